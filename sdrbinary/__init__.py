@@ -1,0 +1,1 @@
+"""Sufficient dimension reduction for a binary response."""

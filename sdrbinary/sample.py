@@ -1,0 +1,58 @@
+"""Prepared data: all that the numerical core sees of a user's table."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Distinct rows with frequency weights.
+
+    The order of the rows depends on nothing arbitrary (row order, column order, units, label coding),
+    so code that draws at random over *rows*, and treats columns and classes alike, inherits those
+    invariances.
+    """
+
+    x: Floats
+    """(n, q), centred, of unit variance unless ``standardize=False``; no column is constant."""
+    y: Floats
+    """(n,): +1 for the event, -1 for the other class."""
+    weight: Floats
+    """(n,), positive: how many times each row counts."""
+    term: Ints
+    """(q,): the term 0, 1, ... of each column. The dummies of a categorical predictor share one."""
+
+    @property
+    def total(self) -> float:
+        """The number of observations that the rows stand for."""
+        return float(self.weight.sum())
+
+    @property
+    def event_rate(self) -> float:
+        return float(self.weight[self.y > 0].sum()) / self.total
+
+    def take(self, rows: Ints | Mask) -> "Sample":
+        return replace(self, x=self.x[rows], y=self.y[rows], weight=self.weight[rows])
+
+    def reweighted(self, weight: Floats) -> "Sample":
+        """The same rows under other weights, without those of weight zero."""
+        return replace(self, weight=weight).take(weight > 0)
+
+    def subsample(self, size: int, rng: np.random.Generator) -> "Sample":
+        """At most `size` rows, in their order, as balanced between the classes as the data allow.
+
+        Weights are unchanged, so sampling by class shifts the log odds by a constant and leaves the
+        central subspace as it is.
+        """
+        if len(self.y) <= size:
+            return self
+        order = rng.permutation(len(self.y))
+        rarer, commoner = sorted((order[self.y[order] > 0], order[self.y[order] < 0]), key=len)
+        rarer = rarer[: size // 2]
+        return self.take(np.sort(np.concatenate([rarer, commoner[: 2 * (size // 2) - len(rarer)]])))

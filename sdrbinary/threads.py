@@ -1,0 +1,69 @@
+"""One policy for threads.
+
+The matrices here are small or thin, and BLAS threads slow them down. So BLAS runs on one thread, and
+large jobs are split over as many Python threads as BLAS had been allowed. That allowance already follows
+OMP_NUM_THREADS, threadpoolctl and joblib's limits inside its workers, so nothing is oversubscribed.
+"""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_lock = threading.Lock()
+_limit = ExitStack()
+_depth = 0
+_allowance = 1
+_local = threading.local()
+
+
+@cache
+def _blas() -> Any:
+    import scipy.linalg  # noqa: F401  (SciPy brings its own BLAS, which must be loaded to be found)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Hold BLAS to one thread; also a decorator. The limit is process-wide, so entries are counted."""
+    global _depth, _allowance
+    with _lock:
+        if _depth == 0:
+            _allowance = min((library["num_threads"] for library in _blas().info()), default=1)
+            _limit.enter_context(_blas().limit(limits=1))
+        _depth += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _depth -= 1
+            if _depth == 0:
+                _limit.close()
+
+
+def _mark_worker() -> None:
+    _local.is_worker = True
+
+
+def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """``map`` in order, over threads. It pays for items of a millisecond or more that release the GIL."""
+    with serial_blas():
+        workers = 1 if getattr(_local, "is_worker", False) else min(_allowance, len(items))
+        if workers <= 1:
+            return [function(item) for item in items]
+        pool = ThreadPoolExecutor(workers, initializer=_mark_worker)
+        try:
+            return list(pool.map(function, items))
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def row_blocks(n_rows: int, size: int) -> list[slice]:
+    return [slice(start, start + size) for start in range(0, n_rows, size)]
