@@ -1,0 +1,104 @@
+"""The two entry points: what each does about the metric, θ and the effort."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from sdrbinary.published.study import Effort, Study, column_variances, row_space
+from sdrbinary.published.tuning import Search
+from sdrbinary.sample import Floats, Sample
+from sdrbinary.settings import Settings
+from sdrbinary.threads import serial_blas
+from sdrbinary.working import Spectrum, WorkingFit
+
+_PILOT_LAM_FACTOR = 0.1
+"""The λ that classifies best smooths away weak directions, which θ would then suppress for good."""
+
+_LIGHT = Effort(
+    rank=40,
+    classifier_rank=60,
+    bandwidth_rows=200,
+    tol=(2e-2, 1e-2),
+    resample_tol=(2e-2, 1e-2),
+    search_tol=(0.15, 5e-2),
+    search=Search(3, 2, first=-2, step=1, patience=1, at_least=-4, lowest=-5, highest=-2),
+)
+
+
+def _thorough(n_columns: int) -> Effort:
+    # Enough features for every quadratic in up to about 25 predictors, and for every linear function after.
+    rank = int(np.clip(15 * n_columns, 100, 300))
+    return Effort(
+        rank=rank,
+        classifier_rank=int(np.clip(2 * n_columns, 2 * rank, 1500)),
+        bandwidth_rows=1000,
+        tol=(1e-3, 1e-4),
+        resample_tol=(1e-2, 3e-3),
+        search_tol=(5e-2, 2e-2),
+        search=Search(5, 3, first=-2, step=0.5, patience=2, at_least=-3.5, lowest=-7, highest=0),
+    )
+
+
+@serial_blas()
+def fit_published(sample: Sample, settings: Settings, d: int | None) -> WorkingFit:
+    """The published estimator. For d = None, θ and u(π) take a provisional dimension from the pilot."""
+    metric = row_space(sample.x, np.ones(sample.x.shape[1]))
+    study = Study.prepare(sample, settings, metric, _thorough(metric.shape[1]))
+    if settings.gradient == "naive" or settings.theta is not None:
+        return _Published(study).at_dimension(d)
+    estimator, _ = study.tune(study.classifier, None)
+    pilot, solution = replace(estimator, lam=_PILOT_LAM_FACTOR * estimator.lam).run(sample.weight)
+    return _Published(study, pilot, solution.optimality, solution.optimality <= estimator.tol).at_dimension(d)
+
+
+@dataclass(frozen=True, eq=False)
+class _Published:
+    """What a published fit keeps from one d to another."""
+
+    study: Study
+    pilot: Spectrum | None = None
+    pilot_optimality: float = 0.0
+    pilot_converged: bool = True
+
+    @serial_blas()
+    def at_dimension(self, d: int | None) -> WorkingFit:
+        study, settings = self.study, self.study.settings
+        dimension = d or min(2, study.sample.x.shape[1])
+        if settings.gradient == "naive":
+            fit = study.fit(study.classifier, dimension)
+        else:
+            theta_zero, scale = self._penalty(dimension)
+            frame = row_space(study.sample.x, scale)
+            fit = study.fit(partial(study.gradient_learner, frame=frame, theta_zero=theta_zero), dimension)
+        return replace(
+            fit,
+            at_dimension=self.at_dimension if self.pilot is not None or settings.pi_weighting else None,
+            converged=fit.converged and self.pilot_converged,
+            optimality=max(fit.optimality, self.pilot_optimality),
+        )
+
+    def _penalty(self, d: int) -> tuple[float, Floats]:
+        """θ₀, and 1 / √θ for each predictor, which stays finite where a loading is zero."""
+        if self.pilot is None:
+            theta = np.array(self.study.settings.theta)
+            return float(theta[0]), theta[1:] ** -0.5
+        # Section 4.2. The mean variance is one after standardising; without, it makes θ follow the units.
+        leverage = np.sum(self.pilot.basis(min(d, len(self.pilot.values))) ** 2, axis=1)
+        return 1.0, np.sqrt(leverage / column_variances(self.study.sample).mean())
+
+
+@serial_blas()
+def fit_in_metric(
+    sample: Sample, settings: Settings, axes: Floats, stretch: Floats, theta: Floats
+) -> WorkingFit:
+    """A quick solve of (18), or of (13), on the coordinates x @ axes.
+
+    `axes` (q, m) is orthonormal; `stretch` (m,) scales those coordinates for the kernel and the neighbours;
+    `theta` (m + 1,) holds the penalty factors of f and of each coordinate of the gradient.
+    """
+    study = Study.prepare(sample, settings, axes * stretch, _LIGHT)
+    d = min(2, axes.shape[1])
+    if settings.gradient == "naive":
+        return study.fit(study.classifier, d)
+    return study.fit(partial(study.gradient_learner, frame=axes / np.sqrt(theta[1:]), theta_zero=theta[0]), d)

@@ -1,0 +1,44 @@
+"""Solvers for (13) and (18). They stop on a gradient norm or a duality gap, and report it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sdrbinary.losses import Hinge, Loss, Psi
+from sdrbinary.solvers.hinge import MAX_SWEEPS, solve_hinge, solve_psi
+from sdrbinary.solvers.newton import MAX_STEPS, solve_newton
+from sdrbinary.solvers.problem import Problem, Solution
+from sdrbinary.threads import thread_map
+
+__all__ = ["Problem", "Solution", "solve"]
+
+_SPLIT_WORK = 10_000_000
+"""Multiplications in one product with the design, above which halving the tasks pays for a second thread."""
+
+
+def solve(
+    problem: Problem,
+    loss: Loss,
+    lam: float,
+    *,
+    tol: float,
+    max_iter: int | None = None,
+    start: Solution | None = None,
+) -> Solution:
+    """Minimise every task of `problem`. `max_iter` caps Newton steps, or sweeps of coordinate ascent."""
+    lam, tol = float(lam), float(tol)
+    if isinstance(loss, Hinge | Psi):
+        solver = solve_hinge if isinstance(loss, Hinge) else solve_psi
+        return solver(problem, lam, start, tol, int(max_iter or MAX_SWEEPS))
+
+    def solve_tasks(tasks: slice) -> Solution:
+        part = replace(problem, cost=np.ascontiguousarray(problem.cost[:, tasks]))
+        return solve_newton(part, loss, lam, start and start.of_tasks(tasks), tol, max_iter or MAX_STEPS)
+
+    # The split depends on the size alone, so the answer does not depend on the number of threads.
+    _, n_tasks, n_blocks = problem.shape
+    if n_tasks == 1 or problem.features.size * n_tasks * n_blocks < _SPLIT_WORK:
+        return solve_tasks(slice(None))
+    parts = thread_map(solve_tasks, [slice(n_tasks // 2), slice(n_tasks // 2, None)])
+    coefficients = np.concatenate([part.coefficients for part in parts], axis=1)
+    return Solution(coefficients, max(part.optimality for part in parts), lam)
