@@ -1,0 +1,26 @@
+"""Pieces of messages."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+
+def show(value: Any) -> str:
+    """A value as the user would type it, so that stray spaces are visible."""
+    text = repr(value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value)
+    return text if len(text) <= 60 else text[:57] + "..."
+
+
+def listing(items: Iterable[str], most: int = 8) -> str:
+    every = list(items)
+    rest = f" and {len(every) - most:,} more" if len(every) > most else ""
+    return ", ".join(every[:most]) + rest
+
+
+def quoted(values: Iterable[Any]) -> str:
+    return listing(map(show, values))
+
+
+def count(number: float, noun: str) -> str:
+    return f"{number:,.10g} {noun}{'' if number == 1 else 's'}"
