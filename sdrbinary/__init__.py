@@ -1,1 +1,65 @@
-"""Sufficient dimension reduction for a binary response."""
+"""Sufficient dimension reduction for a binary response.
+
+Names are imported on first use, so that ``import sdrbinary`` costs nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sdrbinary import datasets, losses
+    from sdrbinary.adapter import WOPG
+    from sdrbinary.comparison import Comparison, compare
+    from sdrbinary.conditions import ConvergenceWarning, DataWarning
+    from sdrbinary.estimators import dr, phd, pre, pwsvm, save, sir, wopg
+    from sdrbinary.resampling import Bootstrap, Ladle
+    from sdrbinary.results import Results
+    from sdrbinary.subspace import subspace_distance
+
+_HOMES = {
+    "adapter": ("WOPG",),
+    "comparison": ("Comparison", "compare"),
+    "conditions": ("ConvergenceWarning", "DataWarning"),
+    "estimators": ("dr", "phd", "pre", "pwsvm", "save", "sir", "wopg"),
+    "resampling": ("Bootstrap", "Ladle"),
+    "results": ("Results",),
+    "subspace": ("subspace_distance",),
+}
+
+__all__ = [
+    "WOPG",
+    "Bootstrap",
+    "Comparison",
+    "ConvergenceWarning",
+    "DataWarning",
+    "Ladle",
+    "Results",
+    "compare",
+    "datasets",
+    "dr",
+    "losses",
+    "phd",
+    "pre",
+    "pwsvm",
+    "save",
+    "sir",
+    "subspace_distance",
+    "wopg",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        from importlib.metadata import version
+
+        return version(__name__)
+    if name in ("datasets", "losses"):
+        return import_module(f"{__name__}.{name}")
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{home}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

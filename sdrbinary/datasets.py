@@ -1,11 +1,19 @@
 """The paper's simulation models and its real table."""
 
+import os
 from collections.abc import Callable
-from typing import NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from sdrbinary.sample import Floats, Ints
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+COIMBRA_URL = "https://archive.ics.uci.edu/ml/machine-learning-databases/00451/dataR2.csv"
+COIMBRA_SHA256 = "68c56c7e7a38dfff1046a8b35e5b3afc17229eff7fb9d8dca7053442b1c37e7e"
 
 _MODELS: dict[str, Callable[[Floats, Floats], Floats]] = {
     "I": lambda a, b: a / (0.5 + (b + 1) ** 2),
@@ -46,3 +54,47 @@ def make_model(
         rotation = q * np.sign(np.diag(r))  # the signs make it uniform
         x, basis = x @ rotation.T, rotation @ basis
     return Simulated(y, x, basis)
+
+
+def fetch_coimbra(
+    path: str | os.PathLike[str] | None = None, *, cache: str | os.PathLike[str] | None = None
+) -> "pd.DataFrame":
+    """The Breast Cancer Coimbra table of section 6 (Patrício et al., 2018; doi:10.24432/C52P59).
+
+    It has 116 rows, nine predictors and the response ``Classification``: 1 for a control, 2 for a patient.
+
+    `path` is a local copy, or a folder that holds one as ``coimbra.csv`` or ``dataR2.csv``. It defaults to
+    such a copy in the folder that the environment variable SDRBINARY_DATA names. Failing that, the file is
+    downloaded once into `cache`, by default the user's cache folder. Either way its checksum is verified.
+    """
+    import pandas as pd
+    import pooch
+
+    file = _local_coimbra(path)
+    if file is None:
+        folder = pooch.os_cache("sdrbinary") if cache is None else cache
+        try:
+            file = Path(pooch.retrieve(COIMBRA_URL, COIMBRA_SHA256, "coimbra.csv", folder))
+        except OSError as error:
+            raise OSError(
+                f"The Coimbra table could not be downloaded into {folder} ({error}). Get {COIMBRA_URL} some "
+                "other way, and pass its path to fetch_coimbra."
+            ) from error
+    elif (found := pooch.file_hash(str(file))) != COIMBRA_SHA256:
+        raise ValueError(
+            f"{file} is not the Coimbra table: its SHA256 checksum is {found}, not {COIMBRA_SHA256}."
+        )
+    return pd.read_csv(file)
+
+
+def _local_coimbra(path: str | os.PathLike[str] | None) -> Path | None:
+    place = os.environ.get("SDRBINARY_DATA") if path is None else path
+    if path is None and not place:
+        return None
+    root = Path(place or "").expanduser()
+    file = next((f for f in (root, root / "coimbra.csv", root / "dataR2.csv") if f.is_file()), None)
+    if file is None and path is not None:
+        raise FileNotFoundError(
+            f"{root} is neither a file nor a folder that holds coimbra.csv or dataR2.csv."
+        )
+    return file

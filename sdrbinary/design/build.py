@@ -92,7 +92,7 @@ def usable_rows(table: Table) -> tuple[Mask, Floats, dict[Hashable, int]]:
         void = [name for name, number in cells.items() if number == len(empty)]
         if void:
             raise ValueError(
-                f"Every value is missing in {count(len(void), 'column')}: {quoted(void)}. Drop the empty ones."
+                f"Every value is missing in {count(len(void), 'column')}, to be dropped: {quoted(void)}."
             )
     cells[_response_name(table)] = cells.get(_response_name(table), 0) + int(no_response.sum())
     weight = np.ones(len(complete)) if table.weights is None else read_weights(table.weights, complete)

@@ -123,6 +123,11 @@ class FittedFormula:
         with _explained(self.text):
             return self.spec.get_model_matrix(pd.DataFrame(data, copy=False), context=self.state.context)
 
+    def relearned(self, frame: pd.DataFrame, variables: Sequence[Variable]) -> "FittedFormula":
+        """The same columns and levels, with the centres, scales and knots of these rows."""
+        blank = replace(self, state=_state(self.spec.update(transform_state={}), self.state.context))
+        return replace(self, state=_state(blank.evaluate(frame, variables).model_spec, self.state.context))
+
     def matrix(self, frame: pd.DataFrame, variables: Sequence[Variable]) -> Floats:
         if self.unrepeatable:
             raise ValueError(
@@ -139,6 +144,10 @@ class FittedFormula:
         if complete.any():
             matrix[complete] = self.matrix(frame[complete], variables)
         return matrix
+
+
+def _state(spec: Any, context: Mapping[str, Any]) -> Any:
+    return wrap_non_picklable_objects(SimpleNamespace(spec=spec, context=context))
 
 
 def _without_intercept(model_matrix: Any, text: str) -> Floats:
@@ -205,8 +214,7 @@ class RightSide:
         check_size(len(frame), self._width(frame, variables))
 
         def fitted(spec: Any) -> FittedFormula:
-            state = wrap_non_picklable_objects(SimpleNamespace(spec=spec, context=self.context))
-            return FittedFormula(self.text, state, as_is)
+            return FittedFormula(self.text, _state(spec, self.context), as_is)
 
         # With an intercept always, since the columns are centred: a full set of dummies would be collinear.
         terms = SimpleFormula([Term([Factor("1", eval_method="literal")]), *self.terms])

@@ -12,6 +12,16 @@ from sdrbinary.sample import Floats, Mask
 MIN_PER_CLASS = 2
 
 
+def class_listing(response: pd.Series, weight: Floats | None = None) -> str:
+    """The values found, commonest first, with their counts."""
+    codes, values = pd.factorize(response)
+    totals = np.bincount(codes, weight)
+    commonest = np.argsort(-totals, kind="stable")
+    return listing(
+        (f"{show(values[k])} ({count(totals[k], 'row')})" for k in commonest[:8]), total=len(values)
+    )
+
+
 def read_classes(response: pd.Series, weight: Floats) -> tuple[tuple[Any, Any], tuple[float, float], Floats]:
     """The two labels with the event second, how often each occurs, and the response as -1 and +1."""
     levels = sorted_levels(response)
@@ -20,8 +30,7 @@ def read_classes(response: pd.Series, weight: Floats) -> tuple[tuple[Any, Any], 
     if len(levels) == 2 and totals.min() >= MIN_PER_CLASS:
         return (levels[0], levels[1]), (float(totals[0]), float(totals[1])), 2.0 * codes - 1.0
 
-    commonest = np.argsort(-totals, kind="stable")
-    found = listing(f"{show(levels[k])} ({count(totals[k], 'row')})" for k in commonest)
+    found = class_listing(response, weight)
     if len(levels) == 1:
         raise ValueError(
             f"The response must have two classes, but the rows used have only one class: {found}."

@@ -12,9 +12,10 @@ def show(value: Any) -> str:
     return text if len(text) <= 60 else text[:57] + "..."
 
 
-def listing(items: Iterable[str], most: int = 8) -> str:
+def listing(items: Iterable[str], most: int = 8, total: int | None = None) -> str:
     every = list(items)
-    rest = f" and {len(every) - most:,} more" if len(every) > most else ""
+    hidden = (total or len(every)) - most
+    rest = f" and {hidden:,} more" if hidden > 0 else ""
     return ", ".join(every[:most]) + rest
 
 
