@@ -37,6 +37,10 @@ class Sample:
     def event_rate(self) -> float:
         return float(self.weight[self.y > 0].sum()) / self.total
 
+    @property
+    def log_odds(self) -> float:
+        return float(np.log(self.weight[self.y > 0].sum() / self.weight[self.y < 0].sum()))
+
     def take(self, rows: Ints | Mask) -> "Sample":
         return replace(self, x=self.x[rows], y=self.y[rows], weight=self.weight[rows])
 

@@ -1,0 +1,102 @@
+"""Fitting on one set of rows: from several starts, and over neighbouring sets of predictors."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from sdrbinary.refine.likelihood import Point
+from sdrbinary.refine.model import Model, fit_model, start_model
+from sdrbinary.refine.selection import larger_set, log_set_prior, smaller_set, terms_of
+from sdrbinary.refine.space import Predictors, Rows, Space
+from sdrbinary.refine.starts import distinct
+from sdrbinary.sample import Floats, Ints, Sample
+
+_COSTLY_STEP = 4e8
+"""Rows × loadings². Past this, a race has one runner."""
+_HEAT_STEPS = 3
+_CLOSE = 3.0
+_HOPELESS = 15.0
+"""How far, in log evidence, a start may trail the leader of its heat, and the model that it must beat."""
+
+
+class Fitter:
+    """`sample` holds some or all of the rows of `predictors`."""
+
+    def __init__(self, sample: Sample, predictors: Predictors) -> None:
+        self.sample, self.predictors = sample, predictors
+        self.n_terms = int(sample.term.max()) + 1
+
+    @cached_property
+    def everything(self) -> Rows:
+        return Rows.of(self.sample, self.predictors.everything)
+
+    def rows(self, space: Space) -> Rows:
+        return self.everything if len(space.columns) == space.n_columns else Rows.of(self.sample, space)
+
+    def rows_of_terms(self, terms: Ints) -> Rows:
+        return self.rows(self.predictors.space(np.flatnonzero(np.isin(self.sample.term, terms))))
+
+    def terms(self, model: Model) -> Ints:
+        return terms_of(model, self.sample.term)
+
+    def evidence(self, model: Model) -> float:
+        """With the prior on the set of predictors."""
+        return model.evidence + float(log_set_prior(len(self.terms(model)), self.n_terms))
+
+    def null_model(self, data: Rows) -> Model:
+        return start_model(data, np.empty((data.space.rank, 0)))
+
+    def transplant(self, model: Model, data: Rows, steps: int = 30) -> Model:
+        """Refit `model` on other predictors, from its own link and directions."""
+        point = Point(data.space.frame(model.directions), model.point.basis, model.point.coefficients)
+        freedom = np.maximum(model.prior.freedom + data.space.rank - model.space.rank, 1.0)
+        return fit_model(data, point, replace(model.prior, freedom=freedom), steps=steps)
+
+    def adopt(self, model: Model, fitted_on: Sample) -> Model:
+        """Refit a model made on a subsample. Sampling by class shifted only its intercept."""
+        coefficients = model.point.coefficients.copy()
+        coefficients[model.d] += self.sample.log_odds - fitted_on.log_odds
+        point = replace(model.point, coefficients=coefficients)
+        return fit_model(self.rows(model.space), point, model.prior, adapt=model.d > 0)
+
+    def race(self, data: Rows, frames: list[Floats], rival: float = -math.inf) -> Model:
+        """Give each start a few steps, and finish those that are still in the running."""
+        frames = distinct(frames)
+        if len(self.sample.y) * frames[0].size ** 2 > _COSTLY_STEP:
+            frames = frames[:1]
+        heat = sorted(
+            (start_model(data, frame, steps=_HEAT_STEPS) for frame in frames), key=lambda m: -m.evidence
+        )
+        if heat[0].evidence < rival - _HOPELESS:
+            return heat[0]
+        leaders = [model for model in heat if model.evidence > heat[0].evidence - _CLOSE]
+        finalists = distinct([model.point.frame for model in leaders])[:2]
+        finished = [
+            fit_model(data, model.point, model.prior)
+            for model in leaders
+            if any(model.point.frame is frame for frame in finalists)
+        ]
+        return max(finished, key=lambda model: model.evidence)
+
+    def settle(self, model: Model) -> Model:
+        """Drop and add terms while the evidence rises."""
+        moves: list[Callable[[Model], Ints | None]] = [
+            lambda model: smaller_set(model, self.sample.term),
+            lambda model: larger_set(self.rows(model.space), model),
+        ]
+        tried, idle = {self.terms(model).tobytes()}, 0
+        for turn in range(16):
+            terms = moves[turn % 2](model)
+            idle += 1
+            if terms is not None and terms.tobytes() not in tried:
+                tried.add(terms.tobytes())
+                data = self.rows_of_terms(terms)
+                trial = self.transplant(model, data) if data.space.rank >= model.d else model
+                if self.evidence(trial) > self.evidence(model):
+                    model, idle = trial, 0
+            if idle == 2:
+                break
+        return model

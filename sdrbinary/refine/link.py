@@ -1,0 +1,35 @@
+"""The fitted link: from reduced predictors to the probability of the event."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from sdrbinary.refine.hermite import HermiteBasis
+from sdrbinary.sample import Floats
+from sdrbinary.threads import row_blocks, thread_map
+
+BLOCK_ROWS = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    """logit P(event) = coefficients · features(u), with u = (scores − centre) @ whitening."""
+
+    centre: Floats
+    """(d,)"""
+    whitening: Floats
+    """(d, basis.d)"""
+    basis: HermiteBasis
+    coefficients: Floats
+
+    def probability(self, scores: Floats) -> Floats:
+        def of_block(rows: slice) -> Floats:
+            whitened = self.whitening.T @ (scores[rows] - self.centre).T
+            features = np.empty((self.basis.size, whitened.shape[1]))
+            self.basis.fill(whitened, features)
+            return expit(self.coefficients @ features)
+
+        blocks = thread_map(of_block, row_blocks(len(scores), BLOCK_ROWS))
+        # A probability of exactly 0 or 1 would be a claim that no sample supports.
+        return np.clip(np.concatenate([np.empty(0), *blocks]), 1e-12, 1 - 1e-12)

@@ -1,0 +1,180 @@
+"""Fit one model, a dimension and a set of predictors, by damped Gauss–Newton, and weigh its evidence."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import lapack
+
+from sdrbinary.refine.hermite import hermite_basis
+from sdrbinary.refine.likelihood import Expansion, Point, expand
+from sdrbinary.refine.prior import ROTATION_PRECISION, Prior
+from sdrbinary.refine.space import Rows, Space
+from sdrbinary.sample import Floats
+
+DEGREES = (1, 9, 7, 5, 4, 3, 3, 2, 2)
+"""The link's degree for each d: from 10 to 84 terms."""
+MAX_DIMENSION = len(DEGREES) - 1
+_MAX_DEGREE = 15
+_MAX_TERMS = 170
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    space: Space
+    point: Point
+    prior: Prior
+    evidence: float
+    """The Laplace approximation to the log marginal likelihood, (R5)."""
+    loss: float
+    covariance: Floats
+    """Of the parameters, under the Laplace approximation."""
+    link_freedom: Floats
+    decrement: float
+    """The squared length, in standard errors, of the step that remains."""
+
+    @property
+    def d(self) -> int:
+        return self.point.basis.d
+
+    @cached_property
+    def directions(self) -> Floats:
+        """(q, d), with scores of unit covariance."""
+        return self.space.directions(self.point.frame)
+
+
+class _Posterior:
+    """The penalised objective about an expansion, with the Cholesky factor of its Hessian."""
+
+    def __init__(self, expansion: Expansion, prior: Prior, space: Space) -> None:
+        point = expansion.point
+        d, size = point.basis.d, point.basis.size
+        self.expansion, self.prior, self.inverse_variances = expansion, prior, 1 / space.variances
+        self.link_precision = prior.link_precision(point.basis)
+        self.ridge = prior.freedom / (self.inverse_variances @ point.frame**2)
+        hessian, self.gradient = expansion.information.copy(), expansion.gradient.copy()
+        diagonal = hessian.reshape(-1)[:: len(hessian) + 1]
+        diagonal[:size] += self.link_precision
+        self.gradient[:size] += self.link_precision * point.coefficients
+        self.metric = np.eye(0)
+        if len(hessian) > size:
+            metric = (point.axes.T * self.inverse_variances) @ point.axes
+            self.metric = metric[d:, d:]
+            for k, tilt in enumerate(point.tilts):
+                hessian[tilt, tilt] += self.ridge[k] * self.metric
+                self.gradient[tilt] += self.ridge[k] * metric[d:, k]
+            for index, (k, j) in point.planes:
+                diagonal[index] += ROTATION_PRECISION
+                self.gradient[index] += (self.ridge[k] - self.ridge[j]) * metric[k, j]
+        diagonal *= 1 + 1e-12  # enormous weights would otherwise round the prior away
+        self.factor = lapack.dpotrf(hessian.T, lower=1, overwrite_a=1)[0]
+        self.step = -lapack.dpotrs(self.factor, self.gradient, lower=1)[0]
+        self.decrement = -float(self.gradient @ self.step)
+
+    def objective(self, expansion: Expansion) -> float:
+        point = expansion.point
+        penalty = (
+            self.link_precision @ point.coefficients**2 + self.inverse_variances @ point.frame**2 @ self.ridge
+        )
+        return expansion.loss + 0.5 * float(penalty)
+
+    @cached_property
+    def covariance(self) -> Floats:
+        root = lapack.dtrtri(self.factor, lower=1)[0]
+        return root.T @ root
+
+    @cached_property
+    def link_freedom(self) -> Floats:
+        return 1 - self.link_precision * self.covariance.diagonal()[: len(self.link_precision)]
+
+    @cached_property
+    def freedom(self) -> Floats:
+        shrunk = [np.vdot(self.covariance[tilt, tilt], self.metric) for tilt in self.expansion.point.tilts]
+        return np.maximum(len(self.metric) - self.ridge * shrunk, 0.0)
+
+    def evidence(self) -> float:
+        point = self.expansion.point
+        log_prior_precision = (
+            np.log(self.link_precision).sum()
+            + len(self.metric) * np.log(self.ridge).sum()
+            + point.basis.d * np.linalg.slogdet(self.metric)[1]
+            + len(point.planes) * math.log(ROTATION_PRECISION)
+        )
+        occam = np.log(self.factor.diagonal()).sum() - 0.5 * log_prior_precision
+        penalty = 0.5 * (self.link_precision @ point.coefficients**2 + self.freedom.sum())
+        return float(self.prior.log_density(point.basis) - self.expansion.loss - penalty - occam)
+
+    def descend(self, data: Rows, *, link_only: bool = False) -> Expansion:
+        """Backtrack along the step, by quadratic interpolation, until the objective falls."""
+        start, length = self.objective(self.expansion), 1.0
+        for _ in range(10):
+            trial = expand(data, self.expansion.point.moved(length * self.step), link_only=link_only)
+            rise = self.objective(trial) - start
+            if rise <= 1e-12 * abs(start) - 0.1 * length * self.decrement:
+                break
+            length *= max(0.1, 0.5 * length * self.decrement / (rise + length * self.decrement))
+        return trial
+
+
+def fit_model(
+    data: Rows, point: Point, prior: Prior, *, steps: int = 30, tol: float = 0.05, adapt: bool = True
+) -> Model:
+    """Climb from `point`, updating the prior after each step unless `adapt` is false."""
+    return _climb(data, expand(data, point), prior, steps, tol, adapt)
+
+
+def start_model(data: Rows, frame: Floats, *, steps: int = 30) -> Model:
+    """Fit a link from nothing along `frame`, then let both move."""
+    rank, d = frame.shape
+    basis = hermite_basis(d, DEGREES[d])
+    prior, coefficients = Prior.initial(basis, rank), np.zeros(basis.size)
+    coefficients[d] = data.sample.log_odds
+    expansion = expand(data, Point(frame, basis, coefficients), link_only=True)
+    for link_only in (True, False):
+        expansion = _Posterior(expansion, prior, data.space).descend(data, link_only=link_only)
+    return _climb(data, expansion, prior, steps, 0.05, d > 0)
+
+
+def _climb(data: Rows, expansion: Expansion, prior: Prior, steps: int, tol: float, adapt: bool) -> Model:
+    drift = math.inf if adapt else 0.0
+    posterior = _Posterior(expansion, prior, data.space)
+    for _ in range(steps):
+        if posterior.decrement <= tol and drift < 0.05:
+            break
+        expansion = posterior.descend(data)
+        if adapt:
+            # Doubling the link multiplies the information on the directions by 2^(2 − saturation).
+            charge = np.clip(1 - expansion.saturation / 2, 0.5, 1) * posterior.freedom.sum()
+            point = expansion.point
+            updated = prior.updated(
+                point.basis, point.coefficients, posterior.link_freedom, posterior.freedom, charge
+            )
+            drift, prior = np.abs(updated.shape - prior.shape).max(), updated
+        posterior = _Posterior(expansion, prior, data.space)
+    return Model(
+        data.space,
+        expansion.point,
+        prior,
+        posterior.evidence(),
+        expansion.loss,
+        posterior.covariance,
+        posterior.link_freedom,
+        posterior.decrement,
+    )
+
+
+def enriched(data: Rows, model: Model) -> Model:
+    """Raise the link's degree while the data determine its highest terms and the evidence rises."""
+    while model.d > 0:
+        basis, degree = model.point.basis, model.point.basis.degree + (2 if model.d <= 2 else 1)
+        highest = model.link_freedom[basis.d :][basis.powers.sum(axis=1) == basis.degree]
+        if highest.mean() < 0.2 or degree > _MAX_DEGREE or math.comb(degree + basis.d, degree) > _MAX_TERMS:
+            break
+        richer = hermite_basis(basis.d, degree)
+        coefficients = np.pad(model.point.coefficients, (0, richer.size - basis.size))
+        trial = fit_model(data, Point(model.point.frame, richer, coefficients), model.prior)
+        if trial.evidence < model.evidence + 1:
+            break
+        model = trial
+    return model

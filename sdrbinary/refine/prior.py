@@ -1,0 +1,72 @@
+"""The Gaussian priors on the link and the directions, (R4), and their update by evidence, (R6)."""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from sdrbinary.refine.hermite import HermiteBasis
+from sdrbinary.sample import Floats
+
+INTERCEPT_PRECISION = 0.01
+ROTATION_PRECISION = 4.0
+"""Stands in for the uniform prior on an angle, whose distinct values span a quarter turn."""
+
+# Broad hyperpriors, as (mean, standard deviation), on the log variance of the quadratic terms and on the
+# log of the factor by which the variance falls with each further degree.
+_AMPLITUDE = (math.log(4.0), 3.0)
+_DECAY = (math.log(0.4), 0.7)
+
+
+@cache
+def _hyperprior(basis: HermiteBasis) -> tuple[Floats, Floats, Floats]:
+    """The map from shape to the log variances of the curved terms; the shape's mean and precision."""
+    powers = basis.powers[1:]
+    mean, deviation = np.transpose([_AMPLITUDE] + [_DECAY] * basis.d)
+    return np.column_stack([np.ones(len(powers)), powers - 2 / max(basis.d, 1)]), mean, deviation**-2
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    linear_variance: float
+    shape: Floats
+    """The log amplitude of the curved part, then the log decay along each direction."""
+    freedom: Floats
+    """(d,): how many of each direction's loadings the data determine."""
+
+    @classmethod
+    def initial(cls, basis: HermiteBasis, rank: int) -> "Prior":
+        return cls(4.0, _hyperprior(basis)[1], np.full(basis.d, max(rank - basis.d, 1.0)))
+
+    def link_precision(self, basis: HermiteBasis) -> Floats:
+        precision = np.empty(basis.size)
+        precision[: basis.d] = 1 / self.linear_variance
+        precision[basis.d] = INTERCEPT_PRECISION
+        precision[basis.d + 1 :] = np.exp(-(_hyperprior(basis)[0] @ self.shape))
+        return precision
+
+    def log_density(self, basis: HermiteBasis) -> float:
+        _, mean, precision = _hyperprior(basis)
+        return -0.5 * float(precision @ (self.shape - mean) ** 2)
+
+    def updated(
+        self, basis: HermiteBasis, coefficients: Floats, link_freedom: Floats, freedom: Floats, charge: float
+    ) -> "Prior":
+        """One fixed-point step towards each variance = coefficient² / its degrees of freedom.
+
+        A steeper link pins the directions down more tightly, at a cost in evidence. So `charge` degrees of
+        freedom are added to the link's own, shared among its terms by their size.
+        """
+        d, squares = basis.d, coefficients**2
+        size = self.link_precision(basis) * squares
+        size[d] = 0.0
+        counted = link_freedom + charge * size / (size.sum() + 1e-300)
+        design, mean, precision = _hyperprior(basis)
+        excess, total = size[d + 1 :] - counted[d + 1 :], size[d + 1 :] + counted[d + 1 :]
+        step = np.linalg.solve(
+            0.25 * (design.T * total) @ design + np.diag(precision),
+            0.5 * excess @ design - precision * (self.shape - mean),
+        )
+        linear_variance = (squares[:d].sum() + 1) / (counted[:d].sum() + 0.25)
+        return Prior(linear_variance, self.shape + step / max(1.0, np.abs(step).max()), freedom + 1)
