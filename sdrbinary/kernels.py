@@ -41,7 +41,7 @@ def median_distance(squared: Floats, weight: Floats) -> float:
 
 
 def between_class_distance(sample: Sample) -> float:
-    """σ of section 5: the median distance between rows of opposite classes. Pass a subsample if n is large."""
+    """σ of section 5: the median distance between rows of opposite classes. Subsample a large table."""
     events, others = sample.take(sample.y > 0), sample.take(sample.y < 0)
     return median_distance(squared_distances(events.x, others.x), np.outer(events.weight, others.weight))
 
@@ -58,6 +58,9 @@ class FeatureMap:
     @property
     def rank(self) -> int:
         return self.transform.shape[1]
+
+    def describe(self) -> str:
+        return f"σ = {self.bandwidth:.3g}, rank {self.rank}"
 
     def truncated(self, rank: int) -> "FeatureMap":
         return replace(self, transform=self.transform[:, :rank].copy())

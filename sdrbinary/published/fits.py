@@ -40,11 +40,15 @@ def _thorough(n_columns: int) -> Effort:
     )
 
 
+def published_study(sample: Sample, settings: Settings) -> Study:
+    metric = row_space(sample.x, np.ones(sample.x.shape[1]))
+    return Study.prepare(sample, settings, metric, _thorough(metric.shape[1]))
+
+
 @serial_blas()
 def fit_published(sample: Sample, settings: Settings, d: int | None) -> WorkingFit:
     """The published estimator. For d = None, θ and u(π) take a provisional dimension from the pilot."""
-    metric = row_space(sample.x, np.ones(sample.x.shape[1]))
-    study = Study.prepare(sample, settings, metric, _thorough(metric.shape[1]))
+    study = published_study(sample, settings)
     if settings.gradient == "naive" or settings.theta is not None:
         return _Published(study).at_dimension(d)
     estimator, _ = study.tune(study.classifier, None)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sdrbinary.kernels import EXACT_NEIGHBOUR_ROWS, FeatureMap, between_class_distance, fit_features
+from sdrbinary.limits import refuse_above_memory_limit
 from sdrbinary.losses import Hinge, Loss, Psi, loss_name, resolve_loss
 from sdrbinary.published.class_weights import describe_grid, pi_grid
 from sdrbinary.published.learners import Classifier, GradientLearner, Learner, Pairs
@@ -17,7 +18,6 @@ from sdrbinary.working import Tuning, WorkingFit
 
 TUNING_ROWS = 2000
 DEFAULT_NEIGHBOURS = 10
-MEMORY_LIMIT = 8 * 2**30
 
 
 @dataclass(frozen=True)
@@ -152,7 +152,7 @@ class Study:
         lines = [
             ("λ", f"{estimator.lam:.3g} ({f'{self.folds}-fold CV' if tuning else 'fixed'})"),
             ("Class weights π", describe_grid(self.pis)),
-            ("Kernel", f"σ = {learner.features.bandwidth:.3g}, rank {learner.features.rank}"),
+            ("Kernel", learner.features.describe()),
         ]
         if isinstance(learner, GradientLearner):
             nearest = learner.pairs.nearest
@@ -197,9 +197,8 @@ def _refuse_if_too_large(n_rows: int, width: int, n_pis: int, settings: Settings
     row_tasks = max(n_rows * n_pis, tuned * min(effort.search.folds, tuned) * effort.search.n_pis)
     rank = min(effort.classifier_rank, n_rows)
     numbers = n_rows * (2 * rank + 2 * pairs * blocks) + row_tasks * (10 * pairs + 2 * blocks) + 6 * rank**2
-    if 8 * numbers > MEMORY_LIMIT:
-        raise MemoryError(
-            f"This fit would need about {8 * numbers / 2**30:,.0f} GB for {n_rows * pairs:,} pairs of rows, "
-            f"{n_pis} class weights and rank {rank:,}; the limit is {MEMORY_LIMIT // 2**30} GB. Use a smaller "
-            "n_neighbors, pi or rank, a subsample, or the default refine=True, which streams the rows."
-        )
+    refuse_above_memory_limit(
+        numbers,
+        f"solving for {n_rows * pairs:,} pairs of rows, {n_pis} class weights and rank {rank:,}",
+        "a smaller n_neighbors, pi or rank, a subsample, or the default refine=True, which streams the rows",
+    )
