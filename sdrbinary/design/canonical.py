@@ -9,7 +9,7 @@ from sdrbinary.threads import row_blocks
 _BLOCK_CELLS = 1 << 16
 _TIE = 1e-6
 """Keys closer than this, relative to their size, may differ by rounding alone: a shift of 1e9 leaves 1e-7."""
-_ROUNDS = 12
+_ROUNDS = 16
 
 
 def blocks_of(matrix: Floats) -> list[slice]:
@@ -63,8 +63,8 @@ def _invariant_order(z: Floats, y: Floats, weight: Floats) -> Ints:
     """Order the rows of positive weight by norm, and break ties by inner products with the other rows.
 
     Each key is a function of inner products between rows and of products of labels, so permuting or
-    rotating the columns, or swapping the classes, leaves it as it was. When a round breaks no tie, the
-    table has a symmetry that maps the tied rows to each other, and any one of them may go first.
+    rotating the columns, or swapping the classes, leaves it as it was. Ties that outlast two rounds are
+    taken for a symmetry of the table, which maps the tied rows to each other, so any of them may go first.
     """
     share = weight / weight.sum()
     squares = np.einsum("ij,ij->i", z, z)
@@ -73,23 +73,26 @@ def _invariant_order(z: Floats, y: Floats, weight: Floats) -> Ints:
     order = np.flatnonzero(weight)
     tied = np.arange(len(order))  # places in `order`
     group = np.zeros(len(order), dtype=np.intp)
+    stalls = 0
     for _ in range(_ROUNDS):
         rows = order[tied]
         by_key = np.argsort(key[rows])
         rows = order[tied] = rows[by_key[np.argsort(group[by_key], kind="stable")]]
         tolerance = _TIE * max(1.0, np.sqrt(share @ key**2))
         starts = np.r_[True, (np.diff(group) != 0) | (np.diff(key[rows]) > tolerance)]
-        stalled = starts.sum() == 1 + np.count_nonzero(np.diff(group))
+        stalls = stalls + 1 if starts.sum() == 1 + np.count_nonzero(np.diff(group)) else 0
         alone = starts & np.r_[starts[1:], True]
         tied, group = tied[~alone], np.cumsum(starts)[~alone]
         if len(tied) == 0:
             break
         # A smooth mark, unlike a rank, changes little when rounding moves another row.
         mark = share * (1.5 + np.cos(3 * signature))
-        if stalled:
+        if stalls > 1:
             mark[order[tied[0]]] += 1 / np.e
         pulls = z @ (np.stack([mark, mark * y]) @ z / unit).T
         key = pulls[:, 0] + y * (pulls[:, 1] / np.sqrt(2) + (mark @ y) / np.pi)
+        if stalls == 1:  # squared inner products cost more, and see the interactions of a designed experiment
+            key += y * np.einsum("ij,ij->i", np.linalg.multi_dot([z, z.T * (mark * y), z]), z) / unit**2
         signature = signature + key
     return order
 

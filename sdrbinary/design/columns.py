@@ -73,7 +73,7 @@ def sorted_levels(column: pd.Series) -> list[Any]:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return column.cat.remove_unused_categories().cat.categories.tolist()
     try:
-        values = column.dropna().drop_duplicates().tolist()
+        values = column.dropna().unique().tolist()
     except TypeError as error:
         raise ValueError(
             f"Column {show(column.name)} must hold one number or label in each cell ({error})."

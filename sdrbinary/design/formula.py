@@ -19,13 +19,14 @@ from formulaic.transforms import TRANSFORMS
 from formulaic.utils.stateful_transforms import stateful_eval
 from joblib import wrap_non_picklable_objects
 
-from sdrbinary.design.columns import Variable, as_numbers, is_numeric, sorted_levels
+from sdrbinary.design.columns import Variable, as_numbers, is_numeric, learn_variable
 from sdrbinary.design.encoder import Encoder, learn_variables
 from sdrbinary.design.limits import check_size
 from sdrbinary.design.wording import count, quoted, show
 from sdrbinary.sample import Floats
 
 _BACKTICKED = re.compile(r"`([^`]*)`")
+_LABELS = re.compile(r"C\(\s*(\w+|`[^`]*`)\s*[,)]")
 _DOT_PRODUCT = re.compile(r"\(?\s*(?<![\w`)])\.\s*\)?\s*(?:(?:\*\*|\^)\s*(\d+)|[*:]\s*\.(?!\w))")
 
 
@@ -180,6 +181,10 @@ class RightSide:
                 raise _absent(name, columns)
         self.reads = {expression: sorted(read & known) for expression, (read, _) in python.items()}
         self.columns = list(dict.fromkeys([*self.bare, *(n for names in self.reads.values() for n in names)]))
+        for expression, (read, _) in python.items():
+            if not read & known:
+                unknown = sorted(read - context.keys() - TRANSFORMS.keys())
+                raise _absent((unknown or sorted(read) or [expression])[0], columns)
         outside = {name for read, called in python.values() for name in (read - known) | called}
         self.context = {name: context[name] for name in outside if name in context}
 
@@ -188,14 +193,15 @@ class RightSide:
         """Whether it only picks columns."""
         return not self.reads and all(len(term.factors) == 1 for term in self.terms)
 
-    def _width(self, frame: pd.DataFrame, variables: Sequence[Variable]) -> int:
+    def _width(self, frame: pd.DataFrame, variables: Sequence[Variable], n_observations: float) -> int:
         """About how many columns the terms will make, from the levels of their categorical factors."""
         dummies = {str(v.name): len(v.column_names) for v in variables}
-        for expression, names in self.reads.items():
-            labels = [
-                n for n in names if expression.startswith("C(") and f"({n}" in expression.replace("`", "")
-            ]
-            dummies[expression] = max((len(sorted_levels(frame[name])) - 1 for name in labels), default=1)
+        for expression in self.reads:
+            labels = _LABELS.match(expression)
+            if labels and (name := labels[1].strip("`")) in frame.columns:
+                dummies[expression] = len(
+                    learn_variable(name, frame[name].astype("category"), n_observations).column_names
+                )
         return sum(math.prod(dummies.get(factor.expr, 1) for factor in term.factors) for term in self.terms)
 
     def learn(self, frame: pd.DataFrame, n_observations: float) -> tuple[Encoder, Floats]:
@@ -211,7 +217,7 @@ class RightSide:
             for name in self.columns
             if name in labels or (name not in self.bare and not is_numeric(frame[name]))
         )
-        check_size(len(frame), self._width(frame, variables))
+        check_size(len(frame), self._width(frame, variables, n_observations))
 
         def fitted(spec: Any) -> FittedFormula:
             return FittedFormula(self.text, _state(spec, self.context), as_is)

@@ -25,6 +25,8 @@ def class_listing(response: pd.Series, weight: Floats | None = None) -> str:
 def read_classes(response: pd.Series, weight: Floats) -> tuple[tuple[Any, Any], tuple[float, float], Floats]:
     """The two labels with the event second, how often each occurs, and the response as -1 and +1."""
     levels = sorted_levels(response)
+    if np.inf in levels or -np.inf in levels:
+        raise ValueError(f"The response is infinite in some rows: it has {class_listing(response, weight)}.")
     codes = Variable(response.name, tuple(levels)).codes(response)
     totals = np.bincount(codes, weight, len(levels))
     if len(levels) == 2 and totals.min() >= MIN_PER_CLASS:

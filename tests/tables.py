@@ -1,0 +1,50 @@
+"""Small tables for the tests of the public interface."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from sdrbinary.design import build_design, read_arguments
+
+
+def simulated(n=150, p=4, seed=0):
+    """A 0/1 response that follows a + b, and a frame with the columns a, b, ..."""
+    rng = np.random.default_rng(seed)
+    x = rng.standard_normal((n, p))
+    y = (2 * x[:, :2].sum(axis=1) + rng.logistic(size=n) > 0).astype(int)
+    return pd.Series(y, name="y"), pd.DataFrame(x, columns=list("abcdefghijklmnopqrst"[:p]))
+
+
+def mixed(n=150, seed=0):
+    """The same in one frame, with a text column that has no effect."""
+    y, frame = simulated(n, 3, seed)
+    return frame.assign(g=np.random.default_rng(seed + 1).choice(["u", "v", "w"], n), y=y)
+
+
+def noise(n=200, p=5, seed=0):
+    rng = np.random.default_rng(seed)
+    return rng.random(n) < 0.4, rng.standard_normal((n, p))
+
+
+def design_of(y, x, weights=None, **options):
+    return build_design(read_arguments(y, x, weights=weights), **options)
+
+
+def assert_same_sample(first, second, atol=1e-12):
+    np.testing.assert_allclose(first.sample.x, second.sample.x, atol=atol, rtol=0)
+    np.testing.assert_array_equal(first.sample.y, second.sample.y)
+    np.testing.assert_array_equal(first.sample.weight, second.sample.weight)
+
+
+def real_file(name):
+    folder = os.environ.get("SDRBINARY_DATA")
+    if not folder:
+        pytest.skip("SDRBINARY_DATA does not name the folder of real tables")
+    return Path(folder) / (f"{name}.csv" if name == "coimbra" else f"{name}.csv.gz")
+
+
+def real_table(name):
+    return pd.read_csv(real_file(name))
