@@ -8,6 +8,8 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from .libraries import library_path_restored
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -26,15 +28,11 @@ _HOW_TO_INSTALL = (
 
 @cache
 def _rpy2() -> Any:
-    library_path = os.environ.get("LD_LIBRARY_PATH")
     try:
-        import rpy2.robjects
+        with library_path_restored():
+            import rpy2.robjects
     except Exception as error:  # a missing or mismatched R raises anything from OSError to cffi's own error
         raise ImportError(f"{_HOW_TO_INSTALL} Loading rpy2 failed with: {error!r}") from error
-    finally:
-        # rpy2 exports R's library path, under which joblib's workers can load another Python's libpython.
-        os.environ.pop("LD_LIBRARY_PATH", None)
-        os.environ.update({} if library_path is None else {"LD_LIBRARY_PATH": library_path})
     return rpy2
 
 

@@ -44,14 +44,12 @@ def _link(link: Link) -> Fields:
     }
 
 
-def inference_fields(fit: Results) -> Fields:
-    tests = fit.coordinate_tests()
-    return {
-        "se": packed(fit.bse),
-        "terms": _text(tests.index),
-        "tests": packed(tests[["statistic", "df", "pvalue"]]),
-        "note": inference_note(fit, tests=True),
-    }
+def inference_fields(fit: Results, tests: bool) -> Fields:
+    fields = {"se": packed(fit.bse), "note": inference_note(fit, tests=True)}
+    if not tests:
+        return fields
+    table = fit.coordinate_tests()
+    return {**fields, "terms": _text(table.index), "tests": packed(table[["statistic", "df", "pvalue"]])}
 
 
 def ladle_fields(ladle: Ladle) -> Fields:
@@ -66,8 +64,11 @@ def ladle_fields(ladle: Ladle) -> Fields:
     }
 
 
-def estimate_fields(fit: Results, inference: bool) -> Fields:
-    """All that does not depend on which language read the table."""
+def estimate_fields(fit: Results, tests: bool) -> Fields:
+    """All that does not depend on which language read the table.
+
+    A refined fit's standard errors cost next to nothing, so they always travel. Tests need refits.
+    """
     design, tuning, evidence = fit.design, fit.working.tuning, fit.evidence
     labels, values = zip(*fit.facts, strict=True)
     return {
@@ -90,7 +91,7 @@ def estimate_fields(fit: Results, inference: bool) -> Fields:
         "loadings": packed(fit.loadings),
         "eigenvalues": packed(fit.eigenvalues),
         "link": _link(fit.link),
-        "inference": inference_fields(fit) if inference else None,
+        "inference": inference_fields(fit, tests) if tests or fit.refinement else None,
         "evidence": None if evidence is None else packed([evidence.index, evidence]),
         "tuning": tuning and packed([tuning.grid, tuning.cost, tuning.standard_error]),
         "lambda": tuning and float(tuning.chosen),
@@ -120,5 +121,5 @@ def fields_of(value: Results | Ladle) -> Fields:
     if not isinstance(value, Results):
         raise TypeError(f"Only a fit or a ladle can go to R; got a {type(value).__name__}.")
     # A bootstrap can take minutes, so its errors travel only if they were asked for.
-    inference = value.refinement is not None or "_default_bootstrap" in vars(value)
-    return {**estimate_fields(value, inference), "table": _table_fields(value)}
+    tests = value.refinement is not None or "_default_bootstrap" in vars(value)
+    return {**estimate_fields(value, tests), "table": _table_fields(value)}

@@ -13,9 +13,12 @@ from sdrbinary.design import ModelMatrix
 from sdrbinary.design.columns import learn_variable
 from sdrbinary.results import Results
 
+from .libraries import own_libraries_first
 from .record import Fields, estimate_fields, inference_fields, ladle_fields, packed
 
 _PANDAS_REMEDY = re.compile(r"(?<=\.) (Drop it|Read the file)\b[^']*('category'[^']*)?$")
+_latest: dict[str, Any] = {}
+"""The last fit, since a summary or a ladle of it usually comes next."""
 
 
 def _fit(request: Fields) -> Results:
@@ -35,23 +38,26 @@ def _fit(request: Fields) -> Results:
     )
 
 
-def fit(request: Fields, n_omitted: int, inference: bool | None) -> Fields:
+def fit(request: Fields, n_omitted: int, tests: bool) -> Fields:
     """`n_omitted` counts the rows that R's na.action removed, so that the summary reports them."""
     result = _fit(request)
+    _latest.update(request=request, result=result)
     design = result.design
     design = replace(design, n_rows=design.n_rows + n_omitted, n_missing=design.n_missing + n_omitted)
-    inference = result.refinement is not None if inference is None else inference
-    return estimate_fields(replace(result, design=design), inference)
+    return estimate_fields(replace(result, design=design), tests)
 
 
 def _refit(request: Fields, loadings: bytearray) -> Results:
     """An R object holds no Python object, so the fit is made again from the same numbers and seed."""
+    if _latest.get("request") == request:
+        return _latest["result"]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # they were given the first time
         result = _fit(request)
     before, now = np.frombuffer(loadings), np.frombuffer(packed(result.loadings))
     if before.shape != now.shape or not np.allclose(before, now, rtol=0, atol=1e-4):
         raise ValueError("This version of the Python package does not reproduce the saved fit. Fit it again.")
+    _latest.update(request=request, result=result)
     return result
 
 
@@ -60,7 +66,7 @@ def ladle(request: Fields, loadings: bytearray, options: Fields) -> Fields:
 
 
 def inference(request: Fields, loadings: bytearray) -> Fields:
-    return inference_fields(_refit(request, loadings))
+    return inference_fields(_refit(request, loadings), tests=True)
 
 
 def screen(columns: list[Fields], n_observations: float) -> None:
@@ -79,7 +85,7 @@ def screen(columns: list[Fields], n_observations: float) -> None:
 def answer(action: str, *arguments: Any) -> Fields:
     """Run an action, and return its warnings and any error as data, for R to signal as conditions."""
     value, problem = None, None
-    with warnings.catch_warnings(record=True) as caught:
+    with own_libraries_first(), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         try:
             value = _ACTIONS[action](*arguments)

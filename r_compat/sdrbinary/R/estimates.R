@@ -10,8 +10,9 @@ nobs.sdrbinary <- function(object, ...) {
   object$nobs
 }
 
-inference_of <- function(fit) {
-  if (!is.null(fit$inference)) return(fit$inference)
+# The inference, with the part that is `needed`. Only then is Python started.
+inference_of <- function(fit, needed) {
+  if (!is.null(fit$inference[[needed]])) return(fit$inference)
   if (is.null(fit[["input"]])) {
     refuse(
       "This fit was saved without standard errors, which need a bootstrap. ",
@@ -19,6 +20,11 @@ inference_of <- function(fit) {
     )
   }
   new_inference(ask_about(fit, "inference"), dimnames(fit$loadings))
+}
+
+# A refined fit shows its tests, as in Python, unless that would mean starting Python to get them.
+inference_at_hand <- function(fit) {
+  if (is.null(fit$inference) || is.null(python$session)) fit$inference else inference_of(fit, "tests")
 }
 
 # One row for each column of the model matrix in each direction.
@@ -45,7 +51,7 @@ confint.sdrbinary <- function(object, parm, level = 0.95, ...) {
   check_record(object)
   refuse_extra(...)
   table <- long_table(object)
-  limits <- normal_limits(table$estimate, inference_of(object)$se, level)
+  limits <- normal_limits(table$estimate, inference_of(object, "se")$se, level)
   rownames(limits) <- paste(table$direction, table$term, sep = ":")
   if (missing(parm)) return(limits)
   if (!is.character(parm)) return(limits[parm, , drop = FALSE])
@@ -58,10 +64,11 @@ confint.sdrbinary <- function(object, parm, level = 0.95, ...) {
 tidy.sdrbinary <- function(x, conf.int = FALSE, conf.level = 0.95, ...) {
   check_record(x)
   table <- long_table(x)
-  inference <- if (conf.int) inference_of(x) else x$inference
+  inference <- inference_at_hand(x) %||% if (conf.int) inference_of(x, "se")
   if (is.null(inference)) return(table)
-  term <- match(x$column_terms[table$term], rownames(inference$tests))
-  table <- data.frame(table, std.error = c(inference$se), inference$tests[term, , drop = FALSE], row.names = NULL)
+  tests <- inference$tests %||% cbind(statistic = NA_real_, df = NA_real_, p.value = NA_real_)
+  term <- match(x$column_terms[table$term], rownames(tests))
+  table <- data.frame(table, std.error = c(inference$se), tests[term, , drop = FALSE], row.names = NULL)
   if (conf.int) {
     limits <- normal_limits(table$estimate, table$std.error, conf.level)
     table <- data.frame(table, conf.low = limits[, 1], conf.high = limits[, 2], row.names = NULL)

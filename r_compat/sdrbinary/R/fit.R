@@ -18,7 +18,7 @@ model_frame <- function(call, formula, data, na.action, caller) {
   list(frame = frame, kept = detach_terms(attr(frame, "terms"), data))
 }
 
-fit_frame <- function(estimator, call, frame, kept, options, inference) {
+fit_frame <- function(estimator, call, frame, kept, options, tests) {
   terms <- attr(frame, "terms")
   weights <- stats::model.weights(frame)
   if (!is.null(weights) && !is.numeric(weights)) refuse("weights must be numbers.")
@@ -35,7 +35,7 @@ fit_frame <- function(estimator, call, frame, kept, options, inference) {
     weights = weights, options = options
   )
   omitted <- attr(frame, "na.action")
-  fields <- ask_python("fit", python_request(input), length(omitted), inference)
+  fields <- ask_python("fit", python_request(input), length(omitted), tests)
   new_sdrbinary(fields, function(fit) {
     scores <- project(fit, x)
     rownames(scores) <- row.names(frame)
@@ -52,15 +52,15 @@ fit_frame <- function(estimator, call, frame, kept, options, inference) {
 
 estimator <- function(name) {
   force(name)
-  function(formula, data, subset, weights, na.action, d = NULL, ..., inference = NULL) {
+  function(formula, data, subset, weights, na.action, d = NULL, ..., tests = FALSE) {
     call <- match.call()
-    check_flag(inference, "inference")
+    check_flag(tests, "tests")
     if ("missing" %in% ...names()) refuse("In R, missing values are handled by na.action.")
     options <- python_options(with_seed(list(d = d, ...)))
     data <- if (!missing(data)) data
     na.action <- if (missing(na.action)) getOption("na.action", stats::na.fail) else na.action
     model <- model_frame(call, formula, data, na.action, parent.frame())
-    fit_frame(name, call, model$frame, model$kept, options, inference)
+    fit_frame(name, call, model$frame, model$kept, options, isTRUE(tests))
   }
 }
 

@@ -12,6 +12,8 @@ class_legend <- function(fit, ...) {
   graphics::legend("topright", fit$classes, title = fit$response, col = class_colours, bg = "#FFFFFFCC", ...)
 }
 
+legend_above <- function(...) graphics::legend("bottom", ..., horiz = TRUE, inset = 1, xpd = TRUE, bty = "n")
+
 # Evenly spaced rows of each class, the rarer class last so that it is drawn on top.
 rows_drawn <- function(fit) {
   rows <- split(which(fit$row_weights > 0), fit$y[fit$row_weights > 0])
@@ -80,9 +82,7 @@ plot_loadings <- function(fit, ...) {
   graphics::abline(v = 0, col = "grey")
   graphics::segments(loadings - margin, height, loadings + margin, height, col = colours[col(loadings)])
   graphics::axis(2, seq_along(shown), rownames(loadings), las = 1)
-  graphics::legend("bottom", colnames(loadings),
-    col = colours, pch = 14 + directions, horiz = TRUE, inset = 1, xpd = TRUE, bty = "n"
-  )
+  legend_above(colnames(loadings), col = colours, pch = 14 + directions)
 }
 
 # A curve over whole numbers, with the chosen one marked.
@@ -134,10 +134,10 @@ plot.sdrbinary <- function(x, kind = c("scores", "link", "loadings", "scree", "c
 plot.sdrbinary_ladle <- function(x, ...) {
   check_record(x)
   table <- x$table
-  labels <- list(xlab = "Dimension k", ylab = "Ladle", ylim = c(0, 1.25 * max(table$ladle)))
+  labels <- list(xlab = "Dimension k", ylab = "Ladle", ylim = c(0, max(table$ladle)))
   plot_choice(table$k, table$ladle, x$d, labels, ...)
   colours <- c("black", class_colours[1], "#009E73")
   graphics::matlines(table$k, table[c("f", "phi")], col = colours[-1], lty = 3:4)
-  graphics::legend("top", c("f + phi", "f", "phi"), col = colours, lty = c(1, 3, 4), horiz = TRUE, bty = "n")
+  legend_above(c("f + phi", "f", "phi"), col = colours, lty = c(1, 3, 4))
   invisible(x)
 }

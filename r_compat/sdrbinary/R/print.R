@@ -28,7 +28,7 @@ print_loadings <- function(x, digits, max_rows, inference = NULL) {
   }
   shown <- rows_shown(x$loadings, max_rows)
   cells <- cells[shown, , drop = FALSE]
-  if (!is.null(inference)) {
+  if (!is.null(inference$tests)) {
     terms <- x$column_terms[shown]
     tests <- inference$tests[match(terms, rownames(inference$tests)), , drop = FALSE]
     text <- cbind(
@@ -68,7 +68,8 @@ summary.sdrbinary <- function(object, tests = NULL, ...) {
   check_record(object)
   refuse_extra(...)
   check_flag(tests, "tests")
-  if (!is.null(tests)) object["inference"] <- list(if (tests) inference_of(object))
+  inference <- if (is.null(tests)) inference_at_hand(object) else if (tests) inference_of(object, "tests")
+  object["inference"] <- list(inference)
   k <- seq_along(object$eigenvalues)
   dimensions <- data.frame(k = k, eigenvalue = object$eigenvalues)
   dimensions$share <- object$eigenvalues / max(sum(object$eigenvalues), .Machine$double.xmin)
@@ -97,7 +98,8 @@ print.summary.sdrbinary <- function(x, digits = 3, max_rows = 30, ...) {
   print(table, quote = FALSE, right = TRUE)
   print_loadings(x, digits, max_rows, x$inference)
   omitted <- if (!is.null(x[["na.action"]])) paste0(stats::naprint(x$na.action), ".")
-  print_notes(c(omitted, x$notes, if (x$d > 0) x$inference$note))
+  more <- if (is.null(x$tests) && !is.null(x[["call"]])) "summary(fit, tests = TRUE) computes tests in Python."
+  print_notes(c(omitted, x$notes, if (x$d > 0) c(x$inference$note, more)))
   invisible(x)
 }
 

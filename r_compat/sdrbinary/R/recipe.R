@@ -18,6 +18,8 @@ check_seen <- function(x, codes, known, name) {
 }
 
 as_numbers <- function(x, name) {
+  # read.csv leaves the booleans that pandas wrote as text.
+  if (is.character(x) && all(x %in% c("True", "False", NA))) x <- as.logical(x)
   if (!(is.numeric(x) || is.logical(x) || all(is.na(x))) || NCOL(x) != 1) {
     refuse("Column ", quoted(name), " must hold numbers, but it holds ", quoted(x[!is.na(x)][1]), ".")
   }

@@ -57,7 +57,9 @@ new_link <- function(fields, d) {
 }
 
 new_inference <- function(fields, labels) {
-  tests <- unpack_matrix(fields$tests, strings(fields$terms), c("statistic", "df", "p.value"))
+  tests <- if (!is.null(fields$tests)) {
+    unpack_matrix(fields$tests, strings(fields$terms), c("statistic", "df", "p.value"))
+  }
   list(se = unpack_matrix(fields$se, labels[[1]], labels[[2]]), tests = tests, note = strings(fields$note))
 }
 

@@ -1,0 +1,43 @@
+# Every target sets up what it needs in a virtual environment inside the checkout.
+
+PYTHON ?= python3
+OLDEST_PYTHON ?= python3.10
+VENV ?= .venv
+BIN := $(VENV)/bin
+PYTEST := -m pytest -n auto --maxprocesses 4 --dist worksteal -rs
+
+.PHONY: demo test lint setup-r test-oldest
+.PRECIOUS: $(VENV)/.has-%
+
+demo: $(VENV)/.installed
+	$(BIN)/python vignettes/demo.py
+
+# The R tests run if R and rpy2 are there (see setup-r), and otherwise skip.
+test: $(VENV)/.has-test
+	$(BIN)/python $(PYTEST)
+
+lint: $(VENV)/.has-test $(VENV)/.has-lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+# Needs R and its headers.
+setup-r: $(VENV)/.has-test-r
+
+# The tests, on the oldest Python and the oldest dependencies that pyproject.toml allows.
+test-oldest:
+	$(OLDEST_PYTHON) -m venv --clear .venv-oldest
+	.venv-oldest/bin/python -m pip install --quiet uv
+	.venv-oldest/bin/uv pip install --quiet --python .venv-oldest --resolution lowest-direct --editable '.[test]'
+	.venv-oldest/bin/python $(PYTEST)
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.has-%: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	touch $@

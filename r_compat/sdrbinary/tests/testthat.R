@@ -1,0 +1,4 @@
+library(testthat)
+library(sdrbinary)
+
+test_check("sdrbinary")

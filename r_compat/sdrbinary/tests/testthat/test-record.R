@@ -1,0 +1,80 @@
+# version-1.rds was saved by Python from a simulated table, and version-1.csv holds Python's answers for it.
+# Neither is ever regenerated: they show that old files stay readable.
+
+python_answers <- function() read.csv(test_path("version-1.csv"), row.names = 1)
+
+test_that("a version-1 file predicts as Python did", {
+  fit <- saved_fit()
+  answers <- python_answers()
+  raw <- answers[c("weight", "site", "dose", "age")]
+  expect_identical(fit$format_version, 1L)
+  expect_equal(predict(fit, raw), as.matrix(answers[c("dir1", "dir2")]), tolerance = 1e-12)
+  expect_equal(unname(predict(fit, raw, type = "response")), answers$probability, tolerance = 1e-12)
+  expect_true(is.na(answers["p4", "probability"]))
+  expect_equal(fitted(fit)[["p5"]], answers["p5", "probability"], tolerance = 1e-12)
+  expect_identical(nobs(fit), 158L)
+})
+
+test_that("it prints, summarises and plots", {
+  fit <- saved_fit()
+  expect_output(print(fit), "the event is outcome = relapse")
+  expect_output(print(summary(fit)), "Rows dropped: +2.*p-value.*site\\[T.south\\]")
+  expect_output(print(fit, max_rows = 2), "Shown are 2 of 5 columns")
+  expect_identical(rownames(summary(fit)$tests), c("age", "np.log(dose)", "site", "weight"))
+  for (kind in c("scores", "link", "loadings", "scree", "cv", "dimension")) {
+    expect_gt(on_null_device(plot(fit, kind, xlab = "mine")), 3)
+  }
+  expect_error(ladle(fit), "fit.ladle().to_rds", fixed = TRUE)
+})
+
+test_that("confint, tidy and glance agree with each other", {
+  fit <- saved_fit()
+  limits <- confint(fit, level = 0.9)
+  table <- generics::tidy(fit, conf.int = TRUE, conf.level = 0.9)
+  expect_identical(colnames(limits), c("5 %", "95 %"))
+  expect_identical(table$estimate, c(coef(fit)))
+  expect_equal(unname(limits), cbind(table$conf.low, table$conf.high))
+  expect_equal(table$conf.high - table$estimate, qnorm(0.95) * table$std.error)
+  expect_identical(rownames(confint(fit, "age")), c("dir1:age", "dir2:age"))
+  expect_identical(nrow(confint(fit, "site")), 4L)
+  expect_error(confint(fit, "height"), "no coefficient 'height'")
+  expect_error(confint(fit, level = 95), "between 0 and 1")
+  expect_equal(generics::glance(fit)[c("d", "event", "nobs")], data.frame(d = 2, event = "relapse", nobs = 158))
+  expect_equal(unname(crossprod(coef(fit, standardized = TRUE))), diag(2))
+})
+
+test_that("every method refuses a newer version", {
+  fit <- saved_fit()
+  fit$format_version <- 2L
+  methods <- c(print, summary, coef, confint, nobs, fitted, plot, predict, generics::tidy, generics::glance, ladle)
+  for (method in methods) expect_error(method(fit), "version 2.*Upgrade", class = "sdrbinary_version_error")
+})
+
+test_that("bad new data is named", {
+  fit <- saved_fit()
+  raw <- python_answers()[1:2, 1:4]
+  expect_error(predict(fit, transform(raw, site = "east")), "'site' has levels that the fit has not seen: 'east'")
+  expect_error(predict(fit, raw[-1]), "lack 'age'")
+  expect_error(predict(fit, transform(raw, age = factor(age))), "'age' must hold numbers")
+  expect_error(predict(fit, transform(raw, weight = Inf)), "'weight' is infinite")
+  expect_error(predict(fit, cbind(raw, age = 1)), "Duplicate")
+  expect_error(predict(fit, data = raw), "Unused argument: 'data'")
+  expect_identical(dim(predict(fit, raw[0, ])), c(0L, 2L))
+  expect_length(predict(fit, raw[0, ], type = "response"), 0)
+  expect_equal(unname(predict(fit, as.list(raw))), unname(predict(fit, raw)))
+})
+
+test_that("attaching the package leaves base's save alone", {
+  expect_identical(get("save", globalenv()), base::save)
+  expect_identical(formals(sdrbinary::save), formals(wopg))
+})
+
+test_that("the package loads without Python, and the first fit says what to do", {
+  output <- in_new_r(python = "/nowhere/bin/python", quote({
+    library(sdrbinary)
+    cat("reticulate loaded:", isNamespaceLoaded("reticulate"), "\n")
+    tryCatch(wopg(am ~ wt, mtcars), sdrbinary_python_error = function(error) cat(conditionMessage(error)))
+  }))
+  expect_match(output, "reticulate loaded: FALSE")
+  expect_match(output, "'/nowhere/bin/python' -m pip install", fixed = TRUE)
+})
