@@ -75,6 +75,8 @@ class WorkingFit:
     converged: bool = True
     optimality: float = 0.0
     """The largest relative gradient norm or duality gap at which a solve stopped."""
+    iterations: int = 0
+    """How often the final solve checked for convergence; zero for a closed form."""
     settings: tuple[tuple[str, str], ...] = ()
     """(label, value) lines for the head of the summary."""
     notes: tuple[str, ...] = ()

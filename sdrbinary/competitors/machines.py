@@ -61,6 +61,7 @@ class _Machines:
             max_dimension=len(self.pis) if len(self.pis) < sample.x.shape[1] else None,
             converged=solution.optimality <= self.tol,
             optimality=solution.optimality,
+            iterations=solution.iterations,
             settings=(*lines, ("Class weights π", describe_grid(self.pis))),
             notes=notes,
         )

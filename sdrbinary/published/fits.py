@@ -19,6 +19,7 @@ _LIGHT = Effort(
     rank=40,
     classifier_rank=60,
     bandwidth_rows=200,
+    smoothing=1.0,
     tol=(2e-2, 1e-2),
     resample_tol=(2e-2, 1e-2),
     search_tol=(0.15, 5e-2),
@@ -33,6 +34,7 @@ def _thorough(n_columns: int) -> Effort:
         rank=rank,
         classifier_rank=int(np.clip(2 * n_columns, 2 * rank, 1500)),
         bandwidth_rows=1000,
+        smoothing=1 / 3.5,  # the paper's rule comes to between 1/2.5 and 1/4.2 on its own designs
         tol=(1e-3, 1e-4),
         resample_tol=(1e-2, 3e-3),
         search_tol=(5e-2, 2e-2),

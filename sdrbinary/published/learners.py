@@ -48,15 +48,21 @@ class Pairs:
 
     @classmethod
     def find(
-        cls, sample: Sample, count: int | None, bandwidth: float | None, rng: np.random.Generator
+        cls,
+        sample: Sample,
+        count: int | None,
+        bandwidth: float | None,
+        multiple: float,
+        rng: np.random.Generator,
     ) -> "Pairs":
-        """`count` neighbours, or all pairs for None. The default s is the median distance within a pair."""
+        """`count` neighbours, or all pairs for None. By default s is `multiple` median pair distances."""
         n_rows = len(sample.y)
         nearest = None if count is None or count >= n_rows - 1 else nearest_neighbours(sample.x, count, rng)
         if bandwidth is None:
             centres = np.arange(n_rows)
             squared = _squared_lengths(sample.x, centres, cls(nearest, 1.0).around(centres, n_rows))
-            bandwidth = median_distance(squared, np.broadcast_to(sample.weight[:, None], squared.shape))
+            weight = np.broadcast_to(sample.weight[:, None], squared.shape)
+            bandwidth = multiple * median_distance(squared, weight)
         return cls(nearest, bandwidth)
 
     def around(self, centres: Ints, n_rows: int) -> Ints:

@@ -29,6 +29,8 @@ class Effort:
     classifier_rank: int
     """Kernel features for (13), which has one function to fit and can afford more."""
     bandwidth_rows: int
+    smoothing: float
+    """The default s, as a multiple of the median distance within a pair."""
     tol: tuple[float, float]
     resample_tol: tuple[float, float]
     search_tol: tuple[float, float]
@@ -94,7 +96,7 @@ class Study:
         if isinstance(bandwidth, str):
             bandwidth = float(np.sqrt(np.median(column_variances(sample))))
         rng = np.random.default_rng([self.settings.seed, 2])
-        pairs = Pairs.find(in_metric, _neighbour_count(self.settings), bandwidth, rng)
+        pairs = Pairs.find(in_metric, _neighbour_count(self.settings), bandwidth, self.effort.smoothing, rng)
         features = self.features.truncated(self.effort.rank)
         return GradientLearner.build(in_metric, features, pairs, sample.x, frame, theta_zero)
 
@@ -143,6 +145,7 @@ class Study:
             tuning=tuning,
             converged=solution.optimality <= estimator.tol,
             optimality=solution.optimality,
+            iterations=solution.iterations,
             settings=self._lines(estimator, tuning),
             notes=self._notes(estimator, tuning),
         )

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from sdrbinary.losses import Hinge, Loss, Psi
-from sdrbinary.solvers.hinge import MAX_SWEEPS, solve_hinge, solve_psi
+from sdrbinary.solvers.hinge import MAX_ROUNDS, solve_hinge, solve_psi
 from sdrbinary.solvers.newton import MAX_STEPS, solve_newton
 from sdrbinary.solvers.problem import Problem, Solution
 from sdrbinary.threads import thread_map
@@ -25,11 +25,11 @@ def solve(
     max_iter: int | None = None,
     start: Solution | None = None,
 ) -> Solution:
-    """Minimise every task of `problem`. `max_iter` caps Newton steps, or sweeps of coordinate ascent."""
+    """Minimise every task of `problem`. `max_iter` caps Newton steps, or rounds of up to 12 sweeps."""
     lam, tol = float(lam), float(tol)
     if isinstance(loss, Hinge | Psi):
         solver = solve_hinge if isinstance(loss, Hinge) else solve_psi
-        return solver(problem, lam, start, tol, int(max_iter or MAX_SWEEPS))
+        return solver(problem, lam, start, tol, int(max_iter or MAX_ROUNDS))
 
     def solve_tasks(tasks: slice) -> Solution:
         part = replace(problem, cost=np.ascontiguousarray(problem.cost[:, tasks]))
@@ -41,4 +41,6 @@ def solve(
         return solve_tasks(slice(None))
     parts = thread_map(solve_tasks, [slice(n_tasks // 2), slice(n_tasks // 2, None)])
     coefficients = np.concatenate([part.coefficients for part in parts], axis=1)
-    return Solution(coefficients, max(part.optimality for part in parts), lam)
+    return Solution(
+        coefficients, max(part.optimality for part in parts), max(part.iterations for part in parts)
+    )

@@ -1,9 +1,17 @@
-"""The compiled loops of dual coordinate ascent, (39) and (40). Importing this module loads Numba."""
+"""The compiled loops of dual coordinate ascent, (39) and (40). Importing this module loads Numba.
+
+Plain ascent needs sweeps in proportion to 1 / λ, because the kernel's leading features make Ψ badly
+conditioned. So each sweep works on the problem plus Σ damping (W − anchor)² / 2, which evens the features
+out, and then moves the anchor to W. The term vanishes at the solution, and the gap is that of (39) itself.
+Ψ is never formed: W = (Σ u y δ φ + damping · anchor) / (ridge + damping) carries (37).
+"""
 
 import numpy as np
 from numba import njit
 
 from sdrbinary.sample import Floats, Ints
+
+_SWEEPS_PER_CHECK = 12
 
 _compiled = njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
 
@@ -37,97 +45,138 @@ def _shuffle(order: Ints, count: int, state: int) -> int:
 
 
 @_compiled
+def _anchor_gap(weights: Floats, anchor: Floats, ridge: Floats, damping: Floats) -> float:
+    """The part of the gap that is due to (37) not holding yet; for an intercept, the violation of Σ u y = 0."""
+    total = 0.0
+    for block in range(len(weights)):
+        for a in range(len(ridge)):
+            residual = damping[block, a] * (weights[block, a] - anchor[block, a])
+            total += 0.5 * residual**2 / ridge[a] if ridge[a] > 0 else abs(residual)
+    return total
+
+
+@_compiled
+def _measure(
+    features: Floats, offsets: Floats, boxes: Floats, weights: Floats, centres: Ints, loose: Ints
+) -> tuple[float, float, int]:
+    """The pairs' part of the gap, and their loss. Lists in `loose` the centres that can still move."""
+    values = np.empty(len(weights))
+    gap, risk, count = 0.0, 0.0, 0
+    for j in centres:
+        _evaluate(weights, features[j], values)
+        settled = True
+        for k in range(offsets.shape[1]):
+            low, u, high = boxes[j, k, 0], boxes[j, k, 1], boxes[j, k, 2]
+            shortfall = _shortfall(offsets, j, k, values)
+            bound = high if shortfall > 0 else low
+            gap += (bound - u) * shortfall
+            risk += bound * shortfall - low
+            settled &= u == bound
+        if not settled:
+            loose[count] = j
+            count += 1
+    return gap, risk, count
+
+
+@_compiled
+def _sweep(
+    features: Floats,
+    offsets: Floats,
+    boxes: Floats,
+    weights: Floats,
+    steps: Floats,
+    reach: Floats,
+    active: Ints,
+    shrink: bool,
+) -> tuple[float, int]:
+    """Visit each active centre: evaluate (f, g) there once, update its pairs, push the change back once.
+
+    Returns the gap met on the way, and how many centres, moved to the front of `active`, stay in play.
+    """
+    n_blocks, rank = weights.shape
+    values, push = np.empty(n_blocks), np.empty(n_blocks)
+    gap, kept = 0.0, 0
+    for position in range(len(active)):
+        j = active[position]
+        _evaluate(weights, features[j], values)
+        push[:] = 0.0
+        moved = False
+        for k in range(offsets.shape[1]):
+            low, u, high = boxes[j, k, 0], boxes[j, k, 1], boxes[j, k, 2]
+            shortfall = _shortfall(offsets, j, k, values)
+            bound = high if shortfall > 0 else low
+            if u == bound:
+                continue
+            gap += (bound - u) * shortfall
+            diagonal = 1e-100
+            for block in range(n_blocks):
+                diagonal += reach[j, block] * offsets[j, k, block] ** 2
+            boxes[j, k, 1] = min(max(u + shortfall / diagonal, low), high)  # (40)
+            for block in range(n_blocks):
+                change = (boxes[j, k, 1] - u) * offsets[j, k, block]
+                push[block] += change
+                values[block] += change * reach[j, block]
+            moved = True
+        if moved:
+            feature = features[j]
+            for block in range(n_blocks):
+                scale, row, step = push[block], weights[block], steps[block]
+                for a in range(rank):
+                    row[a] += scale * feature[a] * step[a]
+        if moved or not shrink:
+            active[kept] = j
+            kept += 1
+    return gap, kept
+
+
+@_compiled
 def ascend(
     features: Floats,
     offsets: Floats,
-    reach: Floats,
-    lengths: Floats,
-    lower: Floats,
-    upper: Floats,
-    multipliers: Floats,
+    boxes: Floats,
     weights: Floats,
-    lam: float,
-    intercept_step: float,
+    anchor: Floats,
+    ridge: Floats,
+    damping: Floats,
+    steps: Floats,
+    reach: Floats,
+    centres: Ints,
     tol: float,
-    max_sweeps: int,
-) -> float:
-    """Improve `multipliers` and `weights` (blocks × rank) in place; return the relative duality gap.
+    max_rounds: int,
+) -> tuple[float, int]:
+    """Improve the multipliers and `weights` in place; return the relative gap and the number of checks.
 
-    Ψ is never formed: `weights` carries (37), and the diagonal of Ψ is reach[j] * lengths[j, k]. A positive
-    `intercept_step` makes the last feature an intercept. Its constraint Σ u y = 0 is met by the method of
-    multipliers, and what is left of the violation is added to the gap.
+    `boxes` is (centres, pairs, 3): lower bound, multiplier, upper bound. `weights`, `anchor`, `damping` and
+    `steps` = 1 / (ridge + damping) are (blocks, rank); `reach` = features² @ stepsᵀ gives Ψ's diagonal.
     """
-    n_centres, n_pairs, n_blocks = offsets.shape
-    n_penalised = features.shape[1] - (intercept_step > 0)
-    values, push = np.empty(n_blocks), np.empty(n_blocks)
-    active = np.empty(n_centres, dtype=np.intp)
-    state, visits = 1, 0
+    active = np.empty_like(centres)
+    state, rounds, best = 1, 0, np.inf
     while True:
-        # Measure the gap over all centres, and keep for the sweeps those that can still move.
-        gap = imbalance = 0.0
-        primal = 0.5 * lam * np.sum(weights[:, :n_penalised] ** 2)
-        count = 0
-        for j in range(n_centres):
-            if not upper[j].sum() > lower[j].sum():
-                continue
-            _evaluate(weights, features[j], values)
-            loose = False
-            for k in range(n_pairs):
-                u, low, high = multipliers[j, k], lower[j, k], upper[j, k]
-                shortfall = _shortfall(offsets, j, k, values)
-                bound = high if shortfall > 0 else low
-                gap += (bound - u) * shortfall
-                primal += bound * shortfall - low
-                imbalance += u * offsets[j, k, 0]
-                loose |= u != bound
-            if loose:
-                active[count] = j
-                count += 1
-        if intercept_step > 0:
-            gap += abs(imbalance)
-        if gap <= tol * primal or visits >= max_sweeps * n_centres:
-            return gap / primal if gap > 0 else 0.0
+        gap, primal, count = _measure(features, offsets, boxes, weights, centres, active)
+        gap += _anchor_gap(weights, anchor, ridge, damping)
+        for block in range(len(weights)):
+            for a in range(len(ridge)):
+                primal += 0.5 * ridge[a] * weights[block, a] ** 2
+        if gap <= tol * primal or rounds == max_rounds:
+            return gap / max(primal, 1e-300), rounds + 1
+        rounds += 1
 
-        goal, deadline = max(0.1 * gap, 0.5 * tol * primal), visits + 5 * n_centres
-        while visits < deadline:
-            state = _shuffle(active, count, state)
-            visits += count + 1 + n_centres // 100
-            gap, kept = 0.0, 0
+        # Skipping settled centres lets W drift past them. If that has cost ground, sweep them all.
+        shrink, best = gap <= best, min(gap, best)
+        if not shrink:
+            count = len(centres)
             for position in range(count):
-                j = active[position]
-                feature = features[j]
-                _evaluate(weights, feature, values)
-                push[:] = 0.0
-                moved = False
-                for k in range(n_pairs):
-                    u, low, high = multipliers[j, k], lower[j, k], upper[j, k]
-                    if low == high:
-                        continue
-                    shortfall = _shortfall(offsets, j, k, values)
-                    bound = high if shortfall > 0 else low
-                    if u == bound:
-                        continue
-                    gap += (bound - u) * shortfall
-                    multipliers[j, k] = min(
-                        max(u + shortfall / (reach[j] * lengths[j, k]), low), high
-                    )  # (40)
-                    change = multipliers[j, k] - u
-                    for block in range(n_blocks):
-                        push[block] += change * offsets[j, k, block]
-                        values[block] += change * reach[j] * offsets[j, k, block]
-                    moved = True
-                if moved:
-                    for block in range(n_blocks):
-                        scale = push[block] / lam
-                        for a in range(n_penalised):
-                            weights[block, a] += scale * feature[a]
-                    weights[0, -1] += intercept_step * push[0]
-                    imbalance += push[0]
-                    active[kept] = j
-                    kept += 1
-            count = kept
-            if intercept_step > 0:
-                weights[0, -1] += intercept_step * imbalance
-                gap += abs(imbalance)
-            if gap <= goal or count == 0:
+                active[position] = centres[position]
+        goal = max(0.1 * gap, 0.5 * tol * primal)
+        for _ in range(_SWEEPS_PER_CHECK):
+            state = _shuffle(active, count, state)
+            gap, count = _sweep(features, offsets, boxes, weights, steps, reach, active[:count], shrink)
+            if gap + _anchor_gap(weights, anchor, ridge, damping) <= goal:
+                break
+            for block in range(len(weights)):
+                for a in range(len(ridge)):
+                    move = weights[block, a] - anchor[block, a]
+                    anchor[block, a] = weights[block, a]
+                    weights[block, a] += damping[block, a] * steps[block, a] * move
+            if count == 0:
                 break

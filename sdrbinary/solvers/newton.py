@@ -25,8 +25,7 @@ def solve_newton(
     else:
         coefficients = start.coefficients.copy()
         margins = problem.margins(coefficients)
-    feature_squares = np.einsum("jr,jr->r", problem.features, problem.features) / len(problem.features)
-    offset_squares = problem.offsets.reshape(-1, problem.shape[2]) ** 2
+    negligible = 1e-12 * problem.cost.sum(axis=0).sum(axis=1)  # lets a solution of zero converge
     slope, curvature = loss.derivatives(margins)
     error = np.ones(problem.shape[1])
     for step in range(max_iter + 1):
@@ -34,15 +33,13 @@ def solve_newton(
         gradient = problem.adjoint(pull) + ridge * coefficients
         # A floor that fades with the error keeps steps finite where the loss is linear, as LUM is at zero.
         stiffness = np.maximum(problem.cost * curvature, pull * (-0.2 * np.minimum(error, 1.0)[:, None]))
-        # The Hessian is close to (ΦᵀΦ) ⊗ C + λI, and callers rotate both factors to be diagonal.
-        block_scales = stiffness.transpose(1, 0, 2).reshape(len(error), -1) @ offset_squares
-        diagonal = feature_squares[:, None, None] * block_scales + ridge + 1e-9 * lam
-        size = task_dot(coefficients, diagonal * coefficients) + 1e-12 * problem.cost.sum(axis=0).sum(axis=1)
+        diagonal = problem.curvature(stiffness) + ridge + 1e-9 * lam
+        size = task_dot(coefficients, diagonal * coefficients) + negligible
         error = np.sqrt(task_dot(gradient, gradient / diagonal) / (size + _TINY))
         if error.max() <= tol or step == max_iter:
             break
         # Solve roughly while far away, and never more finely than the tolerance needs.
-        forcing = np.maximum(np.minimum(0.3, np.sqrt(error)), 0.5 * tol / (error + _TINY))
+        forcing = np.maximum(np.minimum(0.3, np.sqrt(error)), 0.5 * tol / np.maximum(error, 0.5 * tol))
         direction, shift = _conjugate_gradients(problem, stiffness, ridge, diagonal, -gradient, forcing)
 
         # The line search uses slopes alone: they are needed next anyway, and keep their precision.
@@ -61,7 +58,7 @@ def solve_newton(
             length *= shrink
             shift *= shrink[:, None]
         coefficients, margins = trial, trial_margins
-    return Solution(coefficients, float(error.max()), lam)
+    return Solution(coefficients, float(error.max()), step + 1)
 
 
 def _conjugate_gradients(

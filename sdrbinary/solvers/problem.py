@@ -1,6 +1,7 @@
 """(13) and (18) as one linear classification problem, and its solution."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -61,6 +62,20 @@ class Problem:
         local = per_pair * self.offsets if self.offsets.shape[1] == 1 else per_pair @ self.offsets
         return (self.features.T @ local.reshape(len(local), -1)).reshape(-1, *local.shape[1:])
 
+    @cached_property
+    def _squares(self) -> tuple[Floats, Floats]:
+        mean_squares = np.einsum("jr,jr->r", self.features, self.features) / len(self.features)
+        return mean_squares[:, None, None], self.offsets.reshape(-1, self.offsets.shape[2]) ** 2
+
+    def curvature(self, per_pair: Floats) -> Floats:
+        """About the Hessian's diagonal, if each pair's loss has this second derivative.
+
+        The Hessian is close to (ΦᵀΦ) ⊗ C, with C the weighted outer product of the offsets, and the
+        learners rotate both factors to be diagonal.
+        """
+        features, offsets = self._squares
+        return features * (per_pair.transpose(1, 0, 2).reshape(per_pair.shape[1], -1) @ offsets)
+
     def objective(self, loss: Loss, lam: float, coefficients: Floats) -> Floats:
         """(tasks,)."""
         risk = task_dot(self.cost, loss.value(self.margins(coefficients)))
@@ -82,14 +97,15 @@ class Solution:
     """(rank, tasks, blocks)."""
     optimality: float
     """The largest relative gradient norm or duality gap over the tasks."""
-    lam: float
+    iterations: int
+    """How often the slowest task's optimality was measured: one more than its steps."""
     multipliers: Floats | None = None
     """(centres, tasks, pairs): the u of (39) as shares of their upper bounds, from the dual solver."""
 
     def of_centres(self, rows: Ints | Mask) -> "Solution":
         multipliers = None if self.multipliers is None else self.multipliers[rows]
-        return Solution(self.coefficients, self.optimality, self.lam, multipliers)
+        return replace(self, multipliers=multipliers)
 
     def of_tasks(self, tasks: Ints | slice) -> "Solution":
         multipliers = None if self.multipliers is None else self.multipliers[:, tasks]
-        return Solution(self.coefficients[:, tasks], self.optimality, self.lam, multipliers)
+        return replace(self, coefficients=self.coefficients[:, tasks], multipliers=multipliers)
