@@ -57,6 +57,11 @@ def _dimension_notes(fit: "Results") -> list[str]:
         ranked = fit.deciding_ladle.table["ladle"].sort_values(kind="stable")
         if len(ranked) > 1 and ranked.iloc[1] < _CLOSE_LADLE * ranked.iloc[0]:
             found.append(f"The ladle was close to choosing d = {ranked.index[1]}; see plot('ladle').")
+        if (
+            fit.d == len(ranked) - 1 < min(fit.design.sample.x.shape[1], fit.working.max_dimension or np.inf)
+            and fit.d
+        ):
+            found.append(f"d = {fit.d} is the largest that the ladle tries here, so there may be more.")
     return found
 
 
@@ -97,11 +102,10 @@ def inference_note(fit: "Results", tests: bool) -> str:
         source = "" if fit.refinement else "bootstrap "
         return f"summary(tests=True) adds {source}standard errors and tests."
     if fit.refinement is None:
-        source = (
-            f"Standard errors and tests are from {fit._default_bootstrap.n_boot} bootstrap resamples, and"
-        )
-        conditions = f"they and conf_int are conditional on d = {fit.d} and on the tuning"
+        source, held = f"{fit._default_bootstrap.n_boot} bootstrap resamples", "the tuning"
     else:
-        source = "Standard errors and tests are from the likelihood;"
-        conditions = f"errors and intervals are conditional on d = {fit.d} and on the selected predictors"
-    return f"{source} {conditions}. Each test asks whether a predictor is needed, given the rest."
+        source, held = "the likelihood", "the selected predictors"
+    return (
+        f"Standard errors and tests are from {source}; errors and intervals are conditional on d and on "
+        f"{held}. Each test asks whether a predictor is needed, given the rest."
+    )

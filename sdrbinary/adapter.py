@@ -32,6 +32,8 @@ class WOPG(ClassifierMixin, TransformerMixin, BaseEstimator):
         a pipeline has something to fit.
     components_ : ndarray of shape (d_, p)
         The directions, per unit of the (dummy-coded) predictors.
+    n_iter_ : int
+        The iterations of the solve behind the working matrix.
     classes_, n_features_in_, feature_names_in_
         As everywhere in scikit-learn.
     """
@@ -124,7 +126,7 @@ class WOPG(ClassifierMixin, TransformerMixin, BaseEstimator):
             **self.get_params(deep=False),
         )
         self.classes_ = np.array(self.results_.classes, dtype=labels.dtype)
-        self.d_ = self.results_.d
+        self.d_, self.n_iter_ = self.results_.d, self.results_.working.iterations
         self.components_ = self.results_.params.to_numpy().T.copy()
         return self
 

@@ -18,7 +18,6 @@ from sdrbinary.design.wording import count
 from sdrbinary.options import Run, names_its_options
 from sdrbinary.resampling.draws import classes_in_order, map_numbered
 from sdrbinary.sample import Floats, Ints
-from sdrbinary.threads import serial_blas
 
 BASELINE = "no reduction"
 METHODS: dict[str, Callable[..., Any]] = {
@@ -189,7 +188,6 @@ def _train_counts(design: Design, train_size: Any, n_neighbors: int) -> tuple[in
 
 
 @names_its_options
-@serial_blas()
 def compare(
     y: Any,
     X: Any = None,

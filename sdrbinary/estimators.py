@@ -173,13 +173,13 @@ def wopg(
         )
 
 
-@serial_blas()
 def _competitor(
     estimator: Callable[[Sample], WorkingFit], d: Any, run: Run, table: Table, standardize: Any, missing: Any
 ) -> Results:
-    design = prepare(table, standardize, missing)
-    d = None if d is None else options.dimension(d, design.varies)
-    return _unrefined(design, estimator(design.sample), d, run)
+    with serial_blas():
+        design = prepare(table, standardize, missing)
+        d = None if d is None else options.dimension(d, design.varies)
+        return _unrefined(design, estimator(design.sample), d, run)
 
 
 _SHARED = "\n\nThe data arguments and the other options are those of `wopg`. By default the ladle chooses d."

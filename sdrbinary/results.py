@@ -112,7 +112,6 @@ class Results:
             return None
         return pd.Series(self.refinement.evidence, name="evidence", dtype=float).sort_index().rename_axis("d")
 
-    @serial_blas()
     def with_dimension(self, d: int) -> "Results":
         """A new fit with d directions, reusing what does not depend on d."""
         if self.refinement is not None:
@@ -223,7 +222,9 @@ class Results:
     def _tests(self) -> tuple[Floats, Floats, Floats]:
         with serial_blas():
             return (
-                self.refinement.coordinate_tests() if self.refinement else wald_tests(self._default_bootstrap)
+                self.refinement.coordinate_tests()
+                if self.refinement
+                else wald_tests(self._default_bootstrap, self.working.spectrum)
             )
 
     def coordinate_tests(self) -> pd.DataFrame:
@@ -256,11 +257,11 @@ class Results:
 
         return notes(self)
 
-    def summary(self, *, tests: bool | None = None, max_rows: int | None = 30) -> "FitSummary":
+    def summary(self, *, tests: bool | None = None, max_rows: int | None = 60) -> "FitSummary":
         """A statsmodels summary, with ``as_text()``, ``as_html()`` and ``as_latex()``.
 
         `tests` adds standard errors and tests. By default a refined fit has them, and another does not, since
-        it needs a bootstrap. Past `max_rows` predictors, those with the largest loadings are shown.
+        it needs a bootstrap. Past `max_rows` predictors, only the 20 with the largest loadings are shown.
         """
         from sdrbinary.summary import summarize
 

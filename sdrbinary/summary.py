@@ -21,6 +21,7 @@ Rows = list[list[str]]
 _WIDTH = 78
 _MOST_DIRECTIONS = 4
 _MOST_EIGENVALUES = 6
+_ROWS_OF_MANY = 20
 _LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
     **{
@@ -48,7 +49,7 @@ def _text_table(rows: Rows, align: str, width: int) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     # Spare room goes between the two halves of the head, or evenly between columns of numbers.
     spare = width - sum(widths) - 2 * (len(widths) - 1)
-    for k in range(spare):
+    for k in range(min(spare, 8 * (len(widths) - 1))):
         widths[1 if align == "llll" else 1 + k % (len(widths) - 1)] += 1
     cells = [zip(row, widths, align, strict=True) for row in rows]
     return ["  ".join(c.ljust(w) if a == "l" else c.rjust(w) for c, w, a in row).rstrip() for row in cells]
@@ -124,6 +125,7 @@ def _head(fit: "Results") -> Rows:
 
 def _dimensions(fit: "Results") -> Rows:
     values, evidence = fit.eigenvalues, fit.evidence
+    values[values < 1e-12 * values[0]] = 0.0  # rounding error
     shares = values / (values.sum() or 1.0)
     ks = range(1, min(len(values), _MOST_EIGENVALUES) + 1)
     rows = [
@@ -149,7 +151,8 @@ def _loadings(fit: "Results", tests: bool, max_rows: int | None) -> tuple[Rows, 
     design, loadings, notes = fit.design, fit.loadings.to_numpy(), []
     n_columns, shown_d = len(loadings), min(fit.d, _MOST_DIRECTIONS)
     errors, table = (fit.loadings_se.to_numpy(), fit.coordinate_tests()) if tests else (None, None)
-    shown = leading_rows(loadings, max_rows or n_columns)
+    fits = max_rows is None or n_columns <= max_rows
+    shown = leading_rows(loadings, n_columns if fits else min(max_rows or n_columns, _ROWS_OF_MANY))
     if len(shown) < n_columns:
         which = "that are used" if len(shown) == loadings.any(axis=1).sum() else "with the largest loadings"
         notes.append(

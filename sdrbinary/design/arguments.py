@@ -118,7 +118,7 @@ def _from_pair(y: Any, x: Any, weights: Any) -> Table:
     frame = as_frame(x, "X")
     check_size(*frame.shape)
     check_unique(frame.columns)
-    shape = np.shape(y)
+    shape = getattr(y, "shape", None) or np.asarray(y, dtype=object).shape
     if frame.shape[1] == 1 and len(shape) == 2 and shape[0] == len(frame) and shape[1] > 1:
         raise ValueError(f"{_SWAPPED} The first has {shape[1]:,} columns, and the second has one.")
     response = as_series(y, "y")

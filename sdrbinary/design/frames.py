@@ -23,6 +23,8 @@ def has_names(table: Any) -> bool:
     """Whether the columns came with names, or are known by position alone."""
     if isinstance(table, np.ndarray):
         return table.dtype.names is not None
+    if _library(table) == "scipy":  # one sparse format is a dict
+        return False
     if isinstance(table, list):
         return bool(table) and isinstance(table[0], Mapping)
     return isinstance(table, pd.DataFrame | Mapping) or hasattr(table, "columns") or _library(table) == "rpy2"
@@ -74,7 +76,7 @@ def as_frame(table: Any, what: str) -> pd.DataFrame:
     if isinstance(table, pd.Series) or (_library(table) == "polars" and hasattr(table, "dtype")):
         column = as_series(table, what)
         return column.to_frame("x1" if column.name is None else column.name)
-    if isinstance(table, Mapping):
+    if isinstance(table, Mapping) and has_names(table):
         return pd.DataFrame([table] if all(np.ndim(v) == 0 for v in table.values()) else dict(table))
     if isinstance(table, list | np.ndarray) and has_names(table):
         return pd.DataFrame(table)
@@ -94,7 +96,7 @@ def as_series(column: Any, what: str) -> pd.Series:
         return pd.Series(column)
     if _library(column) == "polars" and hasattr(column, "dtype"):
         return _from_polars(column)
-    if np.ndim(column) == 0 and not has_names(column):
+    if np.isscalar(column) or column is None:
         raise ValueError(f"{what} must hold one value per row; got {type(column).__name__} {column!r:.40}.")
     frame = as_frame(column, what)
     if frame.shape[1] != 1:

@@ -10,6 +10,7 @@ from sdrbinary.plots.style import (
     GREY,
     VERMILION,
     axes,
+    legend_above,
     literal,
     mark_choice,
     message,
@@ -40,10 +41,9 @@ def plot_ladle(ladle: "Ladle", ax: Any) -> Any:
     ax.plot(table["ladle"], "o-", color=BLUE, label="f + φ", zorder=3, clip_on=False)
     ax.plot(table["f"], "^:", color=VERMILION, markersize=4, label="f: eigenvector variation", clip_on=False)
     ax.plot(table["phi"], "s:", color=GREEN, markersize=4, label="φ: next eigenvalue", clip_on=False)
-    ax.set(xlabel="Dimension k", ylabel="Ladle", ylim=(0, 1.45 * table["ladle"].max() or 1))
+    ax.set(xlabel="Dimension k", ylabel="Ladle", ylim=(0, None))
     whole_ticks(ax)
     mark_choice(ax, ladle.d, f"minimum at d = {ladle.d}")
-    ax.legend(ncols=2, loc="upper center", fontsize="small", edgecolor="none", framealpha=1)
     return ax
 
 
@@ -54,7 +54,14 @@ def plot_dimension(fit: "Results", ax: Any) -> Any:
     ax = axes(ax)
     ax.plot(evidence, "o-", color=BLUE)
     for d, value in evidence.items():  # close candidates cannot be told apart on the scale of the rise from 0
-        ax.annotate(f"{value:.1f}", (d, value), xytext=(5, 6), textcoords="offset points", fontsize="small")
+        ax.annotate(
+            f"{value:.1f}",
+            (d, value),
+            xytext=(-4, 6),
+            textcoords="offset points",
+            ha="right",
+            fontsize="small",
+        )
     ax.set(xlabel="Dimension d", ylabel="Log evidence, relative to d = 0")
     ax.margins(0.1)
     whole_ticks(ax)
@@ -101,5 +108,5 @@ def plot_comparison(comparison: "Comparison", ax: Any) -> Any:
     labels = [literal(name) for name in errors.columns]
     ax.set_xticks(range(1, len(labels) + 1), labels, rotation=30, ha="right", rotation_mode="anchor")
     ax.set_ylabel(f"Test error of {comparison.n_neighbors}-NN, {len(errors):,} splits")
-    ax.legend(frameon=False, ncols=2, loc="lower left", bbox_to_anchor=(0, 1))
+    legend_above(ax)
     return ax

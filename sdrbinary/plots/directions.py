@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sdrbinary.labels import leading_rows
-from sdrbinary.plots.style import BLUE, GREEN, GREY, PURPLE, VERMILION, axes, literal, message
+from sdrbinary.plots.style import BLUE, GREEN, GREY, PURPLE, VERMILION, axes, legend_above, literal, message
 
 if TYPE_CHECKING:
     from sdrbinary.results import Results
@@ -30,10 +30,6 @@ def _probability_label(fit: "Results") -> str:
     return f"P({_class_label(fit, 1).strip()})"
 
 
-def _legend_above(ax: Any) -> None:
-    ax.legend(frameon=False, ncols=2, loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0.2)
-
-
 def _scatter(fit: "Results", ax: Any, size: float) -> None:
     """Draw the first two scores by class, of a subsample if there are many."""
     whole = fit.design.sample
@@ -52,7 +48,10 @@ def _scatter(fit: "Results", ax: Any, size: float) -> None:
         )
     of_d = f" of {fit.d}" if fit.d > 2 else ""
     ax.set(xlabel=f"Direction 1{of_d}", ylabel=f"Direction 2{of_d}")
-    _legend_above(ax)
+    legend_above(ax)
+    for handle in ax.get_legend().legend_handles:
+        if hasattr(handle, "set_sizes"):
+            handle.set(sizes=[30], alpha=1)
 
 
 def plot_scores(fit: "Results", ax: Any) -> Any:
@@ -63,7 +62,7 @@ def plot_scores(fit: "Results", ax: Any) -> Any:
         _scatter(fit, ax, size=22)
         return ax
     scores = sample.x @ fit._basis[:, 0]
-    edges = np.histogram_bin_edges(scores, bins=int(np.clip(1.5 * np.sqrt(sample.total), 10, 80)))
+    edges = np.histogram_bin_edges(scores, bins=int(np.clip(np.sqrt(sample.total), 10, 60)))
     for sign, colour, _ in _CLASSES:
         rows = sample.y == sign
         density = np.histogram(scores[rows], edges, weights=sample.weight[rows], density=True)[0]
@@ -71,7 +70,7 @@ def plot_scores(fit: "Results", ax: Any) -> Any:
         ax.stairs(density, edges, color=colour, fill=True, alpha=0.2)
         ax.stairs(density, edges, color=colour, linestyle=line, linewidth=1.3, label=_class_label(fit, sign))
     ax.set(xlabel="Direction 1", ylabel="Density within the class")
-    _legend_above(ax)
+    legend_above(ax)
     return ax
 
 
@@ -91,7 +90,7 @@ def _link_curve(fit: "Results", ax: Any) -> None:
     centres = np.bincount(bins, mass * values) / totals
     ax.plot(centres, rates, "o", color=VERMILION, markersize=4, label=f"observed, in {len(totals)} groups")
     ax.set(xlabel="Direction 1", ylabel=_probability_label(fit), ylim=(-0.03, 1.03))
-    _legend_above(ax)
+    legend_above(ax)
 
 
 def _link_surface(fit: "Results", ax: Any) -> None:
@@ -135,5 +134,5 @@ def plot_loadings(fit: "Results", ax: Any) -> Any:
     n_columns = len(fit.design.names)
     which = f"\n(the {len(rows)} largest of {n_columns:,})" if len(rows) < n_columns else ""
     ax.set(xlabel=f"Loading, with 95% interval{which}", ylim=(len(rows) - 0.5, -0.5))
-    _legend_above(ax)
+    legend_above(ax)
     return ax

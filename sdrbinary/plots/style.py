@@ -31,7 +31,13 @@ def message(ax: Any, text: str) -> Any:
 
 def mark_choice(ax: Any, position: float, label: str) -> None:
     ax.axvline(position, color=GREY, linestyle="--", linewidth=1, label=label, zorder=1)
-    ax.legend(frameon=False)
+    legend_above(ax)
+
+
+def legend_above(ax: Any) -> None:
+    """Outside the axes, where it cannot hide a point."""
+    spacing = {"borderaxespad": 0.2, "columnspacing": 1.2, "handletextpad": 0.4}
+    ax.legend(frameon=False, fontsize="small", ncols=2, loc="lower left", bbox_to_anchor=(0, 1), **spacing)
 
 
 def whole_ticks(ax: Any) -> None:

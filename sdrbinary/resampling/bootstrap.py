@@ -30,6 +30,8 @@ class Bootstrap:
     """(n_boot, p): the eigenvalues of each resampled working matrix."""
     loadings: Floats
     """(n_boot, p, d): each resampled basis, rotated within its span to lie nearest to the fit's."""
+    roots: Floats
+    """(n_boot, q, d): likewise V Λ^½ of the working matrix, without constant columns, for the tests."""
 
     @property
     def n_boot(self) -> int:
@@ -67,6 +69,13 @@ def aligned(basis: Floats, target: Floats) -> Floats:
     return basis @ left @ right
 
 
+def _root(spectrum: Spectrum, d: int) -> Floats:
+    """(q, d): the leading directions, each scaled by the root of its eigenvalue."""
+    root = spectrum.vectors[:, :d] * np.sqrt(spectrum.values[:d])
+    root = root if spectrum.unwhiten is None else spectrum.unwhiten @ root
+    return np.pad(root, ((0, 0), (0, d - root.shape[1])))
+
+
 def _one_resample(
     design: Design,
     working: WorkingFit,
@@ -74,17 +83,15 @@ def _one_resample(
     refit: Callable[[Floats], Floats] | None,
     seed: int,
     number: int,
-) -> tuple[float, Floats, Floats]:
-    spectrum: Spectrum = working.resolve(resample_weight(working.sample, seed, number))
-    d = basis.shape[1]
-    if d == 0:
-        moved = basis
-    elif refit is None:
+) -> tuple[float, Floats, Floats, Floats]:
+    spectrum, d = working.resolve(resample_weight(working.sample, seed, number)), basis.shape[1]
+    if refit is None or d == 0:
         moved = aligned(spectrum.basis(d), basis)
     else:
         moved = aligned(refit(resample_weight(design.sample, seed, number)), basis)
     eigenvalues = np.pad(spectrum.values, (0, len(design.names) - len(spectrum.values)))
-    return subspace_distance(moved, basis), eigenvalues, design.pad(moved)
+    root = aligned(_root(spectrum, d), _root(working.spectrum, d))
+    return subspace_distance(moved, basis), eigenvalues, design.pad(moved), root
 
 
 def run_bootstrap(
@@ -96,7 +103,7 @@ def run_bootstrap(
     run: Run,
 ) -> Bootstrap:
     """`refit` gives the basis under other weights, where that is not the working matrix's own."""
-    check_size(n_boot * (basis.shape[1] + 1), len(design.names))
+    check_size(n_boot * (2 * basis.shape[1] + 1), len(design.names))
     task = partial(_one_resample, design, working, basis, refit, run.seed)
     arrays = [np.array(column) for column in zip(*map_numbered(task, n_boot, run, "Bootstrap"), strict=True)]
     for array in arrays:
@@ -104,24 +111,27 @@ def run_bootstrap(
     return Bootstrap(design, design.pad(basis), *arrays)
 
 
-def wald_tests(bootstrap: Bootstrap) -> tuple[Floats, Floats, Floats]:
-    """For each term of the sample: are its loadings all zero? Hotelling's form allows for a finite n_boot."""
+def wald_tests(bootstrap: Bootstrap, spectrum: Spectrum) -> tuple[Floats, Floats, Floats]:
+    """For each term of the sample: are its rows of V Λ^½ all zero?
+
+    The loadings V would do if the directions were strong. Scaled by the eigenvalues, the rows also keep their
+    level when a direction is noise, and still say something at d = p. Hotelling's form of the p-value allows
+    for estimating the covariance from finitely many resamples.
+    """
     from scipy.special import fdtrc
 
-    design, n_boot = bootstrap.design, bootstrap.n_boot
-    estimate, draws = bootstrap.estimate[design.varies], bootstrap.loadings[:, design.varies]
-    results = []
-    for term in range(design.sample.term.max() + 1):
-        rows = design.sample.term == term
-        value = estimate[rows].ravel()
-        moves = draws[:, rows].reshape(n_boot, len(value)) - value
-        df = len(value)
-        if not value.any():
-            results.append((0.0, df, 1.0))
-            continue
-        covariance = moves.T @ moves / n_boot + 1e-16 * np.eye(df)
-        statistic = float(value @ np.linalg.solve(covariance, value))
-        spare = n_boot - df + 1
-        results.append((statistic, df, fdtrc(df, spare, statistic * spare / (df * n_boot))))
-    statistics, dfs, pvalues = np.array(results).T
-    return statistics, dfs, pvalues
+    term, n_boot = bootstrap.design.sample.term, bootstrap.n_boot
+    estimate = _root(spectrum, bootstrap.estimate.shape[1])
+    rounding = 1e-16 * np.sum(estimate**2)
+    results = np.tile([0.0, 0.0, 1.0], (term.max() + 1, 1))
+    for number in range(len(results)):
+        value = estimate[term == number].ravel()
+        df, spare = len(value), n_boot - len(value) + 1
+        results[number, 1] = df
+        if spare < 1:
+            results[number, [0, 2]] = np.nan  # more loadings than resamples
+        elif value.any():
+            moves = bootstrap.roots[:, term == number].reshape(n_boot, df) - value
+            statistic = value @ np.linalg.solve(moves.T @ moves / n_boot + rounding * np.eye(df), value)
+            results[number, [0, 2]] = statistic, fdtrc(df, spare, statistic * spare / (df * n_boot))
+    return results[:, 0], results[:, 1], results[:, 2]

@@ -10,8 +10,10 @@ import numpy as np
 import pandas as pd
 
 from sdrbinary.options import Run
+from sdrbinary.resampling.association import association_pvalue
 from sdrbinary.resampling.draws import map_numbered, resample_weight
 from sdrbinary.sample import Floats
+from sdrbinary.threads import serial_blas
 from sdrbinary.working import Spectrum, WorkingFit
 
 _NULL_EIGENVALUE = 1e-12
@@ -70,34 +72,43 @@ def _rank(working: WorkingFit) -> int:
 
 
 def _largest_candidate(p: int) -> int:
-    """The paper's k < ⌊p / log p⌋, but never so few that a small table cannot have three directions."""
-    return p if p <= 3 else max(3, math.floor(p / math.log(p)) - 1)
+    """The paper's k < ⌊p / log p⌋, but always up to two directions, and up to p for p ≤ 3."""
+    return p if p <= 3 else max(2, math.floor(p / math.log(p)) - 1)
 
 
-def _distance_squared(first: Spectrum, second: Spectrum) -> float:
-    """‖M₁ − M₂‖²_F without forming either."""
-    cross = first.values @ (first.vectors.T @ second.vectors) ** 2 @ second.values
-    return max(float(first.values @ first.values + second.values @ second.values - 2 * cross), 0.0)
+def _squared_changes(fitted: Spectrum, moved: Spectrum) -> tuple[float, float]:
+    """‖M* − M‖²_F, and the same without its action on the first eigenvector. Neither matrix is formed."""
+    cosines = (fitted.vectors.T @ moved.vectors) ** 2
+    whole = (
+        fitted.values @ fitted.values
+        + moved.values @ moved.values
+        - 2 * fitted.values @ cosines @ moved.values
+    )
+    along_first = cosines[0] @ (moved.values * (moved.values - 2 * fitted.values[0])) + fitted.values[0] ** 2
+    return max(whole, 0.0), max(whole - along_first, 0.0)
 
 
-def _one_resample(working: WorkingFit, most: int, seed: int, number: int) -> tuple[Floats, float]:
+def _one_resample(
+    working: WorkingFit, most: int, seed: int, number: int
+) -> tuple[Floats, tuple[float, float]]:
     moved = working.resolve(resample_weight(working.sample, seed, number))
     overlap = np.zeros((most, most))
     overlap[:, : moved.vectors.shape[1]] = working.spectrum.vectors[:, :most].T @ moved.vectors[:, :most]
     variation = [1 - min(abs(np.linalg.det(overlap[:k, :k])), 1.0) for k in range(most + 1)]
-    return np.array(variation), _distance_squared(working.spectrum, moved)
+    return np.array(variation), _squared_changes(working.spectrum, moved)
 
 
-def ladle_curves(eigenvalues: Floats, variation: Floats, noise: float) -> tuple[Floats, Floats]:
-    """f and φ from the positive eigenvalues, f⁰, and the root mean square of ‖M* − M‖_F.
+def _phi(eigenvalues: Floats, noise: float, minor_noise: float, pvalue: float) -> Floats:
+    """φ(k) for k = 0, ..., r, from the r positive eigenvalues.
 
-    The paper's φ has 1 + Σλ below the line, which makes it depend on the arbitrary scale of M. Here the
-    resampling noise sets that unit: it vanishes beside a real signal, and flattens φ when there is none.
-    Past the last eigenvalue the noise stands in for the next one, or the largest k would always win.
+    The paper divides by 1 + Σλ, which ties the answer to the arbitrary scale of M. Here the 1 gives way to a
+    multiple of ‖M‖ that vanishes if M is stable under resampling or the classes clearly differ. Otherwise it
+    flattens φ, and d = 0 wins. Past the last eigenvalue the noise stands in for the next one, since f(r) can
+    be zero by construction and k = r would always win.
     """
-    following = np.append(eigenvalues, noise)[: len(variation)]
-    unit = 4 * noise
-    return variation / (1 + variation.sum()), following / (unit + eigenvalues.sum())
+    size = float(np.linalg.norm(eigenvalues))
+    unit = size * min(32 * min(noise / size, 10.0) ** 4, 1000 * pvalue)
+    return np.append(eigenvalues, minor_noise / 2 + unit / 6) / (unit + eigenvalues.sum())
 
 
 def run_ladle(working: WorkingFit, n_boot: int, run: Run) -> Ladle:
@@ -107,6 +118,10 @@ def run_ladle(working: WorkingFit, n_boot: int, run: Run) -> Ladle:
     most = min(rank, _largest_candidate(working.sample.x.shape[1]))
     draws = map_numbered(partial(_one_resample, working, most, run.seed), n_boot, run, "Ladle")
     variation, squares = (np.mean(column, axis=0) for column in zip(*draws, strict=True))
-    return Ladle(
-        working.name, n_boot, *ladle_curves(working.spectrum.values[:rank], variation, np.sqrt(squares))
-    )
+    noise, minor_noise = np.sqrt(squares)
+    with serial_blas():
+        pvalue = association_pvalue(working.sample, run.seed)
+    f = variation / (1 + variation.sum())
+    phi = _phi(working.spectrum.values[:rank], noise, minor_noise, pvalue)[: most + 1]
+    f.flags.writeable = phi.flags.writeable = False
+    return Ladle(working.name, n_boot, f, phi)
