@@ -12,6 +12,7 @@ from sdrbinary import estimators
 from sdrbinary.design import ModelMatrix
 from sdrbinary.design.columns import learn_variable
 from sdrbinary.results import Results
+from sdrbinary.sample import Floats
 
 from .libraries import own_libraries_first
 from .record import Fields, estimate_fields, inference_fields, ladle_fields, packed
@@ -21,9 +22,12 @@ _latest: dict[str, Any] = {}
 """The last fit, since a summary or a ladle of it usually comes next."""
 
 
+def _matrix(request: Fields) -> Floats:
+    return np.frombuffer(request["x"]).reshape(-1, len(request["columns"]), order="F")
+
+
 def _fit(request: Fields) -> Results:
-    names, levels = request["columns"], request["levels"]
-    matrix = np.frombuffer(request["x"]).reshape(-1, len(names), order="F")
+    levels = request["levels"]
     y: Any = np.frombuffer(request["y"])
     if levels:
         y = pd.Categorical.from_codes(y.astype(int) - 1, levels)
@@ -32,7 +36,7 @@ def _fit(request: Fields) -> Results:
     weights = request["weights"] and np.frombuffer(request["weights"])
     return getattr(estimators, request["estimator"])(
         pd.Series(y, name=request["response"]),
-        ModelMatrix(matrix, names, request["terms"]),
+        ModelMatrix(_matrix(request), request["columns"], request["terms"]),
         weights=weights,
         **(request["options"] or {}),
     )
@@ -44,7 +48,8 @@ def fit(request: Fields, n_omitted: int, tests: bool) -> Fields:
     _latest.update(request=request, result=result)
     design = result.design
     design = replace(design, n_rows=design.n_rows + n_omitted, n_missing=design.n_missing + n_omitted)
-    return estimate_fields(replace(result, design=design), tests)
+    scores = result.transform(_matrix(request))  # rows of weight zero too, as glm gives them fitted values
+    return {**estimate_fields(replace(result, design=design), tests), "scores": packed(scores)}
 
 
 def _refit(request: Fields, loadings: bytearray) -> Results:

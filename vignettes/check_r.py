@@ -85,9 +85,9 @@ def main() -> int:
     parser.add_argument("--update", action="store_true", help="rewrite the outputs and the figures")
     update = parser.parse_args().update
     sys.path.insert(0, str(PAGE.parent.parent))
-    with tempfile.TemporaryDirectory() as folder:
-        install_r_package(Path(folder))
-        problems = check_r_page(Path(folder), Path(folder), update)
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as library:
+        install_r_package(Path(library))
+        problems = check_r_page(Path(folder), Path(library), update)
     print(*problems, f"{PAGE.name}: {'FAILED' if problems else 'ok'}", sep="\n")
     return int(bool(problems))
 

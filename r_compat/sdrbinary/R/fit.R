@@ -28,20 +28,18 @@ fit_frame <- function(estimator, call, frame, kept, options, tests) {
   contrasts <- contrasts_of(predictors)
   x <- encode(terms, frame, xlevels, contrasts)
   labels <- plain_labels(terms, x)
-  attributes(x) <- list(dim = dim(x), dimnames = list(NULL, labels$columns))
+  attributes(x) <- NULL # in place, which spares pack() a copy
   y <- read_response(frame[[1]], names(frame)[1])
   input <- list(
-    estimator = estimator, x = x, column_terms = labels$terms, y = y, response = names(frame)[1],
-    weights = weights, options = options
+    estimator = estimator, x = pack(x), columns = labels$columns, column_terms = labels$terms, y = y,
+    response = names(frame)[1], weights = weights, options = options
   )
   omitted <- attr(frame, "na.action")
   fields <- ask_python("fit", python_request(input), length(omitted), tests)
   new_sdrbinary(fields, function(fit) {
-    scores <- project(fit, x)
-    rownames(scores) <- row.names(frame)
     classes <- if (is.factor(y)) match(fit$classes, as_utf8(levels(y))) else as.double(fit$classes)
     list(
-      scores = scores,
+      scores = unpack_matrix(fields$scores, row.names(frame), colnames(fit$loadings)),
       y = structure(match(unclass(y), classes), levels = fit$classes, class = "factor"),
       row_weights = weights %||% rep(1, length(y)),
       call = call, terms = kept$terms, variables = kept$variables, xlevels = xlevels, contrasts = contrasts,

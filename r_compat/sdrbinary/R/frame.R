@@ -83,7 +83,10 @@ encode <- function(terms, frame, xlevels, contrasts) {
     frame[[name]] <- if (nlevels(labels) > 1) labels else as.integer(labels) - 1
   }
   x <- stats::model.matrix(terms, frame, if (length(contrasts)) contrasts)
-  structure(x[, -1, drop = FALSE], term = attr(x, "assign")[-1])
+  term <- attr(x, "assign")[-1]
+  x <- x[, -1, drop = FALSE]
+  attr(x, "term") <- term
+  x
 }
 
 # R backticks a name that is not syntactic. Without them, it reads as in the data and as in Python.

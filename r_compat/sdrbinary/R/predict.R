@@ -1,11 +1,5 @@
 # Scores and probabilities, in plain R.
 
-project <- function(fit, x) {
-  scores <- crossprod(t(x) - fit$center, fit$coefficients)
-  dimnames(scores) <- list(NULL, colnames(fit$coefficients))
-  scores
-}
-
 # The link of refine/link.py: a linear part, plus products of Hermite polynomials in softly clipped scores.
 link_probability <- function(link, scores) {
   u <- crossprod(t(scores) - link$centre, link$whitening)
@@ -84,7 +78,7 @@ predict.sdrbinary <- function(object, newdata = NULL, type = c("scores", "respon
       refuse("Column ", quoted(names(object$center)[infinite[1, 2]]), " is infinite in row ", infinite[1, 1], ".")
     }
     incomplete <- is.na(rowSums(x))
-    scores <- project(object, x)
+    scores <- crossprod(t(x) - object$center, object$coefficients)
     scores[incomplete, ] <- NA
     rownames(scores) <- rownames(newdata)
   }

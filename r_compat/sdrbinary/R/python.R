@@ -61,8 +61,8 @@ with_seed <- function(options) {
 python_request <- function(input) {
   list(
     estimator = input$estimator,
-    x = pack(input$x),
-    columns = text_list(colnames(input$x)),
+    x = input$x,
+    columns = text_list(input$columns),
     terms = text_list(input$column_terms),
     y = pack(input$y),
     levels = text_list(levels(input$y)),

@@ -59,7 +59,7 @@ test_that("new data is matched by name, and one row gives a one-row matrix", {
   fit <- quick(y ~ poly(a, 2) + b * g, table)
   expect_equal(predict(fit, droplevels(table[7, 5:1])), predict(fit)[7, , drop = FALSE])
   expect_identical(dimnames(predict(fit, table[7, ])), list("row7", "dir1"))
-  expect_equal(unname(predict(fit, fit$input$x)), unname(predict(fit)))
+  expect_equal(predict(fit, model.matrix(~ poly(a, 2) + b * g, table)), predict(fit))
   expect_error(predict(fit, transform(table, g = "z")), "has not seen: 'z'")
   expect_error(predict(fit, transform(table, b = "z")), "'b' must hold numbers")
   expect_identical(c(predict(fit, transform(table[1, ], g = NA))), NA_real_)
