@@ -1,0 +1,185 @@
+"""The ladle, the bootstrap and the tests that rest on it."""
+
+import dataclasses
+import math
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from tables import design_of, mixed, noise, simulated
+
+import sdrbinary as sdr
+from sdrbinary.options import Run
+from sdrbinary.resampling import run_ladle
+from sdrbinary.resampling.association import association_pvalue
+from sdrbinary.resampling.draws import resample_weight
+
+
+@pytest.fixture(scope="module")
+def fit():
+    return sdr.wopg(*sdr.datasets.make_model("IV", 300, 6)[:2], d=2, refine=False)
+
+
+def transcribed_ladle(matrix, resampled, pvalue):
+    """Section 4.1 on full matrices, with the unit of φ that the docs state."""
+    p = len(matrix)
+    values, vectors = (part[..., ::-1] for part in np.linalg.eigh(matrix))
+    others = [np.linalg.eigh(other)[1][:, ::-1] for other in resampled]
+    ks = range(p + 1 if p <= 3 else max(3, math.floor(p / math.log(p))))
+    f0 = np.array(
+        [np.mean([1 - abs(np.linalg.det(vectors[:, :k].T @ v[:, :k])) for v in others]) for k in ks]
+    )
+
+    def noise_on(columns):
+        return np.sqrt(np.mean([np.sum(((other - matrix) @ columns) ** 2) for other in resampled]))
+
+    size = np.linalg.norm(matrix)
+    unit = size * min(32 * (noise_on(vectors) / size) ** 4, 1000 * pvalue)
+    following = [*values, noise_on(vectors[:, 1:]) / 2 + unit / 6]
+    return f0 / (1 + f0.sum()), np.array([following[k] / (unit + values.sum()) for k in ks])
+
+
+@pytest.mark.parametrize("case", ["signal", "noise", "three columns"])
+def test_the_table_agrees_with_a_transcription(fit, case):
+    if case != "signal":
+        fit = sdr.dr(*(noise(p=12) if case == "noise" else simulated(p=3)), d=1)
+    working, table = fit.working, fit.ladle(15).table
+    resampled = [working.resolve(resample_weight(working.sample, 0, k)).matrix for k in range(15)]
+    f, phi = transcribed_ladle(working.spectrum.matrix, resampled, association_pvalue(working.sample, 0))
+    np.testing.assert_allclose(table, np.column_stack([f, phi, f + phi]), atol=1e-8)
+    assert fit.ladle(15).d == {"signal": 2, "noise": 0, "three columns": 1}[case]
+
+
+def test_the_scale_of_the_working_matrix_does_not_matter(fit):
+    def scaled(spectrum):
+        return dataclasses.replace(spectrum, values=1e-6 * spectrum.values)
+
+    for working in (fit.working, sdr.dr(*noise(), d=1).working):
+        small = dataclasses.replace(
+            working, spectrum=scaled(working.spectrum), resolve=lambda w, f=working.resolve: scaled(f(w))
+        )
+        pd.testing.assert_frame_equal(run_ladle(small, 5, Run()).table, run_ladle(working, 5, Run()).table)
+
+
+@pytest.mark.parametrize(("model", "p", "d"), [("V", 2, 2), ("V", 3, 2), ("linear", 1, 1), ("linear", 2, 1)])
+def test_a_tiny_table_can_use_all_its_columns_and_need_not(model, p, d):
+    data = simulated(300, p) if model == "linear" else sdr.datasets.make_model(model, 300, p)[:2]
+    fit = sdr.dr(*data)
+    assert fit.d == fit.ladle().d == d
+    assert ("Dimension d", f"{d} (by the ladle)") in fit.facts
+
+
+def test_the_association_test_keeps_its_level_and_matches_permutations():
+    pvalues = np.array([association_pvalue(design_of(*noise(60, 3, seed)).sample, 0) for seed in range(200)])
+    assert 0.01 <= (pvalues < 0.05).mean() <= 0.1
+    assert 0.4 < pvalues.mean() < 0.6
+    sample = design_of(*noise(60, 3, int(np.argmin(np.abs(pvalues - 0.1))))).sample
+    distances = np.linalg.norm(sample.x[:, None] - sample.x, axis=2)
+    kernel = np.exp(-((distances / np.median(distances[sample.y > 0][:, sample.y < 0])) ** 2) / 2)
+    centred = sample.y - sample.y.mean()
+    shuffled = np.random.default_rng(0).permuted(np.tile(centred, (4000, 1)), axis=1)
+    exact = np.mean(np.sum((shuffled @ kernel) * shuffled, axis=1) >= centred @ kernel @ centred)
+    assert association_pvalue(sample, 0) == pytest.approx(exact, abs=0.025)
+
+
+def test_resamples_draw_observations_and_keep_the_class_sizes():
+    y, frame = simulated(30)
+    sample = design_of(y, frame, np.arange(30) % 5).sample
+    draws = np.array([resample_weight(sample, 0, k) for k in range(2000)])
+    assert (draws @ sample.y == sample.weight @ sample.y).all()
+    np.testing.assert_allclose(draws.mean(axis=0), sample.weight, rtol=0.1)
+    np.testing.assert_allclose(draws.var(axis=0), sample.weight, rtol=0.3)
+
+
+def test_bootstrap_tests_for_sir_match_least_squares():
+    """SIR's direction is the linear discriminant, whose coefficients regression on the labels tests."""
+    frame = mixed(600)
+    tests = sdr.sir("y ~ .", frame, d=1).coordinate_tests()
+    regression = sm.OLS.from_formula("y ~ a + b + c + g", frame).fit(cov_type="HC0")
+    witness = regression.wald_test_terms(scalar=True).table.loc[tests.index]
+    assert tests["df"].tolist() == [1, 1, 1, 2]
+    np.testing.assert_allclose(tests["pvalue"], witness["pvalue"].astype(float), atol=0.07)
+
+
+def test_standard_errors_match_the_spread_over_fresh_samples():
+    def draw(seed):
+        y, frame = simulated(400, 3, seed)
+        return sdr.sir(y, frame * [1, 1, 50], d=1)
+
+    spread, fit = np.std([draw(seed).params for seed in range(1, 101)], axis=0), draw(0)
+    np.testing.assert_allclose(fit.bse, spread, rtol=0.35)
+    lower, upper = fit.conf_int(0.1)
+    np.testing.assert_allclose(upper - lower, 2 * 1.644854 * fit.bse, rtol=1e-6)
+    np.testing.assert_allclose(upper + lower, 2 * fit.params)
+
+
+def test_resampled_bases_are_aligned_when_the_eigenvalues_are_tied():
+    fit = sdr.save(*sdr.datasets.make_model("V", 500, 5)[:2], d=2)
+    result = fit.bootstrap(30)
+    assert (result.loadings.shape, result.eigenvalues.shape) == ((30, 5, 2), (30, 5))
+    assert result.loadings_se.to_numpy().max() < 0.1
+    assert result.distances[0] == pytest.approx(sdr.subspace_distance(result.loadings[0], fit.loadings))
+    assert result.summary().loc["subspace distance", "mean"] == pytest.approx(result.distances.mean())
+
+
+def test_the_bootstrap_of_a_refined_fit_agrees_with_its_likelihood():
+    fit = sdr.wopg(*simulated(500), d=1, select=False)
+    np.testing.assert_allclose(fit.bootstrap(60).bse, fit.bse, rtol=0.4)
+
+
+def answers(fit, **options):
+    comparison = sdr.compare(*simulated(), methods=["sir"], n_splits=3, **options)
+    return fit.ladle(4, **options).table, fit.bootstrap(4, **options).loadings, comparison.errors
+
+
+def assert_same_answers(first, second):
+    for ours, theirs in zip(first, second, strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-10)
+
+
+def test_the_same_answers_for_any_n_jobs(fit):
+    assert_same_answers(answers(fit), answers(fit, n_jobs=2))
+    assert not fit.ladle(4).table.equals(fit.ladle(4, random_state=1).table)
+
+
+def test_the_same_answers_on_a_dask_cluster(fit):
+    distributed = pytest.importorskip("distributed")
+    local = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
+    }
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        with joblib.parallel_config(backend="dask"):
+            remote = answers(fit)
+        assert any(client.run(lambda: "sdrbinary.resampling" in __import__("sys").modules).values())
+    assert_same_answers(answers(fit), remote)
+
+
+def test_an_interrupt_leaves_the_fit_usable():
+    fit, calls = sdr.sir(*simulated(), d=1), []
+
+    def resolve(weight):
+        calls.append(None)
+        if len(calls) == 5:
+            raise KeyboardInterrupt
+        return fit.working.resolve(weight)
+
+    fragile = dataclasses.replace(fit, working=dataclasses.replace(fit.working, resolve=resolve))
+    with pytest.raises(KeyboardInterrupt):
+        fragile.conf_int()
+    pd.testing.assert_frame_equal(fragile.bse, fit.bse)
+
+
+def test_a_bar_only_when_asked_for_or_watched(fit, capsys):
+    fit.ladle(2)
+    assert capsys.readouterr().err == ""
+    fit.ladle(2, progress=True)
+    assert "Ladle" in capsys.readouterr().err
+    with pytest.raises(ValueError, match="n_boot must be a whole number from 2"):
+        fit.bootstrap(1)

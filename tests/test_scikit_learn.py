@@ -1,0 +1,66 @@
+"""The adapter keeps scikit-learn's contract."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.utils import estimator_checks
+from tables import mixed, noise, simulated
+
+import sdrbinary as sdr
+
+
+@pytest.mark.filterwarnings("ignore::sdrbinary.DataWarning")
+@estimator_checks.parametrize_with_checks([sdr.WOPG()])
+def test_check_estimator(estimator, check):
+    check(estimator)
+
+
+def test_it_is_the_same_fit_on_a_table_with_labels_and_weights():
+    frame, weight = mixed().set_axis(range(300, 0, -2)), np.arange(150) % 3
+    y, table = frame["y"].map({0: "no", 1: "yes"}), frame.drop(columns="y")
+    model = sdr.WOPG(d=2).set_output(transform="pandas").fit(table, y, sample_weight=weight)
+    direct = sdr.wopg(y, table, d=2, weights=weight)
+    pd.testing.assert_frame_equal(
+        model.transform(table.iloc[:, ::-1]), direct.transform(table), check_column_type=False
+    )
+    np.testing.assert_allclose(model.predict_proba(table)[:, 1], direct.predict(table))
+    assert model.predict(table).tolist() == np.where(direct.predict(table) > 0.5, "yes", "no").tolist()
+    assert model.feature_names_in_.tolist() == ["a", "b", "c", "g"]
+    with pytest.raises(ValueError, match="indexes"):
+        model.fit(table, y[::-1])
+
+
+def test_classes_are_sorted_as_scikit_learn_expects_whatever_the_categories():
+    y, table = simulated()
+    labels = pd.Series(pd.Categorical.from_codes(y, ["well", "ill"]))
+    model = sdr.WOPG(d=1).fit(table, labels)
+    assert model.classes_.tolist() == ["ill", "well"]
+    assert model.score(table, labels) > 0.75
+
+
+def test_a_pipeline_under_a_parallel_grid_search():
+    y, table = simulated()
+    pipeline = make_pipeline(sdr.WOPG(), LogisticRegression())
+    search = GridSearchCV(pipeline, {"wopg__d": [0, 1]}, cv=2, n_jobs=2, error_score="raise").fit(table, y)
+    assert search.best_params_ == {"wopg__d": 1}
+    assert search.best_score_ > 0.75
+
+
+def test_no_direction_leaves_a_pipeline_with_the_base_rate():
+    y, x = noise()
+    pipeline = make_pipeline(sdr.WOPG(), LogisticRegression()).set_output(transform="pandas").fit(x, y)
+    assert pipeline[0].d_ == 0
+    np.testing.assert_allclose(pipeline.predict_proba(x)[:, 1], y.mean(), atol=1e-3)
+
+
+def test_missing_cells_in_new_rows():
+    y, table = simulated()
+    model, new = sdr.WOPG(d=1).fit(table, y), table[:2].assign(a=[np.nan, 1.0])
+    assert np.isnan(model.transform(new)).ravel().tolist() == [True, False]
+    with pytest.warns(sdr.DataWarning, match="base rate to 1 row"):
+        assert model.predict_proba(new)[0, 1] == pytest.approx(y.mean())
+    with pytest.raises(ValueError, match="NaN"):
+        model.set_params(missing="raise").predict(new)
