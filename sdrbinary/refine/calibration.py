@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sdrbinary.refine.likelihood import linearise, over_blocks
+from sdrbinary.refine.likelihood import Linearised, linearise, over_blocks
 from sdrbinary.refine.link import Link
 from sdrbinary.refine.model import MAX_DIMENSION, Model, enriched, start_model
 from sdrbinary.refine.space import Predictors, Rows
@@ -10,21 +10,34 @@ from sdrbinary.sample import Floats, Sample
 from sdrbinary.threads import serial_blas
 
 
+def _held_out_steps(local: Linearised, model: Model) -> Floats:
+    """(parameters, n): the change in the fit when one copy of a row is left out, by one Newton step, (R8)."""
+    pull = model.covariance @ local.jacobian
+    leverage = np.minimum(local.variance * np.einsum("kn,kn->n", pull, local.jacobian), 0.99)
+    return pull * (-local.residual / (1 - leverage))
+
+
 def held_out_scores(data: Rows, model: Model) -> Floats:
-    """(n, d): each row's whitened scores had one copy of it been left out, by one Newton step, (R8)."""
-    point = model.point
+    """(n, d): each row's whitened scores, along the directions that the other rows would have given."""
 
     def of_block(rows: slice) -> Floats:
-        local = linearise(data, point, rows)
-        pull = model.covariance @ local.jacobian
-        leverage = np.minimum(local.variance * np.einsum("kn,kn->n", pull, local.jacobian), 0.99)
-        scores = local.coordinates[: model.d].copy()
-        for k, tilt in enumerate(point.tilts):
-            shift = np.einsum("kn,kn->n", pull[tilt], local.coordinates[model.d :])
-            scores[k] -= shift * local.residual / (1 - leverage)
-        return scores.T
+        local = linearise(data, model.point, rows)
+        steps, outside = _held_out_steps(local, model), local.coordinates[model.d :]
+        shifts = [np.einsum("kn,kn->n", steps[tilt], outside) for tilt in model.point.tilts]
+        return (local.coordinates[: model.d] + shifts).T
 
     return np.concatenate(over_blocks(data.z.shape[1], of_block))
+
+
+def held_out_loss(data: Rows, model: Model) -> float:
+    """The leave-one-out log loss, summed over the rows."""
+
+    def of_block(rows: slice) -> float:
+        local = linearise(data, model.point, rows)
+        log_odds = local.log_odds + np.einsum("kn,kn->n", _held_out_steps(local, model), local.jacobian)
+        return float(local.weight @ np.logaddexp(0.0, -local.y * log_odds))
+
+    return sum(over_blocks(data.z.shape[1], of_block))
 
 
 @serial_blas()

@@ -34,7 +34,7 @@ class Fitter:
         return Rows.of(self.sample, self.predictors.everything)
 
     def rows(self, space: Space) -> Rows:
-        return self.everything if len(space.columns) == space.n_columns else Rows.of(self.sample, space)
+        return self.everything if space.is_everything else Rows.of(self.sample, space)
 
     def rows_of_terms(self, terms: Ints) -> Rows:
         return self.rows(self.predictors.space(np.flatnonzero(np.isin(self.sample.term, terms))))
@@ -60,7 +60,7 @@ class Fitter:
         coefficients = model.point.coefficients.copy()
         coefficients[model.d] += self.sample.log_odds - fitted_on.log_odds
         point = replace(model.point, coefficients=coefficients)
-        return fit_model(self.rows(model.space), point, model.prior, adapt=model.d > 0)
+        return fit_model(self.rows(model.space), point, model.prior)
 
     def race(self, data: Rows, frames: list[Floats], rival: float = -math.inf) -> Model:
         """Give each start a few steps, and finish those that are still in the running."""

@@ -5,11 +5,12 @@ from scipy.special import chdtrc
 
 from sdrbinary.refine.fitter import Fitter
 from sdrbinary.refine.model import Model, start_model
-from sdrbinary.refine.terms import Scores, loading_covariance, term_scores, wald_statistics
+from sdrbinary.refine.terms import Scores, LoadingCovariance, term_scores, wald_statistics
 from sdrbinary.sample import Floats, Ints
 
 _REFIT_BUDGET = 4e9
 """Rows × parameters² × terms. Past this, tests of selected terms use Wald's statistic and no refits."""
+_MAX_REFITS = 100
 _DECISIVE = 1e-5
 
 
@@ -21,13 +22,16 @@ def standard_errors(model: Model, basis: Floats) -> Floats:
     columns = model.space.columns
     inside = basis[columns]
     to_basis = np.linalg.inv(inside.T @ model.directions[columns])
-    covariance = np.einsum("ikjl,km,ln->imjn", loading_covariance(model), to_basis, to_basis, optimize=True)
-    outside = np.eye(len(columns)) - inside @ inside.T
-    covariance = np.einsum("ai,ikjl,bj->akbl", outside, covariance, outside, optimize=True)
+    covariance = LoadingCovariance(model)
+    root = to_basis.T @ covariance.root
+    root -= np.tensordot(inside, np.tensordot(inside.T, root, 1), 1)
+    unseen = np.maximum(1 - np.sum(covariance.axes**2, axis=1), 0.0) * (model.space.rank < len(columns))
+    prior = (to_basis.T * covariance.prior_variance) @ to_basis
+    variance = np.sum(root**2, axis=2) + np.outer(unseen, prior.diagonal())
     # A loading near ±1 has no error of first order, but shrinks as the others stray: B → B(I − ΔᵀΔ/2).
-    shrinkage = 0.5 * inside @ np.einsum("ikil->kl", covariance)
+    shrinkage = 0.5 * inside @ (np.tensordot(root, root, ((0, 2), (0, 2))) + unseen.sum() * prior)
     errors = np.zeros_like(basis)
-    errors[columns] = np.sqrt(np.maximum(np.einsum("ikik->ik", covariance), 0.0) + shrinkage**2)
+    errors[columns] = np.sqrt(variance + shrinkage**2)
     return errors
 
 
@@ -74,8 +78,8 @@ def coordinate_tests(fitter: Fitter, model: Model) -> tuple[Floats, Floats, Floa
             statistic[scores.terms], df[scores.terms] = _score_statistics(scores)
 
     refitted = inside
-    if len(fitter.sample.y) * model.point.size**2 * len(inside) > _REFIT_BUDGET:
-        statistic[:] = wald_statistics(model, term, loading_covariance(model))
+    if len(fitter.sample.y) * model.point.size**2 * len(inside) > _REFIT_BUDGET or len(inside) > _MAX_REFITS:
+        statistic[:] = wald_statistics(model, term, LoadingCovariance(model))
         refitted = inside[model.space.rank - np.bincount(term)[inside] < model.d]
     if len(inside) < fitter.n_terms:
         record_scores(model, np.setdiff1d(np.arange(fitter.n_terms), inside))

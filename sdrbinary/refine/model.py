@@ -16,6 +16,10 @@ from sdrbinary.sample import Floats
 DEGREES = (1, 9, 7, 5, 4, 3, 3, 2, 2)
 """The link's degree for each d: from 10 to 84 terms."""
 MAX_DIMENSION = len(DEGREES) - 1
+_SEARCH_TOL = 0.05
+_SETTLED = 0.05
+_UNDAMPED_STEPS = 20
+"""After these, the prior's updates shrink, which ends the cycles that they can fall into."""
 _MAX_DEGREE = 15
 _MAX_TERMS = 170
 
@@ -117,11 +121,9 @@ class _Posterior:
         return trial
 
 
-def fit_model(
-    data: Rows, point: Point, prior: Prior, *, steps: int = 30, tol: float = 0.05, adapt: bool = True
-) -> Model:
-    """Climb from `point`, updating the prior after each step unless `adapt` is false."""
-    return _climb(data, expand(data, point), prior, steps, tol, adapt)
+def fit_model(data: Rows, point: Point, prior: Prior, *, steps: int = 30, tol: float = _SEARCH_TOL) -> Model:
+    """Climb from `point`, updating the prior after each step."""
+    return _climb(data, expand(data, point), prior, steps, tol)
 
 
 def start_model(data: Rows, frame: Floats, *, steps: int = 30) -> Model:
@@ -133,24 +135,22 @@ def start_model(data: Rows, frame: Floats, *, steps: int = 30) -> Model:
     expansion = expand(data, Point(frame, basis, coefficients), link_only=True)
     for link_only in (True, False):
         expansion = _Posterior(expansion, prior, data.space).descend(data, link_only=link_only)
-    return _climb(data, expansion, prior, steps, 0.05, d > 0)
+    return _climb(data, expansion, prior, steps, _SEARCH_TOL)
 
 
-def _climb(data: Rows, expansion: Expansion, prior: Prior, steps: int, tol: float, adapt: bool) -> Model:
-    drift = math.inf if adapt else 0.0
-    posterior = _Posterior(expansion, prior, data.space)
-    for _ in range(steps):
-        if posterior.decrement <= tol and drift < 0.05:
+def _climb(data: Rows, expansion: Expansion, prior: Prior, steps: int, tol: float) -> Model:
+    """The prior must keep adapting to the end: under a fixed one, a small table is fitted ever more steeply."""
+    posterior, drift = _Posterior(expansion, prior, data.space), math.inf
+    for step in range(steps):
+        if posterior.decrement <= tol and drift < _SETTLED:
             break
         expansion = posterior.descend(data)
-        if adapt:
-            # Doubling the link multiplies the information on the directions by 2^(2 − saturation).
-            charge = np.clip(1 - expansion.saturation / 2, 0.5, 1) * posterior.freedom.sum()
-            point = expansion.point
-            updated = prior.updated(
-                point.basis, point.coefficients, posterior.link_freedom, posterior.freedom, charge
-            )
-            drift, prior = np.abs(updated.shape - prior.shape).max(), updated
+        # Doubling the link multiplies the information on the directions by 2^(2 − saturation).
+        charge = min(max(1 - expansion.saturation / 2, 0.5), 1.0) * posterior.freedom.sum()
+        point = expansion.point
+        target = prior.updated(point.basis, point.coefficients, posterior.link_freedom, posterior.freedom, charge)
+        updated = prior.towards(target, min(1.0, (_UNDAMPED_STEPS / (step + 1)) ** 2))
+        drift, prior = np.abs(updated.shape - prior.shape).max() if point.basis.d else 0.0, updated
         posterior = _Posterior(expansion, prior, data.space)
     return Model(
         data.space,

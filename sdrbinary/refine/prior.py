@@ -70,3 +70,12 @@ class Prior:
         )
         linear_variance = (squares[:d].sum() + 1) / (counted[:d].sum() + 0.25)
         return Prior(linear_variance, self.shape + step / max(1.0, np.abs(step).max()), freedom + 1)
+
+    def towards(self, other: "Prior", share: float) -> "Prior":
+        if share == 1:
+            return other
+        return Prior(
+            self.linear_variance * (other.linear_variance / self.linear_variance) ** share,
+            self.shape + share * (other.shape - self.shape),
+            self.freedom + share * (other.freedom - self.freedom),
+        )

@@ -23,7 +23,7 @@ SEARCH_ROWS = 2000
 CHOICE_ROWS = 20_000
 """The most rows for the working matrix, for the search from many starts, and for the choice of d."""
 
-_TOLERANCE = 1e-3
+_TOLERANCE = 1e-2
 _MAX_STEPS = 200
 
 
@@ -68,7 +68,7 @@ class Refinement:
     def resolve(self, weight: Floats) -> Floats:
         """The basis under other weights, with d, the predictors and the penalties as they are."""
         data = Rows.of(self.sample.reweighted(weight), self.model.space)
-        model = fit_model(data, self.model.point, self.model.prior, adapt=False)
+        model = fit_model(data, self.model.point, self.model.prior)
         return _completed(by_importance(data, model), self.working, self.basis.shape[1])
 
 
@@ -97,7 +97,7 @@ def _refine(
     data, tol = fitter.rows(model.space), settings.tol or _TOLERANCE
     if model.decrement > tol:
         model = fit_model(
-            data, model.point, model.prior, steps=settings.max_iter or _MAX_STEPS, tol=tol, adapt=False
+            data, model.point, model.prior, steps=settings.max_iter or _MAX_STEPS, tol=tol
         )
     basis = _completed(by_importance(data, model), working, model.d if d is None else d)
     return Refinement(

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sdrbinary.refine.calibration import held_out_loss
 from sdrbinary.refine.fitter import Fitter
 from sdrbinary.refine.model import MAX_DIMENSION, Model, start_model
 from sdrbinary.refine.selection import interacting_pair, screened_set
 from sdrbinary.refine.starts import by_importance, extensions
 from sdrbinary.sample import Floats, Sample
 
-T = dict(margin=0.0, dcost=0.0)
+_CAUTION = 3.0
+"""How far ahead, in log evidence and held-out log-likelihood together, a smaller set of predictors must be."""
 _MAX_LOADINGS = 400
 """Past this many, a model with all predictors and d > 1 is fitted only where selection is off."""
 _DECISIVE = 10.0
@@ -26,6 +28,10 @@ class Rung:
     reduced: Model | None
     chosen: Model
     evidence: float
+
+    @property
+    def models(self) -> list[Model]:
+        return [model for model in (self.full, self.reduced) if model]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,46 +63,41 @@ class Search:
         top = min(fitter.everything.space.rank, MAX_DIMENSION, MAX_DIMENSION if d is None else d)
         # An interaction can hide from every single direction, so d = 2 is always tried.
         while len(rungs) <= top and (d is not None or len(rungs) <= max(2, ladder.best + 1)):
-            rung = self._next_rung(rungs[-1], -math.inf if d is not None else rungs[ladder.best].evidence)
+            rival = rungs[ladder.best].evidence if d is None else -math.inf
+            rung = self._judge(self._candidates(rungs[-1], rival), rungs)
             if rung is None:
                 break
             rungs.append(rung)
-        if d is None and ladder.best > 1:
-            rungs[ladder.best - 1] = self._stepped_down(rungs[ladder.best], rungs[ladder.best - 1])
+        if d is None and (best := ladder.best) > 1:
+            lower = rungs[best - 1]
+            rungs[best - 1] = self._judge([*lower.models, self._narrowed(rungs[best], lower)], rungs[: best - 1]) or lower
         return ladder
 
-    def _next_rung(self, below: Rung, rival: float) -> Rung | None:
+    def _candidates(self, below: Rung, rival: float) -> list[Model]:
         d, fitter = below.chosen.d + 1, self.fitter
-        models: list[Model] = []
-        known = self.earlier.rungs if self.earlier else []
-        decided = d < len(known) and max(r.evidence for r in known[d:]) > known[d - 1].evidence + _DECISIVE
-        if self.earlier and d < len(known):
-            inherited = dict.fromkeys(filter(None, (known[d].full, known[d].reduced)))
-            models += [fitter.adopt(model, self.earlier.sample) for model in inherited]
+        models, decided = [], False
+        if self.earlier and d < len(known := self.earlier.rungs):
+            models = [fitter.adopt(model, self.earlier.sample) for model in known[d].models]
+            decided = max(rung.evidence for rung in known[d:]) > known[d - 1].evidence + _DECISIVE
         if not decided:
             models += self._extend_full(below, rival)
         if self.select:
-            models += [
-                fitter.settle(m)
-                for m in self._contenders(models)
-                if m.directions[m.space.columns].size <= 1000
-            ]
+            models += [fitter.settle(model) for model in self._best_of_each_kind(models) if model]
             if not decided:
                 models += self._extend_reduced(below.reduced or below.chosen, rival)
-        return self._rung(models)
+        return models
 
     def _extend_full(self, below: Rung, rival: float) -> list[Model]:
         d, data = below.chosen.d + 1, self.fitter.everything
-        wanted = d == 1 or d * data.space.rank <= _MAX_LOADINGS or not self.select
-        if below.full is None or not wanted:
+        cheap = d == 1 or d * data.space.rank <= _MAX_LOADINGS
+        needed = not self.select or (below.chosen is below.full and rival == -math.inf)
+        if below.full is None or not (cheap or needed):
             return []
         frames = [data.space.frame(self.leads[:, :d])] if self.leads.shape[1] >= d else []
         return [self.fitter.race(data, frames + extensions(data, below.full), rival)]
 
     def _extend_reduced(self, parent: Model, rival: float) -> list[Model]:
         fitter = self.fitter
-        if len(fitter.terms(parent)) == fitter.n_terms:
-            return []
         terms = screened_set(fitter.rows(parent.space), parent, 3)
         if parent.d == 1:
             terms = np.union1d(terms, interacting_pair(self.nothing, self.null))
@@ -106,26 +107,34 @@ class Search:
         frames = extensions(data, fitter.transplant(parent, data, steps=0))
         return [fitter.settle(fitter.race(data, frames, rival))]
 
-    def _stepped_down(self, upper: Rung, lower: Rung) -> Rung:
+    def _narrowed(self, upper: Rung, lower: Rung) -> Model:
         """The last direction may have won only by rescuing a poor fit of the others. Try those alone."""
         data = self.fitter.rows(upper.chosen.space)
         model = start_model(data, data.space.frame(by_importance(data, upper.chosen)[:, :-1]))
-        if self.select and self.fitter.evidence(model) > lower.evidence:
-            model = self.fitter.settle(model)
-        return self._rung([*filter(None, (lower.full, lower.reduced)), model]) or lower
+        return self.fitter.settle(model) if self.select and self.fitter.evidence(model) > lower.evidence else model
 
-    def _best(self, models: list[Model], *, full: bool) -> Model | None:
-        kind = [model for model in models if (len(model.space.columns) == model.space.n_columns) == full]
-        return max(kind, key=self.fitter.evidence, default=None)
+    def _best_of_each_kind(self, models: list[Model]) -> tuple[Model | None, Model | None]:
+        full = [model for model in models if model.space.is_everything]
+        reduced = [model for model in models if not model.space.is_everything]
+        return max(full, key=self.fitter.evidence, default=None), max(reduced, key=self.fitter.evidence, default=None)
 
-    def _contenders(self, models: list[Model]) -> list[Model]:
-        return list(filter(None, (self._best(models, full=True), self._best(models, full=False))))
+    def _judge(self, models: list[Model], lower: list[Rung]) -> Rung | None:
+        full, reduced = self._best_of_each_kind(models)
+        standard = max(filter(None, [full, *(rung.full for rung in lower[1:])]), key=self.fitter.evidence)
+        if reduced is not None and self._may_drop(reduced, standard):
+            return Rung(full, reduced, reduced, self.fitter.evidence(reduced))
+        if full is not None:
+            return Rung(full, reduced, full, full.evidence)
+        if reduced is not None:
+            return Rung(None, reduced, reduced, min(self.fitter.evidence(reduced), standard.evidence - _CAUTION))
+        return None
 
-    def _rung(self, models: list[Model]) -> Rung | None:
-        full, reduced = self._best(models, full=True), self._best(models, full=False)
-        chosen = full or reduced
-        if chosen is None:
-            return None
-        if reduced is not None and self.fitter.evidence(reduced) > self.fitter.evidence(chosen) + T["margin"]:
-            chosen = reduced
-        return Rung(full, reduced, chosen, self.fitter.evidence(chosen) - T["dcost"] * chosen.d)
+    def _may_drop(self, reduced: Model, full: Model) -> bool:
+        """Where small effects add up, the evidence alone drops too many, so held-out loss has a vote."""
+        fitter = self.fitter
+        gain = fitter.evidence(reduced) - full.evidence
+        if gain <= 0:
+            return False
+        saved = held_out_loss(fitter.everything, full) - held_out_loss(fitter.rows(reduced.space), reduced)
+        # The set was chosen on the rows that it is judged on, which its prior cost makes up for.
+        return gain + saved + fitter.evidence(reduced) - reduced.evidence > _CAUTION

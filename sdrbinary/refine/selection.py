@@ -8,10 +8,13 @@ from sdrbinary.refine.likelihood import linearise
 from sdrbinary.refine.model import Model
 from sdrbinary.refine.space import Rows
 from sdrbinary.refine.starts import weighted_residuals
-from sdrbinary.refine.terms import loading_covariance, loading_variance, term_scores, wald_statistics
+from sdrbinary.refine.terms import LoadingCovariance, loading_variance, term_scores, wald_statistics
 from sdrbinary.sample import Floats, Ints
 
 T = dict(a=2.0)
+
+_MAX_LOADINGS = 1000
+"""The largest model from which terms are dropped; a larger one is met by growing a small set."""
 
 
 def log_set_prior(size: int | Ints, n_terms: int) -> Floats:
@@ -27,15 +30,15 @@ def terms_of(model: Model, term: Ints) -> Ints:
 def smaller_set(model: Model, term: Ints) -> Ints | None:
     """The terms to keep, if dropping the weakest promises more evidence, by the Savage–Dickey ratio."""
     columns, d, terms = model.space.columns, model.d, terms_of(model, term)
-    if len(terms) == 1 or len(columns) == d:
+    if len(terms) == 1 or len(columns) == d or len(columns) * d > _MAX_LOADINGS:
         return None
-    covariance, sizes = loading_covariance(model), np.bincount(term)
+    covariance, sizes = LoadingCovariance(model), np.bincount(term)
     terms = terms[np.argsort((wald_statistics(model, term, covariance) - 2 * d * sizes)[terms])]
     place = np.empty(len(sizes), dtype=np.intp)
     place[terms] = np.arange(len(terms))
     order = np.argsort(place[term[columns]], kind="stable")[: len(columns) - d]
     # In this order, one Cholesky factor gives each loading's distribution given that the earlier ones are zero.
-    factor = lapack.dpotrf(covariance[order][:, :, order].reshape(len(order) * d, -1), lower=1)[0]
+    factor = lapack.dpotrf(covariance.blocks(order[None])[0], lower=1)[0]
     distance = solve_triangular(
         factor, model.directions[columns[order]].ravel(), lower=True, check_finite=False
     )

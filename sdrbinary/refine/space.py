@@ -30,6 +30,10 @@ class Space:
     def rank(self) -> int:
         return len(self.variances)
 
+    @property
+    def is_everything(self) -> bool:
+        return len(self.columns) == self.n_columns
+
     def frame(self, directions: Floats) -> Floats:
         """The frame nearest to `directions`, which have a row for every column of the sample."""
         return polar(np.sqrt(self.variances)[:, None] * (self.axes.T @ directions[self.columns]))
@@ -90,5 +94,5 @@ class Rows:
 
     @classmethod
     def of(cls, sample: Sample, space: Space) -> "Rows":
-        x = sample.x if len(space.columns) == space.n_columns else sample.x[:, space.columns]
+        x = sample.x if space.is_everything else sample.x[:, space.columns]
         return cls(sample, space, (space.axes / np.sqrt(space.variances)).T @ x.T)

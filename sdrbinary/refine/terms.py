@@ -67,40 +67,38 @@ def term_scores(data: Rows, model: Model, terms: Ints, mixing: Floats | None = N
     return scores
 
 
-def tilt_map(model: Model) -> Floats:
-    """(columns, rank − d): how a tilt of a direction changes its loadings on the model's columns."""
-    space = model.space
-    return (space.axes / np.sqrt(space.variances)) @ model.point.axes[:, model.d :]
-
-
-def loading_covariance(model: Model) -> Floats:
-    """(columns, d, columns, d): the posterior covariance of the directions on the model's columns."""
-    space, tilts, to_loadings = model.space, model.point.tilts, tilt_map(model)
-    covariance = np.empty((len(space.columns), model.d) * 2)
-    for k, first in enumerate(tilts):
-        for j, second in enumerate(tilts):
-            covariance[:, k, :, j] = to_loadings @ model.covariance[first, second] @ to_loadings.T
-    # The data say nothing of combinations of collinear columns, which keep their prior variance.
-    unseen = np.eye(len(space.columns)) - space.axes @ space.axes.T
-    for k, variance in enumerate(loading_variance(model)):
-        covariance[:, k, :, k] += variance * (unseen + 1e-9 * np.eye(len(unseen)))
-    return covariance
-
-
 def loading_variance(model: Model) -> Floats:
     """(d,): the prior variance of one loading of each direction."""
     return np.sum(model.directions**2, axis=0) / len(model.space.columns)
 
 
-def wald_statistics(model: Model, term: Ints, covariance: Floats) -> Floats:
+class LoadingCovariance:
+    """The posterior covariance of a model's directions, in factors, since the columns can be thousands."""
+
+    def __init__(self, model: Model) -> None:
+        space, point = model.space, model.point
+        tilts = slice(point.basis.size, point.size - len(point.planes))
+        values, vectors = np.linalg.eigh(model.covariance[tilts, tilts])
+        root = (vectors * np.sqrt(np.maximum(values, 0.0))).reshape(model.d, space.rank - model.d, len(values))
+        to_loadings = (space.axes / np.sqrt(space.variances)) @ point.axes[:, model.d :]
+        self.root = (to_loadings @ root).transpose(1, 0, 2)
+        """(columns, d, tilts)"""
+        self.axes, self.prior_variance = space.axes, loading_variance(model)
+
+    def blocks(self, groups: Ints) -> Floats:
+        """The covariance of the loadings on each row of `groups`, which holds positions among the columns."""
+        count, size = groups.shape
+        root, axes = self.root[groups].reshape(count, size * self.root.shape[1], -1), self.axes[groups]
+        # The data say nothing of combinations of collinear columns, which keep their prior variance.
+        unseen = (1 + 1e-9) * np.eye(size) - axes @ axes.transpose(0, 2, 1)
+        return root @ root.transpose(0, 2, 1) + np.kron(unseen, np.diag(self.prior_variance))
+
+
+def wald_statistics(model: Model, term: Ints, covariance: LoadingCovariance) -> Floats:
     """For each term of the sample: the Wald statistic for no loadings on it; zero if it has none."""
-    columns = model.space.columns
-    loadings, statistics = model.directions[columns], np.zeros(term.max() + 1)
-    for group in columns_by_size(term[columns], np.unique(term[columns])):
-        values = loadings[group].reshape(len(group), -1)
-        entries = (group[:, :, None] * model.d + np.arange(model.d)).reshape(len(group), -1)
-        blocks = covariance.reshape(loadings.size, -1)[entries[:, :, None], entries[:, None, :]]
-        statistics[term[columns[group[:, 0]]]] = np.sum(
-            values * np.linalg.solve(blocks, values[..., None])[..., 0], 1
-        )
+    inside = term[model.space.columns]
+    loadings, statistics = model.directions[model.space.columns], np.zeros(term.max() + 1)
+    for groups in columns_by_size(inside, np.unique(inside)):
+        values = loadings[groups].reshape(len(groups), -1, 1)
+        statistics[inside[groups[:, 0]]] = np.sum(values * np.linalg.solve(covariance.blocks(groups), values), (1, 2))
     return statistics
