@@ -1,0 +1,107 @@
+"""The ladle and the bootstrap: how often they are right, and how long they take.
+
+python benchmarks/ladle.py hits     # the choice of d, beside the default fit's rule
+python benchmarks/ladle.py tests    # the level and coverage of the bootstrap for unrefined fits
+python benchmarks/ladle.py times    # 200 resamples; SDRBINARY_DATA or a download supplies Coimbra
+"""
+
+import argparse
+import time
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import sdrbinary as sdr
+from sdrbinary.options import Run
+from sdrbinary.resampling.bootstrap import aligned
+from sdrbinary.resampling.draws import map_numbered
+
+N, P = 500, 10
+TRUE_D = {"I": 2, "II": 2, "III": 2, "IV": 2, "V": 2, "linear": 1, "noise": 0}
+
+
+def draw(model: str, seed: int) -> sdr.datasets.Simulated:
+    if model not in ("linear", "noise"):
+        return sdr.datasets.make_model(model, N, P, random_state=seed)
+    rng = np.random.default_rng(seed)
+    x, slopes = rng.standard_normal((N, P)), np.eye(P, 2).sum(axis=1) * (model == "linear")
+    y = (x @ slopes + rng.logistic(size=N) > 0).astype(np.intp)
+    return sdr.datasets.Simulated(y, x, slopes[:, None] / np.sqrt(2))
+
+
+def choices(model: str, first_seed: int, n_boot: int, number: int) -> tuple[int, int]:
+    y, x, _ = draw(model, first_seed + number)
+    # d = 2 is the provisional dimension that the ladle works from when d is not given.
+    return sdr.wopg(y, x, refine=False, d=2).ladle(n_boot).d, sdr.wopg(y, x).d
+
+
+def hits(arguments: argparse.Namespace) -> pd.DataFrame:
+    rows = {}
+    for model, d in TRUE_D.items():
+        task = partial(choices, model, arguments.seed, arguments.n_boot)
+        ladle, evidence = np.array(
+            map_numbered(task, arguments.replicates, Run(0, arguments.n_jobs), model)
+        ).T
+        rows[model] = {
+            "true d": d,
+            "ladle right": np.mean(ladle == d),
+            "too few": np.mean(ladle < d),
+            "too many": np.mean(ladle > d),
+            "evidence right": np.mean(evidence == d),
+        }
+    return pd.DataFrame(rows).T
+
+
+def inference(method: Any, model: str, first_seed: int, number: int) -> list[float]:
+    y, x, truth = draw(model, first_seed + number)
+    fit = method(y, x, d=truth.shape[1])
+    rejected = fit.coordinate_tests()["pvalue"].to_numpy() < 0.05
+    target = aligned(np.linalg.qr(truth * x.std(axis=0)[:, None])[0], fit.loadings.to_numpy())
+    covered = np.abs(fit.loadings.to_numpy() - target) <= 1.96 * fit.loadings_se.to_numpy()
+    return [rejected[2:].mean(), rejected[:2].mean(), covered.mean()]
+
+
+def tests(arguments: argparse.Namespace) -> pd.DataFrame:
+    published = partial(sdr.wopg, refine=False)
+    cases = [("wopg", published, "I"), ("wopg", published, "linear"), ("sir", sdr.sir, "linear")]
+    cases += [("dr", sdr.dr, "I"), ("dr", sdr.dr, "IV"), ("save", sdr.save, "V")]
+    rows = {}
+    for name, method, model in cases:
+        task = partial(inference, method, model, arguments.seed)
+        rows[name, model] = np.mean(
+            map_numbered(task, arguments.replicates, Run(0, arguments.n_jobs), name), axis=0
+        )
+    return pd.DataFrame(rows, index=["null rejected", "active rejected", "coverage"]).T
+
+
+def times(_: argparse.Namespace) -> pd.DataFrame:
+    tables = {f"model {model}": draw(model, 0)[:2] for model in ("I", "IV", "V")}
+    tables["Coimbra"] = ("Classification ~ .", sdr.datasets.fetch_coimbra())
+    rows = {}
+    for name, table in tables.items():
+        for refine in (False, True):
+            fit = sdr.wopg(*table, d=2, refine=refine)
+            wall, cpu = time.perf_counter(), time.process_time()
+            fit.ladle(200)
+            rows[name, f"refine={refine}"] = time.perf_counter() - wall, time.process_time() - cpu
+    return pd.DataFrame(rows, index=["seconds", "CPU seconds"]).T
+
+
+def main() -> None:
+    studies = {"hits": hits, "tests": tests, "times": times}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("study", choices=studies)
+    parser.add_argument("--replicates", type=int, default=30)
+    parser.add_argument("--n-boot", type=int, default=200, help="resamples for each ladle in `hits`")
+    parser.add_argument("--seed", type=int, default=70_000)
+    parser.add_argument("--n-jobs", type=int)
+    arguments = parser.parse_args()
+    print(studies[arguments.study](arguments).round(3).to_string())
+
+
+if __name__ == "__main__":
+    main()

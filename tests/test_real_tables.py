@@ -1,0 +1,62 @@
+"""Real tables fit as pandas reads them."""
+
+import contextlib
+
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import train_test_split
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from tables import real_table
+
+import sdrbinary as sdr
+
+# The rows used, the number of terms, and the warning that is due.
+TABLES = {
+    "coimbra": (116, 9, None),
+    "swiss_banknote": (200, 6, None),
+    "saheart": (462, 9, None),
+    "pima_na": (392, 8, "Dropped 376 of 768"),
+    "ionosphere": (351, 34, "'V2'"),
+    "sonar": (208, 60, None),
+    "german_credit": (1000, 20, None),
+    "phoneme": (5404, 5, None),
+    "magic_gamma": (19020, 10, None),
+    "mammography": (11183, 6, None),
+    "colon_alon": (62, 2000, None),
+}
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize(
+    ("name", "refine"),
+    [(name, True) for name in TABLES]
+    + [(name, False) for name in ("coimbra", "swiss_banknote", "ionosphere", "mammography", "colon_alon")],
+)
+def test_it_fits_with_a_dot(name, refine):
+    frame, (n_rows, n_terms, warning) = real_table(name), TABLES[name]
+    response = frame.columns[-1]
+    with pytest.warns(sdr.DataWarning, match=warning) if warning else contextlib.nullcontext():
+        fit = sdr.wopg(f"{response} ~ .", frame, **({} if refine else {"refine": False, "d": 2}))
+    probability = fit.predict(frame).dropna()
+    assert (fit.nobs, len(probability), len(set(fit.design.terms))) == (n_rows, n_rows, n_terms)
+    assert fit.d > 0
+    assert roc_auc_score(frame[response][probability.index] == fit.classes[1], probability) > 0.7
+    assert "nan" not in str(fit.summary()).split()
+    if refine:
+        assert np.isfinite(fit.bse).all(axis=None)
+        assert fit.coordinate_tests()["pvalue"].between(0, 1).all()
+
+
+def test_rare_events_are_ranked_better_than_by_logistic_regression():
+    frame = real_table("mammography")
+    train, test, y_train, y_test = train_test_split(
+        frame.drop(columns="y"), frame["y"], test_size=0.5, stratify=frame["y"], random_state=0
+    )
+    ours, logistic = (
+        roc_auc_score(y_test, model.fit(train, y_train).predict_proba(test)[:, 1])
+        for model in (sdr.WOPG(), make_pipeline(StandardScaler(), LogisticRegression()))
+    )
+    assert ours > logistic
