@@ -1,6 +1,7 @@
 # The estimators. Each builds the model matrix in R and calls the Python function of the same name.
 
-model_frame <- function(call, formula, data, na.action, caller) {
+model_frame <- function(formula, data, unevaluated, na.action, caller) {
+  if (is.character(formula) && length(formula) == 1) formula <- stats::as.formula(formula, caller)
   if (!inherits(formula, "formula")) refuse("The first argument must be a formula, as in y ~ .")
   if (is.matrix(data)) data <- as.data.frame(data)
   if (is.data.frame(data) && anyDuplicated(names(data))) {
@@ -9,10 +10,11 @@ model_frame <- function(call, formula, data, na.action, caller) {
   # subset and weights stay unevaluated, for model.frame to look up among the columns.
   build <- as.call(c(
     quote(stats::model.frame), formula = quote(formula), data = quote(data), na.action = quote(na.action),
-    drop.unused.levels = TRUE, as.list(call)[intersect(c("subset", "weights"), names(call))]
+    drop.unused.levels = TRUE, unevaluated
   ))
   frame <- eval(build, list(
-    formula = model_terms(formula, data, call$weights), data = data, na.action = checked_na_action(na.action)
+    formula = model_terms(formula, data, unevaluated$weights), data = data,
+    na.action = checked_na_action(na.action)
   ), caller)
   if (!nrow(frame)) refuse("The table has no rows.")
   list(frame = frame, kept = detach_terms(attr(frame, "terms"), data))
@@ -42,8 +44,8 @@ fit_frame <- function(estimator, call, frame, kept, options, tests) {
       scores = unpack_matrix(fields$scores, row.names(frame), colnames(fit$loadings)),
       y = structure(match(unclass(y), classes), levels = fit$classes, class = "factor"),
       row_weights = weights %||% rep(1, length(y)),
-      call = call, terms = kept$terms, variables = kept$variables, xlevels = xlevels, contrasts = contrasts,
-      na.action = omitted, input = input
+      call = call, formula = stats::formula(kept$terms), terms = kept$terms, variables = kept$variables,
+      xlevels = xlevels, contrasts = contrasts, na.action = omitted, input = input
     )
   })
 }
@@ -57,7 +59,10 @@ estimator <- function(name) {
     options <- python_options(with_seed(list(d = d, ...)))
     data <- if (!missing(data)) data
     na.action <- if (missing(na.action)) getOption("na.action", stats::na.fail) else na.action
-    model <- model_frame(call, formula, data, na.action, parent.frame())
+    unevaluated <- list(
+      subset = if (!missing(subset)) substitute(subset), weights = if (!missing(weights)) substitute(weights)
+    )
+    model <- model_frame(formula, data, unevaluated, na.action, parent.frame())
     fit_frame(name, call, model$frame, model$kept, options, isTRUE(tests))
   }
 }

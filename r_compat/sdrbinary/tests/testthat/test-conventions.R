@@ -75,6 +75,7 @@ test_that("subset and weights are looked up among the columns", {
   expect_equal(coef(weighted), coef(quick(y ~ . - w, kept[rep(seq_len(nrow(kept)), kept$w), ])))
   expect_identical(nobs(weighted), sum(kept$w > 0))
   expect_identical(rownames(predict(weighted)), rownames(kept))
+  expect_equal(coef(quick("y ~ .", table, subset = c < 1, weights = w)), coef(weighted))
   expect_error(sir(y ~ a, table, weights = -w), "not negative")
 })
 
