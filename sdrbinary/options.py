@@ -105,7 +105,9 @@ def penalty_factors(theta: Any, varies: Mask) -> tuple[float, ...] | None:
     if theta is None:
         return None
     values = _values(theta)
-    valid = len(values) == len(varies) + 1 and all(isinstance(v, numbers.Real) and v > 0 for v in values)
+    valid = len(values) == len(varies) + 1 and all(
+        isinstance(v, numbers.Real) and float(v) > 0 for v in values
+    )
     factors = np.array(values, dtype=float)[np.r_[True, varies]] if valid else np.array([np.inf])
     if np.isinf(factors[0]) or np.isinf(factors[1:]).all():
         valid_values = (

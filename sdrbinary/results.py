@@ -103,7 +103,7 @@ class Results:
     @property
     def selected(self) -> list[Hashable]:
         """The names of the predictors that the directions use; a categorical one appears once."""
-        return self.design.terms_of(self.design.pad(self._basis).any(axis=1))
+        return self.design.terms_of(np.asarray(self.design.pad(self._basis).any(axis=1)))
 
     @property
     def evidence(self) -> pd.Series | None:
@@ -184,10 +184,8 @@ class Results:
 
         d, the tuning and the selected predictors stay fixed. The other options default to those of the fit.
         """
-        run, refit = (
-            self.run.overridden(random_state, n_jobs, progress),
-            self.refinement and self.refinement.resolve,
-        )
+        run = self.run.overridden(random_state, n_jobs, progress)
+        refit = None if self.refinement is None else self.refinement.resolve
         return run_bootstrap(self.design, self.working, self._basis, refit, resample_count(n_boot), run)
 
     @cached_property
@@ -233,13 +231,10 @@ class Results:
         A categorical predictor is one term. A constant one has no degrees of freedom and a p-value of one.
         """
         every = as_index(list(dict.fromkeys(self.design.terms)))
-        table = pd.DataFrame({"statistic": 0.0, "df": 0, "pvalue": 1.0}, index=every)
-        statistic, df, pvalue = self._tests
-        table = table.astype({"df": np.result_type(df, int) if np.any(np.mod(df, 1)) else int})
+        table = pd.DataFrame({"statistic": 0.0, "df": 0.0, "pvalue": 1.0}, index=every)
         rows = every.get_indexer(as_index(self.design.terms_of(self.design.varies)))
-        for column, values in enumerate((statistic, np.asarray(df, dtype=table["df"].dtype), pvalue)):
-            table.iloc[rows, column] = values
-        return table
+        table.iloc[rows] = np.column_stack(self._tests)
+        return table if (table["df"] % 1).any() else table.astype({"df": int})
 
     # Reports
 

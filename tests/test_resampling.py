@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+import threadpoolctl
 from tables import design_of, mixed, noise, simulated
 
 import sdrbinary as sdr
@@ -142,6 +143,12 @@ def assert_same_answers(first, second):
 def test_the_same_answers_for_any_n_jobs(fit):
     assert_same_answers(answers(fit), answers(fit, n_jobs=2))
     assert not fit.ladle(4).table.equals(fit.ladle(4, random_state=1).table)
+
+
+def test_the_same_answers_on_threads():
+    fit = sdr.wopg(*simulated(400, 10), d=1, refine=False)
+    with threadpoolctl.threadpool_limits(2):
+        pd.testing.assert_frame_equal(fit.ladle(50).table, fit.ladle(50, n_jobs=1).table, check_exact=True)
 
 
 def test_the_same_answers_on_a_dask_cluster(fit):

@@ -100,7 +100,7 @@ def _invariant_order(z: Floats, y: Floats, weight: Floats) -> Ints:
 def canonical_rows(z: Floats, y: Floats, weight: Floats) -> tuple[Ints, Floats, Ints]:
     """The distinct rows in order, their total weights, and the place of every row among them."""
     first = _first_copy(z, y)
-    merged = np.bincount(first, weight, len(z))
+    merged = np.asarray(np.bincount(first, weight, len(z)), dtype=float)
     order = _invariant_order(z, y, merged)
     place = np.empty(len(z), dtype=np.intp)
     place[order] = np.arange(len(order))

@@ -97,7 +97,9 @@ def _link_surface(fit: "Results", ax: Any) -> None:
     from matplotlib.colors import LinearSegmentedColormap
 
     _scatter(fit, ax, size=12)
-    first, second = np.meshgrid(np.linspace(*ax.get_xlim(), 120), np.linspace(*ax.get_ylim(), 120))
+    first, second = np.meshgrid(
+        *(np.linspace(low, high, 120) for low, high in (ax.get_xlim(), ax.get_ylim()))
+    )
     points = np.zeros((first.size, fit.d))
     points[:, 0], points[:, 1] = first.ravel(), second.ravel()
     surface = fit.link.probability(points).reshape(first.shape)

@@ -11,7 +11,7 @@ from sdrbinary.design import Design
 from sdrbinary.design.limits import check_size
 from sdrbinary.labels import by_direction
 from sdrbinary.options import Run, positive
-from sdrbinary.resampling.draws import map_numbered, resample_weight
+from sdrbinary.resampling.draws import map_resamples, resample_weight
 from sdrbinary.sample import Floats
 from sdrbinary.subspace import subspace_distance
 from sdrbinary.working import Spectrum, WorkingFit
@@ -105,7 +105,10 @@ def run_bootstrap(
     """`refit` gives the basis under other weights, where that is not the working matrix's own."""
     check_size(n_boot * (2 * basis.shape[1] + 1), len(design.names))
     task = partial(_one_resample, design, working, basis, refit, run.seed)
-    arrays = [np.array(column) for column in zip(*map_numbered(task, n_boot, run, "Bootstrap"), strict=True)]
+    arrays = [
+        np.array(column)
+        for column in zip(*map_resamples(task, working.sample, n_boot, run, "Bootstrap"), strict=True)
+    ]
     for array in arrays:
         array.flags.writeable = False
     return Bootstrap(design, design.pad(basis), *arrays)

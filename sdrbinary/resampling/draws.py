@@ -9,11 +9,13 @@ import numpy as np
 
 from sdrbinary.options import Run, whole
 from sdrbinary.sample import Floats, Mask, Sample
-from sdrbinary.threads import serial_blas
+from sdrbinary.threads import serial_blas, thread_map
 
 Result = TypeVar("Result")
 DEFAULT_RESAMPLES = 200
 MAX_RESAMPLES = 100_000
+_THREADED_CELLS = 3000
+"""A smaller solve is mostly Python, and threads would only wait for each other."""
 _TASKS = 25
 """A fit travels to a worker with every task, so resamples go in this many batches at most."""
 
@@ -37,12 +39,14 @@ def resample_weight(sample: Sample, seed: int, number: int) -> Floats:
     return weight
 
 
-def _run_batch(task: Callable[[int], Result], numbers: Sequence[int]) -> list[Result]:
+def _run_batch(task: Callable[[int], Result], threaded: bool, numbers: Sequence[int]) -> list[Result]:
     with serial_blas():
-        return [task(number) for number in numbers]
+        return thread_map(task, numbers) if threaded else [task(number) for number in numbers]
 
 
-def map_numbered(task: Callable[[int], Result], n_items: int, run: Run, label: str) -> list[Result]:
+def map_numbered(
+    task: Callable[[int], Result], n_items: int, run: Run, label: str, threaded: bool = False
+) -> list[Result]:
     """``[task(0), task(1), ...]`` through joblib. A task that seeds itself by its number ignores n_jobs."""
     from joblib import Parallel, delayed
     from tqdm import tqdm
@@ -55,8 +59,15 @@ def map_numbered(task: Callable[[int], Result], n_items: int, run: Run, label: s
     with tqdm(
         total=n_items, desc=label, disable=not shown, delay=0 if run.progress else 1, leave=False
     ) as bar:
-        job = delayed(partial(_run_batch, task))
+        job = delayed(partial(_run_batch, task, threaded))
         for batch in Parallel(run.n_jobs, return_as="generator")(map(job, batches)):
             results += batch
             bar.update(len(batch))
     return results
+
+
+def map_resamples(
+    task: Callable[[int], Result], sample: Sample, n_boot: int, run: Run, label: str
+) -> list[Result]:
+    """Unless n_jobs says otherwise, use the threads that BLAS was allowed: they take no time to start."""
+    return map_numbered(task, n_boot, run, label, run.n_jobs is None and sample.x.size >= _THREADED_CELLS)

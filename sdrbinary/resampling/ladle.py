@@ -11,7 +11,7 @@ import pandas as pd
 
 from sdrbinary.options import Run
 from sdrbinary.resampling.association import association_pvalue
-from sdrbinary.resampling.draws import map_numbered, resample_weight
+from sdrbinary.resampling.draws import map_resamples, resample_weight
 from sdrbinary.sample import Floats
 from sdrbinary.threads import serial_blas
 from sdrbinary.working import Spectrum, WorkingFit
@@ -85,7 +85,7 @@ def _squared_changes(fitted: Spectrum, moved: Spectrum) -> tuple[float, float]:
         - 2 * fitted.values @ cosines @ moved.values
     )
     along_first = cosines[0] @ (moved.values * (moved.values - 2 * fitted.values[0])) + fitted.values[0] ** 2
-    return max(whole, 0.0), max(whole - along_first, 0.0)
+    return max(float(whole), 0.0), max(float(whole - along_first), 0.0)
 
 
 def _one_resample(
@@ -116,7 +116,9 @@ def run_ladle(working: WorkingFit, n_boot: int, run: Run) -> Ladle:
     if rank == 0:
         return Ladle(working.name, n_boot, np.zeros(1), np.zeros(1))
     most = min(rank, _largest_candidate(working.sample.x.shape[1]))
-    draws = map_numbered(partial(_one_resample, working, most, run.seed), n_boot, run, "Ladle")
+    draws = map_resamples(
+        partial(_one_resample, working, most, run.seed), working.sample, n_boot, run, "Ladle"
+    )
     variation, squares = (np.mean(column, axis=0) for column in zip(*draws, strict=True))
     noise, minor_noise = np.sqrt(squares)
     with serial_blas():
