@@ -12,7 +12,7 @@ from sdrbinary.options import Run, names_its_options
 from sdrbinary.published import fit_published
 from sdrbinary.refine import fit_refined
 from sdrbinary.resampling import run_ladle
-from sdrbinary.resampling.draws import resample_count
+from sdrbinary.resampling.ladle import ladle_count
 from sdrbinary.results import Results, announced, working_at
 from sdrbinary.sample import Sample
 from sdrbinary.settings import Settings
@@ -37,7 +37,7 @@ def _unrefined(design: Design, working: WorkingFit, d: int | None, run: Run) -> 
     if d is not None:
         d = options.dimension(d, design.varies, working.max_dimension, working.name)
         return announced(Results(design, working, None, d, "given", run))
-    ladle = run_ladle(working, resample_count(None), run)
+    ladle = run_ladle(working, ladle_count(working), run)
     return announced(Results(design, working_at(working, ladle.d), None, ladle.d, "ladle", run, ladle))
 
 

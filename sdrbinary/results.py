@@ -19,6 +19,7 @@ from sdrbinary.refine.link import Link
 from sdrbinary.resampling import Bootstrap, Ladle, run_bootstrap, run_ladle
 from sdrbinary.resampling.bootstrap import wald_tests
 from sdrbinary.resampling.draws import resample_count
+from sdrbinary.resampling.ladle import ladle_count
 from sdrbinary.sample import Floats
 from sdrbinary.threads import serial_blas
 from sdrbinary.working import WorkingFit
@@ -153,7 +154,7 @@ class Results:
 
     @cached_property
     def _default_ladle(self) -> Ladle:
-        return self.deciding_ladle or run_ladle(self.working, resample_count(None), self.run)
+        return self.deciding_ladle or run_ladle(self.working, ladle_count(self.working), self.run)
 
     def ladle(
         self,
@@ -163,12 +164,12 @@ class Results:
         n_jobs: int | None = None,
         progress: bool | None = None,
     ) -> Ladle:
-        """The ladle estimate of d (section 4.1), from `n_boot` resamples; 200 by default.
+        """The ladle estimate of d (section 4.1), from `n_boot` resamples.
 
-        The other options default to those of the fit.
+        The default is 200, or fewer past 10,000 rows. The other options default to those of the fit.
         """
-        run, n_boot = self.run.overridden(random_state, n_jobs, progress), resample_count(n_boot)
-        if run == self.run and n_boot == resample_count(None):
+        run, n_boot = self.run.overridden(random_state, n_jobs, progress), ladle_count(self.working, n_boot)
+        if run == self.run and n_boot == ladle_count(self.working):
             return self._default_ladle
         return run_ladle(self.working, n_boot, run)
 

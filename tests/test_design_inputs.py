@@ -181,7 +181,10 @@ def test_whole_number_identifiers_are_told_from_measurements():
     for name in ("id", "patient_ID", "PassengerId", "Unnamed: 0"):
         with pytest.raises(ValueError, match="identifier"):
             design_of(Y, X.assign(**{name: range(150)}))
-    assert len(design_of(Y, X.assign(acid=range(150), site_id=np.arange(150) % 3)).names) == 6
+    with pytest.raises(ValueError, match="identifier"):
+        design_of(Y, X.assign(id=[np.nan, *range(149)]))
+    assert design_of(Y, X.assign(acid=range(0, 300, 2), site_id=np.arange(150) % 3, index=X["a"])).notes == ()
+    assert "'subject'" in design_of(Y, X.assign(subject=range(150, 0, -1))).notes[0]
 
 
 def test_many_levels_need_the_categorical_dtype():

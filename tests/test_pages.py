@@ -42,3 +42,11 @@ def test_a_stale_page_fails_and_update_mends_it(tmp_path):
     assert "```text\n42\n```" in page.read_text()
     assert (tmp_path / "figures" / "point.png").is_file()
     assert check_page(page) == []
+
+
+def test_a_slow_block_runs_on_request(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text("<!-- slow -->\n```python\nprint(1)\n```\n")
+    assert (len(check_page(page)), len(check_page(page, slow=True))) == (0, 1)
+    check_page(page, update=True)
+    assert page.read_text() == "<!-- slow -->\n```python\nprint(1)\n```\n\n```text\n1\n```\n"

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -15,6 +16,8 @@ import sdrbinary as sdr
 @pytest.mark.filterwarnings("ignore::sdrbinary.DataWarning")
 @estimator_checks.parametrize_with_checks([sdr.WOPG()])
 def test_check_estimator(estimator, check):
+    if sklearn.__version__.startswith("1.6.") and "sample_weight_equivalence" in check.func.__name__:
+        pytest.skip("in scikit-learn 1.6 this check gives its two fits different binary labels")
     check(estimator)
 
 

@@ -1,12 +1,13 @@
 """Run the Python blocks of Markdown pages, and compare what they print with what the pages show.
 
-    python vignettes/check.py [--update] [page.md ...]
+    python vignettes/check.py [--update] [--slow] [page.md ...]
 
 The blocks of a page share one namespace, and run in an empty temporary folder. Directly after a `python`
 block come a `text` block with its output, if it prints anything, and then an image for each figure that it
-draws. `--update` rewrites both. Two comments change what runs:
+draws. `--update` rewrites both. Three comments change what runs:
 
     <!-- not run: the reason -->       on the line before a block, skips it
+    <!-- slow -->                      on the line before a block, runs it only under --update or --slow
     <!-- needs: SDRBINARY_DATA -->     anywhere, skips the page if that environment variable is not set
 """
 
@@ -26,7 +27,7 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 _BLOCK = re.compile(
-    r"(?P<skip>^<!-- not run\b.*-->\n+)?"
+    r"(?P<comment>^<!-- (?P<mark>not run|slow)\b.*-->\n+)?"
     r"^(?P<source>```python\n(?P<code>(?:.*\n)*?)```\n)"
     r"(?:\n```text\n(?P<output>(?:.*\n)*?)```\n)?"
     r"(?P<images>(?:\n!\[.*\]\(.*\)\n)*)",
@@ -84,7 +85,7 @@ def _printed_by(code: str, place: str, namespace: dict[str, Any]) -> str:
     return "".join(line.rstrip() + "\n" for line in stream.getvalue().splitlines())
 
 
-def check_page(page: Path, update: bool = False) -> list[str]:
+def check_page(page: Path, update: bool = False, slow: bool = False) -> list[str]:
     """The differences between a page and what its code does."""
     import matplotlib
 
@@ -96,7 +97,7 @@ def check_page(page: Path, update: bool = False) -> list[str]:
     namespace: dict[str, Any] = {"__name__": "__main__"}
 
     def visit(block: re.Match[str]) -> str:
-        if block["skip"]:
+        if block["mark"] == "not run" or (block["mark"] == "slow" and not (update or slow)):
             return block[0]
         line = text.count("\n", 0, block.start()) + 1
         place, shown = f"{page.name}:{line}", block["output"] or ""
@@ -117,7 +118,8 @@ def check_page(page: Path, update: bool = False) -> list[str]:
             elif not file.is_file():
                 problems.append(f"{place} shows {image}, which does not exist.")
         plt.close("all")
-        return block["source"] + (f"\n```text\n{printed}```\n" if printed else "") + block["images"]
+        output = f"\n```text\n{printed}```\n" if printed else ""
+        return (block["comment"] or "") + block["source"] + output + block["images"]
 
     plt.close("all")
     with _scratch_folder():
@@ -133,6 +135,7 @@ def main() -> int:
     )
     parser.add_argument("pages", nargs="*", type=Path, help="by default the README, vignettes and docs")
     parser.add_argument("--update", action="store_true", help="rewrite the outputs and the figures")
+    parser.add_argument("--slow", action="store_true", help="check the slow blocks too")
     arguments = parser.parse_args()
     sys.path.insert(0, str(ROOT))  # for reference/
     failed = False
@@ -140,7 +143,7 @@ def main() -> int:
         if needs := unmet_needs(page):
             print(f"{page.name}: skipped, because {', '.join(needs)} is not set")
             continue
-        problems = check_page(page, arguments.update)
+        problems = check_page(page, arguments.update, arguments.slow)
         print(*problems, f"{page.name}: {'FAILED' if problems else 'ok'}", sep="\n", flush=True)
         failed |= bool(problems)
     return int(failed)

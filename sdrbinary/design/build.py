@@ -9,6 +9,7 @@ import pandas as pd
 
 from sdrbinary.design.arguments import Table
 from sdrbinary.design.canonical import blocks_of, canonical_rows, standardized
+from sdrbinary.design.columns import row_counters
 from sdrbinary.design.encoder import Encoder, learn_variables
 from sdrbinary.design.frames import check_unique
 from sdrbinary.design.response import read_classes, read_weights
@@ -42,7 +43,7 @@ class Design:
     """The length of the user's table."""
     n_missing: int
     notes: tuple[str, ...]
-    """What was set aside. Each is also given as a warning."""
+    """What was set aside or looks wrong. Each is also given as a warning."""
 
     @property
     def names(self) -> tuple[Hashable, ...]:
@@ -164,6 +165,10 @@ def build_design(table: Table, *, standardize: bool = True, missing: str = "drop
     if not varies.all():
         constant = [name for name, kept in zip(encoder.names, varies, strict=True) if not kept]
         notes.append(f"Constant over the rows used, so given a loading of zero: {quoted(constant)}.")
+    if table.named and (counters := row_counters(table.predictors)):
+        notes.append(
+            f"Used as a predictor, though it only numbers the rows, as an identifier does: {quoted(counters)}."
+        )
     index = table.predictors.index
     return Design(
         sample=sample,

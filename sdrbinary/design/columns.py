@@ -126,15 +126,31 @@ def _check_levels(name: Hashable, levels: list[Any], declared: bool, n_observati
         raise _refuse(name, what, levels[0], remedy)
 
 
+def is_identifier_name(name: Hashable) -> bool:
+    return bool(_IDENTIFIER_NAME.fullmatch(str(name)))
+
+
+def _distinct_whole_numbers(column: pd.Series) -> bool:
+    values = as_numbers(column.name, column)
+    return bool((values == np.rint(values)).all()) and column.is_unique
+
+
+def row_counters(frame: pd.DataFrame) -> list[Hashable]:
+    """The integer columns that hold 0, 1, 2, ... or 1, 2, 3, ..., in any order."""
+    integers = frame.select_dtypes("integer", exclude="timedelta")
+    if len(frame) < 2 * _FEW_LEVELS or integers.empty:
+        return []
+    low, high = integers.min(), integers.max()
+    spans = (low.isin([0, 1]) & (high - low == len(frame) - 1)).to_numpy(dtype=bool, na_value=False)
+    return [name for name in integers.columns[spans] if integers[name].is_unique]
+
+
 def learn_variable(name: Hashable, column: pd.Series, n_observations: float | None = None) -> Variable:
     """Decide how to code a column, from its complete rows."""
     if is_numeric(column):
-        named_like_one = column.dtype.kind in "iu" and _IDENTIFIER_NAME.fullmatch(str(name))
-        if named_like_one and len(column) >= _FEW_LEVELS and column.is_unique:
-            remedy = "Drop it, or convert it with .astype(float) if it is a measurement."
-            raise _refuse(
-                name, "looks like an identifier: every row has its own value", column.iloc[0], remedy
-            )
+        if is_identifier_name(name) and len(column) >= _FEW_LEVELS and _distinct_whole_numbers(column):
+            what = "looks like an identifier: every row has its own value"
+            raise _refuse(name, what, column.iloc[0], "Drop it, or rename it if it is a measurement.")
         return Variable(name)
     declared, first = isinstance(column.dtype, pd.CategoricalDtype), column.iloc[0]
     if not declared and isinstance(first, datetime.date | datetime.time | datetime.timedelta | pd.Period):

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sdrbinary.design.canonical import blocks_of
-from sdrbinary.design.columns import Variable, as_numbers, learn_variable
+from sdrbinary.design.columns import Variable, as_numbers, is_identifier_name, learn_variable
 from sdrbinary.design.frames import as_frame, check_unique, has_names
 from sdrbinary.design.limits import check_size
 from sdrbinary.design.wording import count, quoted, show
@@ -25,7 +25,9 @@ def _plain_numbers(frame: pd.DataFrame) -> bool:
 def learn_variables(frame: pd.DataFrame, n_observations: float) -> tuple[Variable, ...]:
     # Floats need no inspection, and taking thousands of columns out of a frame is slow.
     return tuple(
-        Variable(name) if dtype.kind == "f" else learn_variable(name, frame.iloc[:, j], n_observations)
+        Variable(name)
+        if dtype.kind == "f" and not is_identifier_name(name)
+        else learn_variable(name, frame.iloc[:, j], n_observations)
         for j, (name, dtype) in enumerate(frame.dtypes.items())
     )
 

@@ -250,11 +250,12 @@ def _unrepeatable(
     """Score some training rows again apart from the others: ``x - x.mean()`` then gives itself away."""
     agrees = np.ones(len(names), dtype=bool)
     some = np.unique(np.linspace(0, len(frame) - 1, 40).astype(int))
+    size = np.abs(np.nan_to_num(matrix[some], posinf=0, neginf=0)).max(axis=0)
+    size[size == 0] = 1.0
     for rows in (some[::2], some[1::2], some[:2]):
         try:
             again = formula.matrix(frame.iloc[rows], variables)
         except ValueError:
             return (formula.text,)
-        noise = 1e-8 * np.abs(np.nan_to_num(matrix[some], posinf=0, neginf=0)).max(axis=0)
-        agrees &= np.isclose(again, matrix[rows], rtol=1e-8, atol=noise, equal_nan=True).all(axis=0)
+        agrees &= np.isclose(again / size, matrix[rows] / size, rtol=0, atol=1e-8, equal_nan=True).all(axis=0)
     return tuple(name for name, ok in zip(names, agrees, strict=True) if not ok)

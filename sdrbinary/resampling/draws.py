@@ -20,8 +20,8 @@ _TASKS = 25
 """A fit travels to a worker with every task, so resamples go in this many batches at most."""
 
 
-def resample_count(n_boot: Any) -> int:
-    return DEFAULT_RESAMPLES if n_boot is None else whole("n_boot", n_boot, 2, MAX_RESAMPLES, ", or None")
+def resample_count(n_boot: Any, default: int = DEFAULT_RESAMPLES) -> int:
+    return default if n_boot is None else whole("n_boot", n_boot, 2, MAX_RESAMPLES, ", or None")
 
 
 def classes_in_order(sample: Sample) -> tuple[Mask, Mask]:

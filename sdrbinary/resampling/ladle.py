@@ -11,7 +11,7 @@ import pandas as pd
 
 from sdrbinary.options import Run
 from sdrbinary.resampling.association import association_pvalue
-from sdrbinary.resampling.draws import map_resamples, resample_weight
+from sdrbinary.resampling.draws import DEFAULT_RESAMPLES, map_resamples, resample_count, resample_weight
 from sdrbinary.sample import Floats
 from sdrbinary.threads import serial_blas
 from sdrbinary.working import Spectrum, WorkingFit
@@ -109,6 +109,11 @@ def _phi(eigenvalues: Floats, noise: float, minor_noise: float, pvalue: float) -
     size = float(np.linalg.norm(eigenvalues))
     unit = size * min(32 * min(noise / size, 10.0) ** 4, 1000 * pvalue)
     return np.append(eigenvalues, minor_noise / 2 + unit / 6) / (unit + eigenvalues.sum())
+
+
+def ladle_count(working: WorkingFit, n_boot: Any = None) -> int:
+    """By default 200, and fewer past 10,000 rows, where each costs more and the choice is clearer."""
+    return resample_count(n_boot, min(DEFAULT_RESAMPLES, max(25, 2_000_000 // len(working.sample.y))))
 
 
 def run_ladle(working: WorkingFit, n_boot: int, run: Run) -> Ladle:
