@@ -33,11 +33,11 @@ def median_distance(squared: Floats, weight: Floats) -> float:
         return 1.0
     squared, weight = squared[apart], weight[apart]
     if weight.min() == weight.max():
-        return float(np.sqrt(np.median(squared)))
+        return float(np.median(np.sqrt(squared)))
     order = np.argsort(squared)
     cumulative = np.cumsum(weight[order])
     middle = np.searchsorted(cumulative, cumulative[-1] * (0.5 + np.array([-1e-12, 1e-12])))
-    return float(np.sqrt(squared[order[middle]].mean()))
+    return float(np.sqrt(squared[order[middle]]).mean())
 
 
 def between_class_distance(sample: Sample) -> float:

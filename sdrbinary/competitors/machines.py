@@ -33,10 +33,10 @@ class _Machines:
         data, rows = self.whitener(weight), np.flatnonzero(weight)
         if self.classifier is None:
             cost = data.share[:, None] * class_costs(data.y, self.pis)
-            problem = Problem.of_classifier(data.z, data.y, cost)
+            problem, start = Problem.of_classifier(data.z, data.y, cost), None  # z has new axes
         else:
             problem = self.classifier.problem(weight[None, :], self.pis, rows)
-        start = self.start and self.start.of_centres(rows)
+            start = self.start and self.start.of_centres(rows)
         solution = solve(problem, Hinge(), self.lam, tol=self.tol, max_iter=self.max_iter, start=start)
         if self.classifier is None:
             return Spectrum.of_factor((data.to_columns @ solution.coefficients[:-1, :, 0]).T), solution
@@ -84,6 +84,7 @@ def fit_pre(
     Each minimises ‖f‖² / 2 + C Σ w_π(yᵢ) [1 − yᵢ f(xᵢ)]₊ with a Gaussian kernel.
     """
     whitener, lam = Whitener.of(sample), 1 / (C * sample.total)
+    rank = rank or int(np.clip(2 * sample.x.shape[1], 400, 1500))  # the penalty hides finer features
     settings = Settings("hinge", "naive", (lam,), pi, kernel_bandwidth=kernel_bandwidth, rank=rank, seed=seed)
     study = published_study(sample, settings)
     machines = _Machines(whitener, study.classifier(sample), study.pis, lam, tol or 1e-4, max_iter)

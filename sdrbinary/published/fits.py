@@ -15,9 +15,13 @@ from sdrbinary.working import Spectrum, WorkingFit
 _PILOT_LAM_FACTOR = 0.1
 """The λ that classifies best smooths away weak directions, which θ would then suppress for good."""
 
+_TALL_ROWS = 20_000
+"""Beyond this many rows the default rank falls, to bound time and memory."""
+
 _LIGHT = Effort(
     rank=40,
     classifier_rank=60,
+    search_rank=60,
     bandwidth_rows=200,
     smoothing=1.0,
     tol=(2e-2, 1e-2),
@@ -27,15 +31,17 @@ _LIGHT = Effort(
 )
 
 
-def _thorough(n_columns: int) -> Effort:
-    # Enough features for every quadratic in up to about 25 predictors, and for every linear function after.
-    rank = int(np.clip(15 * n_columns, 100, 300))
+def _thorough(n_rows: int, n_columns: int) -> Effort:
+    # The base spans every quadratic in up to 23 predictors; (13) keeps every linear function up to 750.
+    base = int(np.clip(12 * n_columns, 80, 300))
+    rank = base if n_rows > _TALL_ROWS else base * 5 // 2
     return Effort(
         rank=rank,
-        classifier_rank=int(np.clip(2 * n_columns, 2 * rank, 1500)),
+        classifier_rank=int(np.clip(2 * n_columns, min(rank * 5 // 2, 1000), 1500)),
+        search_rank=base,
         bandwidth_rows=1000,
         smoothing=1 / 3.5,  # the paper's rule comes to between 1/2.5 and 1/4.2 on its own designs
-        tol=(1e-3, 1e-4),
+        tol=(3e-4, 5e-5),
         resample_tol=(1e-2, 3e-3),
         search_tol=(5e-2, 2e-2),
         search=Search(5, 3, first=-2, step=0.5, patience=2, at_least=-3.5, lowest=-7, highest=0),
@@ -44,7 +50,7 @@ def _thorough(n_columns: int) -> Effort:
 
 def published_study(sample: Sample, settings: Settings) -> Study:
     metric = row_space(sample.x, np.ones(sample.x.shape[1]))
-    return Study.prepare(sample, settings, metric, _thorough(metric.shape[1]))
+    return Study.prepare(sample, settings, metric, _thorough(len(sample.y), metric.shape[1]))
 
 
 @serial_blas()
@@ -55,6 +61,7 @@ def fit_published(sample: Sample, settings: Settings, d: int | None) -> WorkingF
         return _Published(study).at_dimension(d)
     estimator, _ = study.tune(study.classifier, None)
     pilot, solution = replace(estimator, lam=_PILOT_LAM_FACTOR * estimator.lam).run(sample.weight)
+    study = replace(study, features=study.features.truncated(study.effort.rank))  # (18) needs no more
     return _Published(study, pilot, solution.optimality, solution.optimality <= estimator.tol).at_dimension(d)
 
 

@@ -28,6 +28,8 @@ class Effort:
     """Kernel features for (18)."""
     classifier_rank: int
     """Kernel features for (13), which has one function to fit and can afford more."""
+    search_rank: int
+    """Kernel features in cross-validation and in resamples of (18), which need less precision."""
     bandwidth_rows: int
     smoothing: float
     """The default s, as a multiple of the median distance within a pair."""
@@ -125,6 +127,7 @@ class Study:
                 self.tolerance(self.effort.search_tol),
             )
             on_part = learner if part is self.sample else build(part)
+            on_part = replace(on_part, features=on_part.features.truncated(self.effort.search_rank))
             tuning = cross_validate(on_part, self.loss, self.pis, grid, search, rough, self.settings.seed)
             lam = tuning.chosen
         tol = self.settings.tol or self.tolerance(self.effort.tol)
@@ -141,7 +144,9 @@ class Study:
             name=f"{route} ({loss_name(self.loss)} loss)",
             spectrum=spectrum,
             sample=self.sample,
-            resolve=estimator.for_resamples(solution, resample_tol).resolve,
+            resolve=estimator.for_resamples(
+                solution, resample_tol, self.settings.rank or self.effort.search_rank
+            ).resolve,
             tuning=tuning,
             converged=solution.optimality <= estimator.tol,
             optimality=solution.optimality,

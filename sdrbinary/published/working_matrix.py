@@ -48,10 +48,14 @@ class Estimator:
     def resolve(self, weight: Floats) -> Spectrum:
         return self.run(np.asarray(weight, dtype=float))[0]
 
-    def for_resamples(self, solution: Solution, tol: float) -> "Estimator":
-        if isinstance(self.learner, GradientLearner) and self.learner.pairs.nearest is None:
-            solution = replace(solution, multipliers=None)  # there are n² of them
-        return replace(self, start=solution, tol=tol)
+    def for_resamples(self, solution: Solution, tol: float, rank: int) -> "Estimator":
+        """Warm-started, and no more precise than the noise of resampling calls for."""
+        learner = self.learner
+        if isinstance(learner, GradientLearner):
+            learner = replace(learner, features=learner.features.truncated(rank))
+            multipliers = None if learner.pairs.nearest is None else solution.multipliers  # or n² of them
+            solution = replace(solution, coefficients=solution.coefficients[:rank], multipliers=multipliers)
+        return replace(self, learner=learner, start=solution, tol=tol)
 
 
 def _in_columns(matrix: Floats, to_columns: Floats) -> Spectrum:

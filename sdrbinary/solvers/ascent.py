@@ -46,7 +46,7 @@ def _shuffle(order: Ints, count: int, state: int) -> int:
 
 @_compiled
 def _anchor_gap(weights: Floats, anchor: Floats, ridge: Floats, damping: Floats) -> float:
-    """The part of the gap that is due to (37) not holding yet; for an intercept, the violation of Σ u y = 0."""
+    """The gap that is due to (37) not holding yet; for an intercept, the violation of Σ u y = 0."""
     total = 0.0
     for block in range(len(weights)):
         for a in range(len(ridge)):

@@ -11,7 +11,7 @@ from sdrbinary.threads import thread_map
 
 MAX_ROUNDS = 2000
 _MAX_TANGENTS = 100
-_DAMPING = 0.05
+_DAMPING = 0.1
 """The curvature that the proximal term lends the loss; the logistic loss has up to 0.25."""
 _THREAD_WORK = 200_000
 
