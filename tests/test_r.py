@@ -51,7 +51,10 @@ def rscript(library, tmp_path):
 @pytest.fixture(scope="session")
 def r():
     """The embedded R."""
-    need(shutil.which("R") and importlib.util.find_spec("rpy2"), "R with rpy2 (make setup-r)")
+    need(
+        has_r_packages() and importlib.util.find_spec("rpy2"),
+        "R with its test packages and rpy2 (make setup-r)",
+    )
     from sdrbinary.r_compat.bridge import _rpy2
 
     return _rpy2().robjects.r
