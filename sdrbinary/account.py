@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from sdrbinary.results import Results
 
 _CLOSE_LADLE = 1.15
+_CLOSE_EVIDENCE = 1.0
 _FEW_EVENTS = 10
 
 
@@ -53,6 +54,10 @@ def _dimension_notes(fit: "Results") -> list[str]:
             f"{cause}, so the response is treated as unrelated to the predictors, and predict gives the base "
             f"rate, {fit.design.sample.event_rate:.3f}."
         )
+    if fit.d_rule == "evidence" and fit.evidence is not None and fit.d in fit.evidence.index:
+        rivals = fit.evidence.drop(fit.d)
+        if (rivals > fit.evidence[fit.d] - _CLOSE_EVIDENCE).any():
+            found.append(f"The evidence for d = {rivals.idxmax()} is about as strong.")
     if fit.d_rule == "ladle" and fit.deciding_ladle is not None:
         ranked = fit.deciding_ladle.table["ladle"].sort_values(kind="stable")
         if len(ranked) > 1 and ranked.iloc[1] < _CLOSE_LADLE * ranked.iloc[0]:

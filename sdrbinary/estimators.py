@@ -166,7 +166,7 @@ def wopg(
         d = None if d is None else options.dimension(d, design.varies)
         if not refine:
             return _unrefined(design, fit_published(design.sample, settings, d), d, run)
-        refinement = fit_refined(design.sample, settings, d, select)
+        refinement = fit_refined(design.sample, settings, d, select, standardize)
         rule = "evidence" if d is None else "given"
         return announced(
             Results(design, refinement.working, refinement, refinement.basis.shape[1], rule, run)

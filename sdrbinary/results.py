@@ -14,7 +14,7 @@ from sdrbinary import options
 from sdrbinary.conditions import ConvergenceWarning, warn
 from sdrbinary.design import Design
 from sdrbinary.labels import as_index, by_direction
-from sdrbinary.refine import Refinement, fit_link, fix_signs
+from sdrbinary.refine import Refinement, fix_signs, unrefined_link
 from sdrbinary.refine.link import Link
 from sdrbinary.resampling import Bootstrap, Ladle, run_bootstrap, run_ladle
 from sdrbinary.resampling.bootstrap import wald_tests
@@ -130,9 +130,7 @@ class Results:
         """The smooth map from scores to probabilities. An unrefined fit makes it on first use."""
         if self.refinement is not None:
             return self.refinement.link
-        sample = self.design.sample
-        with serial_blas():
-            return fit_link(sample.x @ self._basis, sample.y, sample.weight, self.run.seed)
+        return unrefined_link(self.design.sample, self.working, self._basis, self.run.seed)
 
     @serial_blas()
     def transform(self, X: Any = None) -> pd.DataFrame:

@@ -167,7 +167,7 @@ def build_design(table: Table, *, standardize: bool = True, missing: str = "drop
         notes.append(f"Constant over the rows used, so given a loading of zero: {quoted(constant)}.")
     if table.named and (counters := row_counters(table.predictors)):
         notes.append(
-            f"Used as a predictor, though it only numbers the rows, as an identifier does: {quoted(counters)}."
+            f"Used as a predictor, though it numbers the rows like an identifier: {quoted(counters)}."
         )
     index = table.predictors.index
     return Design(

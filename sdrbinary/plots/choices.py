@@ -54,13 +54,9 @@ def plot_dimension(fit: "Results", ax: Any) -> Any:
     ax = axes(ax)
     ax.plot(evidence, "o-", color=BLUE)
     for d, value in evidence.items():  # close candidates cannot be told apart on the scale of the rise from 0
+        side, offset = ("right", -4) if d <= evidence.idxmax() else ("left", 4)
         ax.annotate(
-            f"{value:.1f}",
-            (d, value),
-            xytext=(-4, 6),
-            textcoords="offset points",
-            ha="right",
-            fontsize="small",
+            f"{value:.1f}", (d, value), (offset, 6), textcoords="offset points", ha=side, fontsize="small"
         )
     ax.set(xlabel="Dimension d", ylabel="Log evidence, relative to d = 0")
     ax.margins(0.1)
