@@ -1,13 +1,21 @@
 """Links for prediction. Directions flatter the rows that chose them, so links are fitted to held-out scores."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from sdrbinary.published.tuning import stratified_folds
+from sdrbinary.refine.hermite import hermite_basis
+from sdrbinary.refine.outliers import tame
+from sdrbinary.working import WorkingFit
 from sdrbinary.refine.likelihood import Linearised, linearise, over_blocks
 from sdrbinary.refine.link import Link
 from sdrbinary.refine.model import MAX_DIMENSION, Model, enriched, start_model
-from sdrbinary.refine.space import Predictors, Rows
+from sdrbinary.refine.space import Predictors, Rows, polar
 from sdrbinary.sample import Floats, Sample
 from sdrbinary.threads import serial_blas
+
+_FOLDS = 5
 
 
 def _held_out_steps(local: Linearised, model: Model) -> Floats:
@@ -23,8 +31,10 @@ def held_out_scores(data: Rows, model: Model) -> Floats:
     def of_block(rows: slice) -> Floats:
         local = linearise(data, model.point, rows)
         steps, outside = _held_out_steps(local, model), local.coordinates[model.d :]
-        shifts = [np.einsum("kn,kn->n", steps[tilt], outside) for tilt in model.point.tilts]
-        return (local.coordinates[: model.d] + shifts).T
+        scores = local.coordinates[: model.d].copy()
+        for k, tilt in enumerate(model.point.tilts):
+            scores[k] += np.einsum("kn,kn->n", steps[tilt], outside)
+        return scores.T
 
     return np.concatenate(over_blocks(data.z.shape[1], of_block))
 
@@ -40,13 +50,40 @@ def held_out_loss(data: Rows, model: Model) -> float:
     return sum(over_blocks(data.z.shape[1], of_block))
 
 
+def _is_flattered(sample: Sample, n_loadings: int) -> bool:
+    """With few loadings for the rows, holding a row out changes nothing that a link would notice."""
+    return n_loadings > 0.005 * min(sample.event_rate, 1 - sample.event_rate) * sample.total
+
+
+def fit_link(scores: Floats, sample: Sample) -> Link:
+    """The penalised smooth link of the classes of `sample` on `scores` (n, d)."""
+    d = scores.shape[1]
+    if d == 0:
+        return Link(np.empty(0), np.empty((0, 0)), hermite_basis(0, 1), np.array([sample.log_odds]))
+    tamed = tame(replace(sample, x=scores, term=np.arange(d)))
+    mean = tamed.sample.weight @ tamed.sample.x / sample.total
+    sample = replace(tamed.sample, x=tamed.sample.x - mean)
+    data = Rows.of(sample, Predictors(sample).everything)
+    model = enriched(data, start_model(data, data.space.frame(np.eye(d, min(data.space.rank, MAX_DIMENSION)))))
+    whitening = model.directions / tamed.scale[:, None]
+    return Link(tamed.centre + mean * tamed.scale, whitening, model.point.basis, model.point.coefficients)
+
+
+def refined_link(data: Rows, model: Model) -> Link:
+    """A link on the model's whitened scores."""
+    if model.d == 0 or _is_flattered(data.sample, model.d * (model.space.rank - model.d)):
+        return fit_link(held_out_scores(data, model), data.sample)
+    return Link(np.zeros(model.d), np.eye(model.d), model.point.basis, model.point.coefficients)
+
+
 @serial_blas()
-def fit_link(scores: Floats, y: Floats, weight: Floats, seed: int = 0) -> Link:
-    """The penalised smooth link of the class on `scores` (n, d)."""
-    centre = np.average(scores, axis=0, weights=weight) if scores.size else np.empty(0)
-    sample = Sample(scores - centre, y, weight, np.arange(len(centre)))
-    space = Predictors(sample).everything
-    data = Rows.of(sample, space)
-    leading = np.eye(len(centre), min(space.rank, MAX_DIMENSION))
-    model = enriched(data, start_model(data, space.frame(leading)))
-    return Link(centre, model.directions, model.point.basis, model.point.coefficients)
+def unrefined_link(sample: Sample, working: WorkingFit, basis: Floats, seed: int) -> Link:
+    """A link on ``sample.x @ basis``, where `basis` holds the leading directions of `working`."""
+    scores, (q, d) = sample.x @ basis, basis.shape
+    whole = len(working.sample.y) == len(sample.y)
+    if whole and _is_flattered(sample, d * (q - d)) and min(np.sum(sample.y > 0), np.sum(sample.y < 0)) >= _FOLDS:
+        fold = stratified_folds(sample.y, _FOLDS, np.random.default_rng(seed))
+        for held in (fold == k for k in range(_FOLDS)):
+            others = working.resolve(np.where(held, 0.0, sample.weight)).basis(d)
+            scores[held] = sample.x[held] @ others @ polar(others.T @ basis)
+    return fit_link(scores, sample)

@@ -1,9 +1,12 @@
 """Standard errors and coordinate tests from the likelihood of a refined fit."""
 
 import numpy as np
+from scipy.linalg import eigh
 from scipy.special import chdtrc
 
 from sdrbinary.refine.fitter import Fitter
+from sdrbinary.refine.likelihood import linearise, sum_over_blocks
+from sdrbinary.refine.space import Rows
 from sdrbinary.refine.model import Model, start_model
 from sdrbinary.refine.terms import Scores, LoadingCovariance, term_scores, wald_statistics
 from sdrbinary.sample import Floats, Ints
@@ -14,31 +17,57 @@ _MAX_REFITS = 100
 _DECISIVE = 1e-5
 
 
-def standard_errors(model: Model, basis: Floats) -> Floats:
+def standard_errors(model: Model, basis: Floats, scale: Floats) -> Floats:
     """(q, d): the root-mean-square error of each entry of `basis`, an orthonormal basis of the model.
 
-    A subspace does not fix its basis, so the error is measured from the true subspace's nearest basis.
+    It is for columns `scale` times the model's. A subspace does not fix its basis, so the error is
+    measured from the true subspace's nearest basis.
     """
     columns = model.space.columns
-    inside = basis[columns]
-    to_basis = np.linalg.inv(inside.T @ model.directions[columns])
+    inside, scale = basis[columns], scale[columns]
+    to_basis = np.linalg.inv(inside.T @ (model.directions[columns] / scale[:, None]))
     covariance = LoadingCovariance(model)
-    root = to_basis.T @ covariance.root
+    root = to_basis.T @ covariance.root / scale[:, None, None]
     root -= np.tensordot(inside, np.tensordot(inside.T, root, 1), 1)
-    unseen = np.maximum(1 - np.sum(covariance.axes**2, axis=1), 0.0) * (model.space.rank < len(columns))
+    unseen = np.maximum(1 - np.sum(covariance.axes**2, axis=1), 0.0) * (model.space.rank < len(columns)) / scale**2
     prior = (to_basis.T * covariance.prior_variance) @ to_basis
     variance = np.sum(root**2, axis=2) + np.outer(unseen, prior.diagonal())
-    # A loading near ±1 has no error of first order, but shrinks as the others stray: B → B(I − ΔᵀΔ/2).
-    shrinkage = 0.5 * inside @ (np.tensordot(root, root, ((0, 2), (0, 2))) + unseen.sum() * prior)
+    stray = np.tensordot(root, root, ((0, 2), (0, 2))) + unseen.sum() * prior
+    # Two terms of second order, (R9). A weak direction looks better determined than it is, since noise has
+    # steepened its link; and a loading near ±1 has no error of first order, but shrinks as the others stray.
+    variance *= 1 + np.minimum(stray.diagonal(), 1.0)
+    shrinkage = 0.5 * inside @ stray
     errors = np.zeros_like(basis)
-    errors[columns] = np.sqrt(variance + shrinkage**2)
+    errors[columns] = np.sqrt(np.minimum(variance + shrinkage**2, 1.0))
     return errors
 
 
-def _score_statistics(scores: Scores) -> tuple[Floats, Floats]:
+def _dispersion_correction(data: Rows, model: Model) -> Floats:
+    """(d, d): rescales a score whose residuals are smaller, or larger, than the fitted probabilities imply.
+
+    A shrunken link overstates the noise where the classes barely overlap, which would make tests too timid.
+    """
+
+    def of_block(rows: slice) -> tuple[Floats, ...]:
+        local = linearise(data, model.point, rows)
+        leverage = local.variance * np.einsum("kn,kn->n", model.covariance @ local.jacobian, local.jacobian)
+        weighted = local.slope * local.weight
+        expected = local.variance * np.maximum(1 - local.weight * leverage, 0.01)
+        return (weighted * expected) @ local.slope.T, (weighted * local.residual**2) @ local.slope.T
+
+    if model.d == 0:
+        return np.eye(1)
+    expected, seen = sum_over_blocks(data.z.shape[1], of_block)
+    floor = (1e-10 * np.trace(expected) + 1e-300) * np.eye(model.d)
+    ratios, axes = eigh(seen + floor, expected + floor)
+    return np.linalg.solve(axes.T, axes.T / np.sqrt(np.maximum(ratios, 0.01))[:, None])
+
+
+def _score_statistics(scores: Scores, correction: Floats) -> tuple[Floats, Floats]:
+    score = (scores.score.reshape(-1, len(correction)) @ correction.T).reshape(scores.score.shape)
     values, vectors = np.linalg.eigh(scores.variance)
     informative = values > 1e-8 * np.maximum(values[:, -1:], 1e-4)
-    components = np.einsum("tij,ti->tj", vectors, scores.score)
+    components = np.einsum("tij,ti->tj", vectors, score)
     statistic = np.sum(components**2 / np.where(informative, values, np.inf), axis=1)
     return statistic, np.maximum(informative.sum(axis=1), 1)
 
@@ -74,8 +103,10 @@ def coordinate_tests(fitter: Fitter, model: Model) -> tuple[Floats, Floats, Floa
     statistic, df = np.zeros(fitter.n_terms), max(model.d, 1) * np.bincount(term).astype(float)
 
     def record_scores(null: Model, terms: Ints) -> None:
-        for scores in term_scores(fitter.rows(null.space), null, terms, mixing):
-            statistic[scores.terms], df[scores.terms] = _score_statistics(scores)
+        data = fitter.rows(null.space)
+        correction = _dispersion_correction(data, null)
+        for scores in term_scores(data, null, terms, mixing):
+            statistic[scores.terms], df[scores.terms] = _score_statistics(scores, correction)
 
     refitted = inside
     if len(fitter.sample.y) * model.point.size**2 * len(inside) > _REFIT_BUDGET or len(inside) > _MAX_REFITS:

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sdrbinary.refine import inference
-from sdrbinary.refine.calibration import fit_link, held_out_scores
+from sdrbinary.refine.calibration import refined_link
 from sdrbinary.refine.fitter import Fitter
 from sdrbinary.refine.link import Link
 from sdrbinary.refine.model import Model, enriched, fit_model
+from sdrbinary.refine.outliers import FENCE, Tamed, tame
 from sdrbinary.refine.pilot import starting_fit
 from sdrbinary.refine.search import Ladder, Search
 from sdrbinary.refine.space import Predictors, Rows
@@ -34,118 +35,127 @@ def fix_signs(basis: Floats) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Refinement:
-    sample: Sample
+class Start:
+    """All of a refinement that does not depend on d."""
+
+    tamed: Tamed
     settings: Settings
     select: bool
     working: WorkingFit
+
+    def basis(self, data: Rows, model: Model, d: int) -> Floats:
+        """On the scale of the original sample. The working matrix supplies any directions past the model's."""
+        scale = self.tamed.scale[:, None]
+        basis = by_importance(data, model, model.directions / scale)
+        if model.d < d:
+            rest = self.working.spectrum.basis(d) / scale
+            rest -= basis @ (basis.T @ rest)
+            basis = np.hstack([basis, np.linalg.svd(rest, full_matrices=False)[0][:, : d - model.d]])
+        return fix_signs(basis)
+
+    def link(self, data: Rows, model: Model, basis: Floats) -> Link:
+        """On the scores along `basis`."""
+        link, whitening = refined_link(data, model), basis.T @ (model.directions / self.tamed.scale[:, None])
+        centre = self.tamed.centre @ basis + link.centre @ np.linalg.pinv(whitening)
+        return replace(link, centre=centre, whitening=whitening @ link.whitening)
+
+
+@dataclass(frozen=True, eq=False)
+class Refinement:
+    start: Start
     model: Model
     basis: Floats
     """(q, d), orthonormal, with zero rows for dropped columns."""
     link: Link
     evidence: dict[int, float]
     """The log evidence for each candidate d, relative to d = 0."""
-    converged: bool
-    optimality: float
-    notes: tuple[str, ...]
+
+    @property
+    def working(self) -> WorkingFit:
+        return self.start.working
+
+    @property
+    def converged(self) -> bool:
+        return self.working.converged and self.model.decrement <= (self.start.settings.tol or _TOLERANCE)
+
+    @property
+    def optimality(self) -> float:
+        return max(self.working.optimality, self.model.decrement)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        tamed, notes = self.start.tamed, []
+        if len(tamed.sample.y) > START_ROWS:
+            choice = f", and d was weighed on {CHOICE_ROWS:,}" if len(tamed.sample.y) > CHOICE_ROWS else ""
+            notes.append(
+                f"The working matrix comes from {START_ROWS:,} rows sampled by class{choice}; "
+                "the directions and the link use every row."
+            )
+        if tamed.n_drawn_in:
+            notes.append(
+                f"Rows with a cell over {FENCE:g} robust standard deviations from its median "
+                f"({tamed.n_drawn_in:,} of them) were drawn in to that distance for fitting."
+            )
+        if self.model.d < self.basis.shape[1]:
+            notes.append(
+                f"Only {self.model.d} of the directions could be refined; the rest come from the working "
+                "matrix, and have no standard errors."
+            )
+        return tuple(notes)
 
     @serial_blas()
     def at_dimension(self, d: int) -> "Refinement":
-        other = _refine(self.sample, self.settings, self.working, d, self.select)
+        other = _refine(self.start, d)
         return replace(other, evidence=dict(sorted((other.evidence | self.evidence).items())))
 
     @serial_blas()
     def standard_errors(self) -> Floats:
-        errors = np.full_like(self.basis, np.nan)
-        errors[:, : self.model.d] = inference.standard_errors(self.model, self.basis[:, : self.model.d])
+        errors, fitted = np.full_like(self.basis, np.nan), slice(self.model.d)
+        errors[:, fitted] = inference.standard_errors(self.model, self.basis[:, fitted], self.start.tamed.scale)
         return errors
 
     @serial_blas()
     def coordinate_tests(self) -> tuple[Floats, Floats, Floats]:
-        return inference.coordinate_tests(Fitter(self.sample, Predictors(self.sample)), self.model)
+        sample = self.start.tamed.sample
+        return inference.coordinate_tests(Fitter(sample, Predictors(sample)), self.model)
 
     @serial_blas()
     def resolve(self, weight: Floats) -> Floats:
-        """The basis under other weights, with d, the predictors and the penalties as they are."""
-        data = Rows.of(self.sample.reweighted(weight), self.model.space)
-        model = fit_model(data, self.model.point, self.model.prior)
-        return _completed(by_importance(data, model), self.working, self.basis.shape[1])
+        """The basis under other weights, with d and the predictors as they are."""
+        data = Rows.of(self.start.tamed.sample.reweighted(weight), self.model.space)
+        return self.start.basis(data, fit_model(data, self.model.point, self.model.prior), self.basis.shape[1])
 
 
 @serial_blas()
-def fit_refined(sample: Sample, settings: Settings, d: int | None, select: bool) -> Refinement:
+def fit_refined(sample: Sample, settings: Settings, d: int | None, select: bool, standardized: bool) -> Refinement:
+    # Judging cells column by column would tie the fit to the axes, which unscaled predictors must not.
+    tamed = tame(sample) if standardized else Tamed.unchanged(sample)
     rng = np.random.default_rng(settings.seed)
-    working = starting_fit(sample.subsample(START_ROWS, rng), settings, rng)
-    return _refine(sample, settings, working, d, select)
+    working = starting_fit(tamed.sample.subsample(START_ROWS, rng), settings, rng)
+    return _refine(Start(tamed, settings, select, working), d)
 
 
-def _refine(
-    sample: Sample, settings: Settings, working: WorkingFit, d: int | None, select: bool
-) -> Refinement:
-    predictors, n_rows = Predictors(sample), len(sample.y)
-    ladder: Ladder | None = None
-    for size in (SEARCH_ROWS, CHOICE_ROWS)[: 1 + (n_rows > SEARCH_ROWS)]:
+def _refine(start: Start, d: int | None) -> Refinement:
+    sample, settings = start.tamed.sample, start.settings
+    predictors = Predictors(sample)
+
+    def search(size: int, earlier: Ladder | None) -> tuple[Fitter, Ladder]:
         fitter = Fitter(sample.subsample(size, np.random.default_rng(settings.seed)), predictors)
-        ladder = Search(fitter, working.spectrum.vectors, select, ladder).climb(d)
-    assert ladder is not None
+        return fitter, Search(fitter, start.working.spectrum.vectors, start.select, earlier).climb(d)
+
+    fitter, ladder = search(SEARCH_ROWS, None)
+    if len(sample.y) > SEARCH_ROWS:
+        fitter, ladder = search(CHOICE_ROWS, ladder)
     model = ladder.rungs[ladder.best if d is None else -1].chosen
     model = enriched(fitter.rows(model.space), model)
-    if n_rows > CHOICE_ROWS:
+    if len(sample.y) > CHOICE_ROWS:
         fitter = Fitter(sample, predictors)
         model = fitter.adopt(model, ladder.sample)
-        model = fitter.settle(model) if select and model.d > 0 else model
+        if model.d > 0 and not model.space.is_everything:
+            model = fitter.settle(model)
     data, tol = fitter.rows(model.space), settings.tol or _TOLERANCE
     if model.decrement > tol:
-        model = fit_model(
-            data, model.point, model.prior, steps=settings.max_iter or _MAX_STEPS, tol=tol
-        )
-    basis = _completed(by_importance(data, model), working, model.d if d is None else d)
-    return Refinement(
-        sample,
-        settings,
-        select,
-        working,
-        model,
-        basis,
-        _link(data, model, basis),
-        {k: rung.evidence - ladder.rungs[0].evidence for k, rung in enumerate(ladder.rungs)},
-        working.converged and model.decrement <= tol,
-        max(working.optimality, model.decrement),
-        _notes(n_rows, model, basis.shape[1]),
-    )
-
-
-def _completed(fitted: Floats, working: WorkingFit, d: int) -> Floats:
-    """Where fewer than d directions can be fitted, the working matrix supplies the rest."""
-    if fitted.shape[1] < d:
-        rest = working.spectrum.basis(d)
-        rest -= fitted @ (fitted.T @ rest)
-        fitted = np.hstack([fitted, np.linalg.svd(rest, full_matrices=False)[0][:, : d - fitted.shape[1]]])
-    return fix_signs(fitted)
-
-
-def _link(data: Rows, model: Model, basis: Floats) -> Link:
-    whitening = basis.T @ model.directions
-    # With few loadings for the rows, holding a row out changes nothing that a refit would notice.
-    freedom = model.point.size - model.point.basis.size - len(model.point.planes)
-    rate = data.sample.event_rate
-    if freedom < 0.005 * min(rate, 1 - rate) * data.sample.total:
-        return Link(np.zeros(basis.shape[1]), whitening, model.point.basis, model.point.coefficients)
-    link = fit_link(held_out_scores(data, model), data.sample.y, data.sample.weight)
-    return replace(link, centre=link.centre @ np.linalg.pinv(whitening), whitening=whitening @ link.whitening)
-
-
-def _notes(n_rows: int, model: Model, d: int) -> tuple[str, ...]:
-    notes = []
-    if n_rows > START_ROWS:
-        choice = f", and d was weighed on {CHOICE_ROWS:,}" if n_rows > CHOICE_ROWS else ""
-        notes.append(
-            f"The working matrix comes from {START_ROWS:,} rows sampled by class{choice}; "
-            "the directions and the link use every row."
-        )
-    if model.d < d:
-        notes.append(
-            f"Only the first {model.d} directions could be refined; the rest come from the working matrix, "
-            "and have no standard errors."
-        )
-    return tuple(notes)
+        model = fit_model(data, model.point, model.prior, steps=settings.max_iter or _MAX_STEPS, tol=tol)
+    basis = start.basis(data, model, model.d if d is None else d)
+    evidence = {k: rung.evidence - ladder.rungs[0].evidence for k, rung in enumerate(ladder.rungs)}
+    return Refinement(start, model, basis, start.link(data, model, basis), evidence)

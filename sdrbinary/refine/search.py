@@ -110,7 +110,7 @@ class Search:
     def _narrowed(self, upper: Rung, lower: Rung) -> Model:
         """The last direction may have won only by rescuing a poor fit of the others. Try those alone."""
         data = self.fitter.rows(upper.chosen.space)
-        model = start_model(data, data.space.frame(by_importance(data, upper.chosen)[:, :-1]))
+        model = start_model(data, data.space.frame(by_importance(data, upper.chosen, upper.chosen.directions)[:, :-1]))
         return self.fitter.settle(model) if self.select and self.fitter.evidence(model) > lower.evidence else model
 
     def _best_of_each_kind(self, models: list[Model]) -> tuple[Model | None, Model | None]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sdrbinary.refine.likelihood import Linearised, linearise
+from sdrbinary.refine.likelihood import Linearised, linearise, sum_over_blocks
 from sdrbinary.refine.model import Model
 from sdrbinary.refine.space import Rows, polar
 from sdrbinary.sample import Floats
@@ -65,11 +65,16 @@ def distinct(frames: list[Floats]) -> list[Floats]:
     return kept
 
 
-def by_importance(data: Rows, model: Model) -> Floats:
-    """(q, d): an orthonormal basis of the model's directions, from the one along which P(event) varies most."""
-    local = linearise(data, model.point, link_only=True)
-    basis, triangle = np.linalg.qr(model.directions[model.space.columns])
-    gradients = triangle @ local.slope * (np.sqrt(local.weight) * local.variance)
-    ordered = np.zeros_like(model.directions)
-    ordered[model.space.columns] = basis @ np.linalg.eigh(gradients @ gradients.T)[1][:, ::-1]
+def by_importance(data: Rows, model: Model, directions: Floats) -> Floats:
+    """An orthonormal basis of the model's `directions`, from the one along which P(event) varies most."""
+
+    def of_block(rows: slice) -> tuple[Floats]:
+        local = linearise(data, model.point, rows, link_only=True)
+        gradients = local.slope * (np.sqrt(local.weight) * local.variance)
+        return (gradients @ gradients.T,)
+
+    (outer_product,) = sum_over_blocks(data.z.shape[1], of_block)
+    basis, triangle = np.linalg.qr(directions[model.space.columns])
+    ordered = np.zeros_like(directions)
+    ordered[model.space.columns] = basis @ np.linalg.eigh(triangle @ outer_product @ triangle.T)[1][:, ::-1]
     return ordered
