@@ -5,7 +5,7 @@ import math
 import re
 import textwrap
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from statsmodels.iolib.summary import Summary
@@ -45,14 +45,50 @@ def _one_line(text: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
 
 
-def _text_table(rows: Rows, align: str, width: int) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    # Spare room goes between the two halves of the head, or evenly between columns of numbers.
-    spare = width - sum(widths) - 2 * (len(widths) - 1)
-    for k in range(min(spare, 8 * (len(widths) - 1))):
-        widths[1 if align == "llll" else 1 + k % (len(widths) - 1)] += 1
-    cells = [zip(row, widths, align, strict=True) for row in rows]
-    return ["  ".join(c.ljust(w) if a == "l" else c.rjust(w) for c, w, a in row).rstrip() for row in cells]
+def _html(text: str) -> str:
+    return html.escape(text).replace("$", "<span>$</span>")  # or a notebook would typeset it
+
+
+class _Table(SimpleTable):
+    """statsmodels' own table passes names into HTML and LaTeX as markup."""
+
+    def __init__(self, rows: Rows, caption: str | None = None) -> None:
+        """The head of the summary has the caption, and pairs of labels and values in place of a header."""
+        self.rows, self.caption = [[_one_line(cell) for cell in row] for row in rows], caption
+        self.align = "llll" if caption else "l" + "r" * (len(rows[0]) - 1)
+        super().__init__(
+            self.rows if caption else self.rows[1:], None if caption else self.rows[0], title=caption or ""
+        )
+
+    def lines(self, width: int = 0) -> list[str]:
+        widths = [max(map(len, column)) for column in zip(*self.rows, strict=True)]
+        # Spare room goes between the two halves of the head, or evenly between columns of numbers.
+        spare = width - sum(widths) - 2 * (len(widths) - 1)
+        for k in range(min(spare, 8 * (len(widths) - 1))):
+            widths[1 if self.caption else 1 + k % (len(widths) - 1)] += 1
+        cells = [zip(row, widths, self.align, strict=True) for row in self.rows]
+        first, *rest = (
+            "  ".join(c.ljust(w) if a == "l" else c.rjust(w) for c, w, a in row).rstrip() for row in cells
+        )
+        return [first, *([] if self.caption else ["-" * width]), *rest]
+
+    def as_html(self, **_: Any) -> str:
+        lines = [f"<caption>{_html(self.caption)}</caption>"] if self.caption else []
+        for i, row in enumerate(self.rows):
+            cells = []
+            for j, cell in enumerate(row):
+                tag = "th" if j == 0 or (j == 2 if self.caption else i == 0) else "td"
+                side = "left" if self.align[j] == "l" else "right"
+                cells.append(f'<{tag} style="text-align: {side}">{_html(cell)}</{tag}>')
+            lines.append(f"<tr>{''.join(cells)}</tr>")
+        return "\n".join(['<table class="simpletable">', *lines, "</table>"])
+
+    def as_latex_tabular(self, *_: Any, **__: Any) -> str:
+        first, *rest = (" & ".join(map(_latex, row)) + r" \\" for row in self.rows)
+        body = [first, *([] if self.caption else [r"\midrule"]), *rest]
+        return "\n".join(
+            [rf"\begin{{tabular}}{{{self.align}}}", r"\toprule", *body, r"\bottomrule", r"\end{tabular}"]
+        )
 
 
 class FitSummary(Summary):
@@ -60,58 +96,33 @@ class FitSummary(Summary):
 
     def __init__(self, title: str, head: Rows, bodies: Sequence[Rows], notes: Sequence[str]) -> None:
         super().__init__()
-        self.title, self.notes = _one_line(title), [_one_line(note) for note in notes]
-        head, *bodies = ([[_one_line(cell) for cell in row] for row in rows] for rows in (head, *bodies))
-        self._parts = [(head, "llll"), *((rows, "l" + "r" * (len(rows[0]) - 1)) for rows in bodies)]
-        self.tables = [
-            SimpleTable(head, title=self.title),
-            *(SimpleTable(rows[1:], rows[0]) for rows in bodies),
-        ]
-        self.extra_txt = "\n".join(self.notes)
+        self.title = _one_line(title)
+        self.tables = [_Table(head, self.title), *map(_Table, bodies)]
+        self.add_extra_txt(list(map(_one_line, notes)))
 
     def as_text(self) -> str:
-        width = max(
-            _WIDTH, *(len(line) for rows, align in self._parts for line in _text_table(rows, align, 0))
-        )
-        lines = [self.title.center(width).rstrip()]
-        for number, (rows, align) in enumerate(self._parts):
-            table = _text_table(rows, align, width)
-            lines += ["=" * width, table[0], *(["-" * width] if number else []), *table[1:]]
-        lines.append("=" * width)
-        for number, note in enumerate(self.notes, 1):
+        width = max(_WIDTH, *(len(line) for table in self.tables for line in table.lines()))
+        lines = [self.title.center(width).rstrip(), "=" * width]
+        for table in self.tables:
+            lines += [*table.lines(width), "=" * width]
+        for number, note in enumerate(self.extra_txt.splitlines(), 1):
             lines += textwrap.wrap(
                 f"[{number}] {note}", width, subsequent_indent="    ", break_on_hyphens=False
             )
         return "\n".join(lines)
 
     def as_html(self) -> str:
-        def escaped(text: str) -> str:
-            return html.escape(text).replace("$", "<span>$</span>")  # or a notebook would typeset it
-
-        lines = []
-        for number, (rows, align) in enumerate(self._parts):
-            lines.append('<table class="simpletable">')
-            if number == 0:
-                lines.append(f"<caption>{escaped(self.title)}</caption>")
-            for i, row in enumerate(rows):
-                cells = []
-                for j, cell in enumerate(row):
-                    tag = "th" if j == 0 or (i == 0 if number else j == 2) else "td"
-                    side = "left" if align[j] == "l" else "right"
-                    cells.append(f'<{tag} style="text-align: {side}">{escaped(cell)}</{tag}>')
-                lines.append(f"<tr>{''.join(cells)}</tr>")
-            lines.append("</table>")
-        return "\n".join([*lines, "<ol>", *(f"<li>{escaped(note)}</li>" for note in self.notes), "</ol>"])
+        items = [f"<li>{_html(note)}</li>" for note in self.extra_txt.splitlines()]
+        return "\n".join([*(table.as_html() for table in self.tables), "<ol>", *items, "</ol>"])
 
     def as_latex(self) -> str:
         """Needs the booktabs package, as statsmodels' own summaries do."""
-        lines = [r"\begin{center}", rf"\textbf{{{_latex(self.title)}}}"]
-        for number, (rows, align) in enumerate(self._parts):
-            body = [" & ".join(map(_latex, row)) + r" \\" for row in rows]
-            lines += ["", r"\medskip", rf"\begin{{tabular}}{{{align}}}", r"\toprule", body[0]]
-            lines += [*([r"\midrule"] if number else []), *body[1:], r"\bottomrule", r"\end{tabular}"]
-        items = [rf"\item {_latex(note)}" for note in self.notes]
-        return "\n".join([*lines, r"\end{center}", r"\begin{enumerate}", *items, r"\end{enumerate}"])
+        parts = [rf"\textbf{{{_latex(self.title)}}}", *(table.as_latex_tabular() for table in self.tables)]
+        items = [rf"\item {_latex(note)}" for note in self.extra_txt.splitlines()]
+        tables = "\n\n\\medskip\n".join(parts)
+        return "\n".join(
+            [r"\begin{center}", tables, r"\end{center}", r"\begin{enumerate}", *items, r"\end{enumerate}"]
+        )
 
     def __repr__(self) -> str:
         return self.as_text()

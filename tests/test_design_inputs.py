@@ -24,6 +24,7 @@ WORDS = Y.map({0: "no", 1: "yes"})
         (Y + 1, 2),
         (2 * Y.to_numpy() - 1, 1),
         (Y.astype(float), 1.0),
+        (Y.to_numpy(dtype=">i4"), 1),
         (Y.astype(bool), True),
         (Y.astype("boolean"), True),
         (Y.astype("Int64"), 1),

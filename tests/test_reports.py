@@ -74,7 +74,7 @@ def test_a_wide_summary_shows_the_largest_loadings():
 def test_names_stay_text_in_html(awkward):
     tags, text, parser = set(), [], html.parser.HTMLParser()
     parser.handle_starttag, parser.handle_data = lambda tag, _: tags.add(tag), text.append
-    parser.feed(awkward.summary()._repr_html_())
+    parser.feed(awkward.summary()._repr_html_() + awkward.summary().tables[-1]._repr_html_())
     assert tags <= {"table", "caption", "tr", "th", "td", "ol", "li", "span"}
     assert all(name in "".join(text) for name in ["<b>&_%", r"$\nope{$", "<script>"])
 

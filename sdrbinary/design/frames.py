@@ -58,7 +58,7 @@ def _as_array(value: Any, what: str) -> np.ndarray:
         raise ValueError(f"The rows of {what} have different lengths.") from error
     if array.dtype.kind in "US" and not isinstance(value, np.ndarray):
         return np.asarray(value, dtype=object)  # NumPy has turned any numbers beside the text into text
-    return array
+    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder())
 
 
 def as_frame(table: Any, what: str) -> pd.DataFrame:
