@@ -48,7 +48,7 @@ def _solve(objective: Any, constraints: list[Any], tol: float) -> float:
     problem.solve(cp.CLARABEL, tol_gap_abs=tol / 100, tol_gap_rel=tol, tol_feas=tol)
     if problem.status != cp.OPTIMAL:
         raise RuntimeError(f"cvxpy stopped with the status {problem.status!r}.")
-    return float(problem.value)
+    return float(np.asarray(problem.value))
 
 
 def solve_naive(y: Array, K: Array, pi: float, lam: float, loss: Loss, tol: float = 1e-8) -> Fit:
@@ -97,7 +97,7 @@ def solve_hinge_dual(
     dual = bound @ share - cp.quad_form(share, scaled) / 2
     objective = _solve(cp.Maximize(len(i) * dual), [share >= 0, share <= 1], tol) / len(i)
     d = np.zeros((len(y), len(theta)))
-    np.add.at(d, j, signed * (bound * share.value)[:, None])
+    np.add.at(d, j, signed * (bound * np.asarray(share.value))[:, None])
     return Fit(d / (lam * theta), objective)
 
 

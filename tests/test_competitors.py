@@ -50,9 +50,11 @@ def test_save_matches_statsmodels():
     assert distance(fit_save(sample), witness.params, 2) < 0.02  # it divides by n − 1 within a slice
 
 
-def test_phd_matches_statsmodels():
+@pytest.mark.parametrize("residuals", [True, False])
+def test_phd_matches_statsmodels(residuals):
     sample = correlated()
-    assert distance(fit_phd(sample), dimred.PHD(sample.y, sample.x).fit().params, 2) < 1e-8
+    witness = dimred.PHD(sample.y, sample.x).fit(resid=residuals)
+    assert distance(fit_phd(sample, residuals=residuals), witness.params, 2) < 1e-8
 
 
 def test_save_and_dr_match_their_definitions():

@@ -26,7 +26,9 @@ def test_an_interrupted_run_does_only_what_is_left(finished, tmp_path, monkeypat
 
 def test_the_command_prints_means_beside_the_papers(tmp_path, capsys):
     path = tmp_path / "results.csv"
-    simulation.main(["--results", str(path), *"--replicates 2 --methods save --models V --jobs 1".split()])
+    simulation.main(
+        ["--results", str(path), *["--replicates", "2", "--methods", "save", "--models", "V", "--jobs", "1"]]
+    )
     errors = pd.read_csv(path).query("design == 'plain' and n == 500 and p == 10")["error"]
     plain, rotated = capsys.readouterr().out.split("Rotated")
     assert f"| V | 500 | 10 | {errors.mean():.2f} ± {errors.sem():.2f} (0.27) |" in plain

@@ -38,9 +38,12 @@ def _save(data: Whitened) -> Floats:
     return np.sum([share * gap @ gap for share, gap in gaps], axis=0)
 
 
-def _phd(data: Whitened) -> Floats:
-    """The square of E{(y − Ey) zzᵀ} (Li, 1992), for y coded 0 and 1."""
-    hessian = data.moment((data.y - data.share @ data.y) / 2)
+def _phd(residuals: bool, data: Whitened) -> Floats:
+    """The square of E(r zzᵀ) (Li, 1992), with r the centred 0/1 response or its least-squares residual."""
+    response = (data.y - data.share @ data.y) / 2
+    if residuals:
+        response = response - data.z @ ((data.share * response) @ data.z)
+    hessian = data.moment(response)
     return hessian @ hessian
 
 
@@ -73,8 +76,10 @@ def fit_save(sample: Sample) -> WorkingFit:
     return _fit("SAVE", _save, sample)
 
 
-def fit_phd(sample: Sample) -> WorkingFit:
-    return _fit("pHd", _phd, sample)
+def fit_phd(sample: Sample, *, residuals: bool = True) -> WorkingFit:
+    """The residual-based form is the one that reproduces the paper's column."""
+    fit = _fit("pHd", partial(_phd, residuals), sample)
+    return replace(fit, settings=(("Based on", "residuals" if residuals else "the response"),))
 
 
 def fit_dr(sample: Sample) -> WorkingFit:

@@ -205,8 +205,9 @@ def _refuse_if_too_large(n_rows: int, width: int, n_pis: int, settings: Settings
     row_tasks = max(n_rows * n_pis, tuned * min(effort.search.folds, tuned) * effort.search.n_pis)
     rank = min(effort.classifier_rank, n_rows)
     numbers = n_rows * (2 * rank + 2 * pairs * blocks) + row_tasks * (10 * pairs + 2 * blocks) + 6 * rank**2
+    numbers += (2 * n_pis + 6) * width**2  # M(π) for each π
     refuse_above_memory_limit(
         numbers,
-        f"solving for {n_rows * pairs:,} pairs of rows, {n_pis} class weights and rank {rank:,}",
-        "a smaller n_neighbors, pi or rank, a subsample, or the default refine=True, which streams the rows",
+        f"solving for {n_rows * pairs:,} pairs, {width:,} predictors, {n_pis} class weights and rank {rank:,}",
+        f"a smaller {'n_neighbors, ' if pairs > 1 else ''}pi or rank, a subsample, or wopg with its defaults",
     )
