@@ -41,6 +41,7 @@ def _link(link: Link) -> Fields:
         "gain": float(link.basis.gain),
         "powers": packed(link.basis.powers),
         "coefficients": packed(link.coefficients),
+        "doubt": packed(link.doubt.T),
     }
 
 

@@ -3,19 +3,21 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import entr
 
 from sdrbinary.published.tuning import stratified_folds
 from sdrbinary.refine.hermite import hermite_basis
-from sdrbinary.refine.outliers import tame
-from sdrbinary.working import WorkingFit
 from sdrbinary.refine.likelihood import Linearised, linearise, over_blocks
 from sdrbinary.refine.link import Link
 from sdrbinary.refine.model import MAX_DIMENSION, Model, enriched, start_model
+from sdrbinary.refine.outliers import tame
 from sdrbinary.refine.space import Predictors, Rows, polar
 from sdrbinary.sample import Floats, Sample
 from sdrbinary.threads import serial_blas
+from sdrbinary.working import Spectrum, WorkingFit
 
 _FOLDS = 5
+_DOUBT_RANK = 40
 
 
 def _held_out_steps(local: Linearised, model: Model) -> Floats:
@@ -55,25 +57,42 @@ def _is_flattered(sample: Sample, n_loadings: int) -> bool:
     return n_loadings > 0.005 * min(sample.event_rate, 1 - sample.event_rate) * sample.total
 
 
+def _link(sample: Sample, model: Model, centre: Floats, whitening: Floats) -> Link:
+    """Averaging the logistic over a normal of variance v divides its argument by about √(1 + πv/8).
+
+    The posterior is normal where the classes overlap. Where they separate, its spread is all towards a
+    steeper link and is no cause for doubt. So v is scaled by the share of the null deviance that remains.
+    """
+    basis, rate = model.point.basis, sample.event_rate
+    overlap = model.loss / (sample.total * (entr(rate) + entr(1 - rate)))
+    spread = Spectrum.of_matrix(model.covariance[: basis.size, : basis.size])
+    doubt = (spread.vectors * np.sqrt(spread.values * overlap * np.pi / 8)).T[:_DOUBT_RANK]
+    return Link(centre, whitening, basis, model.point.coefficients, np.ascontiguousarray(doubt))
+
+
 def fit_link(scores: Floats, sample: Sample) -> Link:
     """The penalised smooth link of the classes of `sample` on `scores` (n, d)."""
     d = scores.shape[1]
     if d == 0:
-        return Link(np.empty(0), np.empty((0, 0)), hermite_basis(0, 1), np.array([sample.log_odds]))
+        return Link(
+            np.empty(0), np.empty((0, 0)), hermite_basis(0, 1), np.array([sample.log_odds]), np.empty((0, 1))
+        )
     tamed = tame(replace(sample, x=scores, term=np.arange(d)))
     mean = tamed.sample.weight @ tamed.sample.x / sample.total
     sample = replace(tamed.sample, x=tamed.sample.x - mean)
     data = Rows.of(sample, Predictors(sample).everything)
-    model = enriched(data, start_model(data, data.space.frame(np.eye(d, min(data.space.rank, MAX_DIMENSION)))))
+    model = enriched(
+        data, start_model(data, data.space.frame(np.eye(d, min(data.space.rank, MAX_DIMENSION))))
+    )
     whitening = model.directions / tamed.scale[:, None]
-    return Link(tamed.centre + mean * tamed.scale, whitening, model.point.basis, model.point.coefficients)
+    return _link(sample, model, tamed.centre + mean * tamed.scale, whitening)
 
 
 def refined_link(data: Rows, model: Model) -> Link:
     """A link on the model's whitened scores."""
     if model.d == 0 or _is_flattered(data.sample, model.d * (model.space.rank - model.d)):
         return fit_link(held_out_scores(data, model), data.sample)
-    return Link(np.zeros(model.d), np.eye(model.d), model.point.basis, model.point.coefficients)
+    return _link(data.sample, model, np.zeros(model.d), np.eye(model.d))
 
 
 @serial_blas()
@@ -81,7 +100,11 @@ def unrefined_link(sample: Sample, working: WorkingFit, basis: Floats, seed: int
     """A link on ``sample.x @ basis``, where `basis` holds the leading directions of `working`."""
     scores, (q, d) = sample.x @ basis, basis.shape
     whole = len(working.sample.y) == len(sample.y)
-    if whole and _is_flattered(sample, d * (q - d)) and min(np.sum(sample.y > 0), np.sum(sample.y < 0)) >= _FOLDS:
+    if (
+        whole
+        and _is_flattered(sample, d * (q - d))
+        and min(np.sum(sample.y > 0), np.sum(sample.y < 0)) >= _FOLDS
+    ):
         fold = stratified_folds(sample.y, _FOLDS, np.random.default_rng(seed))
         for held in (fold == k for k in range(_FOLDS)):
             others = working.resolve(np.where(held, 0.0, sample.weight)).basis(d)

@@ -6,9 +6,9 @@ from scipy.special import chdtrc
 
 from sdrbinary.refine.fitter import Fitter
 from sdrbinary.refine.likelihood import linearise, sum_over_blocks
-from sdrbinary.refine.space import Rows
 from sdrbinary.refine.model import Model, start_model
-from sdrbinary.refine.terms import Scores, LoadingCovariance, term_scores, wald_statistics
+from sdrbinary.refine.space import Rows
+from sdrbinary.refine.terms import LoadingCovariance, Scores, term_scores, wald_statistics
 from sdrbinary.sample import Floats, Ints
 
 _REFIT_BUDGET = 4e9
@@ -29,7 +29,9 @@ def standard_errors(model: Model, basis: Floats, scale: Floats) -> Floats:
     covariance = LoadingCovariance(model)
     root = to_basis.T @ covariance.root / scale[:, None, None]
     root -= np.tensordot(inside, np.tensordot(inside.T, root, 1), 1)
-    unseen = np.maximum(1 - np.sum(covariance.axes**2, axis=1), 0.0) * (model.space.rank < len(columns)) / scale**2
+    unseen = (
+        np.maximum(1 - np.sum(covariance.axes**2, axis=1), 0.0) * (model.space.rank < len(columns)) / scale**2
+    )
     prior = (to_basis.T * covariance.prior_variance) @ to_basis
     variance = np.sum(root**2, axis=2) + np.outer(unseen, prior.diagonal())
     stray = np.tensordot(root, root, ((0, 2), (0, 2))) + unseen.sum() * prior

@@ -148,7 +148,9 @@ def _climb(data: Rows, expansion: Expansion, prior: Prior, steps: int, tol: floa
         # Doubling the link multiplies the information on the directions by 2^(2 − saturation).
         charge = min(max(1 - expansion.saturation / 2, 0.5), 1.0) * posterior.freedom.sum()
         point = expansion.point
-        target = prior.updated(point.basis, point.coefficients, posterior.link_freedom, posterior.freedom, charge)
+        target = prior.updated(
+            point.basis, point.coefficients, posterior.link_freedom, posterior.freedom, charge
+        )
         updated = prior.towards(target, min(1.0, (_UNDAMPED_STEPS / (step + 1)) ** 2))
         drift, prior = np.abs(updated.shape - prior.shape).max() if point.basis.d else 0.0, updated
         posterior = _Posterior(expansion, prior, data.space)

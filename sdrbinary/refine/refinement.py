@@ -111,7 +111,9 @@ class Refinement:
     @serial_blas()
     def standard_errors(self) -> Floats:
         errors, fitted = np.full_like(self.basis, np.nan), slice(self.model.d)
-        errors[:, fitted] = inference.standard_errors(self.model, self.basis[:, fitted], self.start.tamed.scale)
+        errors[:, fitted] = inference.standard_errors(
+            self.model, self.basis[:, fitted], self.start.tamed.scale
+        )
         return errors
 
     @serial_blas()
@@ -123,11 +125,15 @@ class Refinement:
     def resolve(self, weight: Floats) -> Floats:
         """The basis under other weights, with d and the predictors as they are."""
         data = Rows.of(self.start.tamed.sample.reweighted(weight), self.model.space)
-        return self.start.basis(data, fit_model(data, self.model.point, self.model.prior), self.basis.shape[1])
+        return self.start.basis(
+            data, fit_model(data, self.model.point, self.model.prior), self.basis.shape[1]
+        )
 
 
 @serial_blas()
-def fit_refined(sample: Sample, settings: Settings, d: int | None, select: bool, standardized: bool) -> Refinement:
+def fit_refined(
+    sample: Sample, settings: Settings, d: int | None, select: bool, standardized: bool
+) -> Refinement:
     # Judging cells column by column would tie the fit to the axes, which unscaled predictors must not.
     tamed = tame(sample) if standardized else Tamed.unchanged(sample)
     rng = np.random.default_rng(settings.seed)

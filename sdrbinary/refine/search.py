@@ -70,7 +70,9 @@ class Search:
             rungs.append(rung)
         if d is None and (best := ladder.best) > 1:
             lower = rungs[best - 1]
-            rungs[best - 1] = self._judge([*lower.models, self._narrowed(rungs[best], lower)], rungs[: best - 1]) or lower
+            rungs[best - 1] = (
+                self._judge([*lower.models, self._narrowed(rungs[best], lower)], rungs[: best - 1]) or lower
+            )
         return ladder
 
     def _candidates(self, below: Rung, rival: float) -> list[Model]:
@@ -110,13 +112,21 @@ class Search:
     def _narrowed(self, upper: Rung, lower: Rung) -> Model:
         """The last direction may have won only by rescuing a poor fit of the others. Try those alone."""
         data = self.fitter.rows(upper.chosen.space)
-        model = start_model(data, data.space.frame(by_importance(data, upper.chosen, upper.chosen.directions)[:, :-1]))
-        return self.fitter.settle(model) if self.select and self.fitter.evidence(model) > lower.evidence else model
+        model = start_model(
+            data, data.space.frame(by_importance(data, upper.chosen, upper.chosen.directions)[:, :-1])
+        )
+        return (
+            self.fitter.settle(model)
+            if self.select and self.fitter.evidence(model) > lower.evidence
+            else model
+        )
 
     def _best_of_each_kind(self, models: list[Model]) -> tuple[Model | None, Model | None]:
         full = [model for model in models if model.space.is_everything]
         reduced = [model for model in models if not model.space.is_everything]
-        return max(full, key=self.fitter.evidence, default=None), max(reduced, key=self.fitter.evidence, default=None)
+        return max(full, key=self.fitter.evidence, default=None), max(
+            reduced, key=self.fitter.evidence, default=None
+        )
 
     def _judge(self, models: list[Model], lower: list[Rung]) -> Rung | None:
         full, reduced = self._best_of_each_kind(models)
@@ -126,7 +136,9 @@ class Search:
         if full is not None:
             return Rung(full, reduced, full, full.evidence)
         if reduced is not None:
-            return Rung(None, reduced, reduced, min(self.fitter.evidence(reduced), standard.evidence - _CAUTION))
+            return Rung(
+                None, reduced, reduced, min(self.fitter.evidence(reduced), standard.evidence - _CAUTION)
+            )
         return None
 
     def _may_drop(self, reduced: Model, full: Model) -> bool:

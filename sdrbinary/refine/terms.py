@@ -79,7 +79,9 @@ class LoadingCovariance:
         space, point = model.space, model.point
         tilts = slice(point.basis.size, point.size - len(point.planes))
         values, vectors = np.linalg.eigh(model.covariance[tilts, tilts])
-        root = (vectors * np.sqrt(np.maximum(values, 0.0))).reshape(model.d, space.rank - model.d, len(values))
+        root = (vectors * np.sqrt(np.maximum(values, 0.0))).reshape(
+            model.d, space.rank - model.d, len(values)
+        )
         to_loadings = (space.axes / np.sqrt(space.variances)) @ point.axes[:, model.d :]
         self.root = (to_loadings @ root).transpose(1, 0, 2)
         """(columns, d, tilts)"""
@@ -100,5 +102,7 @@ def wald_statistics(model: Model, term: Ints, covariance: LoadingCovariance) -> 
     loadings, statistics = model.directions[model.space.columns], np.zeros(term.max() + 1)
     for groups in columns_by_size(inside, np.unique(inside)):
         values = loadings[groups].reshape(len(groups), -1, 1)
-        statistics[inside[groups[:, 0]]] = np.sum(values * np.linalg.solve(covariance.blocks(groups), values), (1, 2))
+        statistics[inside[groups[:, 0]]] = np.sum(
+            values * np.linalg.solve(covariance.blocks(groups), values), (1, 2)
+        )
     return statistics

@@ -1,7 +1,7 @@
 # Scores and probabilities, in plain R.
 
 # The link of refine/link.py: a linear part, plus products of Hermite polynomials in softly clipped scores.
-link_probability <- function(link, scores) {
+block_probability <- function(link, scores) {
   u <- crossprod(t(scores) - link$centre, link$whitening)
   clipped <- u * (link$gain / sqrt(1 + rowSums(u^2) / link$clip_radius^2))
   hermite <- lapply(seq_len(ncol(u)), function(k) {
@@ -11,11 +11,22 @@ link_probability <- function(link, scores) {
     }
     values
   })
-  logit <- as.vector(u %*% link$linear)
-  for (i in seq_along(link$polynomial)) {
-    logit <- logit + Reduce(`*`, Map(`[[`, hermite, link$powers[i, ] + 1), link$polynomial[i])
+  features <- cbind(u, matrix(1, nrow(u), nrow(link$powers)))
+  for (i in seq_len(nrow(link$powers))) {
+    features[, ncol(u) + i] <- Reduce(`*`, Map(`[[`, hermite, link$powers[i, ] + 1), rep(1, nrow(u)))
   }
+  logit <- as.vector(features %*% link$coefficients) / sqrt(1 + rowSums((features %*% link$doubt)^2))
   pmin(pmax(stats::plogis(logit), 1e-12), 1 - 1e-12)
+}
+
+# In blocks, since a row has up to 180 features.
+link_probability <- function(link, scores, size = 10000) {
+  probability <- numeric(nrow(scores))
+  for (first in seq(1, by = size, length.out = ceiling(nrow(scores) / size))) {
+    rows <- first:min(first + size - 1, nrow(scores))
+    probability[rows] <- block_probability(link, scores[rows, , drop = FALSE])
+  }
+  probability
 }
 
 check_columns <- function(absent, used, data) {

@@ -51,8 +51,8 @@ new_link <- function(fields, d) {
     clip_radius = fields$clip_radius,
     gain = fields$gain,
     powers = matrix(unpack(fields$powers), length(coefficients) - r, r),
-    linear = coefficients[seq_len(r)],
-    polynomial = coefficients[seq_along(coefficients) > r]
+    coefficients = coefficients,
+    doubt = matrix(unpack(fields$doubt), length(coefficients))
   )
 }
 
