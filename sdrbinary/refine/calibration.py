@@ -1,4 +1,4 @@
-"""Links for prediction. Directions flatter the rows that chose them, so links are fitted to held-out scores."""
+"""Links for prediction. Directions flatter the rows that chose them, so links see held-out scores."""
 
 from dataclasses import replace
 

@@ -11,15 +11,16 @@ from sdrbinary.refine.likelihood import Point
 from sdrbinary.refine.model import Model, fit_model, start_model
 from sdrbinary.refine.selection import larger_set, log_set_prior, smaller_set, terms_of
 from sdrbinary.refine.space import Predictors, Rows, Space
-from sdrbinary.refine.starts import distinct
+from sdrbinary.refine.starts import is_new
 from sdrbinary.sample import Floats, Ints, Sample
 
 _COSTLY_STEP = 4e8
 """Rows × loadings². Past this, a race has one runner."""
 _HEAT_STEPS = 3
 _CLOSE = 3.0
-_HOPELESS = 15.0
-"""How far, in log evidence, a start may trail the leader of its heat, and the model that it must beat."""
+_HOPELESS = 4.0
+"""In log evidence: how far a runner-up may trail in the heat, and how far the winner may finish behind its
+rival, for the runner-up to get a turn."""
 
 
 class Fitter:
@@ -64,21 +65,20 @@ class Fitter:
 
     def race(self, data: Rows, frames: list[Floats], rival: float = -math.inf) -> Model:
         """Give each start a few steps, and finish those that are still in the running."""
-        frames = distinct(frames)
+        frames = [frame for k, frame in enumerate(frames) if is_new(frame, frames[:k])]
         if len(self.sample.y) * frames[0].size ** 2 > _COSTLY_STEP:
             frames = frames[:1]
         heat = sorted(
             (start_model(data, frame, steps=_HEAT_STEPS) for frame in frames), key=lambda m: -m.evidence
         )
-        if heat[0].evidence < rival - _HOPELESS:
-            return heat[0]
         leaders = [model for model in heat if model.evidence > heat[0].evidence - _CLOSE]
-        finalists = distinct([model.point.frame for model in leaders])[:2]
-        finished = [
-            fit_model(data, model.point, model.prior)
-            for model in leaders
-            if any(model.point.frame is frame for frame in finalists)
-        ]
+        finished: list[Model] = []
+        for model in leaders:
+            if len(finished) < 2 and is_new(model.point.frame, [other.point.frame for other in finished]):
+                finished.append(fit_model(data, model.point, model.prior, rival=rival))
+                if finished[-1].evidence < rival - _HOPELESS:
+                    break
+                rival = max(rival, finished[-1].evidence)
         return max(finished, key=lambda model: model.evidence)
 
     def settle(self, model: Model) -> Model:

@@ -20,6 +20,9 @@ _SEARCH_TOL = 0.05
 _SETTLED = 0.05
 _UNDAMPED_STEPS = 20
 """After these, the prior's updates shrink, which ends the cycles that they can fall into."""
+_PATIENCE = 8
+"""A trailing model may hope to repeat the gain of its last two steps this many times."""
+_WIDE_ALLOWANCE = 2.0
 _MAX_DEGREE = 15
 _MAX_TERMS = 170
 
@@ -61,6 +64,7 @@ class _Posterior:
         diagonal = hessian.reshape(-1)[:: len(hessian) + 1]
         diagonal[:size] += self.link_precision
         self.gradient[:size] += self.link_precision * point.coefficients
+        self.unseen = 1 - space.rank / len(space.columns) if d else 0.0
         self.metric = np.eye(0)
         if len(hessian) > size:
             metric = (point.axes.T * self.inverse_variances) @ point.axes
@@ -107,6 +111,8 @@ class _Posterior:
         )
         occam = np.log(self.factor.diagonal()).sum() - 0.5 * log_prior_precision
         penalty = 0.5 * (self.link_precision @ point.coefficients**2 + self.freedom.sum())
+        # With far more columns than rows, all labellings look alike, and the approximation errs in favour.
+        penalty += _WIDE_ALLOWANCE * self.unseen
         return float(self.prior.log_density(point.basis) - self.expansion.loss - penalty - occam)
 
     def descend(self, data: Rows, *, link_only: bool = False) -> Expansion:
@@ -121,9 +127,17 @@ class _Posterior:
         return trial
 
 
-def fit_model(data: Rows, point: Point, prior: Prior, *, steps: int = 30, tol: float = _SEARCH_TOL) -> Model:
-    """Climb from `point`, updating the prior after each step."""
-    return _climb(data, expand(data, point), prior, steps, tol)
+def fit_model(
+    data: Rows,
+    point: Point,
+    prior: Prior,
+    *,
+    steps: int = 30,
+    tol: float = _SEARCH_TOL,
+    rival: float = -math.inf,
+) -> Model:
+    """Climb from `point`, updating the prior after each step. Give up if `rival` is out of reach."""
+    return _climb(data, expand(data, point), prior, steps, tol, rival)
 
 
 def start_model(data: Rows, frame: Floats, *, steps: int = 30) -> Model:
@@ -135,15 +149,20 @@ def start_model(data: Rows, frame: Floats, *, steps: int = 30) -> Model:
     expansion = expand(data, Point(frame, basis, coefficients), link_only=True)
     for link_only in (True, False):
         expansion = _Posterior(expansion, prior, data.space).descend(data, link_only=link_only)
-    return _climb(data, expansion, prior, steps, _SEARCH_TOL)
+    return _climb(data, expansion, prior, steps, _SEARCH_TOL, -math.inf)
 
 
-def _climb(data: Rows, expansion: Expansion, prior: Prior, steps: int, tol: float) -> Model:
-    """The prior must keep adapting to the end: under a fixed one, a small table is fitted ever more steeply."""
+def _climb(data: Rows, expansion: Expansion, prior: Prior, steps: int, tol: float, rival: float) -> Model:
+    """The prior adapts to the end: under a fixed one, a small table is fitted ever more steeply."""
     posterior, drift = _Posterior(expansion, prior, data.space), math.inf
+    history: list[float] = []
     for step in range(steps):
         if posterior.decrement <= tol and drift < _SETTLED:
             break
+        if rival > -math.inf:
+            history.append(posterior.evidence())
+            if step >= 2 and history[-1] + _PATIENCE * abs(history[-1] - history[-3]) < rival - 1:
+                break
         expansion = posterior.descend(data)
         # Doubling the link multiplies the information on the directions by 2^(2 − saturation).
         charge = min(max(1 - expansion.saturation / 2, 0.5), 1.0) * posterior.freedom.sum()

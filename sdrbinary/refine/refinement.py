@@ -44,7 +44,7 @@ class Start:
     working: WorkingFit
 
     def basis(self, data: Rows, model: Model, d: int) -> Floats:
-        """On the scale of the original sample. The working matrix supplies any directions past the model's."""
+        """On the scale of the original sample. The working matrix supplies directions past the model's."""
         scale = self.tamed.scale[:, None]
         basis = by_importance(data, model, model.directions / scale)
         if model.d < d:

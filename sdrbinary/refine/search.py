@@ -13,9 +13,10 @@ from sdrbinary.refine.starts import by_importance, extensions
 from sdrbinary.sample import Floats, Sample
 
 _CAUTION = 3.0
-"""How far ahead, in log evidence and held-out log-likelihood together, a smaller set of predictors must be."""
+"""How far ahead a smaller set of predictors must be, in evidence and held-out log-likelihood together."""
 _MAX_LOADINGS = 400
 """Past this many, a model with all predictors and d > 1 is fitted only where selection is off."""
+_OUT_OF_REACH = 20.0
 _DECISIVE = 10.0
 """A gain in log evidence, on a subsample, that spares a dimension fresh starts on more rows."""
 
@@ -30,8 +31,14 @@ class Rung:
     evidence: float
 
     @property
-    def models(self) -> list[Model]:
-        return [model for model in (self.full, self.reduced) if model]
+    def contenders(self) -> list[Model]:
+        """The models that more rows might yet favour."""
+        models = filter(None, (self.full, self.reduced))
+        return [
+            model
+            for model in models
+            if model is self.chosen or model.evidence > self.evidence - _OUT_OF_REACH
+        ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +78,11 @@ class Search:
         if d is None and (best := ladder.best) > 1:
             lower = rungs[best - 1]
             rungs[best - 1] = (
-                self._judge([*lower.models, self._narrowed(rungs[best], lower)], rungs[: best - 1]) or lower
+                self._judge(
+                    [*filter(None, (lower.full, lower.reduced)), self._narrowed(rungs[best], lower)],
+                    rungs[: best - 1],
+                )
+                or lower
             )
         return ladder
 
@@ -79,14 +90,18 @@ class Search:
         d, fitter = below.chosen.d + 1, self.fitter
         models, decided = [], False
         if self.earlier and d < len(known := self.earlier.rungs):
-            models = [fitter.adopt(model, self.earlier.sample) for model in known[d].models]
-            decided = max(rung.evidence for rung in known[d:]) > known[d - 1].evidence + _DECISIVE
+            gain = max(rung.evidence for rung in known[d:]) - known[d - 1].evidence
+            decided = gain > _DECISIVE
+            # A direction that fewer rows did not support is most likely noise, and no help as a start.
+            models = [fitter.adopt(model, self.earlier.sample) for model in known[d].contenders if gain > 0]
         if not decided:
             models += self._extend_full(below, rival)
         if self.select:
             models += [fitter.settle(model) for model in self._best_of_each_kind(models) if model]
-            if not decided:
-                models += self._extend_reduced(below.reduced or below.chosen, rival)
+            parent = below.chosen if below.reduced is None else below.reduced
+            # Past half of the terms, the way down from all of them is the shorter.
+            if not decided and (not models or 2 * len(fitter.terms(parent)) < fitter.n_terms):
+                models += self._extend_reduced(parent, rival)
         return models
 
     def _extend_full(self, below: Rung, rival: float) -> list[Model]:
@@ -130,16 +145,15 @@ class Search:
 
     def _judge(self, models: list[Model], lower: list[Rung]) -> Rung | None:
         full, reduced = self._best_of_each_kind(models)
-        standard = max(filter(None, [full, *(rung.full for rung in lower[1:])]), key=self.fitter.evidence)
-        if reduced is not None and self._may_drop(reduced, standard):
-            return Rung(full, reduced, reduced, self.fitter.evidence(reduced))
-        if full is not None:
-            return Rung(full, reduced, full, full.evidence)
+        rivals = filter(None, [full, *(rung.full for rung in lower[1:])])
+        standard = max(rivals, key=self.fitter.evidence, default=None)
         if reduced is not None:
-            return Rung(
-                None, reduced, reduced, min(self.fitter.evidence(reduced), standard.evidence - _CAUTION)
-            )
-        return None
+            evidence = self.fitter.evidence(reduced)
+            if standard is None or self._may_drop(reduced, standard):
+                return Rung(full, reduced, reduced, evidence)
+            if full is None:
+                return Rung(None, reduced, reduced, min(evidence, standard.evidence - _CAUTION))
+        return None if full is None else Rung(full, reduced, full, full.evidence)
 
     def _may_drop(self, reduced: Model, full: Model) -> bool:
         """Where small effects add up, the evidence alone drops too many, so held-out loss has a vote."""

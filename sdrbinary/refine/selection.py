@@ -37,7 +37,7 @@ def smaller_set(model: Model, term: Ints) -> Ints | None:
     place = np.empty(len(sizes), dtype=np.intp)
     place[terms] = np.arange(len(terms))
     order = np.argsort(place[term[columns]], kind="stable")[: len(columns) - d]
-    # In this order, one Cholesky factor gives each loading's distribution given that the earlier ones are zero.
+    # In this order, one Cholesky factor gives each loading's distribution when the earlier ones are zero.
     factor = lapack.dpotrf(covariance.blocks(order[None])[0], lower=1)[0]
     distance = solve_triangular(
         factor, model.directions[columns[order]].ravel(), lower=True, check_finite=False

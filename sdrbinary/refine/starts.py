@@ -56,13 +56,9 @@ def extensions(data: Rows, parent: Model) -> list[Floats]:
     return [np.hstack([frame, rest @ polar(rest.T @ (trust * (rest @ guess)))]) for guess in guesses]
 
 
-def distinct(frames: list[Floats]) -> list[Floats]:
-    """Without each frame that spans much the same subspace as an earlier one."""
-    kept: list[Floats] = []
-    for frame in frames:
-        if all(np.sum((frame.T @ other) ** 2) < frame.shape[1] - 0.1 for other in kept):
-            kept.append(frame)
-    return kept
+def is_new(frame: Floats, others: list[Floats]) -> bool:
+    """Whether none of `others` spans much the same subspace."""
+    return all(np.sum((frame.T @ other) ** 2) < frame.shape[1] - 0.1 for other in others)
 
 
 def by_importance(data: Rows, model: Model, directions: Floats) -> Floats:
