@@ -33,6 +33,13 @@ def prepare(table: Table, standardize: Any, missing: Any) -> Design:
     return design
 
 
+def _stopping(tol: Any, max_iter: Any) -> dict[str, Any]:
+    return {
+        "tol": options.positive_or_none("tol", tol, below=1),
+        "max_iter": options.whole_or_none("max_iter", max_iter, 1),
+    }
+
+
 def _unrefined(design: Design, working: WorkingFit, d: int | None, run: Run) -> Results:
     if d is not None:
         d = options.dimension(d, design.varies, working.max_dimension, working.name)
@@ -156,9 +163,8 @@ def wopg(
         folds=options.whole_or_none("folds", folds, 2),
         pi_weighting=options.flag("pi_weighting", pi_weighting),
         rank=options.whole_or_none("rank", rank, 1),
-        tol=options.positive_or_none("tol", tol, below=1),
-        max_iter=options.whole_or_none("max_iter", max_iter, 1),
         seed=run.seed,
+        **_stopping(tol, max_iter),
     )
     with serial_blas():
         design = prepare(read_arguments(y, X, data, weights), standardize, missing)
@@ -215,8 +221,31 @@ sir = _moment_method(
 save = _moment_method(
     "save", competitors.fit_save, "Sliced average variance estimation (Cook and Weisberg, 1991)."
 )
-phd = _moment_method("phd", competitors.fit_phd, "Principal Hessian directions (Li, 1992).")
 dr = _moment_method("dr", competitors.fit_dr, "Directional regression (Li and Wang, 2007).")
+
+
+@names_its_options
+def phd(
+    y: Any,
+    X: Any = None,
+    *,
+    data: Any = None,
+    d: int | None = None,
+    residuals: bool = True,
+    standardize: bool = True,
+    weights: Any = None,
+    missing: Missing = "drop",
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> Results:
+    """Principal Hessian directions (Li, 1992), of the residuals of a linear fit or of the response itself.
+
+    The data arguments and the other options are those of `wopg`. By default the ladle chooses d.
+    """
+    run = Run.checked(random_state, n_jobs, progress)
+    estimator = partial(competitors.fit_phd, residuals=options.flag("residuals", residuals))
+    return _competitor(estimator, d, run, read_arguments(y, X, data, weights), standardize, missing)
 
 
 @names_its_options
@@ -226,7 +255,11 @@ def pre(
     *,
     data: Any = None,
     d: int | None = None,
+    C: float = 1.0,
     pi: int | Sequence[float] = 9,
+    kernel_bandwidth: float | None = None,
+    tol: float | None = None,
+    max_iter: int | None = None,
     standardize: bool = True,
     weights: Any = None,
     missing: Missing = "drop",
@@ -236,10 +269,18 @@ def pre(
 ) -> Results:
     """Probability-enhanced SIR (Shin et al., 2014): slices come from a weighted kernel SVM for each π.
 
-    The data arguments and the options are those of `wopg`. By default the ladle chooses d.
+    `C` is the cost of their hinge loss. The data arguments and the other options are those of `wopg`. By
+    default the ladle chooses d.
     """
     run = Run.checked(random_state, n_jobs, progress)
-    estimator = partial(competitors.fit_pre, pi=options.class_weights(pi), seed=run.seed)
+    estimator = partial(
+        competitors.fit_pre,
+        C=options.positive("C", C),
+        pi=options.class_weights(pi),
+        kernel_bandwidth=options.positive_or_none("kernel_bandwidth", kernel_bandwidth),
+        seed=run.seed,
+        **_stopping(tol, max_iter),
+    )
     return _competitor(estimator, d, run, read_arguments(y, X, data, weights), standardize, missing)
 
 
@@ -252,6 +293,8 @@ def pwsvm(
     d: int | None = None,
     lam: float = 100.0,
     pi: int | Sequence[float] = 9,
+    tol: float | None = None,
+    max_iter: int | None = None,
     standardize: bool = True,
     weights: Any = None,
     missing: Missing = "drop",
@@ -265,5 +308,10 @@ def pwsvm(
     options are those of `wopg`. By default the ladle chooses d.
     """
     run = Run.checked(random_state, n_jobs, progress)
-    estimator = partial(competitors.fit_pwsvm, lam=options.positive("lam", lam), pi=options.class_weights(pi))
+    estimator = partial(
+        competitors.fit_pwsvm,
+        lam=options.positive("lam", lam),
+        pi=options.class_weights(pi),
+        **_stopping(tol, max_iter),
+    )
     return _competitor(estimator, d, run, read_arguments(y, X, data, weights), standardize, missing)

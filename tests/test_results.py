@@ -111,7 +111,7 @@ def test_an_unrelated_response_gives_no_direction(name):
     assert fit.transform(x).shape == (200, 0)
     assert fit.bse.shape == fit.conf_int()[0].shape == (5, 0)
     assert len(fit.coordinate_tests()) == 5
-    np.testing.assert_allclose(fit.predict(x), y.mean(), atol=1e-4)
+    np.testing.assert_allclose(fit.predict(x), y.mean(), atol=1e-12)
     assert "no direction was found" in str(fit.summary())
 
 
@@ -195,6 +195,21 @@ def test_a_misspelt_option_lists_the_options():
         sdr.sir(Y, X, loss="hinge")
     with pytest.raises(ValueError, match="SIR can give only one direction"):
         sdr.sir(Y, X, d=2)
+
+
+@pytest.mark.parametrize(
+    ("name", "option"),
+    [
+        ("phd", {"residuals": False}),
+        ("pre", {"C": 30}),
+        ("pre", {"kernel_bandwidth": 1}),
+        ("pwsvm", {"lam": 1}),
+    ],
+)
+def test_the_options_of_the_competitors_reach_them(name, option):
+    assert not np.allclose(
+        ESTIMATORS[name]("y ~ .", FRAME, d=2, **option).eigenvalues, fitted(name).eigenvalues
+    )
 
 
 def test_every_setting_is_an_option_of_both_interfaces():

@@ -89,7 +89,9 @@ def _link_curve(fit: "Results", ax: Any) -> None:
     rates = np.bincount(bins[place], sample.weight * (sample.y > 0)) / totals
     centres = np.bincount(bins, mass * values) / totals
     ax.plot(centres, rates, "o", color=VERMILION, markersize=4, label=f"observed, in {len(totals)} groups")
-    ax.set(xlabel="Direction 1", ylabel=_probability_label(fit), ylim=(-0.03, 1.03))
+    ax.set(
+        xlabel="Direction 1", ylabel=_probability_label(fit), ylim=(-0.03, 1.03), yticks=np.linspace(0, 1, 6)
+    )
     legend_above(ax)
 
 

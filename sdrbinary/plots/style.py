@@ -30,14 +30,20 @@ def message(ax: Any, text: str) -> Any:
 
 
 def mark_choice(ax: Any, position: float, label: str) -> None:
-    ax.axvline(position, color=GREY, linestyle="--", linewidth=1, label=label, zorder=1)
-    legend_above(ax)
+    line = ax.axvline(position, color=GREY, linestyle="--", linewidth=1, label=label, zorder=1)
+    line.set_ydata([0, legend_above(ax)])
 
 
-def legend_above(ax: Any) -> None:
-    """Outside the axes, where it cannot hide a point."""
+def legend_above(ax: Any) -> float:
+    """Put the legend in room made above the data, and return the share of the height that the data keep."""
     spacing = {"borderaxespad": 0.2, "columnspacing": 1.2, "handletextpad": 0.4}
-    ax.legend(frameon=False, fontsize="small", ncols=2, loc="lower left", bbox_to_anchor=(0, 1), **spacing)
+    legend = ax.legend(fontsize="small", ncols=2, loc="upper center", edgecolor="none", **spacing)
+    labels = [text.get_text() for text in legend.get_texts()]
+    lines = -(-len(labels) // 2) * max(label.count("\n") + 1 for label in labels)
+    kept = max(0.5, 1 - (13 * lines + 8) / (72 * ax.bbox.height / ax.figure.dpi))
+    bottom, top = ax.get_ylim()
+    ax.set_ylim(bottom, bottom + (top - bottom) / kept)
+    return kept
 
 
 def whole_ticks(ax: Any) -> None:
