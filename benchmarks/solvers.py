@@ -101,12 +101,12 @@ def published(model: str, n: int, p: int, **options: Any) -> tuple[Any, float, f
 
 
 def fits() -> None:
-    head("loss", "n", "p", "median wall", "slowest wall", "median CPU")
+    head("loss", "n", "p", "median wall", "slowest wall", "median CPU", "slowest CPU")
     for name in LOSSES:
         published("I", 100, 3, loss=name)  # loads, or compiles, the solver
         for n, p in ((500, 10), (1000, 20)):
             wall, cpu = np.array([published(model, n, p, loss=name)[2:] for model in MODELS]).T
-            row(name, n, p, f"{np.median(wall):.2f} s", f"{wall.max():.2f} s", f"{np.median(cpu):.2f} s")
+            row(name, n, p, *(f"{of(seconds):.2f} s" for seconds in (wall, cpu) for of in (np.median, max)))
 
 
 def approximation() -> None:

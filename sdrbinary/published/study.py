@@ -208,6 +208,6 @@ def _refuse_if_too_large(n_rows: int, width: int, n_pis: int, settings: Settings
     numbers += (2 * n_pis + 6) * width**2  # M(π) for each π
     refuse_above_memory_limit(
         numbers,
-        f"solving for {n_rows * pairs:,} pairs, {width:,} predictors, {n_pis} class weights and rank {rank:,}",
+        f"solving {n_rows * pairs:,} pairs, {width:,} predictors, {n_pis} class weights and rank {rank:,}",
         f"a smaller {'n_neighbors, ' if pairs > 1 else ''}pi or rank, a subsample, or wopg with its defaults",
     )

@@ -84,9 +84,11 @@ class Problem:
 
 def task_dot(first: Floats, second: Floats) -> Floats:
     """The inner product within each task, of arrays whose middle axis is the task."""
-    return np.einsum("it,it->t", first.reshape(len(first), -1), second.reshape(len(first), -1)).reshape(
-        first.shape[1:]
-    ) @ np.ones(first.shape[2])
+    if first.shape[1] == 1:
+        return np.array([np.vdot(first, second)])
+    # Summing over the long axis first keeps einsum's inner loop long.
+    columns = np.einsum("ic,ic->c", first.reshape(len(first), -1), second.reshape(len(first), -1))
+    return columns.reshape(first.shape[1:]).sum(axis=1)
 
 
 @dataclass(frozen=True, eq=False)
