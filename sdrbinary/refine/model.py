@@ -22,7 +22,6 @@ _UNDAMPED_STEPS = 20
 """After these, the prior's updates shrink, which ends the cycles that they can fall into."""
 _PATIENCE = 8
 """A trailing model may hope to repeat the gain of its last two steps this many times."""
-_WIDE_ALLOWANCE = 2.0
 _MAX_DEGREE = 15
 _MAX_TERMS = 170
 
@@ -64,7 +63,6 @@ class _Posterior:
         diagonal = hessian.reshape(-1)[:: len(hessian) + 1]
         diagonal[:size] += self.link_precision
         self.gradient[:size] += self.link_precision * point.coefficients
-        self.unseen = 1 - space.rank / len(space.columns) if d else 0.0
         self.metric = np.eye(0)
         if len(hessian) > size:
             metric = (point.axes.T * self.inverse_variances) @ point.axes
@@ -111,8 +109,6 @@ class _Posterior:
         )
         occam = np.log(self.factor.diagonal()).sum() - 0.5 * log_prior_precision
         penalty = 0.5 * (self.link_precision @ point.coefficients**2 + self.freedom.sum())
-        # With far more columns than rows, all labellings look alike, and the approximation errs in favour.
-        penalty += _WIDE_ALLOWANCE * self.unseen
         return float(self.prior.log_density(point.basis) - self.expansion.loss - penalty - occam)
 
     def descend(self, data: Rows, *, link_only: bool = False) -> Expansion:
@@ -152,6 +148,14 @@ def start_model(data: Rows, frame: Floats, *, steps: int = 30) -> Model:
     return _climb(data, expansion, prior, steps, _SEARCH_TOL, -math.inf)
 
 
+def _wide_allowance(space: Space) -> float:
+    """Many more uncorrelated columns than rows fit every labelling alike, and (R5) reads about 2 too high."""
+    if space.rank == len(space.columns):
+        return 0.0
+    evenness = space.variances.mean() ** 2 / np.mean(space.variances**2)
+    return 2.5 * float(evenness) * (1 - space.rank / len(space.columns))
+
+
 def _climb(data: Rows, expansion: Expansion, prior: Prior, steps: int, tol: float, rival: float) -> Model:
     """The prior adapts to the end: under a fixed one, a small table is fitted ever more steeply."""
     posterior, drift = _Posterior(expansion, prior, data.space), math.inf
@@ -177,7 +181,7 @@ def _climb(data: Rows, expansion: Expansion, prior: Prior, steps: int, tol: floa
         data.space,
         expansion.point,
         prior,
-        posterior.evidence(),
+        posterior.evidence() - _wide_allowance(data.space) * (expansion.point.basis.d > 0),
         expansion.loss,
         posterior.covariance,
         posterior.link_freedom,

@@ -12,8 +12,6 @@ from sdrbinary.refine.selection import interacting_pair, screened_set
 from sdrbinary.refine.starts import by_importance, extensions
 from sdrbinary.sample import Floats, Sample
 
-_CAUTION = 3.0
-"""How far ahead a smaller set of predictors must be, in evidence and held-out log-likelihood together."""
 _MAX_LOADINGS = 400
 """Past this many, a model with all predictors and d > 1 is fitted only where selection is off."""
 _OUT_OF_REACH = 20.0
@@ -152,15 +150,16 @@ class Search:
             if standard is None or self._may_drop(reduced, standard):
                 return Rung(full, reduced, reduced, evidence)
             if full is None:
-                return Rung(None, reduced, reduced, min(evidence, standard.evidence - _CAUTION))
+                return Rung(None, reduced, reduced, min(evidence, standard.evidence - 1))
         return None if full is None else Rung(full, reduced, full, full.evidence)
 
     def _may_drop(self, reduced: Model, full: Model) -> bool:
         """Where small effects add up, the evidence alone drops too many, so held-out loss has a vote."""
         fitter = self.fitter
         gain = fitter.evidence(reduced) - full.evidence
-        if gain <= 0:
-            return False
+        if gain <= 0 or full.evidence < self.null.evidence:
+            return gain > 0
         saved = held_out_loss(fitter.everything, full) - held_out_loss(fitter.rows(reduced.space), reduced)
-        # The set was chosen on the rows that it is judged on, which its prior cost makes up for.
-        return gain + saved + fitter.evidence(reduced) - reduced.evidence > _CAUTION
+        # The set was chosen on the rows that it is judged on, which its prior cost makes up for. The more
+        # sets there are to choose from, the further ahead the best of them gets by luck.
+        return gain + saved + fitter.evidence(reduced) - reduced.evidence > 1 + math.log(fitter.n_terms)

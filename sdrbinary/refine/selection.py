@@ -11,16 +11,16 @@ from sdrbinary.refine.starts import weighted_residuals
 from sdrbinary.refine.terms import LoadingCovariance, loading_variance, term_scores, wald_statistics
 from sdrbinary.sample import Floats, Ints
 
-T = dict(a=2.0)
 
 _MAX_LOADINGS = 1000
 """The largest model from which terms are dropped; a larger one is met by growing a small set."""
 
 
 def log_set_prior(size: int | Ints, n_terms: int) -> Floats:
-    """Beta-binomial: every size is equally likely, and so is every set of a size. Zero for all or none."""
+    """Relative to all terms, or none. Sets of one size are equally likely; sizes follow a power law."""
     sets = gammaln(n_terms + 1) - gammaln(size + 1) - gammaln(n_terms - size + 1)
-    return -sets - np.where(size < n_terms, T["a"] * np.log(np.maximum(size, 1)), 0.0)
+    rarity = 3.5 * np.log(np.maximum(np.divide(size, 1.6), 1.0))
+    return -sets - np.where(size < n_terms, rarity, 0.0)
 
 
 def terms_of(model: Model, term: Ints) -> Ints:
