@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import train_test_split
+from sklearn.model_selection import GridSearchCV, RepeatedStratifiedKFold, cross_val_score, train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from tables import real_table
@@ -60,3 +60,17 @@ def test_rare_events_are_ranked_better_than_by_logistic_regression():
         for model in (sdr.WOPG(), make_pipeline(StandardScaler(), LogisticRegression()))
     )
     assert ours > logistic
+
+
+def test_a_wide_table_is_classified_about_as_well_as_by_ridge_logistic_regression():
+    frame = real_table("colon_alon")
+    ridge = GridSearchCV(LogisticRegression(), {"C": np.logspace(-3, 1, 5)}, cv=3, scoring="neg_log_loss")
+    splits = RepeatedStratifiedKFold(n_splits=5, n_repeats=2, random_state=0)
+    ours, theirs = (
+        1
+        - cross_val_score(
+            model, frame.drop(columns="y").to_numpy(), frame["y"], cv=splits, scoring="accuracy"
+        ).mean()
+        for model in (sdr.WOPG(), make_pipeline(StandardScaler(), ridge))
+    )
+    assert ours <= theirs + 0.05
