@@ -24,4 +24,6 @@ def subspace_distance(A: ArrayLike, B: ArrayLike) -> float:
         raise ValueError(f"The bases need a row per predictor, but have {len(first)} and {len(second)} rows.")
     # Residuals, not 2d − 2‖AᵀB‖², which loses half the digits when the subspaces are close.
     overlap = first.T @ second
-    return float(np.hypot(np.linalg.norm(second - first @ overlap), np.linalg.norm(first - second @ overlap.T)))
+    return float(
+        np.hypot(np.linalg.norm(second - first @ overlap), np.linalg.norm(first - second @ overlap.T))
+    )

@@ -7,7 +7,7 @@ the frame; for each pair of directions, a rotation in their plane. Equations are
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import TypeVar
 
 import numpy as np
@@ -124,16 +124,16 @@ def sum_over_blocks(n_rows: int, function: Callable[[slice], tuple[Floats, ...]]
     """The sum of `function` over blocks of rows, holding only a few partial sums at a time."""
     blocks = row_blocks(n_rows, BLOCK_ROWS)
 
+    def add(first: tuple[Floats, ...], second: tuple[Floats, ...]) -> tuple[Floats, ...]:
+        return tuple(map(np.add, first, second))
+
     def add_up(some: list[slice]) -> tuple[Floats, ...]:
-        totals = function(some[0])
-        for rows in some[1:]:
-            totals = tuple(map(np.add, totals, function(rows)))
-        return totals
+        return reduce(add, map(function, some))
 
     if n_rows < THREADED_ROWS:
         return add_up(blocks)
     shares = min(len(blocks), 8)
-    return tuple(map(sum, zip(*thread_map(add_up, [blocks[k::shares] for k in range(shares)]), strict=True)))
+    return reduce(add, thread_map(add_up, [blocks[k::shares] for k in range(shares)]))
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ from sdrbinary.refine.prior import ROTATION_PRECISION, Prior
 from sdrbinary.refine.space import Rows, Space
 from sdrbinary.sample import Floats
 
-DEGREES = (1, 9, 7, 5, 4, 3, 3, 2, 2)
+DEGREES = (1, 9, 6, 4, 4, 3, 3, 2, 2)
 """The link's degree for each d: from 10 to 84 terms."""
 MAX_DIMENSION = len(DEGREES) - 1
 _SEARCH_TOL = 0.05

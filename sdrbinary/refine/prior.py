@@ -13,25 +13,28 @@ INTERCEPT_PRECISION = 0.01
 ROTATION_PRECISION = 4.0
 """Stands in for the uniform prior on an angle, whose distinct values span a quarter turn."""
 
-# Broad hyperpriors, as (mean, standard deviation), on the log variance of the quadratic terms and on the
-# log of the factor by which the variance falls with each further degree.
+# Broad normal hyperpriors, as (mean, standard deviation), on the logs of: the variance of the quadratic terms;
+# the factor by which it falls with each further power of a score; and the factor for terms without that
+# score, which lets a link be mostly additive, or mostly an interaction.
 _AMPLITUDE = (math.log(4.0), 3.0)
 _DECAY = (math.log(0.4), 0.7)
+_ABSENCE = (0.0, 2.5)
 
 
 @cache
 def _hyperprior(basis: HermiteBasis) -> tuple[Floats, Floats, Floats]:
     """The map from shape to the log variances of the curved terms; the shape's mean and precision."""
     powers = basis.powers[1:]
-    mean, deviation = np.transpose([_AMPLITUDE] + [_DECAY] * basis.d)
-    return np.column_stack([np.ones(len(powers)), powers - 2 / max(basis.d, 1)]), mean, deviation**-2
+    mean, deviation = np.transpose([_AMPLITUDE] + [_DECAY] * basis.d + [_ABSENCE] * basis.d)
+    design = np.column_stack([np.ones(len(powers)), powers - 2 / max(basis.d, 1), powers == 0])
+    return design, mean, deviation**-2
 
 
 @dataclass(frozen=True, eq=False)
 class Prior:
     linear_variance: float
     shape: Floats
-    """The log amplitude of the curved part, then the log decay along each direction."""
+    """The log amplitude of the curved part, then each direction's log decay, then its log factor of absence."""
     freedom: Floats
     """(d,): how many of each direction's loadings the data determine."""
 
