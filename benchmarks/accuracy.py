@@ -15,7 +15,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import GridSearchCV, train_test_split
@@ -24,7 +23,14 @@ from sklearn.preprocessing import StandardScaler
 
 import sdrbinary as sdr
 from benchmarks import mave
-from benchmarks.common import data_folder, print_table, read_table
+from benchmarks.common import (
+    data_folder,
+    mean_and_error,
+    print_table,
+    read_table,
+    replicate,
+    replication_parser,
+)
 from benchmarks.designs import DESIGNS
 from benchmarks.paper_tables import PRINTED
 from sdrbinary.datasets import Simulated
@@ -40,19 +46,6 @@ TABLES = (
     "phoneme",
     "magic_gamma",
 )
-Draw = Callable[[np.random.Generator], Any]
-
-
-def replicate(options: argparse.Namespace, key: int, trial: Draw, factor: float = 1) -> Floats:
-    """A row of figures for each replicate."""
-    seeds = ([options.seed, key, number] for number in range(max(2, round(factor * options.replicates))))
-    return np.array(
-        Parallel(options.jobs)(delayed(trial)(np.random.default_rng(seed)) for seed in seeds), float
-    )
-
-
-def mean_and_error(values: Floats, digits: int = 3) -> str:
-    return f"{values.mean():.{digits}f} ± {values.std(ddof=1) / np.sqrt(len(values)):.{digits}f}"
 
 
 def recovery(draw: Callable[[np.random.Generator], Simulated], rng: np.random.Generator) -> list[float]:
@@ -194,11 +187,8 @@ def extremes(options: argparse.Namespace) -> None:
 
 def main() -> None:
     parts = {part.__name__: part for part in (paper, noise, designs, tables, extremes)}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = replication_parser(__doc__, replicates=40)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
-    parser.add_argument("--replicates", type=int, default=50, help="for each of the paper's cells")
-    parser.add_argument("--seed", type=int, default=2027)
-    parser.add_argument("--jobs", type=int, default=-1)
     parser.add_argument("--no-mave", action="store_true")
     options = parser.parse_args()
     for name in options.parts:

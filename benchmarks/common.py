@@ -1,11 +1,16 @@
-"""What the benchmarks share: the real tables, and Markdown output."""
+"""What the benchmarks share: replication, the real tables, and Markdown output."""
 
+import argparse
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
+
+from sdrbinary.sample import Floats
 
 
 def data_folder() -> Path | None:
@@ -21,3 +26,24 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]
     print(f"\n### {title}\n\n| {' | '.join(header)} |\n|{' --- |' * len(header)}")
     for row in rows:
         print(f"| {' | '.join(map(str, row))} |", flush=True)
+
+
+def replication_parser(description: str, replicates: int) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--replicates", type=int, default=replicates)
+    parser.add_argument("--seed", type=int, default=2027)
+    parser.add_argument("--jobs", type=int, default=-1, help="workers, in joblib's convention")
+    return parser
+
+
+def replicate(
+    options: argparse.Namespace, key: int, trial: Callable[[np.random.Generator], Any], factor: float = 1
+) -> Floats:
+    """A row of figures for each of `factor` times the replicates asked for."""
+    count = max(2, round(factor * options.replicates))
+    generators = (np.random.default_rng([options.seed, key, number]) for number in range(count))
+    return np.array(Parallel(options.jobs)(map(delayed(trial), generators)), dtype=float)
+
+
+def mean_and_error(values: Floats, digits: int = 3) -> str:
+    return f"{values.mean():.{digits}f} ± {values.std(ddof=1) / np.sqrt(len(values)):.{digits}f}"

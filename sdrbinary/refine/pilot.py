@@ -5,7 +5,7 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.special import expit
 
 from sdrbinary.kernels import median_distance, squared_distances
-from sdrbinary.published import fit_in_metric
+from sdrbinary.published import fit_in_metric, fit_published
 from sdrbinary.sample import Floats, Ints, Sample
 from sdrbinary.settings import Settings
 from sdrbinary.working import Spectrum, WorkingFit
@@ -40,6 +40,8 @@ def _classifier_gradients(points: Floats, sample: Sample, landmarks: Ints) -> Fl
 
 
 def starting_fit(sample: Sample, settings: Settings, rng: np.random.Generator) -> WorkingFit:
+    if settings.theta is not None:  # a stated θ belongs to the predictors' own axes
+        return fit_published(sample, settings, None)
     landmarks = rng.permutation(len(sample.y))[:_LANDMARKS]
     root_weight = np.sqrt(sample.weight)[:, None]
     axes, stretch, points = None, np.ones(sample.x.shape[1]), sample.x

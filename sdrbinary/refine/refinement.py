@@ -12,7 +12,7 @@ from sdrbinary.refine.model import Model, enriched, fit_model
 from sdrbinary.refine.outliers import FENCE, Tamed, tame
 from sdrbinary.refine.pilot import starting_fit
 from sdrbinary.refine.search import Ladder, Search
-from sdrbinary.refine.space import Predictors, Rows
+from sdrbinary.refine.space import MAX_RANK, Predictors, Rows
 from sdrbinary.refine.starts import by_importance
 from sdrbinary.sample import Floats, Sample
 from sdrbinary.settings import Settings
@@ -96,7 +96,9 @@ class Refinement:
                 f"Rows with a cell over {FENCE:g} robust standard deviations from its median "
                 f"({tamed.n_drawn_in:,} of them) were drawn in to that distance for fitting."
             )
-        if self.model.d < self.basis.shape[1]:
+        if len(self.model.space.columns) > self.model.space.rank == MAX_RANK:
+            notes.append(f"The directions were sought among the {MAX_RANK:,} leading principal components.")
+        if self.model.d < self.basis.shape[1] < len(self.basis):
             notes.append(
                 f"Only {self.model.d} of the directions could be refined; the rest come from the working "
                 "matrix, and have no standard errors."
@@ -110,6 +112,8 @@ class Refinement:
 
     @serial_blas()
     def standard_errors(self) -> Floats:
+        if self.basis.shape[0] == self.basis.shape[1]:
+            return np.zeros_like(self.basis)  # the whole space is not an estimate
         errors, fitted = np.full_like(self.basis, np.nan), slice(self.model.d)
         errors[:, fitted] = inference.standard_errors(
             self.model, self.basis[:, fitted], self.start.tamed.scale

@@ -14,6 +14,8 @@ from sdrbinary.sample import Floats, Sample
 
 _MAX_LOADINGS = 400
 """Past this many, a model with all predictors and d > 1 is fitted only where selection is off."""
+_MAX_PAIRED_COLUMNS = 3000
+"""Past this many, the products of pairs are too many to screen."""
 _OUT_OF_REACH = 20.0
 _DECISIVE = 10.0
 """A gain in log evidence, on a subsample, that spares a dimension fresh starts on more rows."""
@@ -114,7 +116,7 @@ class Search:
     def _extend_reduced(self, parent: Model, rival: float) -> list[Model]:
         fitter = self.fitter
         terms = screened_set(fitter.rows(parent.space), parent, 3)
-        if parent.d == 1:
+        if parent.d == 1 and fitter.sample.x.shape[1] <= _MAX_PAIRED_COLUMNS:
             terms = np.union1d(terms, interacting_pair(self.nothing, self.null))
         data = fitter.rows_of_terms(terms)
         if data.space.rank <= parent.d:

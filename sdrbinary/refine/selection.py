@@ -11,7 +11,6 @@ from sdrbinary.refine.starts import weighted_residuals
 from sdrbinary.refine.terms import LoadingCovariance, loading_variance, term_scores, wald_statistics
 from sdrbinary.sample import Floats, Ints
 
-
 _MAX_LOADINGS = 1000
 """The largest model from which terms are dropped; a larger one is met by growing a small set."""
 

@@ -9,6 +9,9 @@ from sdrbinary.sample import Floats, Ints, Sample
 from sdrbinary.threads import row_blocks, thread_map
 from sdrbinary.working import Spectrum
 
+MAX_RANK = 2500
+"""A step costs the cube of the rank, so a larger space keeps only its leading axes."""
+
 
 def polar(matrix: Floats) -> Floats:
     """The nearest matrix with orthonormal columns."""
@@ -79,7 +82,7 @@ class Predictors:
             spectrum = Spectrum.of_matrix(self._covariance[np.ix_(columns, columns)])
         else:
             spectrum = Spectrum.of_factor(self._factor(slice(None), columns))
-        kept = spectrum.values > 1e-12 * spectrum.values.max(initial=0.0)
+        kept = np.flatnonzero(spectrum.values > 1e-12 * spectrum.values.max(initial=0.0))[:MAX_RANK]
         return Space(columns, q, spectrum.vectors[:, kept], spectrum.values[kept])
 
 
