@@ -45,7 +45,7 @@ class HermiteBasis:
         factor = 1 / np.sqrt(1 + np.einsum("kn,kn->n", scores, scores) / CLIP_RADIUS**2)
         out[: self.d] = scores
         products = out[self.d :]
-        if self.d == 0:
+        if len(products) == 1:
             products[:] = 1.0
             return factor
         values = np.empty((self.degree + 1, *scores.shape))

@@ -54,7 +54,7 @@ def _dispersion_correction(data: Rows, model: Model) -> Floats:
         local = linearise(data, model.point, rows)
         leverage = local.variance * np.einsum("kn,kn->n", model.covariance @ local.jacobian, local.jacobian)
         weighted = local.slope * local.weight
-        expected = local.variance * np.maximum(1 - local.weight * leverage, 0.01)
+        expected = local.variance * np.maximum(1 - leverage, 0.01)
         return (weighted * expected) @ local.slope.T, (weighted * local.residual**2) @ local.slope.T
 
     if model.d == 0:

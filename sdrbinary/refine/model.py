@@ -22,6 +22,7 @@ _UNDAMPED_STEPS = 20
 """After these, the prior's updates shrink, which ends the cycles that they can fall into."""
 _PATIENCE = 8
 """A trailing model may hope to repeat the gain of its last two steps this many times."""
+_RIDGE_TUNING_COST = 2.0
 _MAX_DEGREE = 15
 _MAX_TERMS = 170
 
@@ -108,7 +109,11 @@ class _Posterior:
             + len(point.planes) * math.log(ROTATION_PRECISION)
         )
         occam = np.log(self.factor.diagonal()).sum() - 0.5 * log_prior_precision
-        penalty = 0.5 * (self.link_precision @ point.coefficients**2 + self.freedom.sum())
+        penalties = 0.5 * self.link_precision * point.coefficients**2
+        if point.basis.degree == 0:
+            # Ridge logistic regression: the direction's term is the whole ridge; the slope's would repeat it.
+            penalties[: point.basis.d] = _RIDGE_TUNING_COST
+        penalty = penalties.sum() + 0.5 * self.freedom.sum()
         return float(self.prior.log_density(point.basis) - self.expansion.loss - penalty - occam)
 
     def descend(self, data: Rows, *, link_only: bool = False) -> Expansion:
@@ -136,10 +141,10 @@ def fit_model(
     return _climb(data, expand(data, point), prior, steps, tol, rival)
 
 
-def start_model(data: Rows, frame: Floats, *, steps: int = 30) -> Model:
+def start_model(data: Rows, frame: Floats, *, steps: int = 30, linear: bool = False) -> Model:
     """Fit a link from nothing along `frame`, then let both move."""
     rank, d = frame.shape
-    basis = hermite_basis(d, DEGREES[d])
+    basis = hermite_basis(d, 0 if linear else DEGREES[d])
     prior, coefficients = Prior.initial(basis, rank), np.zeros(basis.size)
     coefficients[d] = data.sample.log_odds
     expansion = expand(data, Point(frame, basis, coefficients), link_only=True)
@@ -169,8 +174,9 @@ def _climb(data: Rows, expansion: Expansion, prior: Prior, steps: int, tol: floa
                 break
         expansion = posterior.descend(data)
         # Doubling the link multiplies the information on the directions by 2^(2 − saturation).
-        charge = min(max(1 - expansion.saturation / 2, 0.5), 1.0) * posterior.freedom.sum()
         point = expansion.point
+        share = min(max(1 - expansion.saturation / 2, 0.5), 1.0) if point.basis.degree else 1.0
+        charge = share * posterior.freedom.sum()
         target = prior.updated(
             point.basis, point.coefficients, posterior.link_freedom, posterior.freedom, charge
         )
@@ -181,7 +187,7 @@ def _climb(data: Rows, expansion: Expansion, prior: Prior, steps: int, tol: floa
         data.space,
         expansion.point,
         prior,
-        posterior.evidence() - _wide_allowance(data.space) * (expansion.point.basis.d > 0),
+        posterior.evidence() - _wide_allowance(data.space) * (len(expansion.point.basis.powers) > 1),
         expansion.loss,
         posterior.covariance,
         posterior.link_freedom,
@@ -191,7 +197,7 @@ def _climb(data: Rows, expansion: Expansion, prior: Prior, steps: int, tol: floa
 
 def enriched(data: Rows, model: Model) -> Model:
     """Raise the link's degree while the data determine its highest terms and the evidence rises."""
-    while model.d > 0:
+    while len(model.point.basis.powers) > 1:
         basis, degree = model.point.basis, model.point.basis.degree + (2 if model.d <= 2 else 1)
         highest = model.link_freedom[basis.d :][basis.powers.sum(axis=1) == basis.degree]
         if highest.mean() < 0.2 or degree > _MAX_DEGREE or math.comb(degree + basis.d, degree) > _MAX_TERMS:

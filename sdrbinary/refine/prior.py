@@ -13,9 +13,9 @@ INTERCEPT_PRECISION = 0.01
 ROTATION_PRECISION = 4.0
 """Stands in for the uniform prior on an angle, whose distinct values span a quarter turn."""
 
-# Broad normal hyperpriors, as (mean, standard deviation), on the logs of: the variance of the quadratic terms;
-# the factor by which it falls with each further power of a score; and the factor for terms without that
-# score, which lets a link be mostly additive, or mostly an interaction.
+# Broad normal hyperpriors, as (mean, standard deviation), on the logs of: the variance of the quadratic
+# terms; the factor by which it falls with each further power of a score; and the factor for terms without
+# that score, which lets a link be mostly additive, or mostly an interaction.
 _AMPLITUDE = (math.log(4.0), 3.0)
 _DECAY = (math.log(0.4), 0.7)
 _ABSENCE = (0.0, 2.5)
@@ -34,7 +34,7 @@ def _hyperprior(basis: HermiteBasis) -> tuple[Floats, Floats, Floats]:
 class Prior:
     linear_variance: float
     shape: Floats
-    """The log amplitude of the curved part, then each direction's log decay, then its log factor of absence."""
+    """Logs of the curved part's amplitude, of each direction's decay, and of each one's factor of absence."""
     freedom: Floats
     """(d,): how many of each direction's loadings the data determine."""
 

@@ -1,7 +1,7 @@
 """The search over models: d rises one step at a time, with all predictors and with a chosen few."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,7 +18,8 @@ _MAX_PAIRED_COLUMNS = 3000
 """Past this many, the products of pairs are too many to screen."""
 _OUT_OF_REACH = 20.0
 _DECISIVE = 10.0
-"""A gain in log evidence, on a subsample, that spares a dimension fresh starts on more rows."""
+"""Gaps in log evidence: a model so far behind is not refitted on more rows, and a dimension so far ahead
+needs no fresh starts there."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +33,8 @@ class Rung:
 
     @property
     def contenders(self) -> list[Model]:
-        """The models that more rows might yet favour."""
-        models = filter(None, (self.full, self.reduced))
+        """The curved models that more rows might yet favour."""
+        models = (model for model in (self.full, self.reduced) if model and model.point.basis.degree > 0)
         return [
             model
             for model in models
@@ -91,9 +92,9 @@ class Search:
         models, decided = [], False
         if self.earlier and d < len(known := self.earlier.rungs):
             gain = max(rung.evidence for rung in known[d:]) - known[d - 1].evidence
-            decided = gain > _DECISIVE
             # A direction that fewer rows did not support is most likely noise, and no help as a start.
             models = [fitter.adopt(model, self.earlier.sample) for model in known[d].contenders if gain > 0]
+            decided = gain > _DECISIVE and bool(models)
         if not decided:
             models += self._extend_full(below, rival)
         if self.select:
@@ -102,7 +103,22 @@ class Search:
             # Past half of the terms, the way down from all of them is the shorter.
             if not decided and (not models or 2 * len(fitter.terms(parent)) < fitter.n_terms):
                 models += self._extend_reduced(parent, rival)
+        if d == 1 and not decided:
+            models += self._linear(below, models)
         return models
+
+    def _linear(self, null: Rung, curved: list[Model]) -> list[Model]:
+        """Ridge logistic regression, for a signal too faint and too widely spread to pay for a curved link.
+
+        Its evidence is on a kinder scale than that of curved links, so it counts only up to a decisive lead.
+        """
+        ceiling, data = null.evidence + _DECISIVE, self.fitter.everything
+        if null.full is None or any(
+            model.space.is_everything and model.evidence > ceiling for model in curved
+        ):
+            return []
+        model = start_model(data, extensions(data, null.full)[0], linear=True)
+        return [replace(model, evidence=min(model.evidence, ceiling))]
 
     def _extend_full(self, below: Rung, rival: float) -> list[Model]:
         d, data = below.chosen.d + 1, self.fitter.everything

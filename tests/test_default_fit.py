@@ -1,0 +1,135 @@
+"""What the default fit finds in simulated tables whose truth is known."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.special import expit
+from scipy.stats import ortho_group
+from sklearn.metrics import log_loss
+
+import sdrbinary as sdr
+from benchmarks.designs import DESIGNS, Design, parabola
+from sdrbinary.datasets import make_model
+from sdrbinary.refine import refinement
+
+
+@pytest.mark.parametrize("model", ["I", "II", "III", "IV", "V"])
+def test_the_papers_models_plain_and_rotated(model):
+    y, X, basis = make_model(model, 1000, 10, random_state=31)
+    fit = sdr.wopg(y, X)
+    assert (fit.d, fit.selected, fit.converged) == (2, ["x1", "x2"], True)
+    assert sdr.subspace_distance(fit.params, basis) < 1e-10
+    assert fit.evidence.idxmax() == 2
+    assert list(fit.evidence.index) == [0, 1, 2, 3]
+    y, X, basis = make_model(model, 1000, 10, rotate=True, random_state=31)
+    assert sdr.subspace_distance(sdr.wopg(y, X).params, basis) < 0.7
+
+
+@pytest.mark.parametrize(
+    ("name", "bound"),
+    [
+        ("d = 1, periodic", 0.2),
+        ("d = 3", 0.7),
+        ("exclusive or", 0.4),
+        ("4 active of 100, product", 0.3),
+        ("gross errors in 0.3% of cells", 0.6),
+        ("3% events", 0.7),
+    ],
+)
+def test_other_designs(name, bound):
+    y, X, basis = DESIGNS[name].draw(np.random.default_rng(32))
+    fit = sdr.wopg(y, X)
+    assert fit.d == basis.shape[1]
+    assert sdr.subspace_distance(fit.params, basis) < bound
+
+
+@pytest.mark.parametrize("loss", ["hinge", "exponential", "lum", "psi"])
+def test_every_loss_leads_to_the_same_refinement(loss):
+    y, X, _ = make_model("IV", 300, 5, rotate=True, random_state=33)
+    fit, usual = sdr.wopg(y, X, loss=loss), sdr.wopg(y, X)
+    assert not np.allclose(fit.eigenvalues, usual.eigenvalues)
+    assert sdr.subspace_distance(fit.params, usual.params) < 0.05
+
+
+def test_a_stated_theta_shapes_the_start():
+    y, X, _ = make_model("IV", 200, 3, random_state=33)
+    diagonal = np.diag(sdr.wopg(y, X, theta=[1, 1, 1e6, 1]).working_matrix)
+    assert diagonal[1] < 1e-4 * diagonal[0]
+
+
+@settings(max_examples=3, deadline=None, derandomize=True, database=None)
+@given(st.integers(0, 1000))
+def test_rotating_the_predictors_rotates_the_answer(seed):
+    y, X, _ = make_model("IV", 300, 6, random_state=seed)
+    X, rotation = X * np.linspace(1, 3, 6), ortho_group.rvs(6, random_state=seed)
+    fit, turned = (sdr.wopg(y, x, select=False, standardize=False) for x in (X, X @ rotation))
+    assert fit.d == turned.d > 0
+    assert sdr.subspace_distance(rotation.T @ fit.params, turned.params) < 1e-6
+
+
+def test_one_wild_cell_does_not_hide_its_predictor():
+    y, X, _ = make_model("IV", 400, 5, random_state=34)
+    spoilt = X.copy()
+    spoilt[0, 0] = 1e8
+    fit = sdr.wopg(y, spoilt)
+    assert fit.selected == ["x1", "x2"]
+    assert np.mean(np.abs(fit.predict(X) - sdr.wopg(y, X).predict(X))) < 0.02
+    assert "drawn in" in str(fit.summary())
+
+
+def test_a_categorical_predictor_is_kept_or_dropped_whole():
+    rng = np.random.default_rng(35)
+    frame = pd.DataFrame(rng.standard_normal((1500, 6))).add_prefix("x")
+    frame["used"], frame["unused"] = rng.choice(list("abcd"), (2, 1500))
+    frame["y"] = 2 * frame["x0"] + 2 * (frame["used"] == "c") + rng.logistic(size=1500) > 0
+    fit = sdr.wopg("y ~ .", frame)
+    assert fit.selected == ["x0", "used"]
+    assert (fit.params.filter(regex="^used", axis=0) != 0).all(axis=None)
+    assert fit.coordinate_tests().loc["unused", "df"] == 3
+
+
+def test_all_rows_count_past_the_subsamples(monkeypatch):
+    for name, rows in (("START_ROWS", 200), ("SEARCH_ROWS", 300), ("CHOICE_ROWS", 600)):
+        monkeypatch.setattr(refinement, name, rows)
+    rng = np.random.default_rng(36)
+    X, slopes = rng.standard_normal((30_000, 8)), np.r_[2.0, 0.15, np.zeros(6)]
+    probability = expit(X @ slopes - 3)
+    fit = sdr.wopg(rng.random(30_000) < probability, X)
+    assert fit.selected == ["x1", "x2"]
+    assert sdr.subspace_distance(fit.params, slopes) < 0.04
+    assert np.mean(np.abs(fit.predict() - probability)) < 0.006
+
+
+def test_a_linear_model_agrees_with_logistic_regression():
+    rng = np.random.default_rng(37)
+    X = rng.standard_normal((4000, 5)) * [1, 10, 0.1, 1, 1]
+    y = rng.random(4000) < expit(X @ [1, 0.1, -5, 0, 0])
+    fit, logit = sdr.wopg(y, X, select=False), sm.Logit(y, sm.add_constant(X)).fit(disp=0)
+    assert fit.d == 1
+    assert np.mean(np.abs(fit.predict() - logit.predict())) < 0.01
+    np.testing.assert_allclose((fit.params / fit.bse).abs().iloc[3:, 0], np.abs(logit.tvalues[4:]), atol=0.15)
+    np.testing.assert_allclose(fit.coordinate_tests()["pvalue"], logit.pvalues[1:], atol=0.06)
+
+
+def test_null_predictors_are_rejected_at_about_the_level():
+    draws = (make_model("I", 500, 20, random_state=seed) for seed in range(40, 52))
+    pvalues = np.array([sdr.wopg(y, X, d=2).coordinate_tests()["pvalue"] for y, X, _ in draws])
+    assert pvalues[:, :2].max() < 0.01
+    assert 0.01 < np.mean(pvalues[:, 2:] < 0.05) < 0.1
+    assert np.mean(pvalues[:, 2:]) == pytest.approx(0.5, abs=0.07)
+
+
+@pytest.mark.parametrize("estimator", [sdr.wopg, sdr.sir])
+def test_probabilities_stay_honest_when_the_directions_overfit(estimator):
+    y, X, _ = Design(lambda a: 1.5 * a, d=1, n=3120, p=50).draw(np.random.default_rng(38))
+    fit = estimator(y[:120], X[:120], d=1)
+    assert log_loss(y[120:], fit.predict(X[120:])) < np.log(2)
+
+
+def test_probabilities_beat_logistic_regression_where_the_truth_is_curved():
+    y, X, _ = Design(parabola, n=3500).draw(np.random.default_rng(39))
+    linear = sm.Logit(y[:500], sm.add_constant(X[:500])).fit(disp=0).predict(sm.add_constant(X[500:]))
+    assert log_loss(y[500:], sdr.wopg(y[:500], X[:500]).predict(X[500:])) < log_loss(y[500:], linear) - 0.08
