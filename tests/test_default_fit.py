@@ -133,3 +133,12 @@ def test_probabilities_beat_logistic_regression_where_the_truth_is_curved():
     y, X, _ = Design(parabola, n=3500).draw(np.random.default_rng(39))
     linear = sm.Logit(y[:500], sm.add_constant(X[:500])).fit(disp=0).predict(sm.add_constant(X[500:]))
     assert log_loss(y[500:], sdr.wopg(y[:500], X[:500]).predict(X[500:])) < log_loss(y[500:], linear) - 0.08
+
+
+def test_a_signal_too_faint_for_the_subsample_is_still_found(monkeypatch):
+    for name, rows in (("START_ROWS", 100), ("SEARCH_ROWS", 100), ("CHOICE_ROWS", 200)):
+        monkeypatch.setattr(refinement, name, rows)
+    rng = np.random.default_rng(41)
+    X, noise = rng.standard_normal((12_000, 3)), rng.logistic(size=12_000)
+    assert sdr.wopg(0.12 * X[:, 0] + noise > 0, X).d == 1
+    assert sdr.wopg(noise > 0, X).d == 0

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import lapack
 
 from sdrbinary.refine.hermite import hermite_basis
 from sdrbinary.refine.likelihood import Expansion, Point, expand
-from sdrbinary.refine.prior import ROTATION_PRECISION, Prior
+from sdrbinary.refine.posterior import Posterior
+from sdrbinary.refine.prior import Prior
 from sdrbinary.refine.space import Rows, Space
 from sdrbinary.sample import Floats
 
 DEGREES = (1, 9, 6, 4, 4, 3, 3, 2, 2)
-"""The link's degree for each d: from 10 to 84 terms."""
+"""The link's degree for each d: from 10 to 84 products."""
 MAX_DIMENSION = len(DEGREES) - 1
 _SEARCH_TOL = 0.05
 _SETTLED = 0.05
@@ -22,7 +22,6 @@ _UNDAMPED_STEPS = 20
 """After these, the prior's updates shrink, which ends the cycles that they can fall into."""
 _PATIENCE = 8
 """A trailing model may hope to repeat the gain of its last two steps this many times."""
-_RIDGE_TUNING_COST = 2.0
 _MAX_DEGREE = 15
 _MAX_TERMS = 170
 
@@ -51,83 +50,6 @@ class Model:
         return self.space.directions(self.point.frame)
 
 
-class _Posterior:
-    """The penalised objective about an expansion, with the Cholesky factor of its Hessian."""
-
-    def __init__(self, expansion: Expansion, prior: Prior, space: Space) -> None:
-        point = expansion.point
-        d, size = point.basis.d, point.basis.size
-        self.expansion, self.prior, self.inverse_variances = expansion, prior, 1 / space.variances
-        self.link_precision = prior.link_precision(point.basis)
-        self.ridge = prior.freedom / (self.inverse_variances @ point.frame**2)
-        hessian, self.gradient = expansion.information.copy(), expansion.gradient.copy()
-        diagonal = hessian.reshape(-1)[:: len(hessian) + 1]
-        diagonal[:size] += self.link_precision
-        self.gradient[:size] += self.link_precision * point.coefficients
-        self.metric = np.eye(0)
-        if len(hessian) > size:
-            metric = (point.axes.T * self.inverse_variances) @ point.axes
-            self.metric = metric[d:, d:]
-            for k, tilt in enumerate(point.tilts):
-                hessian[tilt, tilt] += self.ridge[k] * self.metric
-                self.gradient[tilt] += self.ridge[k] * metric[d:, k]
-            for index, (k, j) in point.planes:
-                diagonal[index] += ROTATION_PRECISION
-                self.gradient[index] += (self.ridge[k] - self.ridge[j]) * metric[k, j]
-        diagonal *= 1 + 1e-12  # enormous weights would otherwise round the prior away
-        self.factor = lapack.dpotrf(hessian.T, lower=1, overwrite_a=1)[0]
-        self.step = -lapack.dpotrs(self.factor, self.gradient, lower=1)[0]
-        self.decrement = -float(self.gradient @ self.step)
-
-    def objective(self, expansion: Expansion) -> float:
-        point = expansion.point
-        penalty = (
-            self.link_precision @ point.coefficients**2 + self.inverse_variances @ point.frame**2 @ self.ridge
-        )
-        return expansion.loss + 0.5 * float(penalty)
-
-    @cached_property
-    def covariance(self) -> Floats:
-        root = lapack.dtrtri(self.factor, lower=1)[0]
-        return root.T @ root
-
-    @cached_property
-    def link_freedom(self) -> Floats:
-        return 1 - self.link_precision * self.covariance.diagonal()[: len(self.link_precision)]
-
-    @cached_property
-    def freedom(self) -> Floats:
-        shrunk = [np.vdot(self.covariance[tilt, tilt], self.metric) for tilt in self.expansion.point.tilts]
-        return np.maximum(len(self.metric) - self.ridge * shrunk, 0.0)
-
-    def evidence(self) -> float:
-        point = self.expansion.point
-        log_prior_precision = (
-            np.log(self.link_precision).sum()
-            + len(self.metric) * np.log(self.ridge).sum()
-            + point.basis.d * np.linalg.slogdet(self.metric)[1]
-            + len(point.planes) * math.log(ROTATION_PRECISION)
-        )
-        occam = np.log(self.factor.diagonal()).sum() - 0.5 * log_prior_precision
-        penalties = 0.5 * self.link_precision * point.coefficients**2
-        if point.basis.degree == 0:
-            # Ridge logistic regression: the direction's term is the whole ridge; the slope's would repeat it.
-            penalties[: point.basis.d] = _RIDGE_TUNING_COST
-        penalty = penalties.sum() + 0.5 * self.freedom.sum()
-        return float(self.prior.log_density(point.basis) - self.expansion.loss - penalty - occam)
-
-    def descend(self, data: Rows, *, link_only: bool = False) -> Expansion:
-        """Backtrack along the step, by quadratic interpolation, until the objective falls."""
-        start, length = self.objective(self.expansion), 1.0
-        for _ in range(10):
-            trial = expand(data, self.expansion.point.moved(length * self.step), link_only=link_only)
-            rise = self.objective(trial) - start
-            if rise <= 1e-12 * abs(start) - 0.1 * length * self.decrement:
-                break
-            length *= max(0.1, 0.5 * length * self.decrement / (rise + length * self.decrement))
-        return trial
-
-
 def fit_model(
     data: Rows,
     point: Point,
@@ -149,7 +71,7 @@ def start_model(data: Rows, frame: Floats, *, steps: int = 30, linear: bool = Fa
     coefficients[d] = data.sample.log_odds
     expansion = expand(data, Point(frame, basis, coefficients), link_only=True)
     for link_only in (True, False):
-        expansion = _Posterior(expansion, prior, data.space).descend(data, link_only=link_only)
+        expansion = Posterior(expansion, prior, data.space).descend(data, link_only=link_only)
     return _climb(data, expansion, prior, steps, _SEARCH_TOL, -math.inf)
 
 
@@ -163,7 +85,7 @@ def _wide_allowance(space: Space) -> float:
 
 def _climb(data: Rows, expansion: Expansion, prior: Prior, steps: int, tol: float, rival: float) -> Model:
     """The prior adapts to the end: under a fixed one, a small table is fitted ever more steeply."""
-    posterior, drift = _Posterior(expansion, prior, data.space), math.inf
+    posterior, drift = Posterior(expansion, prior, data.space), math.inf
     history: list[float] = []
     for step in range(steps):
         if posterior.decrement <= tol and drift < _SETTLED:
@@ -173,8 +95,8 @@ def _climb(data: Rows, expansion: Expansion, prior: Prior, steps: int, tol: floa
             if step >= 2 and history[-1] + _PATIENCE * abs(history[-1] - history[-3]) < rival - 1:
                 break
         expansion = posterior.descend(data)
-        # Doubling the link multiplies the information on the directions by 2^(2 − saturation).
         point = expansion.point
+        # Doubling the link multiplies the information on the directions by 2^(2 − saturation).
         share = min(max(1 - expansion.saturation / 2, 0.5), 1.0) if point.basis.degree else 1.0
         charge = share * posterior.freedom.sum()
         target = prior.updated(
@@ -182,7 +104,7 @@ def _climb(data: Rows, expansion: Expansion, prior: Prior, steps: int, tol: floa
         )
         updated = prior.towards(target, min(1.0, (_UNDAMPED_STEPS / (step + 1)) ** 2))
         drift, prior = np.abs(updated.shape - prior.shape).max() if point.basis.d else 0.0, updated
-        posterior = _Posterior(expansion, prior, data.space)
+        posterior = Posterior(expansion, prior, data.space)
     return Model(
         data.space,
         expansion.point,

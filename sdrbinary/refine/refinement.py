@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import chdtrc
 
 from sdrbinary.refine import inference
 from sdrbinary.refine.calibration import refined_link
@@ -69,6 +70,7 @@ class Refinement:
     link: Link
     evidence: dict[int, float]
     """The log evidence for each candidate d, relative to d = 0."""
+    evidence_rows: int
 
     @property
     def working(self) -> WorkingFit:
@@ -86,7 +88,8 @@ class Refinement:
     def notes(self) -> tuple[str, ...]:
         tamed, notes = self.start.tamed, []
         if len(tamed.sample.y) > START_ROWS:
-            choice = f", and d was weighed on {CHOICE_ROWS:,}" if len(tamed.sample.y) > CHOICE_ROWS else ""
+            rows = self.evidence_rows
+            choice = f", and d was weighed on {rows:,}" if rows < len(tamed.sample.y) else ""
             notes.append(
                 f"The working matrix comes from {START_ROWS:,} rows sampled by class{choice}; "
                 "the directions and the link use every row."
@@ -145,6 +148,16 @@ def fit_refined(
     return _refine(Start(tamed, settings, select, working), d)
 
 
+def _means_differ(predictors: Predictors) -> bool:
+    """The score test of logistic regression, at 1%: all rows may show what a subsample was too small to."""
+    sample, space = predictors.sample, predictors.everything
+    rate = sample.event_rate
+    score = (sample.weight * ((sample.y > 0) - rate)) @ sample.x @ space.axes
+    return bool(
+        chdtrc(space.rank, score**2 @ (1 / space.variances) / (sample.total * rate * (1 - rate))) < 0.01
+    )
+
+
 def _refine(start: Start, d: int | None) -> Refinement:
     sample, settings = start.tamed.sample, start.settings
     predictors = Predictors(sample)
@@ -156,9 +169,11 @@ def _refine(start: Start, d: int | None) -> Refinement:
     fitter, ladder = search(SEARCH_ROWS, None)
     if len(sample.y) > SEARCH_ROWS:
         fitter, ladder = search(CHOICE_ROWS, ladder)
+    if len(sample.y) > CHOICE_ROWS and d is None and ladder.best == 0 and _means_differ(predictors):
+        fitter, ladder = search(len(sample.y), ladder)
     model = ladder.rungs[ladder.best if d is None else -1].chosen
     model = enriched(fitter.rows(model.space), model)
-    if len(sample.y) > CHOICE_ROWS:
+    if len(sample.y) > len(ladder.sample.y):
         fitter = Fitter(sample, predictors)
         model = fitter.adopt(model, ladder.sample)
         if model.d > 0 and not model.space.is_everything:
@@ -168,4 +183,4 @@ def _refine(start: Start, d: int | None) -> Refinement:
         model = fit_model(data, model.point, model.prior, steps=settings.max_iter or _MAX_STEPS, tol=tol)
     basis = start.basis(data, model, model.d if d is None else d)
     evidence = {k: rung.evidence - ladder.rungs[0].evidence for k, rung in enumerate(ladder.rungs)}
-    return Refinement(start, model, basis, start.link(data, model, basis), evidence)
+    return Refinement(start, model, basis, start.link(data, model, basis), evidence, len(ladder.sample.y))

@@ -13,7 +13,7 @@ from sdrbinary.refine.starts import by_importance, extensions
 from sdrbinary.sample import Floats, Sample
 
 _MAX_LOADINGS = 400
-"""Past this many, a model with all predictors and d > 1 is fitted only where selection is off."""
+"""Past this many, a model with all predictors and d > 1 is fitted only if nothing else can answer."""
 _MAX_PAIRED_COLUMNS = 3000
 """Past this many, the products of pairs are too many to screen."""
 _OUT_OF_REACH = 20.0
@@ -78,13 +78,8 @@ class Search:
             rungs.append(rung)
         if d is None and (best := ladder.best) > 1:
             lower = rungs[best - 1]
-            rungs[best - 1] = (
-                self._judge(
-                    [*filter(None, (lower.full, lower.reduced)), self._narrowed(rungs[best], lower)],
-                    rungs[: best - 1],
-                )
-                or lower
-            )
+            models = [*filter(None, (lower.full, lower.reduced)), self._narrowed(rungs[best], lower)]
+            rungs[best - 1] = self._judge(models, rungs[: best - 1]) or lower
         return ladder
 
     def _candidates(self, below: Rung, rival: float) -> list[Model]:
@@ -142,22 +137,15 @@ class Search:
 
     def _narrowed(self, upper: Rung, lower: Rung) -> Model:
         """The last direction may have won only by rescuing a poor fit of the others. Try those alone."""
-        data = self.fitter.rows(upper.chosen.space)
-        model = start_model(
-            data, data.space.frame(by_importance(data, upper.chosen, upper.chosen.directions)[:, :-1])
-        )
-        return (
-            self.fitter.settle(model)
-            if self.select and self.fitter.evidence(model) > lower.evidence
-            else model
-        )
+        fitter, wider = self.fitter, upper.chosen
+        data = fitter.rows(wider.space)
+        model = start_model(data, data.space.frame(by_importance(data, wider, wider.directions)[:, :-1]))
+        return fitter.settle(model) if self.select and fitter.evidence(model) > lower.evidence else model
 
     def _best_of_each_kind(self, models: list[Model]) -> tuple[Model | None, Model | None]:
-        full = [model for model in models if model.space.is_everything]
-        reduced = [model for model in models if not model.space.is_everything]
-        return max(full, key=self.fitter.evidence, default=None), max(
-            reduced, key=self.fitter.evidence, default=None
-        )
+        ranked = sorted(models, key=self.fitter.evidence, reverse=True)
+        full = next((model for model in ranked if model.space.is_everything), None)
+        return full, next((model for model in ranked if not model.space.is_everything), None)
 
     def _judge(self, models: list[Model], lower: list[Rung]) -> Rung | None:
         full, reduced = self._best_of_each_kind(models)
