@@ -94,7 +94,9 @@ def test_the_evidence_matches_importance_sampling():
     )
     log_likelihood = -np.logaddexp(0, -data.sample.y * (draws @ features)).sum(axis=1)
     integral = logsumexp(log_prior + log_likelihood - proposal.logpdf(draws)) - np.log(len(draws))
-    assert model.evidence - model.prior.log_density(model.point.basis) == pytest.approx(integral, abs=0.3)
+    assert model.evidence - model.prior.log_density(model.point.basis) + model.d == pytest.approx(
+        integral, abs=0.3
+    )
 
 
 def test_held_out_loss_matches_leaving_each_row_out():

@@ -21,7 +21,7 @@ _DOUBT_RANK = 40
 
 
 def _held_out_steps(local: Linearised, model: Model) -> Floats:
-    """(parameters, n): the change in the fit when one copy of a row is left out, by one Newton step, (R8)."""
+    """(parameters, n): the change in the fit when one copy of a row is left out, by one Newton step, (R9)."""
     pull = model.covariance @ local.jacobian
     leverage = np.minimum(local.variance * np.einsum("kn,kn->n", pull, local.jacobian), 0.99)
     return pull * (-local.residual / (1 - leverage))

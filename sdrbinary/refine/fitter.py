@@ -15,7 +15,7 @@ from sdrbinary.refine.starts import is_new
 from sdrbinary.sample import Floats, Ints, Sample
 
 _COSTLY_STEP = 4e8
-"""Rows × loadings². Past this, a race has one runner."""
+"""Rows × loadings². Past this, a heat lasts one step."""
 _HEAT_STEPS = 3
 _CLOSE = 3.0
 _HOPELESS = 4.0
@@ -66,11 +66,8 @@ class Fitter:
     def race(self, data: Rows, frames: list[Floats], rival: float = -math.inf) -> Model:
         """Give each start a few steps, and finish those that are still in the running."""
         frames = [frame for k, frame in enumerate(frames) if is_new(frame, frames[:k])]
-        if len(self.sample.y) * frames[0].size ** 2 > _COSTLY_STEP:
-            frames = frames[:1]
-        heat = sorted(
-            (start_model(data, frame, steps=_HEAT_STEPS) for frame in frames), key=lambda m: -m.evidence
-        )
+        steps = 1 if len(self.sample.y) * frames[0].size ** 2 > _COSTLY_STEP else _HEAT_STEPS
+        heat = sorted((start_model(data, frame, steps=steps) for frame in frames), key=lambda m: -m.evidence)
         leaders = [model for model in heat if model.evidence > heat[0].evidence - _CLOSE]
         finished: list[Model] = []
         for model in leaders:

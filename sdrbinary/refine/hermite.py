@@ -1,4 +1,4 @@
-"""The basis of the link: products of Hermite polynomials in softly clipped scores.
+"""The basis of the link (R1): products of Hermite polynomials in softly clipped scores.
 
 The span of all products up to a total degree is unchanged by rotation and needs no knots, so the
 likelihood is a smooth function of the directions alone.

@@ -35,7 +35,7 @@ def standard_errors(model: Model, basis: Floats, scale: Floats) -> Floats:
     prior = (to_basis.T * covariance.prior_variance) @ to_basis
     variance = np.sum(root**2, axis=2) + np.outer(unseen, prior.diagonal())
     stray = np.tensordot(root, root, ((0, 2), (0, 2))) + unseen.sum() * prior
-    # Two terms of second order, (R9). A weak direction looks better determined than it is, since noise has
+    # Two terms of second order, (R8). A weak direction looks better determined than it is, since noise has
     # steepened its link; and a loading near ±1 has no error of first order, but shrinks as the others stray.
     variance *= 1 + np.minimum(stray.diagonal(), 1.0)
     shrinkage = 0.5 * inside @ stray

@@ -11,8 +11,10 @@ from sdrbinary.refine.prior import ROTATION_PRECISION, Prior
 from sdrbinary.refine.space import Rows, Space
 from sdrbinary.sample import Floats
 
-_RIDGE_TUNING_COST = 2.0
-"""In log evidence. A ridge tuned to pure noise gains this much about once in 40 tables."""
+_TUNING_COST = 1.0
+_RIDGE_TUNING_COST = 2.5
+"""The prior is tuned to the data, not integrated over. This is the price in log evidence, for each direction
+of a curved link and for a linear one: about what keeps pure noise at d = 0 nineteen times in twenty."""
 
 
 class Posterior:
@@ -77,6 +79,8 @@ class Posterior:
         if point.basis.degree == 0:
             # Ridge logistic regression: the direction's term is the whole ridge; the slope's would repeat it.
             penalties[: point.basis.d] = _RIDGE_TUNING_COST
+        else:
+            penalties[: point.basis.d] += _TUNING_COST
         penalty = penalties.sum() + 0.5 * self.freedom.sum()
         return float(self.prior.log_density(point.basis) - self.expansion.loss - penalty - occam)
 

@@ -12,7 +12,7 @@ from sdrbinary.refine.selection import interacting_pair, screened_set
 from sdrbinary.refine.starts import by_importance, extensions
 from sdrbinary.sample import Floats, Sample
 
-_MAX_LOADINGS = 400
+_MAX_LOADINGS = 1200
 """Past this many, a model with all predictors and d > 1 is fitted only if nothing else can answer."""
 _MAX_PAIRED_COLUMNS = 3000
 """Past this many, the products of pairs are too many to screen."""
