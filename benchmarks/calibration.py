@@ -39,4 +39,4 @@ def rows(options: argparse.Namespace) -> Iterator[list[Any]]:
 
 if __name__ == "__main__":
     header = ["model", "n", "null rejected", "active rejected", "covered", "second direction alone"]
-    print_table("Percentages", header, rows(replication_parser(__doc__, replicates=150).parse_args()))
+    print_table("Percentages", header, rows(replication_parser(__doc__, replicates=120).parse_args()))

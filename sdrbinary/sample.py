@@ -51,12 +51,21 @@ class Sample:
     def subsample(self, size: int, rng: np.random.Generator) -> "Sample":
         """At most `size` rows, in their order, as balanced between the classes as the data allow.
 
-        Weights are unchanged, so sampling by class shifts the log odds by a constant and leaves the
-        central subspace as it is.
+        Each copy of a row is drawn by itself, at a rate that depends on its class alone. That shifts the log
+        odds by a constant and leaves the central subspace as it is. Drawing whole rows would not: a heavy row
+        would arrive without its twin of the other class.
         """
         if len(self.y) <= size:
             return self
-        order = rng.permutation(len(self.y))
-        rarer, commoner = sorted((order[self.y[order] > 0], order[self.y[order] < 0]), key=len)
-        rarer = rarer[: size // 2]
-        return self.take(np.sort(np.concatenate([rarer, commoner[: 2 * (size // 2) - len(rarer)]])))
+        copies = np.maximum(np.round(self.weight), 1.0)
+        uniform = np.empty(len(self.y))
+        uniform[rng.permutation(len(self.y))] = (np.arange(len(self.y)) + 0.5) / len(self.y)
+        # Copies arrive at exponential times. Each class is cut off when it has rows enough.
+        first, cutoff = -np.log1p(-uniform) / copies, np.empty(len(self.y))
+        rarer, commoner = sorted((self.y > 0, self.y < 0), key=np.count_nonzero)
+        n_rarer = min(np.count_nonzero(rarer), size // 2)
+        for rows, count in ((rarer, n_rarer), (commoner, 2 * (size // 2) - n_rarer)):
+            cutoff[rows] = np.partition(np.append(first[rows], np.inf), count)[count]
+        kept = np.flatnonzero(first < cutoff)
+        drawn = 1 + rng.binomial(copies[kept].astype(np.int64) - 1, -np.expm1(first[kept] - cutoff[kept]))
+        return replace(self.take(kept), weight=self.weight[kept] * drawn / copies[kept])

@@ -142,3 +142,14 @@ def test_a_signal_too_faint_for_the_subsample_is_still_found(monkeypatch):
     X, noise = rng.standard_normal((12_000, 3)), rng.logistic(size=12_000)
     assert sdr.wopg(0.12 * X[:, 0] + noise > 0, X).d == 1
     assert sdr.wopg(noise > 0, X).d == 0
+
+
+def test_a_subsample_of_repeated_rows_is_a_sample_of_the_observations(monkeypatch):
+    for name, rows in (("START_ROWS", 200), ("SEARCH_ROWS", 300), ("CHOICE_ROWS", 600)):
+        monkeypatch.setattr(refinement, name, rows)
+    rng = np.random.default_rng(42)
+    X, slopes = rng.choice([-1.0, 1.0], (60_000, 10)), np.linspace(0.1, 0.4, 10)
+    fit = sdr.wopg(X @ slopes + rng.logistic(size=60_000) > 0, X)
+    assert fit.d == 1
+    assert fit.evidence[1] < 150
+    assert sdr.subspace_distance(fit.params, slopes) < 0.08
