@@ -62,8 +62,8 @@ class Sample:
         uniform[rng.permutation(len(self.y))] = (np.arange(len(self.y)) + 0.5) / len(self.y)
         # Copies arrive at exponential times. Each class is cut off when it has rows enough.
         first, cutoff = -np.log1p(-uniform) / copies, np.empty(len(self.y))
-        rarer, commoner = sorted((self.y > 0, self.y < 0), key=np.count_nonzero)
-        n_rarer = min(np.count_nonzero(rarer), size // 2)
+        rarer, commoner = sorted((self.y > 0, self.y < 0), key=lambda rows: int(rows.sum()))
+        n_rarer = min(int(rarer.sum()), size // 2)
         for rows, count in ((rarer, n_rarer), (commoner, 2 * (size // 2) - n_rarer)):
             cutoff[rows] = np.partition(np.append(first[rows], np.inf), count)[count]
         kept = np.flatnonzero(first < cutoff)

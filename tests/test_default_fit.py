@@ -153,3 +153,13 @@ def test_a_subsample_of_repeated_rows_is_a_sample_of_the_observations(monkeypatc
     assert fit.d == 1
     assert fit.evidence[1] < 150
     assert sdr.subspace_distance(fit.params, slopes) < 0.08
+
+
+def test_small_but_certain_effects_are_kept_beside_a_dominant_one():
+    rng = np.random.default_rng(43)
+    frame = pd.DataFrame(rng.standard_normal((12_000, 3)), columns=list("abc"))
+    frame["site"] = rng.choice([f"s{k}" for k in range(40)], 12_000)
+    y = 2 * frame["a"] + 1.6 * (frame["site"] == "s3") + rng.logistic(size=12_000) > 0
+    assert {"a", "site"} <= set(sdr.wopg(y, frame).selected)
+    X = rng.standard_normal((6000, 41))
+    assert len(sdr.wopg(X @ np.r_[2, np.full(40, 0.06)] + rng.logistic(size=6000) > 0, X).selected) == 41

@@ -6,9 +6,11 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+from scipy.special import chdtrc
 
 from sdrbinary.refine.likelihood import Point
 from sdrbinary.refine.model import Model, fit_model, start_model
+from sdrbinary.refine.score_tests import score_tests
 from sdrbinary.refine.selection import larger_set, log_set_prior, smaller_set, terms_of
 from sdrbinary.refine.space import Predictors, Rows, Space
 from sdrbinary.refine.starts import is_new
@@ -21,6 +23,8 @@ _CLOSE = 3.0
 _HOPELESS = 4.0
 """In log evidence: how far a runner-up may trail in the heat, and how far the winner may finish behind its
 rival, for the runner-up to get a turn."""
+_OVERWHELMING = 1e-6
+_MAX_JOINT_LOADINGS = 400
 
 
 class Fitter:
@@ -97,3 +101,34 @@ class Fitter:
             if idle == 2:
                 break
         return model
+
+    def restore(self, model: Model) -> Model:
+        """Take back dropped terms that are needed beyond doubt, singly or all together.
+
+        Beside one dominant predictor, the prior expects large loadings, and the evidence can overlook a
+        factor with many levels, or many small effects, however significant.
+        """
+        while model.d > 0 and not model.space.is_everything:
+            data, inside = self.rows(model.space), self.terms(model)
+            outside = np.setdiff1d(np.arange(self.n_terms), inside)
+            statistic, df = score_tests(data, model, outside)
+            wanted = outside[chdtrc(df, statistic) < _OVERWHELMING / len(outside)]
+            if len(wanted) == 0 and self._needed_together(data, model, outside):
+                wanted = outside
+            if len(wanted) == 0:
+                break
+            trial = self.transplant(model, self.rows_of_terms(np.union1d(inside, wanted)))
+            # One event in a rare category can fool a score test, but not the likelihood ratio.
+            added = max(model.d * (trial.space.rank - model.space.rank), 1)
+            if chdtrc(added, max(2 * (model.loss - trial.loss), 0.0)) > math.sqrt(_OVERWHELMING):
+                break
+            model = trial
+        return model
+
+    def _needed_together(self, data: Rows, model: Model, outside: Ints) -> bool:
+        dropped = np.isin(self.sample.term, outside)
+        if model.d * dropped.sum() > _MAX_JOINT_LOADINGS:
+            return False
+        as_one_term = replace(data, sample=replace(self.sample, term=dropped.astype(np.intp)))
+        statistic, df = score_tests(as_one_term, model, np.array([1]))
+        return bool(chdtrc(df, statistic)[0] < _OVERWHELMING)

@@ -1,14 +1,12 @@
 """Standard errors and coordinate tests from the likelihood of a refined fit."""
 
 import numpy as np
-from scipy.linalg import eigh
 from scipy.special import chdtrc
 
 from sdrbinary.refine.fitter import Fitter
-from sdrbinary.refine.likelihood import linearise, sum_over_blocks
 from sdrbinary.refine.model import Model, start_model
-from sdrbinary.refine.space import Rows
-from sdrbinary.refine.terms import LoadingCovariance, Scores, term_scores, wald_statistics
+from sdrbinary.refine.score_tests import score_tests
+from sdrbinary.refine.terms import LoadingCovariance, wald_statistics
 from sdrbinary.sample import Floats, Ints
 
 _REFIT_BUDGET = 4e9
@@ -44,36 +42,6 @@ def standard_errors(model: Model, basis: Floats, scale: Floats) -> Floats:
     return errors
 
 
-def _dispersion_correction(data: Rows, model: Model) -> Floats:
-    """(d, d): rescales a score whose residuals are smaller, or larger, than the fitted probabilities imply.
-
-    A shrunken link overstates the noise where the classes barely overlap, which would make tests too timid.
-    """
-
-    def of_block(rows: slice) -> tuple[Floats, ...]:
-        local = linearise(data, model.point, rows)
-        leverage = local.variance * np.einsum("kn,kn->n", model.covariance @ local.jacobian, local.jacobian)
-        weighted = local.slope * local.weight
-        expected = local.variance * np.maximum(1 - leverage, 0.01)
-        return (weighted * expected) @ local.slope.T, (weighted * local.residual**2) @ local.slope.T
-
-    if model.d == 0:
-        return np.eye(1)
-    expected, seen = sum_over_blocks(data.z.shape[1], of_block)
-    floor = (1e-10 * np.trace(expected) + 1e-300) * np.eye(model.d)
-    ratios, axes = eigh(seen + floor, expected + floor)
-    return np.linalg.solve(axes.T, axes.T / np.sqrt(np.maximum(ratios, 0.01))[:, None])
-
-
-def _score_statistics(scores: Scores, correction: Floats) -> tuple[Floats, Floats]:
-    score = (scores.score.reshape(-1, len(correction)) @ correction.T).reshape(scores.score.shape)
-    values, vectors = np.linalg.eigh(scores.variance)
-    informative = values > 1e-8 * np.maximum(values[:, -1:], 1e-4)
-    components = np.einsum("tij,ti->tj", vectors, score)
-    statistic = np.sum(components**2 / np.where(informative, values, np.inf), axis=1)
-    return statistic, np.maximum(informative.sum(axis=1), 1)
-
-
 def _own_parts(fitter: Fitter) -> Floats | None:
     """Maps the columns to their residuals on all other terms, where the rows are enough to find those.
 
@@ -105,10 +73,7 @@ def coordinate_tests(fitter: Fitter, model: Model) -> tuple[Floats, Floats, Floa
     statistic, df = np.zeros(fitter.n_terms), max(model.d, 1) * np.bincount(term).astype(float)
 
     def record_scores(null: Model, terms: Ints) -> None:
-        data = fitter.rows(null.space)
-        correction = _dispersion_correction(data, null)
-        for scores in term_scores(data, null, terms, mixing):
-            statistic[scores.terms], df[scores.terms] = _score_statistics(scores, correction)
+        statistic[terms], df[terms] = score_tests(fitter.rows(null.space), null, terms, mixing)
 
     refitted = inside
     if len(fitter.sample.y) * model.point.size**2 * len(inside) > _REFIT_BUDGET or len(inside) > _MAX_REFITS:

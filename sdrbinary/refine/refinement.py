@@ -178,6 +178,7 @@ def _refine(start: Start, d: int | None) -> Refinement:
         model = fitter.adopt(model, ladder.sample)
         if model.d > 0 and not model.space.is_everything:
             model = fitter.settle(model)
+    model = fitter.restore(model)
     data, tol = fitter.rows(model.space), settings.tol or _TOLERANCE
     if model.decrement > tol:
         model = fit_model(data, model.point, model.prior, steps=settings.max_iter or _MAX_STEPS, tol=tol)

@@ -59,9 +59,8 @@ def term_scores(data: Rows, model: Model, terms: Ints, mixing: Floats | None = N
         regression = cross @ model.covariance
         shape = (len(columns), -1, len(own_score))
         net = (score - regression @ own_score).reshape(len(columns), -1)
-        explained = (2 * cross - regression @ information).reshape(shape) @ regression.reshape(
-            shape
-        ).transpose(0, 2, 1)
+        adjusted = (2 * cross - regression @ information).reshape(shape)
+        explained = adjusted @ regression.reshape(shape).transpose(0, 2, 1)
         explained = (explained + explained.transpose(0, 2, 1)) / 2
         scores.append(Scores(data.sample.term[columns[:, 0]], net, variance - explained))
     return scores
