@@ -166,6 +166,6 @@ class Search:
         if gain <= 0 or full.evidence < self.null.evidence:
             return gain > 0
         saved = held_out_loss(fitter.everything, full) - held_out_loss(fitter.rows(reduced.space), reduced)
-        # The set was chosen on the rows that it is judged on, which its prior cost makes up for. The more
-        # sets there are to choose from, the further ahead the best of them gets by luck.
-        return gain + saved + fitter.evidence(reduced) - reduced.evidence > 1 + math.log(fitter.n_terms)
+        # The set was chosen on the rows that judge it, so a saving proves little, but a loss is telling. And
+        # the more sets there are to choose from, the further ahead the best of them gets by luck.
+        return gain + min(saved, 0.0) > 1 + math.log(fitter.n_terms)
