@@ -31,7 +31,7 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]
 def replication_parser(description: str, replicates: int) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--replicates", type=int, default=replicates)
-    parser.add_argument("--seed", type=int, default=2028)
+    parser.add_argument("--seed", type=int, default=2029)
     parser.add_argument("--jobs", type=int, default=-1, help="workers, in joblib's convention")
     return parser
 

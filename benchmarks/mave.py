@@ -38,6 +38,11 @@ def run(y: Floats, X: Floats, *, choose_d: bool = False) -> tuple[float, Floats]
         np.column_stack([y, X]).astype(float).tofile(path)
         arguments = [str(value) for value in (path, len(y), X.shape[1] + 1, choose_d)]
         threads = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-        subprocess.run(["Rscript", "-e", _SCRIPT, *arguments], check=True, env=os.environ | threads, stdout=subprocess.DEVNULL)
+        subprocess.run(
+            ["Rscript", "-e", _SCRIPT, *arguments],
+            check=True,
+            env=os.environ | threads,
+            stdout=subprocess.DEVNULL,
+        )
         answer = np.fromfile(path)
     return float(answer[0]), answer[1:].reshape(2, -1).T
