@@ -18,6 +18,7 @@ from sdrbinary.working import Spectrum, WorkingFit
 
 _FOLDS = 5
 _DOUBT_RANK = 40
+_SMALL_TABLE = 200
 
 
 def _held_out_steps(local: Linearised, model: Model) -> Floats:
@@ -62,11 +63,13 @@ def _link(sample: Sample, model: Model, centre: Floats, whitening: Floats) -> Li
 
     The posterior is normal where the classes overlap. Where they separate, its spread is all towards a
     steeper link and is no cause for doubt. So v is scaled by the share of the null deviance that remains.
+    It is raised for a small table, where the choice of the model, which v leaves out, is itself in doubt.
     """
     basis, rate = model.point.basis, sample.event_rate
     overlap = model.loss / (sample.total * (entr(rate) + entr(1 - rate)))
     spread = Spectrum.of_matrix(model.covariance[: basis.size, : basis.size])
-    doubt = (spread.vectors * np.sqrt(spread.values * overlap * np.pi / 8)).T[:_DOUBT_RANK]
+    variances = spread.values * overlap * (1 + _SMALL_TABLE / sample.total)
+    doubt = (spread.vectors * np.sqrt(variances * np.pi / 8)).T[:_DOUBT_RANK]
     return Link(centre, whitening, basis, model.point.coefficients, np.ascontiguousarray(doubt))
 
 

@@ -168,4 +168,4 @@ class Search:
         saved = held_out_loss(fitter.everything, full) - held_out_loss(fitter.rows(reduced.space), reduced)
         # The set was chosen on the rows that judge it, so a saving proves little, but a loss is telling. And
         # the more sets there are to choose from, the further ahead the best of them gets by luck.
-        return gain + min(saved, 0.0) > 1 + math.log(fitter.n_terms)
+        return gain + min(saved, 0.0) > 1 + math.log(max(fitter.n_terms, 10))
