@@ -98,10 +98,12 @@ def scoring() -> None:
 _FIRST_USE = """
 import time
 start = time.perf_counter()
-from sdrbinary import datasets, wopg
+import sdrbinary
 imported = time.perf_counter()
+from sdrbinary import datasets, wopg
+loaded = time.perf_counter()
 wopg(*datasets.make_model("I")[:2])
-print(imported - start, time.perf_counter() - imported)
+print(imported - start, loaded - imported, time.perf_counter() - loaded)
 """
 
 
@@ -112,9 +114,9 @@ def start_up() -> None:
             subprocess.check_output([sys.executable, "-c", _FIRST_USE], env=environment) for _ in range(5)
         ]
     seconds = np.median([list(map(float, output.split())) for output in runs], axis=0)
-    header = ["import (s)", "first fit at (500, 10) (s)"]
+    header = ["import sdrbinary (s)", "loading wopg (s)", "first fit at (500, 10) (s)"]
     print_table(
-        "A new process, with an empty compiler cache", header, [[f"{value:.2f}" for value in seconds]]
+        "A new process, with an empty compiler cache", header, [[f"{value:.3f}" for value in seconds]]
     )
 
 

@@ -71,7 +71,7 @@ def start_model(data: Rows, frame: Floats, *, steps: int = 30, linear: bool = Fa
     coefficients[d] = data.sample.log_odds
     expansion = expand(data, Point(frame, basis, coefficients), link_only=True)
     for link_only in (True, False):
-        expansion = Posterior(expansion, prior, data.space).descend(data, link_only=link_only)
+        expansion = Posterior(expansion, prior, data).descend(data, link_only=link_only)
     return _climb(data, expansion, prior, steps, _SEARCH_TOL, -math.inf)
 
 
@@ -85,7 +85,7 @@ def _wide_allowance(space: Space) -> float:
 
 def _climb(data: Rows, expansion: Expansion, prior: Prior, steps: int, tol: float, rival: float) -> Model:
     """The prior adapts to the end: under a fixed one, a small table is fitted ever more steeply."""
-    posterior, drift = Posterior(expansion, prior, data.space), math.inf
+    posterior, drift = Posterior(expansion, prior, data), math.inf
     history: list[float] = []
     for step in range(steps):
         if posterior.decrement <= tol and drift < _SETTLED:
@@ -104,7 +104,7 @@ def _climb(data: Rows, expansion: Expansion, prior: Prior, steps: int, tol: floa
         )
         updated = prior.towards(target, min(1.0, (_UNDAMPED_STEPS / (step + 1)) ** 2))
         drift, prior = np.abs(updated.shape - prior.shape).max() if point.basis.d else 0.0, updated
-        posterior = Posterior(expansion, prior, data.space)
+        posterior = Posterior(expansion, prior, data)
     return Model(
         data.space,
         expansion.point,

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.linalg import lapack
 
 from sdrbinary.refine.likelihood import Expansion, expand
-from sdrbinary.refine.prior import ROTATION_PRECISION, Prior
-from sdrbinary.refine.space import Rows, Space
+from sdrbinary.refine.prior import Prior, rotation_precision
+from sdrbinary.refine.space import Rows
 from sdrbinary.sample import Floats
 
 _TUNING_COST = 1.0
@@ -20,10 +20,11 @@ of a curved link and for a linear one: about what keeps pure noise at d = 0 nine
 class Posterior:
     """The penalised objective about an expansion, with the Cholesky factor of its Hessian."""
 
-    def __init__(self, expansion: Expansion, prior: Prior, space: Space) -> None:
-        point = expansion.point
+    def __init__(self, expansion: Expansion, prior: Prior, data: Rows) -> None:
+        point, space = expansion.point, data.space
         d, size = point.basis.d, point.basis.size
         self.expansion, self.prior, self.inverse_variances = expansion, prior, 1 / space.variances
+        self.rotation_precision = rotation_precision(data.sample.total)
         self.link_precision = prior.link_precision(point.basis)
         self.ridge = prior.freedom / (self.inverse_variances @ point.frame**2)
         hessian, self.gradient = expansion.information.copy(), expansion.gradient.copy()
@@ -38,7 +39,7 @@ class Posterior:
                 hessian[tilt, tilt] += self.ridge[k] * self.metric
                 self.gradient[tilt] += self.ridge[k] * metric[d:, k]
             for index, (k, j) in point.planes:
-                diagonal[index] += ROTATION_PRECISION
+                diagonal[index] += self.rotation_precision
                 self.gradient[index] += (self.ridge[k] - self.ridge[j]) * metric[k, j]
         diagonal *= 1 + 1e-12  # enormous weights would otherwise round the prior away
         self.factor = lapack.dpotrf(hessian.T, lower=1, overwrite_a=1)[0]
@@ -72,7 +73,7 @@ class Posterior:
             np.log(self.link_precision).sum()
             + len(self.metric) * np.log(self.ridge).sum()
             + point.basis.d * np.linalg.slogdet(self.metric)[1]
-            + len(point.planes) * math.log(ROTATION_PRECISION)
+            + len(point.planes) * math.log(self.rotation_precision)
         )
         occam = np.log(self.factor.diagonal()).sum() - 0.5 * log_prior_precision
         penalties = 0.5 * self.link_precision * point.coefficients**2

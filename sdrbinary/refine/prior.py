@@ -10,8 +10,6 @@ from sdrbinary.refine.hermite import HermiteBasis
 from sdrbinary.sample import Floats
 
 INTERCEPT_PRECISION = 0.01
-ROTATION_PRECISION = 4.0
-"""Stands in for the uniform prior on an angle, whose distinct values span a quarter turn."""
 
 # Broad normal hyperpriors, as (mean, standard deviation), on the logs of: the variance of the quadratic
 # terms; the factor by which it falls with each further power of a score; and the factor for terms without
@@ -19,6 +17,15 @@ ROTATION_PRECISION = 4.0
 _AMPLITUDE = (math.log(4.0), 3.0)
 _DECAY = (math.log(0.4), 0.7)
 _ABSENCE = (0.0, 2.5)
+
+
+def rotation_precision(n_observations: float) -> float:
+    """Four stands in for the uniform prior on an angle, whose distinct values span a quarter turn.
+
+    A rotation of the frame, undone by the link, changes nothing but the penalty. With very many rows that
+    valley is too narrow and curved for Newton's steps, and the penalty too slight to be worth following it.
+    """
+    return 4.0 * max(1.0, n_observations / 20_000) ** 2
 
 
 @cache
