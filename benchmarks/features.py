@@ -7,6 +7,7 @@ Times are in seconds. The memory is the peak, in MB, through arrays. R runs if i
 
 import argparse
 import io
+import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
@@ -76,7 +77,7 @@ def _r_call(call: str, options: dict[str, Any]) -> str:
     return f"sdrbinary::{call}({', '.join(['y ~ .', 'data', 'random_state = 0', *values])})"
 
 
-def _r_seconds(frame: pd.DataFrame) -> dict[str, float]:
+def _r_seconds(frame: pd.DataFrame, skip: str) -> dict[str, float]:
     calls = {name: _r_call(*fit) for name, fit in FITS.items()} | {
         "ladle": f"sdrbinary::ladle(fit, {RESAMPLES})",
         "summary": "capture.output(summary(fit))",
@@ -84,9 +85,11 @@ def _r_seconds(frame: pd.DataFrame) -> dict[str, float]:
         "predict": "predict(fit, data, type = 'response')",
         "six plots": f"for (kind in c{PLOTS}) plot(fit, kind)",
     }
+    first_fit = calls["default fit"]
+    calls = {name: call for name, call in calls.items() if not re.search(skip, name)}
     lines = [
         "data <- read.csv('table.csv'); png('plot.png')",
-        f"fit <- {calls['default fit']}",
+        f"fit <- {first_fit}",
         "warm <- sdrbinary::wopg(y ~ x0 + x1, head(data, 100), loss = 'hinge')",
         *(f"cat(system.time(suppressWarnings({call}))[['elapsed']], '\\n')" for call in calls.values()),
     ]
@@ -99,12 +102,14 @@ def _r_seconds(frame: pd.DataFrame) -> dict[str, float]:
     return dict(zip(calls, map(float, output.split()[-len(calls) :]), strict=True))
 
 
-def rows(n: int, p: int, with_r: bool) -> Iterator[list[str]]:
+def rows(n: int, p: int, with_r: bool, skip: str) -> Iterator[list[str]]:
     y, X, _ = Design(parabola, n=n, p=p, active=4).draw(np.random.default_rng(SEED))
     frame = pd.DataFrame(X).add_prefix("x").assign(y=y)
     interfaces = [_functions((y, X)), _functions(("y ~ .", frame)), _scikit_learn(y, X)]
-    from_r = _r_seconds(frame) if with_r else {}
+    from_r = _r_seconds(frame, skip) if with_r else {}
     for name, through_arrays in interfaces[0].items():
+        if re.search(skip, name):
+            continue
         memory = peak_megabytes(through_arrays)
         seconds = [timed(work[name])[0] if name in work else None for work in interfaces] + [from_r.get(name)]
         yield [name, *("" if value is None else f"{value:.3f}" for value in seconds), f"{memory:.0f}"]
@@ -114,6 +119,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
     parser.add_argument("--no-r", action="store_true")
+    parser.add_argument("--skip", default="^$", help="a regular expression for the features to leave out")
     options = parser.parse_args()
     with_r = not options.no_r and shutil.which("Rscript") is not None
     for work in _functions(sdr.datasets.make_model("IV", 100, 3)[:2]).values():
@@ -121,7 +127,7 @@ def main() -> None:
     for shape in options.shapes:
         n, p = SHAPES[shape]
         header = ["feature", "arrays", "formula", "scikit-learn", "R", "MB"]
-        print_table(f"{shape.capitalize()}: {n:,} × {p:,}", header, rows(n, p, with_r))
+        print_table(f"{shape.capitalize()}: {n:,} × {p:,}", header, rows(n, p, with_r, options.skip))
 
 
 if __name__ == "__main__":
