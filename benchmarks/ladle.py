@@ -15,8 +15,8 @@ import pandas as pd
 
 import sdrbinary as sdr
 from sdrbinary.options import Run
-from sdrbinary.resampling.bootstrap import aligned
 from sdrbinary.resampling.draws import map_numbered
+from sdrbinary.subspace import aligned
 
 N, P = 500, 10
 TRUE_D = {"I": 2, "II": 2, "III": 2, "IV": 2, "V": 2, "linear": 1, "noise": 0}

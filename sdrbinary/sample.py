@@ -41,6 +41,10 @@ class Sample:
     def log_odds(self) -> float:
         return float(np.log(self.weight[self.y > 0].sum() / self.weight[self.y < 0].sum()))
 
+    @property
+    def column_variances(self) -> Floats:
+        return np.einsum("i,ij,ij->j", self.weight / self.total, self.x, self.x)
+
     def take(self, rows: Ints | Mask) -> "Sample":
         return replace(self, x=self.x[rows], y=self.y[rows], weight=self.weight[rows])
 

@@ -1,9 +1,20 @@
-"""The distance between subspaces."""
+"""Bases of subspaces: their alignment, and the distance between them."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sdrbinary.sample import Floats
+
+
+def polar(matrix: Floats) -> Floats:
+    """The nearest matrix with orthonormal columns."""
+    left, _, right = np.linalg.svd(matrix, full_matrices=False)
+    return left @ right
+
+
+def aligned(basis: Floats, target: Floats) -> Floats:
+    """Orthogonal Procrustes: `basis`, rotated within its span to lie nearest to `target`."""
+    return basis @ polar(basis.T @ target)
 
 
 def _orthonormal(basis: ArrayLike) -> Floats:

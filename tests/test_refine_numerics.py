@@ -17,7 +17,8 @@ from sdrbinary.refine.inference import coordinate_tests
 from sdrbinary.refine.likelihood import Point, expand, linearise
 from sdrbinary.refine.model import fit_model, start_model
 from sdrbinary.refine.outliers import tame
-from sdrbinary.refine.space import Predictors, Rows, polar
+from sdrbinary.refine.space import Predictors, Rows
+from sdrbinary.subspace import polar
 from tests.samples import noisy_sample, relative_error, repeated, sample_of
 
 

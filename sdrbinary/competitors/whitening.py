@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from sdrbinary.limits import refuse_above_memory_limit
-from sdrbinary.published.study import column_variances
 from sdrbinary.sample import Floats, Sample
 from sdrbinary.working import Spectrum
 
@@ -47,7 +46,7 @@ class Whitener:
     def of(cls, sample: Sample) -> "Whitener":
         n_rows, n_columns = sample.x.shape
         refuse_above_memory_limit(2 * n_columns**2, f"whitening {n_columns:,} predictors", "wopg")
-        scale = np.sqrt(column_variances(sample))
+        scale = np.sqrt(sample.column_variances)
         if n_columns < sample.total - 1:
             return cls(sample, scale, 0.0, ())
         # Whitened in full, such rows form a regular simplex, whatever the data.

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from sdrbinary.published.study import Effort, Study, column_variances, row_space
+from sdrbinary.published.study import Effort, Study, row_space
 from sdrbinary.published.tuning import Search
 from sdrbinary.sample import Floats, Sample
 from sdrbinary.settings import Settings
@@ -98,7 +98,7 @@ class _Published:
             return float(theta[0]), theta[1:] ** -0.5
         # Section 4.2. The mean variance is one after standardising; without, it makes θ follow the units.
         leverage = np.sum(self.pilot.basis(min(d, len(self.pilot.values))) ** 2, axis=1)
-        return 1.0, np.sqrt(leverage / column_variances(self.study.sample).mean())
+        return 1.0, np.sqrt(leverage / self.study.sample.column_variances.mean())
 
 
 @serial_blas()

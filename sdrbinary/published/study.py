@@ -96,7 +96,7 @@ class Study:
         in_metric = replace(sample, x=sample.x @ self.metric)
         bandwidth = self.settings.smoothing_bandwidth
         if isinstance(bandwidth, str):
-            bandwidth = float(np.sqrt(np.median(column_variances(sample))))
+            bandwidth = float(np.sqrt(np.median(sample.column_variances)))
         rng = np.random.default_rng([self.settings.seed, 2])
         pairs = Pairs.find(in_metric, _neighbour_count(self.settings), bandwidth, self.effort.smoothing, rng)
         features = self.features.truncated(self.effort.rank)
@@ -187,10 +187,6 @@ class Study:
                         "weight, and say nothing about the gradient; the default bandwidth avoids that."
                     )
         return tuple(notes)
-
-
-def column_variances(sample: Sample) -> Floats:
-    return np.einsum("i,ij,ij->j", sample.weight / sample.total, sample.x, sample.x)
 
 
 def _neighbour_count(settings: Settings) -> int | None:

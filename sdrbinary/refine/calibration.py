@@ -11,8 +11,9 @@ from sdrbinary.refine.likelihood import Linearised, linearise, over_blocks
 from sdrbinary.refine.link import Link
 from sdrbinary.refine.model import MAX_DIMENSION, Model, enriched, start_model
 from sdrbinary.refine.outliers import tame
-from sdrbinary.refine.space import Predictors, Rows, polar
+from sdrbinary.refine.space import Predictors, Rows
 from sdrbinary.sample import Floats, Sample
+from sdrbinary.subspace import aligned
 from sdrbinary.threads import serial_blas
 from sdrbinary.working import Spectrum, WorkingFit
 
@@ -111,5 +112,5 @@ def unrefined_link(sample: Sample, working: WorkingFit, basis: Floats, seed: int
         fold = stratified_folds(sample.y, _FOLDS, np.random.default_rng(seed))
         for held in (fold == k for k in range(_FOLDS)):
             others = working.resolve(np.where(held, 0.0, sample.weight)).basis(d)
-            scores[held] = sample.x[held] @ others @ polar(others.T @ basis)
+            scores[held] = sample.x[held] @ aligned(others, basis)
     return fit_link(scores, sample)

@@ -13,8 +13,9 @@ from typing import TypeVar
 import numpy as np
 
 from sdrbinary.refine.hermite import HermiteBasis
-from sdrbinary.refine.space import Rows, polar
+from sdrbinary.refine.space import Rows
 from sdrbinary.sample import Floats
+from sdrbinary.subspace import polar
 from sdrbinary.threads import row_blocks, thread_map
 
 Result = TypeVar("Result")

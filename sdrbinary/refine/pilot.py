@@ -56,5 +56,5 @@ def starting_fit(sample: Sample, settings: Settings, rng: np.random.Generator) -
         points = sample.x @ (axes * stretch)
     assert axes is not None
     # As in section 4.2, θ is larger where the pilot sees less; here along its own axes, not the predictors.
-    spread = np.average(sample.x**2, axis=0, weights=sample.weight).mean()
+    spread = sample.column_variances.mean()
     return fit_in_metric(sample, settings, axes, stretch, np.r_[1.0, spread / stretch**2])

@@ -100,7 +100,7 @@ def screened_set(data: Rows, model: Model, count: int) -> Ints:
 def interacting_pair(data: Rows, null: Model) -> Ints:
     """The terms of the two columns whose product says most about the class: each alone may say nothing."""
     local, x = linearise(data, null.point, link_only=True), data.sample.x
-    x = np.clip(x / np.sqrt(np.average(x**2, axis=0, weights=local.weight) + 1e-300), -3, 3)
+    x = np.clip(x / np.sqrt(data.sample.column_variances + 1e-300), -3, 3)
     squares = x**2
     statistic = ((x.T * (local.weight * local.residual)) @ x) ** 2 / (
         (squares.T * local.weight) @ squares + 1e-300

@@ -6,17 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from sdrbinary.sample import Floats, Ints, Sample
+from sdrbinary.subspace import polar
 from sdrbinary.threads import row_blocks, thread_map
 from sdrbinary.working import Spectrum
 
 MAX_RANK = 2500
 """A step costs the cube of the rank, so a larger space keeps only its leading axes."""
-
-
-def polar(matrix: Floats) -> Floats:
-    """The nearest matrix with orthonormal columns."""
-    left, _, right = np.linalg.svd(matrix, full_matrices=False)
-    return left @ right
 
 
 @dataclass(frozen=True, eq=False)

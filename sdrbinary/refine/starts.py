@@ -4,8 +4,9 @@ import numpy as np
 
 from sdrbinary.refine.likelihood import Linearised, linearise, sum_over_blocks
 from sdrbinary.refine.model import Model
-from sdrbinary.refine.space import Rows, polar
+from sdrbinary.refine.space import Rows
 from sdrbinary.sample import Floats
+from sdrbinary.subspace import polar
 
 
 def weighted_residuals(local: Linearised) -> Floats:

@@ -13,7 +13,7 @@ from sdrbinary.labels import by_direction
 from sdrbinary.options import Run, positive
 from sdrbinary.resampling.draws import map_resamples, resample_weight
 from sdrbinary.sample import Floats
-from sdrbinary.subspace import subspace_distance
+from sdrbinary.subspace import aligned, subspace_distance
 from sdrbinary.working import Spectrum, WorkingFit
 
 
@@ -61,12 +61,6 @@ class Bootstrap:
     def __repr__(self) -> str:
         table = self.summary().to_string(float_format="{:.3g}".format)
         return f"Bootstrap at d = {self.estimate.shape[1]}, {self.n_boot:,} resamples, 95% ranges\n{table}"
-
-
-def aligned(basis: Floats, target: Floats) -> Floats:
-    """Orthogonal Procrustes: only the span of a basis is estimated, so its rotation is not variation."""
-    left, _, right = np.linalg.svd(basis.T @ target)
-    return basis @ left @ right
 
 
 def _root(spectrum: Spectrum, d: int) -> Floats:
