@@ -33,8 +33,8 @@ from benchmarks.common import (
 )
 from benchmarks.designs import DESIGNS
 from benchmarks.paper_tables import PRINTED
+from sdrbinary.core.sample import Floats
 from sdrbinary.datasets import Simulated
-from sdrbinary.sample import Floats
 
 TABLES = (
     "coimbra",

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from sdrbinary.sample import Floats
+from sdrbinary.core.sample import Floats
 
 
 def data_folder() -> Path | None:

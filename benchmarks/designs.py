@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
+from sdrbinary.core.sample import Floats
 from sdrbinary.datasets import Simulated
-from sdrbinary.sample import Floats
 
 Predictors = Callable[[np.random.Generator, int, int], Floats]
 

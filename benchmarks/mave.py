@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sdrbinary.sample import Floats
+from sdrbinary.core.sample import Floats
 
 _SCRIPT = """
 library(MAVE)

@@ -18,12 +18,12 @@ import numpy as np
 
 import sdrbinary as sdr
 from reference import appendix_b, convex, notation
+from sdrbinary.core.sample import Sample
+from sdrbinary.core.threads import serial_blas
 from sdrbinary.losses import resolve_loss
-from sdrbinary.published.fits import published_study
-from sdrbinary.sample import Sample
-from sdrbinary.settings import Settings
 from sdrbinary.solvers import solve
-from sdrbinary.threads import serial_blas
+from sdrbinary.working.published.fits import published_study
+from sdrbinary.working.settings import Settings
 
 LOSSES = ("logistic", "hinge")
 MODELS = ("I", "II", "III", "IV", "V")
@@ -52,7 +52,7 @@ def one_solve(name: str, lam: float) -> None:
     n, p, k, pi = 200, 10, 10, 0.5
     labels, x, _ = sdr.datasets.make_model("I", n, p, random_state=1)
     y, loss, theta = labels.astype(float), resolve_loss(name), np.ones(p + 1)
-    sample = Sample(x, y, np.ones(n), np.arange(p))
+    sample = Sample(x, (y > 0).astype(np.intp), np.ones(n), np.arange(p))
     study = published_study(sample, Settings(rank=n, n_neighbors=k, smoothing_bandwidth=2.0))
     learner = study.gradient_learner(sample, np.eye(p), 1.0)
     problem = learner.problem(sample.weight[None, :], np.array([pi]), np.arange(n))

@@ -13,8 +13,8 @@ from .libraries import library_path_restored
 if TYPE_CHECKING:
     import pandas as pd
 
-    from sdrbinary.resampling import Ladle
-    from sdrbinary.results import Results
+    from sdrbinary.api.results import Results
+    from sdrbinary.inference import Ladle
 
 R_PACKAGE = Path(__file__).resolve().parent / "sdrbinary"
 """The sources of the R package."""

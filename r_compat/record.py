@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from sdrbinary.account import inference_note
+from sdrbinary.api.results import Results
+from sdrbinary.inference import Ladle
 from sdrbinary.refine.hermite import CLIP_RADIUS
 from sdrbinary.refine.link import Link
-from sdrbinary.resampling import Ladle
-from sdrbinary.results import Results
+from sdrbinary.reports.account import inference_note
 
 from .recipe import recipe_of
 

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sdrbinary import estimators
+from sdrbinary.api import estimators
+from sdrbinary.api.results import Results
+from sdrbinary.core.sample import Floats
 from sdrbinary.design import ModelMatrix
 from sdrbinary.design.columns import learn_variable
-from sdrbinary.results import Results
-from sdrbinary.sample import Floats
 
 from .libraries import own_libraries_first
 from .record import Fields, estimate_fields, inference_fields, ladle_fields, packed

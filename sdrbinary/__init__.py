@@ -8,22 +8,22 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sdrbinary import datasets, losses
-    from sdrbinary.adapter import WOPG
-    from sdrbinary.comparison import Comparison, compare
-    from sdrbinary.conditions import ConvergenceWarning, DataWarning
-    from sdrbinary.estimators import dr, phd, pre, pwsvm, save, sir, wopg
-    from sdrbinary.resampling import Bootstrap, Ladle
-    from sdrbinary.results import Results
-    from sdrbinary.subspace import subspace_distance
+    from sdrbinary.api.adapter import WOPG
+    from sdrbinary.api.comparison import Comparison, compare
+    from sdrbinary.api.estimators import dr, phd, pre, pwsvm, save, sir, wopg
+    from sdrbinary.api.results import Results
+    from sdrbinary.core.conditions import ConvergenceWarning, DataWarning
+    from sdrbinary.core.subspace import subspace_distance
+    from sdrbinary.inference import Bootstrap, Ladle
 
 _HOMES = {
-    "adapter": ("WOPG",),
-    "comparison": ("Comparison", "compare"),
-    "conditions": ("ConvergenceWarning", "DataWarning"),
-    "estimators": ("dr", "phd", "pre", "pwsvm", "save", "sir", "wopg"),
-    "resampling": ("Bootstrap", "Ladle"),
-    "results": ("Results",),
-    "subspace": ("subspace_distance",),
+    "api.adapter": ("WOPG",),
+    "api.comparison": ("Comparison", "compare"),
+    "core.conditions": ("ConvergenceWarning", "DataWarning"),
+    "api.estimators": ("dr", "phd", "pre", "pwsvm", "save", "sir", "wopg"),
+    "inference": ("Bootstrap", "Ladle"),
+    "api.results": ("Results",),
+    "core.subspace": ("subspace_distance",),
 }
 
 __all__ = [

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from sdrbinary.sample import Floats, Ints
+from sdrbinary.core.sample import Floats, Ints
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -9,7 +9,7 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from sdrbinary.sample import Floats
+from sdrbinary.core.sample import Floats
 
 __all__ = [
     "LUM",

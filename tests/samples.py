@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from sdrbinary.core.sample import Sample
 from sdrbinary.datasets import make_model
-from sdrbinary.sample import Sample
 
 
 def sample_of(x, y, weight=None):
     weight = np.ones(len(y)) if weight is None else np.asarray(weight, dtype=float)
     centred = x - np.average(x, axis=0, weights=weight)
-    return Sample(centred, np.where(y > 0, 1.0, -1.0), weight, np.arange(x.shape[1]))
+    return Sample(centred, (np.asarray(y) > 0).astype(np.intp), weight, np.arange(x.shape[1]))
 
 
 def model_sample(model="I", n=200, p=5, seed=0):

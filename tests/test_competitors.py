@@ -11,8 +11,8 @@ from sklearn.svm import SVC
 from statsmodels.regression import dimred
 
 from reference import convex, notation
-from sdrbinary.competitors import fit_dr, fit_phd, fit_pre, fit_pwsvm, fit_save, fit_sir
-from sdrbinary.subspace import subspace_distance
+from sdrbinary.core.subspace import subspace_distance
+from sdrbinary.working.competitors import fit_dr, fit_phd, fit_pre, fit_pwsvm, fit_save, fit_sir
 from tests.samples import noisy_sample, relative_error, repeated, sample_of
 
 EVERY = pytest.mark.parametrize("fit", [fit_sir, fit_save, fit_phd, fit_dr, fit_pre, fit_pwsvm])
@@ -100,7 +100,7 @@ def test_weights_are_repeats_and_classes_are_alike(fit):
     sample = correlated(60, weight=[1, 3, 2] * 20)
     expected = fit(sample).spectrum.matrix
     assert relative_error(fit(repeated(sample)).spectrum.matrix, expected) < 1e-3
-    assert relative_error(fit(replace(sample, y=-sample.y)).spectrum.matrix, expected) < 1e-3
+    assert relative_error(fit(replace(sample, label=1 - sample.label)).spectrum.matrix, expected) < 1e-3
 
 
 @pytest.mark.parametrize("fit", [fit_sir, fit_save, fit_phd, fit_dr, fit_pwsvm])

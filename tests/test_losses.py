@@ -5,8 +5,8 @@ import pytest
 
 from reference import convex, notation
 from sdrbinary.losses import LUM, Exponential, Logistic, Psi, resolve_loss
-from sdrbinary.published import fit_published
-from sdrbinary.settings import Settings
+from sdrbinary.working.published import fit_published
+from sdrbinary.working.settings import Settings
 from tests.samples import noisy_sample, relative_error
 
 

@@ -9,14 +9,14 @@ from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
+from sdrbinary.core.subspace import subspace_distance
 from sdrbinary.losses import Logistic
-from sdrbinary.published import fit_in_metric, fit_published
-from sdrbinary.published.class_weights import pi_grid
-from sdrbinary.published.fits import published_study
-from sdrbinary.published.tuning import stratified_folds
-from sdrbinary.settings import Settings
 from sdrbinary.solvers import solve
-from sdrbinary.subspace import subspace_distance
+from sdrbinary.working.published import fit_in_metric, fit_published
+from sdrbinary.working.published.class_weights import pi_grid
+from sdrbinary.working.published.fits import published_study
+from sdrbinary.working.published.tuning import stratified_folds
+from sdrbinary.working.settings import Settings
 from tests.samples import model_sample, noisy_sample, relative_error, sample_of
 
 BOTH = pytest.mark.parametrize("loss", ["logistic", "hinge"])
@@ -97,7 +97,7 @@ def test_a_resample_is_a_fit_under_other_weights(loss, gradient):
 def test_classes_and_columns_are_treated_alike(loss, seed):
     sample, order = noisy_sample(70, 4, seed), np.random.default_rng(seed).permutation(4)
     matrix = fit_published(sample, Settings(loss), 2).spectrum.matrix
-    turned = fit_published(replace(sample, x=sample.x[:, order], y=-sample.y), Settings(loss), 2)
+    turned = fit_published(replace(sample, x=sample.x[:, order], label=1 - sample.label), Settings(loss), 2)
     assert relative_error(turned.spectrum.matrix, matrix[np.ix_(order, order)]) < 1e-4
 
 

@@ -10,6 +10,7 @@ from numpy.polynomial import hermite_e
 from scipy import optimize, stats
 from scipy.special import expit, logsumexp
 
+from sdrbinary.core.subspace import polar
 from sdrbinary.refine.calibration import held_out_loss
 from sdrbinary.refine.fitter import Fitter
 from sdrbinary.refine.hermite import CLIP_RADIUS, hermite_basis
@@ -18,7 +19,6 @@ from sdrbinary.refine.likelihood import Point, expand, linearise
 from sdrbinary.refine.model import fit_model, start_model
 from sdrbinary.refine.outliers import tame
 from sdrbinary.refine.space import Predictors, Rows
-from sdrbinary.subspace import polar
 from tests.samples import noisy_sample, relative_error, repeated, sample_of
 
 

@@ -12,10 +12,10 @@ import threadpoolctl
 from tables import design_of, mixed, noise, simulated
 
 import sdrbinary as sdr
-from sdrbinary.options import Run
-from sdrbinary.resampling import run_ladle
-from sdrbinary.resampling.association import association_pvalue
-from sdrbinary.resampling.draws import resample_weight
+from sdrbinary.core.checks import Run
+from sdrbinary.inference import run_ladle
+from sdrbinary.inference.association import association_pvalue
+from sdrbinary.inference.draws import resample_weight
 
 
 @pytest.fixture(scope="module")
@@ -164,7 +164,7 @@ def test_the_same_answers_on_a_dask_cluster(fit):
     ):
         with joblib.parallel_config(backend="dask"):
             remote = answers(fit)
-        assert any(client.run(lambda: "sdrbinary.resampling" in __import__("sys").modules).values())
+        assert any(client.run(lambda: "sdrbinary.inference" in __import__("sys").modules).values())
     assert_same_answers(answers(fit), remote)
 
 

@@ -13,7 +13,7 @@ import pytest
 from tables import mixed, noise, simulated
 
 import sdrbinary as sdr
-from sdrbinary.settings import Settings
+from sdrbinary.working.settings import Settings
 
 Y, X = simulated()
 FRAME = mixed().assign(a=lambda frame: 100 + 10 * frame["a"]).set_axis([f"r{k}" for k in range(150)])

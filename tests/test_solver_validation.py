@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 
 from reference import appendix_b, convex, notation
+from sdrbinary.core.subspace import subspace_distance
 from sdrbinary.losses import LUM, Exponential, Hinge, Logistic, Psi
-from sdrbinary.published import fit_in_metric, fit_published
-from sdrbinary.published.fits import published_study
-from sdrbinary.settings import Settings
 from sdrbinary.solvers import solve
-from sdrbinary.subspace import subspace_distance
+from sdrbinary.working.published import fit_in_metric, fit_published
+from sdrbinary.working.published.fits import published_study
+from sdrbinary.working.settings import Settings
 from tests.samples import model_sample, noisy_sample, relative_error, repeated
 
 LOSSES = {

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from sdrbinary.core.limits import check_size
+from sdrbinary.core.wording import quoted, show
 from sdrbinary.design.frames import as_frame, as_series, check_paired, check_unique, has_index, has_names
-from sdrbinary.design.limits import check_size
-from sdrbinary.design.wording import quoted, show
 
 if TYPE_CHECKING:
     from sdrbinary.design.formula import RightSide

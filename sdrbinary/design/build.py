@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sdrbinary.core.sample import Floats, Ints, Mask, Sample
+from sdrbinary.core.wording import count, listing, quoted, show
 from sdrbinary.design.arguments import Table
 from sdrbinary.design.canonical import blocks_of, canonical_rows, standardized
 from sdrbinary.design.columns import row_counters
 from sdrbinary.design.encoder import Encoder, learn_variables
 from sdrbinary.design.frames import check_unique
 from sdrbinary.design.response import read_classes, read_weights
-from sdrbinary.design.wording import count, listing, quoted, show
-from sdrbinary.sample import Floats, Ints, Mask, Sample
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,7 +155,7 @@ def build_design(table: Table, *, standardize: bool = True, missing: str = "drop
         raise ValueError(f"Every predictor is constant over the rows used: {quoted(encoder.names)}.")
     order, merged, row_map = canonical_rows(z, y, weight)
     term = pd.factorize(pd.Index(encoder.terms, tupleize_cols=False)[varies])[0]
-    sample = Sample(z.take(order, axis=0), y[order], merged, term)
+    sample = Sample(z.take(order, axis=0), (y[order] > 0).astype(np.intp), merged, term)
 
     notes = []
     if n_missing:

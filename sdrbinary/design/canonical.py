@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from sdrbinary.sample import Floats, Ints, Mask
-from sdrbinary.threads import row_blocks
+from sdrbinary.core.sample import Floats, Ints, Mask
+from sdrbinary.core.threads import row_blocks
 
 _BLOCK_CELLS = 1 << 16
 _TIE = 1e-6

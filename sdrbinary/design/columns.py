@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sdrbinary.design.wording import quoted, show
-from sdrbinary.sample import Floats, Ints
+from sdrbinary.core.sample import Floats, Ints
+from sdrbinary.core.wording import quoted, show
 
 MAX_TEXT_LEVELS = 100
 """Past this, a column must have the categorical dtype to be dummy-coded."""

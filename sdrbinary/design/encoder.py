@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from sdrbinary.core.limits import check_size
+from sdrbinary.core.sample import Floats, Mask
+from sdrbinary.core.wording import count, quoted, show
 from sdrbinary.design.canonical import blocks_of
 from sdrbinary.design.columns import Variable, as_numbers, is_identifier_name, learn_variable
 from sdrbinary.design.frames import as_frame, check_unique, has_names
-from sdrbinary.design.limits import check_size
-from sdrbinary.design.wording import count, quoted, show
-from sdrbinary.sample import Floats, Mask
 
 if TYPE_CHECKING:
     from sdrbinary.design.formula import FittedFormula

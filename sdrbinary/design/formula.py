@@ -19,11 +19,11 @@ from formulaic.transforms import TRANSFORMS
 from formulaic.utils.stateful_transforms import stateful_eval
 from joblib import wrap_non_picklable_objects
 
+from sdrbinary.core.limits import check_size
+from sdrbinary.core.sample import Floats
+from sdrbinary.core.wording import count, quoted, show
 from sdrbinary.design.columns import Variable, as_numbers, is_numeric, learn_variable
 from sdrbinary.design.encoder import Encoder, learn_variables
-from sdrbinary.design.limits import check_size
-from sdrbinary.design.wording import count, quoted, show
-from sdrbinary.sample import Floats
 
 _BACKTICKED = re.compile(r"`([^`]*)`")
 _LABELS = re.compile(r"C\(\s*(\w+|`[^`]*`)\s*[,)]")

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sdrbinary.design.limits import check_size
-from sdrbinary.design.wording import quoted
+from sdrbinary.core.limits import check_size
+from sdrbinary.core.wording import quoted
 
 
 def _library(value: Any) -> str:

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sdrbinary.core.sample import Floats, Mask
+from sdrbinary.core.wording import count, listing, show
 from sdrbinary.design.columns import Variable, as_numbers, sorted_levels
-from sdrbinary.design.wording import count, listing, show
-from sdrbinary.sample import Floats, Mask
 
 MIN_PER_CLASS = 2
 

@@ -5,17 +5,18 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import entr
 
-from sdrbinary.published.tuning import stratified_folds
+from sdrbinary.core.sample import Floats, Sample
+from sdrbinary.core.spectrum import Spectrum
+from sdrbinary.core.subspace import aligned
+from sdrbinary.core.threads import serial_blas
 from sdrbinary.refine.hermite import hermite_basis
 from sdrbinary.refine.likelihood import Linearised, linearise, over_blocks
 from sdrbinary.refine.link import Link
 from sdrbinary.refine.model import MAX_DIMENSION, Model, enriched, start_model
 from sdrbinary.refine.outliers import tame
 from sdrbinary.refine.space import Predictors, Rows
-from sdrbinary.sample import Floats, Sample
-from sdrbinary.subspace import aligned
-from sdrbinary.threads import serial_blas
-from sdrbinary.working import Spectrum, WorkingFit
+from sdrbinary.working.fit import WorkingFit
+from sdrbinary.working.published.tuning import stratified_folds
 
 _FOLDS = 5
 _DOUBT_RANK = 40

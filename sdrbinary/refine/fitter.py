@@ -8,13 +8,13 @@ from functools import cached_property
 import numpy as np
 from scipy.special import chdtrc
 
+from sdrbinary.core.sample import Floats, Ints, Sample
 from sdrbinary.refine.likelihood import Point
 from sdrbinary.refine.model import Model, fit_model, start_model
 from sdrbinary.refine.score_tests import score_tests
 from sdrbinary.refine.selection import larger_set, log_set_prior, smaller_set, terms_of
 from sdrbinary.refine.space import Predictors, Rows, Space
 from sdrbinary.refine.starts import is_new
-from sdrbinary.sample import Floats, Ints, Sample
 
 _COSTLY_STEP = 4e8
 """Rows × loadings². Past this, a heat lasts one step."""

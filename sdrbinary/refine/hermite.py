@@ -11,7 +11,7 @@ from functools import cache
 
 import numpy as np
 
-from sdrbinary.sample import Floats, Ints
+from sdrbinary.core.sample import Floats, Ints
 
 CLIP_RADIUS = 3.5
 """Scores are drawn into a ball of about this radius, so outliers meet a linear link, not a polynomial."""

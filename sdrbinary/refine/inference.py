@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.special import chdtrc
 
+from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.refine.fitter import Fitter
 from sdrbinary.refine.model import Model, start_model
 from sdrbinary.refine.score_tests import score_tests
 from sdrbinary.refine.terms import LoadingCovariance, wald_statistics
-from sdrbinary.sample import Floats, Ints
 
 _REFIT_BUDGET = 4e9
 """Rows × parameters² × terms. Past this, tests of selected terms use Wald's statistic and no refits."""

@@ -12,11 +12,11 @@ from typing import TypeVar
 
 import numpy as np
 
+from sdrbinary.core.sample import Floats
+from sdrbinary.core.subspace import polar
+from sdrbinary.core.threads import row_blocks, thread_map
 from sdrbinary.refine.hermite import HermiteBasis
 from sdrbinary.refine.space import Rows
-from sdrbinary.sample import Floats
-from sdrbinary.subspace import polar
-from sdrbinary.threads import row_blocks, thread_map
 
 Result = TypeVar("Result")
 

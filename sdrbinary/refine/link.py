@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
+from sdrbinary.core.sample import Floats
+from sdrbinary.core.threads import row_blocks, thread_map
 from sdrbinary.refine.hermite import HermiteBasis
-from sdrbinary.sample import Floats
-from sdrbinary.threads import row_blocks, thread_map
 
 BLOCK_ROWS = 4096
 

@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
+from sdrbinary.core.sample import Floats
 from sdrbinary.refine.hermite import hermite_basis
 from sdrbinary.refine.likelihood import Expansion, Point, expand
 from sdrbinary.refine.posterior import Posterior
 from sdrbinary.refine.prior import Prior
 from sdrbinary.refine.space import Rows, Space
-from sdrbinary.sample import Floats
 
 DEGREES = (1, 9, 6, 4, 4, 3, 3, 2, 2)
 """The link's degree for each d: from 10 to 84 products."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sdrbinary.sample import Floats, Sample
+from sdrbinary.core.sample import Floats, Sample
 
 FENCE = 10.0
 """In robust standard deviations. Gaussian data never reach it, and a t₃ column does once in 1,300 rows."""

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import lapack
 
+from sdrbinary.core.sample import Floats
 from sdrbinary.refine.likelihood import Expansion, expand
 from sdrbinary.refine.prior import Prior, rotation_precision
 from sdrbinary.refine.space import Rows
-from sdrbinary.sample import Floats
 
 _TUNING_COST = 1.0
 _RIDGE_TUNING_COST = 2.5

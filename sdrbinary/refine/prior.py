@@ -6,8 +6,8 @@ from functools import cache
 
 import numpy as np
 
+from sdrbinary.core.sample import Floats
 from sdrbinary.refine.hermite import HermiteBasis
-from sdrbinary.sample import Floats
 
 INTERCEPT_PRECISION = 0.01
 

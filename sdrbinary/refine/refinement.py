@@ -5,20 +5,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import chdtrc
 
+from sdrbinary.core.sample import Floats, Sample
+from sdrbinary.core.threads import serial_blas
 from sdrbinary.refine import inference
 from sdrbinary.refine.calibration import refined_link
 from sdrbinary.refine.fitter import Fitter
 from sdrbinary.refine.link import Link
 from sdrbinary.refine.model import Model, enriched, fit_model
 from sdrbinary.refine.outliers import FENCE, Tamed, tame
-from sdrbinary.refine.pilot import starting_fit
 from sdrbinary.refine.search import Ladder, Search
 from sdrbinary.refine.space import MAX_RANK, Predictors, Rows
 from sdrbinary.refine.starts import by_importance
-from sdrbinary.sample import Floats, Sample
-from sdrbinary.settings import Settings
-from sdrbinary.threads import serial_blas
-from sdrbinary.working import WorkingFit
+from sdrbinary.working.fit import WorkingFit
+from sdrbinary.working.settings import Settings
+from sdrbinary.working.start import starting_fit
 
 START_ROWS = 1000
 SEARCH_ROWS = 2000

@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.linalg import eigh
 
+from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.refine.likelihood import linearise, sum_over_blocks
 from sdrbinary.refine.model import Model
 from sdrbinary.refine.space import Rows
 from sdrbinary.refine.terms import term_scores
-from sdrbinary.sample import Floats, Ints
 
 
 def _dispersion_correction(data: Rows, model: Model) -> Floats:

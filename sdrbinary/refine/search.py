@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from sdrbinary.core.sample import Floats, Sample
 from sdrbinary.refine.calibration import held_out_loss
 from sdrbinary.refine.fitter import Fitter
 from sdrbinary.refine.model import MAX_DIMENSION, Model, start_model
 from sdrbinary.refine.selection import interacting_pair, screened_set
 from sdrbinary.refine.starts import by_importance, extensions
-from sdrbinary.sample import Floats, Sample
 
 _MAX_LOADINGS = 1200
 """Past this many, a model with all predictors and d > 1 is fitted only if nothing else can answer."""

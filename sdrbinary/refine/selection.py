@@ -4,12 +4,12 @@ import numpy as np
 from scipy.linalg import lapack, solve_triangular
 from scipy.special import gammaln
 
+from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.refine.likelihood import linearise
 from sdrbinary.refine.model import Model
 from sdrbinary.refine.space import Rows
 from sdrbinary.refine.starts import weighted_residuals
 from sdrbinary.refine.terms import LoadingCovariance, loading_variance, term_scores, wald_statistics
-from sdrbinary.sample import Floats, Ints
 
 _MAX_LOADINGS = 1000
 """The largest model from which terms are dropped; a larger one is met by growing a small set."""

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from sdrbinary.sample import Floats, Ints, Sample
-from sdrbinary.subspace import polar
-from sdrbinary.threads import row_blocks, thread_map
-from sdrbinary.working import Spectrum
+from sdrbinary.core.sample import Floats, Ints, Sample
+from sdrbinary.core.spectrum import Spectrum
+from sdrbinary.core.subspace import polar
+from sdrbinary.core.threads import row_blocks, thread_map
 
 MAX_RANK = 2500
 """A step costs the cube of the rank, so a larger space keeps only its leading axes."""

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from sdrbinary.core.sample import Floats
+from sdrbinary.core.subspace import polar
 from sdrbinary.refine.likelihood import Linearised, linearise, sum_over_blocks
 from sdrbinary.refine.model import Model
 from sdrbinary.refine.space import Rows
-from sdrbinary.sample import Floats
-from sdrbinary.subspace import polar
 
 
 def weighted_residuals(local: Linearised) -> Floats:

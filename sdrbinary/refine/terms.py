@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.refine.likelihood import linearise, sum_over_blocks
 from sdrbinary.refine.model import Model
 from sdrbinary.refine.space import Rows
-from sdrbinary.sample import Floats, Ints
 
 
 def columns_by_size(term: Ints, terms: Ints) -> list[Ints]:

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from sdrbinary.core.threads import thread_map
 from sdrbinary.losses import Hinge, Loss, Psi
 from sdrbinary.solvers.hinge import MAX_ROUNDS, solve_hinge, solve_psi
 from sdrbinary.solvers.newton import MAX_STEPS, solve_newton
 from sdrbinary.solvers.problem import Problem, Solution
-from sdrbinary.threads import thread_map
 
 __all__ = ["Problem", "Solution", "solve"]
 

@@ -9,7 +9,7 @@ out, and then moves the anchor to W. The term vanishes at the solution, and the 
 import numpy as np
 from numba import njit
 
-from sdrbinary.sample import Floats, Ints
+from sdrbinary.core.sample import Floats, Ints
 
 _SWEEPS_PER_CHECK = 12
 

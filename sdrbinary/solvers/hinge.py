@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from sdrbinary.core.sample import Mask
+from sdrbinary.core.threads import thread_map
 from sdrbinary.losses import Psi
-from sdrbinary.sample import Mask
 from sdrbinary.solvers.problem import Problem, Solution
-from sdrbinary.threads import thread_map
 
 MAX_ROUNDS = 2000
 _MAX_TANGENTS = 100

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from sdrbinary.core.sample import Floats
 from sdrbinary.losses import SmoothLoss
-from sdrbinary.sample import Floats
 from sdrbinary.solvers.problem import Problem, Solution, task_dot
 
 MAX_STEPS = 100

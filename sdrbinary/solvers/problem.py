@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from sdrbinary.core.sample import Floats, Ints, Mask
 from sdrbinary.losses import Loss
-from sdrbinary.sample import Floats, Ints, Mask
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,1 @@
+"""What every step shares: the prepared sample, linear algebra, threads, limits and conditions."""

@@ -1,0 +1,137 @@
+"""Prepared data: all that the numerical core sees of a user's table."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True, eq=False)
+class Covariates:
+    """What a risk depends on, for any rows, on the scale of the training sample."""
+
+    x: Floats
+    """(n, q)"""
+    adjust: Floats | None = None
+    """(n, a)"""
+    offset: Floats | None = None
+    """(n,)"""
+
+    def take(self, rows: Ints | Mask | slice) -> "Covariates":
+        return Covariates(self.x[rows], _at(self.adjust, rows), _at(self.offset, rows))
+
+
+def _at(values: Any, rows: Ints | Mask | slice) -> Any:
+    return None if values is None else values[rows]
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Distinct rows with weights.
+
+    The order of the rows depends on nothing arbitrary (row order, column order, units, the coding of labels
+    and factors), so code that draws at random over *rows*, and treats columns and classes alike, inherits
+    those invariances.
+    """
+
+    x: Floats
+    """(n, q), centred, of unit variance unless ``standardize=False``; no column is constant."""
+    label: Ints
+    """(n,): the class, from 0. Of two classes, 1 is the event."""
+    weight: Floats
+    """(n,), positive. Sampling weights are scaled to sum to the effective sample size."""
+    term: Ints
+    """(q,): the term 0, 1, ... of each column. The dummies of a categorical predictor share one."""
+    n_classes: int = 2
+    units: Floats | None = None
+    """(n,): under sampling weights, the independent draws merged into each row, (Σw)² / Σw². None if the
+    weights are counts, and so are that number themselves."""
+    cluster: Ints | None = None
+    """(n,): from 0, in order of first appearance. Rows that share a value are not independent."""
+    adjust: Floats | None = None
+    """(n, a), centred and of unit variance: columns that add to the log odds, outside the directions."""
+    offset: Floats | None = None
+    """(n,): a known part of the log odds, for two classes."""
+    keep: tuple[int, ...] = ()
+    """The terms that selection may not drop."""
+
+    @cached_property
+    def y(self) -> Floats:
+        """(n,): +1 for the event, or the last class, and -1 for the rest."""
+        return np.where(self.label == self.n_classes - 1, 1.0, -1.0)
+
+    @property
+    def covariates(self) -> Covariates:
+        return Covariates(self.x, self.adjust, self.offset)
+
+    @property
+    def draws(self) -> Floats:
+        """(n,): how many independent observations each row holds, clusters aside."""
+        return self.weight if self.units is None else self.units
+
+    @cached_property
+    def total(self) -> float:
+        """The number of observations that the rows are worth, clusters aside."""
+        return float(self.weight.sum())
+
+    @cached_property
+    def class_shares(self) -> Floats:
+        return np.bincount(self.label, self.weight, self.n_classes) / self.total
+
+    @property
+    def event_rate(self) -> float:
+        return float(self.class_shares[-1])
+
+    @property
+    def log_odds(self) -> float:
+        return float(np.log(self.class_shares[-1] / self.class_shares[:-1].sum()))
+
+    @property
+    def column_variances(self) -> Floats:
+        return np.einsum("i,ij,ij->j", self.weight / self.total, self.x, self.x)
+
+    def take(self, rows: Ints | Mask) -> "Sample":
+        by_row = ("x", "label", "weight", "units", "cluster", "adjust", "offset")
+        return replace(self, **{name: _at(getattr(self, name), rows) for name in by_row})
+
+    def reweighted(self, weight: Floats) -> "Sample":
+        """The same rows under other weights, without those of weight zero."""
+        return replace(self, weight=weight).take(weight > 0)
+
+    def against_rest(self, label: int) -> "Sample":
+        """Two classes: `label` is the event."""
+        return replace(self, label=(self.label == label).astype(np.intp), n_classes=2)
+
+    def subsample(self, size: int, rng: np.random.Generator) -> "Sample":
+        """At most `size` rows, in their order, as balanced between the classes as the data allow.
+
+        Each copy of a row is drawn by itself, at a rate that depends on its class alone. That shifts the log
+        odds by a constant and leaves the central subspace as it is. Drawing whole rows would not: a heavy row
+        would arrive without its twin of the other class.
+        """
+        if len(self.y) <= size:
+            return self
+        copies = np.maximum(np.round(self.draws), 1.0)
+        uniform = np.empty(len(self.y))
+        uniform[rng.permutation(len(self.y))] = (np.arange(len(self.y)) + 0.5) / len(self.y)
+        # Copies arrive at exponential times. Each class is cut off when it has rows enough.
+        first, cutoff = -np.log1p(-uniform) / copies, np.empty(len(self.y))
+        sizes = np.bincount(self.label, minlength=self.n_classes)
+        # The rarest classes are taken whole, and the others share the remaining room equally.
+        ranked = np.sort(sizes)
+        most = np.max((size - np.cumsum(ranked) + ranked) // np.arange(self.n_classes, 0, -1))
+        for label, count in enumerate(np.minimum(sizes, most)):
+            rows = self.label == label
+            cutoff[rows] = np.partition(np.append(first[rows], np.inf), count)[count]
+        kept = np.flatnonzero(first < cutoff)
+        drawn = 1 + rng.binomial(copies[kept].astype(np.int64) - 1, -np.expm1(first[kept] - cutoff[kept]))
+        part, share = self.take(kept), drawn / copies[kept]
+        return replace(
+            part, weight=part.weight * share, units=None if part.units is None else part.units * share
+        )

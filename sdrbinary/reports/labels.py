@@ -1,0 +1,28 @@
+"""The labels of the tables that a fit returns."""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from sdrbinary.core.sample import Floats, Ints
+
+
+def direction_names(d: int) -> list[str]:
+    return [f"dir{k + 1}" for k in range(d)]
+
+
+def as_index(names: Sequence[Hashable] | pd.Index) -> pd.Index:
+    return names if isinstance(names, pd.Index) else pd.Index(list(names), tupleize_cols=False)
+
+
+def by_direction(values: Floats, rows: Sequence[Hashable] | pd.Index) -> pd.DataFrame:
+    return pd.DataFrame(values, index=as_index(rows), columns=direction_names(values.shape[1]), copy=False)
+
+
+def leading_rows(loadings: Floats, most: int) -> Ints:
+    """Every row if they fit, else the largest of those that are not zero, in their own order."""
+    if len(loadings) <= most:
+        return np.arange(len(loadings))
+    size = (loadings**2).sum(axis=1)
+    return np.sort(np.argsort(-size, kind="stable")[: min(most, np.count_nonzero(size))])

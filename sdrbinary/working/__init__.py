@@ -1,0 +1,1 @@
+"""Working matrices: wOPG as published, its competitors, and the start of the refinement."""
