@@ -7,7 +7,7 @@ OMP_NUM_THREADS, threadpoolctl and joblib's limits inside its workers, so nothin
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any, TypeVar
@@ -48,20 +48,28 @@ def serial_blas() -> Iterator[None]:
                 _limit.close()
 
 
-def _mark_worker() -> None:
-    _local.is_worker = True
+def _mark_worker(abandoned: threading.Event) -> None:
+    _local.abandoned = abandoned
+
+
+def stop_if_interrupted() -> None:
+    """Call from long loops. Ctrl-C reaches the main thread alone, which then waits for its workers."""
+    if hasattr(_local, "abandoned") and _local.abandoned.is_set():
+        raise CancelledError
 
 
 def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """``map`` in order, over threads. It pays for items of a millisecond or more that release the GIL."""
     with serial_blas():
-        workers = 1 if getattr(_local, "is_worker", False) else min(_allowance, len(items))
+        workers = 1 if hasattr(_local, "abandoned") else min(_allowance, len(items))
         if workers <= 1:
             return [function(item) for item in items]
-        pool = ThreadPoolExecutor(workers, initializer=_mark_worker)
+        abandoned = threading.Event()
+        pool = ThreadPoolExecutor(workers, initializer=_mark_worker, initargs=(abandoned,))
         try:
             return list(pool.map(function, items))
         finally:
+            abandoned.set()
             pool.shutdown(cancel_futures=True)
 
 

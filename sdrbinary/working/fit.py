@@ -33,7 +33,8 @@ class WorkingFit:
     """The fit for a stated d, where the working matrix depends on d."""
     max_dimension: int | None = None
     """The most directions that the estimator can give, where that is fewer than q."""
-    tuning: Tuning | None = None
+    tunings: tuple[Tuning, ...] = ()
+    """The curve that chose λ; with more than two classes, one for each. Empty if λ was fixed."""
     converged: bool = True
     optimality: float = 0.0
     """The largest relative gradient norm or duality gap at which a solve stopped."""
@@ -43,3 +44,8 @@ class WorkingFit:
     """(label, value) lines for the head of the summary."""
     notes: tuple[str, ...] = ()
     """Sentences for the foot of the summary: approximations, and causes for doubt."""
+
+    @property
+    def tuning(self) -> Tuning | None:
+        """The curve, if there is just one."""
+        return self.tunings[0] if len(self.tunings) == 1 else None

@@ -147,7 +147,7 @@ class Study:
             resolve=estimator.for_resamples(
                 solution, resample_tol, self.settings.rank or self.effort.search_rank
             ).resolve,
-            tuning=tuning,
+            tunings=(tuning,) if tuning else (),
             converged=solution.optimality <= estimator.tol,
             optimality=solution.optimality,
             iterations=solution.iterations,

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sdrbinary.core.sample import Floats, Ints
+from sdrbinary.core.folds import stratified_folds
+from sdrbinary.core.sample import Floats
 from sdrbinary.losses import Loss
 from sdrbinary.solvers import Solution, solve
 from sdrbinary.working.fit import Tuning
@@ -28,16 +29,6 @@ class Search:
     highest: float
 
 
-def stratified_folds(y: Floats, folds: int, rng: np.random.Generator) -> Ints:
-    """The fold of each row. A row stays whole, so that no copy of a held-out row is trained on."""
-    order = rng.permutation(len(y))
-    fold = np.empty(len(y), dtype=np.intp)
-    for label in (-1, 1):
-        rows = order[y[order] == label]
-        fold[rows] = np.arange(len(rows)) % folds
-    return fold
-
-
 def cross_validate(
     learner: Learner,
     loss: Loss,
@@ -51,7 +42,7 @@ def cross_validate(
     sample = learner.sample
     if len(pis) > search.n_pis:
         pis = np.quantile(pis, (np.arange(search.n_pis) + 0.5) / search.n_pis, method="hazen")
-    fold = stratified_folds(sample.y, search.folds, np.random.default_rng(seed))
+    fold = stratified_folds(sample, search.folds, np.random.default_rng(seed))
     rows = np.arange(len(fold))
     # Weight zero removes a held-out row both as a centre and as a neighbour.
     problem = learner.problem(sample.weight * (fold != np.arange(search.folds)[:, None]), pis, rows)
