@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from sdrbinary.api.results import Results
-    from sdrbinary.inference import Ladle
+    from sdrbinary.api.resampling import Ladle
 
 R_PACKAGE = Path(__file__).resolve().parent / "sdrbinary"
 """The sources of the R package."""

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from sdrbinary.api.results import Results
-from sdrbinary.inference import Ladle
+from sdrbinary.api.resampling import Ladle
 from sdrbinary.refine.hermite import CLIP_RADIUS
 from sdrbinary.refine.link import Link
 from sdrbinary.reports.account import inference_note

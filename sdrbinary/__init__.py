@@ -14,14 +14,14 @@ if TYPE_CHECKING:
     from sdrbinary.api.results import Results
     from sdrbinary.core.conditions import ConvergenceWarning, DataWarning
     from sdrbinary.core.subspace import subspace_distance
-    from sdrbinary.inference import Bootstrap, Ladle
+    from sdrbinary.api.resampling import Bootstrap, Ladle
 
 _HOMES = {
     "api.adapter": ("WOPG",),
     "api.comparison": ("Comparison", "compare"),
     "core.conditions": ("ConvergenceWarning", "DataWarning"),
     "api.estimators": ("dr", "phd", "pre", "pwsvm", "save", "sir", "wopg"),
-    "inference": ("Bootstrap", "Ladle"),
+    "api.resampling": ("Bootstrap", "Ladle"),
     "api.results": ("Results",),
     "core.subspace": ("subspace_distance",),
 }

@@ -13,12 +13,13 @@ from sdrbinary.api import estimators
 from sdrbinary.core import checks
 from sdrbinary.core.checks import Run, names_its_options
 from sdrbinary.core.conditions import ConvergenceWarning, DataWarning, warn
+from sdrbinary.core.folds import classes_in_order
 from sdrbinary.core.limits import check_size
 from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.core.wording import count
 from sdrbinary.design import Design, ModelMatrix, read_arguments
 from sdrbinary.design.canonical import standardized
-from sdrbinary.inference.draws import classes_in_order, map_numbered
+from sdrbinary.inference.draws import map_numbered
 
 BASELINE = "no reduction"
 METHODS: dict[str, Callable[..., Any]] = {
@@ -102,7 +103,8 @@ class _Study:
         """Training and test rows. A row of weight 2 counts as two observations, which may part."""
         sample, rng = self.design.sample, np.random.default_rng([self.seed, 102, number])
         counts, drawn = np.rint(sample.weight).astype(np.intp), np.zeros(len(sample.y), dtype=np.intp)
-        for rows, size in zip(classes_in_order(sample), self.train_counts, strict=True):
+        for label, size in zip(classes_in_order(sample), self.train_counts, strict=True):
+            rows = sample.label == label
             drawn[rows] = rng.multivariate_hypergeometric(counts[rows], size)
         places = np.arange(len(counts))
         return np.repeat(places, drawn), np.repeat(places, counts - drawn)
@@ -178,7 +180,7 @@ def _train_counts(design: Design, train_size: Any, n_neighbors: int) -> tuple[in
         share = train_size
     else:
         share = checks.whole("train_size", train_size, 4, total - 2, ", or a share between 0 and 1") / total
-    sizes = [round(sample.weight[rows].sum()) for rows in classes_in_order(sample)]
+    sizes = [round(sample.weight[sample.label == k].sum()) for k in classes_in_order(sample)]
     counts = tuple(min(round(share * size), size - 1) for size in sizes)
     if min(counts) < 2 or sum(counts) < n_neighbors:
         raise ValueError(

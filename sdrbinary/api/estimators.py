@@ -11,8 +11,7 @@ from sdrbinary.core.conditions import DataWarning, warn
 from sdrbinary.core.sample import Sample
 from sdrbinary.core.threads import serial_blas
 from sdrbinary.design import Design, Table, build_design, read_arguments
-from sdrbinary.inference import run_ladle
-from sdrbinary.inference.ladle import ladle_count
+from sdrbinary.inference.ladle import ladle_count, run_ladle
 from sdrbinary.losses import resolve_loss
 from sdrbinary.refine import fit_refined
 from sdrbinary.working import competitors

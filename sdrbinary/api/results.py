@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from sdrbinary.api.resampling import Bootstrap, Ladle
 from sdrbinary.core import checks
 from sdrbinary.core.conditions import ConvergenceWarning, warn
 from sdrbinary.core.sample import Floats
 from sdrbinary.core.threads import serial_blas
 from sdrbinary.design import Design
-from sdrbinary.inference import Bootstrap, Ladle, run_bootstrap, run_ladle
-from sdrbinary.inference.bootstrap import wald_tests
+from sdrbinary.inference.bootstrap import run_bootstrap, wald_tests
 from sdrbinary.inference.draws import resample_count
-from sdrbinary.inference.ladle import ladle_count
+from sdrbinary.inference.ladle import LadleCurves, ladle_count, run_ladle
 from sdrbinary.refine import Refinement, fix_signs, unrefined_link
 from sdrbinary.refine.link import Link
 from sdrbinary.reports.labels import as_index, by_direction
@@ -43,7 +43,7 @@ class Results:
     d_rule: str
     """How d was set: "given", "evidence" or "ladle"."""
     run: checks.Run
-    deciding_ladle: Ladle | None = None
+    deciding_ladle: LadleCurves | None = None
 
     # The estimate
 
@@ -152,7 +152,8 @@ class Results:
 
     @cached_property
     def _default_ladle(self) -> Ladle:
-        return self.deciding_ladle or run_ladle(self.working, ladle_count(self.working), self.run)
+        curves = self.deciding_ladle or run_ladle(self.working, ladle_count(self.working), self.run)
+        return Ladle(**vars(curves))
 
     def ladle(
         self,
@@ -169,7 +170,7 @@ class Results:
         run, n_boot = self.run.overridden(random_state, n_jobs, progress), ladle_count(self.working, n_boot)
         if run == self.run and n_boot == ladle_count(self.working):
             return self._default_ladle
-        return run_ladle(self.working, n_boot, run)
+        return Ladle(**vars(run_ladle(self.working, n_boot, run)))
 
     def bootstrap(
         self,
@@ -185,7 +186,8 @@ class Results:
         """
         run = self.run.overridden(random_state, n_jobs, progress)
         refit = None if self.refinement is None else self.refinement.resolve
-        return run_bootstrap(self.design, self.working, self._basis, refit, resample_count(n_boot), run)
+        draws = run_bootstrap(self.design.sample, self.working, self._basis, refit, resample_count(n_boot), run)
+        return Bootstrap.of(self.design, self._basis, draws)
 
     @cached_property
     def _default_bootstrap(self) -> Bootstrap:
@@ -221,7 +223,7 @@ class Results:
             return (
                 self.refinement.coordinate_tests()
                 if self.refinement
-                else wald_tests(self._default_bootstrap, self.working.spectrum)
+                else wald_tests(self._default_bootstrap.resamples, self.working.spectrum, self.design.sample.term)
             )
 
     def coordinate_tests(self) -> pd.DataFrame:

@@ -15,9 +15,7 @@ from typing import Any, TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_lock = threading.Lock()
-_limit = ExitStack()
-_depth = 0
+_limiting = threading.Lock()
 _allowance = 1
 _local = threading.local()
 
@@ -32,20 +30,18 @@ def _blas() -> Any:
 
 @contextmanager
 def serial_blas() -> Iterator[None]:
-    """Hold BLAS to one thread; also a decorator. The limit is process-wide, so entries are counted."""
-    global _depth, _allowance
-    with _lock:
-        if _depth == 0:
+    """Hold BLAS to one thread; also a decorator.
+
+    The limit is process-wide, and threadpoolctl lets only the thread that set it lift it. So the first to
+    enter does both, and entries that overlap it do nothing.
+    """
+    global _allowance
+    with ExitStack() as stack:
+        if _limiting.acquire(blocking=False):
+            stack.callback(_limiting.release)
             _allowance = min((library["num_threads"] for library in _blas().info()), default=1)
-            _limit.enter_context(_blas().limit(limits=1))
-        _depth += 1
-    try:
+            stack.enter_context(_blas().limit(limits=1))
         yield
-    finally:
-        with _lock:
-            _depth -= 1
-            if _depth == 0:
-                _limit.close()
 
 
 def _mark_worker(abandoned: threading.Event) -> None:

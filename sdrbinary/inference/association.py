@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from sdrbinary.core.sample import Sample
+from sdrbinary.core.folds import groups
+from sdrbinary.core.sample import Floats, Sample
 from sdrbinary.working.kernels import between_class_distance, squared_distances
 
 _MOST_ROWS = 1000
@@ -11,21 +12,36 @@ _MOST_ROWS = 1000
 def association_pvalue(sample: Sample, seed: int) -> float:
     """A Gaussian-kernel score test of "y is independent of x", on at most 1,000 rows.
 
-    The statistic rᵀKr, with r the centred response, is a weighted sum of χ²₁ under the hypothesis. A shifted
-    χ² with the same first three cumulants gives the tail.
+    The statistic sums K(xᵢ, xⱼ) rᵢᵀrⱼ, with r the weighted and centred class indicators, over the pairs that
+    are independent: rows of different clusters, or different draws. It is judged against random signs for
+    those, through a shifted χ² with the same first three cumulants.
     """
     from scipy.special import chdtrc
 
     part = sample.subsample(_MOST_ROWS, np.random.default_rng(seed))
-    share = part.weight / part.total
-    kernel = np.exp(-squared_distances(part.x, part.x) / (2 * between_class_distance(part) ** 2))
+    products, copies = _products(part)
+    own, spread = np.diag(products), products * copies
+    squares = products**2 @ copies
+    statistic = copies @ products @ copies - copies @ own
+    second = copies @ (squares - own**2)
+    third = np.sum((spread @ spread) * spread.T) - copies @ (3 * own * squares - 2 * own**3)
+    if second <= 1e-12 * (copies @ squares):
+        return 1.0
+    df = second**3 / max(third, 1e-4 * second**1.5) ** 2
+    return float(chdtrc(df, max(df + statistic * np.sqrt(df / second), 0.0)))
+
+
+def _products(sample: Sample) -> tuple[Floats, Floats]:
+    """The statistic's terms between the kinds of independent unit, and how many there are of each kind."""
+    share = sample.weight / sample.total
+    kernel = np.exp(-squared_distances(sample.x, sample.x) / (2 * between_class_distance(sample) ** 2))
     kernel -= share @ kernel
     kernel -= (kernel @ share)[:, None]
-    root, residual = np.sqrt(share), part.y - share @ part.y
-    kernel *= root * root[:, None]
-    statistic = part.total * (root * residual) @ kernel @ (root * residual) / (share @ residual**2)
-    first, second, third = np.trace(kernel), np.sum(kernel**2), np.sum((kernel @ kernel) * kernel)
-    if third <= 0:
-        return 1.0
-    df = second**3 / third**2
-    return float(chdtrc(df, max(df + (statistic - first) * second / third, 0.0)))
+    copies = np.maximum(sample.draws, 1.0) if sample.cluster is None else np.ones(len(share))
+    residuals = (np.eye(sample.n_classes)[sample.label] - sample.class_shares) * (share / copies)[:, None]
+    products = kernel * (residuals @ residuals.T)
+    if sample.cluster is None:
+        return products, copies
+    cluster = groups(sample)
+    members = np.eye(cluster.max() + 1)[cluster]
+    return members.T @ products @ members, np.ones(members.shape[1])

@@ -1,15 +1,13 @@
 """The ladle estimator of the structural dimension (section 4.1; Luo and Li, 2016)."""
 
 import math
-import os
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from sdrbinary.core.checks import Run
+from sdrbinary.core.checks import Run, choice
 from sdrbinary.core.sample import Floats
 from sdrbinary.core.spectrum import Spectrum
 from sdrbinary.core.threads import serial_blas
@@ -17,16 +15,16 @@ from sdrbinary.inference.association import association_pvalue
 from sdrbinary.inference.draws import DEFAULT_RESAMPLES, map_resamples, resample_count, resample_weight
 from sdrbinary.working.fit import WorkingFit
 
+RULES = ("scaled", "paper")
 _NULL_EIGENVALUE = 1e-12
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Ladle:
-    """The result of ``fit.ladle()``."""
-
+@dataclass(frozen=True, eq=False)
+class LadleCurves:
     name: str
     """The estimator whose working matrix was resampled."""
     n_boot: int
+    rule: str
     f: Floats
     """How much the k leading eigenvectors vary, for k = 0, 1, ..."""
     phi: Floats
@@ -37,34 +35,6 @@ class Ladle:
         """The k with the least f + φ."""
         return int(np.argmin(self.f + self.phi))
 
-    @property
-    def table(self) -> pd.DataFrame:
-        """A row for each k, with the columns ``f``, ``phi`` and ``ladle``, their sum."""
-        columns = {"f": self.f, "phi": self.phi, "ladle": self.f + self.phi}
-        return pd.DataFrame(columns, index=pd.RangeIndex(len(self.f), name="k"), copy=True)
-
-    def plot(self, ax: Any = None) -> Any:
-        """Draw the ladle, with the choice marked, and return the axes."""
-        from sdrbinary.reports.plots import plot_ladle
-
-        return plot_ladle(self, ax)
-
-    def to_r(self) -> Any:
-        """This result as an object in the embedded R."""
-        from sdrbinary.r_compat import to_r
-
-        return to_r(self)
-
-    def to_rds(self, path: str | os.PathLike[str]) -> None:
-        """Save that object for R's ``readRDS``."""
-        from sdrbinary.r_compat import to_rds
-
-        to_rds(self, path)
-
-    def __repr__(self) -> str:
-        table = self.table.head(max(11, self.d + 2)).to_string(float_format="{:.3f}".format)
-        return f"Ladle of {self.name}, {self.n_boot:,} resamples: d = {self.d}\n{table}"
-
 
 def _rank(working: WorkingFit) -> int:
     values = working.spectrum.values
@@ -73,8 +43,8 @@ def _rank(working: WorkingFit) -> int:
 
 
 def _largest_candidate(p: int) -> int:
-    """The paper's k < ⌊p / log p⌋, but always up to two directions, and up to p for p ≤ 3."""
-    return p if p <= 3 else max(2, math.floor(p / math.log(p)) - 1)
+    """Luo and Li's range, p − 1 up to ten columns and then ⌊p / log p⌋, but never shrinking as p grows."""
+    return p if p <= 3 else max(min(p - 1, 9), math.floor(p / math.log(p)))
 
 
 def _squared_changes(fitted: Spectrum, moved: Spectrum) -> tuple[float, float]:
@@ -117,19 +87,38 @@ def ladle_count(working: WorkingFit, n_boot: Any = None) -> int:
     return resample_count(n_boot, min(DEFAULT_RESAMPLES, max(25, 2_000_000 // len(working.sample.y))))
 
 
-def run_ladle(working: WorkingFit, n_boot: int, run: Run) -> Ladle:
+def _resampled(working: WorkingFit, most: int, n_boot: int, run: Run) -> tuple[Floats, Floats]:
+    """f⁰(k) for k = 0, ..., most, and the root mean squares of `_squared_changes`."""
+    task = partial(_one_resample, working, most, run.seed)
+    variation, squares = zip(*map_resamples(task, working.sample, n_boot, run, "Ladle"), strict=True)
+    return np.mean(variation, axis=0), np.sqrt(np.mean(squares, axis=0))
+
+
+def _scaled(working: WorkingFit, n_boot: int, run: Run) -> tuple[Floats, Floats]:
     rank = _rank(working)
     if rank == 0:
-        return Ladle(working.name, n_boot, np.zeros(1), np.zeros(1))
+        return np.zeros(1), np.zeros(1)
     most = min(rank, _largest_candidate(working.sample.x.shape[1]))
-    draws = map_resamples(
-        partial(_one_resample, working, most, run.seed), working.sample, n_boot, run, "Ladle"
-    )
-    variation, squares = (np.mean(column, axis=0) for column in zip(*draws, strict=True))
-    noise, minor_noise = np.sqrt(squares)
+    variation, (noise, minor_noise) = _resampled(working, most, n_boot, run)
     with serial_blas():
         pvalue = association_pvalue(working.sample, run.seed)
-    f = variation / (1 + variation.sum())
-    phi = _phi(working.spectrum.values[:rank], noise, minor_noise, pvalue)[: most + 1]
+    phi = _phi(working.spectrum.values[:rank], noise, minor_noise, pvalue)
+    return variation / (1 + variation.sum()), phi[: most + 1]
+
+
+def _as_published(working: WorkingFit, n_boot: int, run: Run) -> tuple[Floats, Floats]:
+    """Section 4.1 to the letter: k < ⌊p / log p⌋, f⁰ summed up to p − 1, and a unit of one."""
+    p, values = working.sample.x.shape[1], working.spectrum.values
+    # A wide table's matrix has no eigenvectors past its rows. They would be arbitrary, with f⁰ = 1.
+    most = min(p - 1, len(values))
+    variation = _resampled(working, most, n_boot, run)[0]
+    count = min(_rank(working) + 1, p if p <= 2 else math.floor(p / math.log(p)))
+    phi = np.append(values, 0.0) / (1 + values.sum())
+    return variation[:count] / (1 + variation.sum() + p - 1 - most), phi[:count]
+
+
+def run_ladle(working: WorkingFit, n_boot: int, run: Run, rule: str = "scaled") -> LadleCurves:
+    curves = _as_published if choice("rule", rule, RULES) == "paper" else _scaled
+    f, phi = curves(working, n_boot, run)
     f.flags.writeable = phi.flags.writeable = False
-    return Ladle(working.name, n_boot, f, phi)
+    return LadleCurves(working.name, n_boot, rule, f, phi)

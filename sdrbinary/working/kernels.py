@@ -41,9 +41,13 @@ def median_distance(squared: Floats, weight: Floats) -> float:
 
 
 def between_class_distance(sample: Sample) -> float:
-    """σ of section 5: the median distance between rows of opposite classes. Subsample a large table."""
-    events, others = sample.take(sample.y > 0), sample.take(sample.y < 0)
-    return median_distance(squared_distances(events.x, others.x), np.outer(events.weight, others.weight))
+    """σ of section 5: the median distance between rows of different classes. Subsample a large table."""
+    squared, weight = [], []
+    for label in range(1, sample.n_classes):
+        rows, earlier = sample.label == label, sample.label < label
+        squared.append(squared_distances(sample.x[rows], sample.x[earlier]).ravel())
+        weight.append(np.outer(sample.weight[rows], sample.weight[earlier]).ravel())
+    return median_distance(np.concatenate(squared), np.concatenate(weight))
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,7 +20,7 @@ from sdrbinary.reports.plots.style import (
 if TYPE_CHECKING:
     from sdrbinary.api.comparison import Comparison
     from sdrbinary.api.results import Results
-    from sdrbinary.inference import Ladle
+    from sdrbinary.api.resampling import Ladle
 
 _MOST_POINTS = 20
 

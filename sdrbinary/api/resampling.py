@@ -1,0 +1,99 @@
+"""What ``fit.ladle()`` and ``fit.bootstrap()`` return."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sdrbinary.core.checks import positive
+from sdrbinary.core.sample import Floats
+from sdrbinary.design import Design
+from sdrbinary.inference.bootstrap import Resamples
+from sdrbinary.inference.ladle import LadleCurves
+from sdrbinary.reports.labels import by_direction
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Ladle(LadleCurves):
+    """The result of ``fit.ladle()``."""
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row for each k, with the columns ``f``, ``phi`` and ``ladle``, their sum."""
+        columns = {"f": self.f, "phi": self.phi, "ladle": self.f + self.phi}
+        return pd.DataFrame(columns, index=pd.RangeIndex(len(self.f), name="k"), copy=True)
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the ladle, with the choice marked, and return the axes."""
+        from sdrbinary.reports.plots import plot_ladle
+
+        return plot_ladle(self, ax)
+
+    def to_r(self) -> Any:
+        """This result as an object in the embedded R."""
+        from sdrbinary.r_compat import to_r
+
+        return to_r(self)
+
+    def to_rds(self, path: str | os.PathLike[str]) -> None:
+        """Save that object for R's ``readRDS``."""
+        from sdrbinary.r_compat import to_rds
+
+        to_rds(self, path)
+
+    def __repr__(self) -> str:
+        table = self.table.head(max(11, self.d + 2)).to_string(float_format="{:.3f}".format)
+        return f"Ladle of {self.name}, {self.n_boot:,} resamples: d = {self.d}\n{table}"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Bootstrap:
+    """The result of ``fit.bootstrap()``. The arrays have a resample in each row."""
+
+    design: Design
+    estimate: Floats
+    """(p, d): the loadings of the fit."""
+    distances: Floats
+    """(n_boot,): the distance of each resampled subspace from the fitted one, on the standardised scale."""
+    eigenvalues: Floats
+    """(n_boot, p): the eigenvalues of each resampled working matrix."""
+    loadings: Floats
+    """(n_boot, p, d): each resampled basis, rotated within its span to lie nearest to the fit's."""
+    resamples: Resamples
+
+    @property
+    def n_boot(self) -> int:
+        return len(self.distances)
+
+    @property
+    def loadings_se(self) -> pd.DataFrame:
+        """The standard deviation of the aligned loadings."""
+        return by_direction(self.loadings.std(axis=0, ddof=1), self.design.names)
+
+    @property
+    def bse(self) -> pd.DataFrame:
+        """The same, per unit of the original predictors: the standard errors of ``params``."""
+        return self.loadings_se.div(self.design.scales, axis=0)
+
+    def summary(self, alpha: float = 0.05) -> pd.DataFrame:
+        """The mean, spread and percentile range of the distance and of the leading eigenvalues."""
+        alpha = positive("alpha", alpha, below=1)
+        leading = self.eigenvalues[:, : self.estimate.shape[1] + 2]
+        draws = np.column_stack([self.distances, leading])
+        lower, upper = np.quantile(draws, [alpha / 2, 1 - alpha / 2], axis=0)
+        return pd.DataFrame(
+            {"mean": draws.mean(axis=0), "sd": draws.std(axis=0, ddof=1), "lower": lower, "upper": upper},
+            index=["subspace distance", *(f"eigenvalue {k + 1}" for k in range(leading.shape[1]))],
+        )
+
+    def __repr__(self) -> str:
+        table = self.summary().to_string(float_format="{:.3g}".format)
+        return f"Bootstrap at d = {self.estimate.shape[1]}, {self.n_boot:,} resamples, 95% ranges\n{table}"
+
+    @classmethod
+    def of(cls, design: Design, basis: Floats, resamples: Resamples) -> "Bootstrap":
+        eigenvalues = np.pad(resamples.eigenvalues, ((0, 0), (0, len(design.names) - len(basis))))
+        loadings = np.array([design.pad(moved) for moved in resamples.bases])
+        return cls(design, design.pad(basis), resamples.distances, eigenvalues, loadings, resamples)
