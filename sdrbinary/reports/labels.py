@@ -8,6 +8,10 @@ import pandas as pd
 from sdrbinary.core.sample import Floats, Ints
 
 
+DROPPED = "dropped"
+"""In place of the loading of a predictor that the fit does not use."""
+
+
 def direction_names(d: int) -> list[str]:
     return [f"dir{k + 1}" for k in range(d)]
 

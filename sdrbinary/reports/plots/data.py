@@ -1,0 +1,190 @@
+"""What each plot shows, as arrays and text. Python and R draw from these same records."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sdrbinary.core.sample import Floats, Ints
+from sdrbinary.inference.margins import Estimates
+
+ALPHA = 0.05
+"""Of every band and interval that is drawn."""
+_ROWS_IN_A_GROUP = 20
+
+
+@dataclass(frozen=True)
+class Message:
+    """In place of a plot that has nothing to show."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Outcome:
+    response: str
+    classes: tuple[str, ...]
+
+    @property
+    def shown(self) -> range:
+        """The classes whose risks are drawn: the event alone, or all of more than two."""
+        return range(int(len(self.classes) == 2), len(self.classes))
+
+
+@dataclass(frozen=True, eq=False)
+class Band:
+    """(m, K) risks, with their limits if the fit has any."""
+
+    risk: Floats
+    lower: Floats | None = None
+    upper: Floats | None = None
+
+    @classmethod
+    def of(cls, estimates: Estimates) -> "Band":
+        return cls(estimates.value, *estimates.interval(ALPHA))
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """Observed rates in g groups of about equal weight."""
+
+    centres: Floats
+    """(g,)"""
+    rates: Floats
+    """(g, columns)"""
+    sizes: Floats
+    """(g,): the sums of the weights."""
+
+    @classmethod
+    def along(cls, position: Floats, outcomes: Floats, weight: Floats, most: int = 20) -> "Groups":
+        """`outcomes` is (n, columns) of 0 and 1. Rows at one position stay together."""
+        values, place = np.unique(position, return_inverse=True)
+        mass = np.bincount(place, weight)
+        n_groups = int(np.clip(mass.sum() / _ROWS_IN_A_GROUP, 4, most))
+        quantile = (np.cumsum(mass) - mass / 2) / mass.sum()
+        group = np.unique((n_groups * quantile).astype(int), return_inverse=True)[1]
+        sizes = np.bincount(group, mass)
+        events = np.column_stack([np.bincount(group[place], weight * column) for column in outcomes.T])
+        return cls(np.bincount(group, mass * values) / sizes, events / sizes[:, None], sizes)
+
+
+@dataclass(frozen=True, eq=False)
+class Scatter:
+    """The first two scores of m rows."""
+
+    outcome: Outcome
+    d: int
+    scores: Floats
+    label: Ints
+    weight: Floats
+    class_rows: Ints
+    """(K,): the distinct rows of each class, of which fewer may be shown."""
+
+
+@dataclass(frozen=True, eq=False)
+class Histograms:
+    """The only score."""
+
+    outcome: Outcome
+    edges: Floats
+    density: Floats
+    """(bins, K)"""
+
+
+@dataclass(frozen=True, eq=False)
+class LinkCurve:
+    outcome: Outcome
+    grid: Floats
+    band: Band
+    observed: Groups | None
+    """None if adjusting terms or an offset make the rows' rates incomparable with the curve."""
+    held: str
+    """What is held fixed, if anything."""
+
+
+@dataclass(frozen=True, eq=False)
+class LinkSurface:
+    points: Scatter
+    first: Floats
+    """(a,)"""
+    second: Floats
+    """(b,)"""
+    band: Band
+    """(b × a, K), with `first` varying fastest."""
+    held: str
+
+
+@dataclass(frozen=True, eq=False)
+class Loadings:
+    """The leading rows and directions. The limits are NaN where a column is dropped."""
+
+    names: tuple[str, ...]
+    loadings: Floats
+    lower: Floats
+    upper: Floats
+    n_columns: int
+    d: int
+
+
+@dataclass(frozen=True, eq=False)
+class Scree:
+    eigenvalues: Floats
+    d: int
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    evidence: dict[int, float]
+    d: int
+    given: bool
+
+
+@dataclass(frozen=True, eq=False)
+class CrossValidation:
+    """A curve for each label: the λ tried, the mean cost, its standard error, and the λ chosen."""
+
+    curves: dict[str, tuple[Floats, Floats, Floats, float]]
+
+
+@dataclass(frozen=True, eq=False)
+class EffectCurve:
+    """The mean risk with one variable set to each of m values."""
+
+    outcome: Outcome
+    name: str
+    values: Floats | tuple[str, ...]
+    """Numbers, or the levels of a factor."""
+    band: Band
+    quantiles: Floats
+    """Of a numeric variable, for a rug."""
+
+
+@dataclass(frozen=True, eq=False)
+class Transforms:
+    """For the columns that bend most: their knots and the transforms there, on the standardised scale."""
+
+    curves: dict[str, tuple[Floats, Floats]]
+    n_curves: int
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """Observed rates against held-out probabilities, for each model."""
+
+    outcome: Outcome
+    groups: dict[str, Groups]
+
+
+def calibration(
+    probabilities: dict[str, Floats], label: Ints, weight: Floats, response: str, classes: tuple[object, ...]
+) -> Calibration:
+    """`probabilities` are (n, K). With more than two classes, every class's are pooled."""
+    outcome = Outcome(response, tuple(map(str, classes)))
+    shown = list(outcome.shown)
+    happened, weight = (label[:, None] == shown).reshape(-1, 1), np.repeat(weight, len(shown))
+    return Calibration(
+        outcome,
+        {
+            name: Groups.along(risk[:, shown].ravel(), happened, weight, 10)
+            for name, risk in probabilities.items()
+        },
+    )
