@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from sdrbinary.core.sample import Floats, Ints, Sample
+from sdrbinary.core.spectrum import Spectrum
 from sdrbinary.core.threads import row_blocks, thread_map
 
 EXACT_NEIGHBOUR_ROWS = 4096
@@ -124,16 +125,25 @@ def fit_features(sample: Sample, bandwidth: float, n_landmarks: int, rng: np.ran
     return FeatureMap(sample.x[pivots], bandwidth, np.ascontiguousarray(transform))
 
 
-def nearest_neighbours(points: Floats, count: int, rng: np.random.Generator) -> Ints:
-    """(n, count + 1): each row itself, then its `count` nearest others from the nearest on; count < n."""
+def landmark_features(landmarks: Floats, bandwidth: float) -> FeatureMap:
+    """Nyström's features on given landmarks: quicker than `fit_features`, and orthogonal on those only."""
+    kernel = Spectrum.of_matrix(np.exp(squared_distances(landmarks, landmarks) * (-0.5 / bandwidth**2)))
+    kept = kernel.values > _PIVOT_FLOOR * kernel.values[0]
+    return FeatureMap(landmarks, bandwidth, kernel.vectors[:, kept] / np.sqrt(kernel.values[kept]))
+
+
+def nearest_neighbours(points: Floats, count: int, rng: np.random.Generator, centres: Ints) -> Ints:
+    """(centres, count + 1): each of those rows, then its `count` nearest others from the nearest on."""
     index = np.empty((len(points), count + 1), dtype=np.intp)
+    is_centre = np.bincount(centres, minlength=len(points))
 
     def search(cell: Ints) -> None:
-        index[cell] = cell[_exact_neighbours(points[cell], count)]
+        wanted = np.flatnonzero(is_centre[cell])
+        index[cell[wanted]] = cell[_exact_neighbours(points[cell], count, wanted)]
 
     cell_size = max(EXACT_NEIGHBOUR_ROWS, 4 * count)
     thread_map(search, _cells(points, np.arange(len(points)), cell_size, rng))
-    return index
+    return index[centres]
 
 
 def _cells(points: Floats, rows: Ints, size: int, rng: np.random.Generator) -> list[Ints]:
@@ -152,16 +162,15 @@ def _tie_breaks(count: int, scale: float) -> Floats:
     return np.linspace(0.0, 1e-7 * scale, count)
 
 
-def _exact_neighbours(points: Floats, count: int) -> Ints:
+def _exact_neighbours(points: Floats, count: int, wanted: Ints) -> Ints:
     norms = _squared_norms(points)
     # A row's own norm does not affect its ranking, so one product gives the keys.
     targets = np.vstack([-2.0 * points.T, norms + _tie_breaks(len(points), float(np.median(norms)))])
-    sources = np.column_stack([points, np.ones(len(points))])
-    index = np.empty((len(points), count + 1), dtype=np.intp)
-    for rows in row_blocks(len(points), 128):
+    sources = np.column_stack([points, np.ones(len(points))])[wanted]
+    index = np.empty((len(wanted), count + 1), dtype=np.intp)
+    for rows in row_blocks(len(wanted), 128):
         keys = sources[rows] @ targets
-        own = np.arange(len(keys))
-        keys[own, rows.start + own] = -np.inf
+        keys[np.arange(len(keys)), wanted[rows]] = -np.inf
         nearest = np.argpartition(keys, count, axis=1)[:, : count + 1]
         order = np.argsort(np.take_along_axis(keys, nearest, axis=1), axis=1)
         index[rows] = np.take_along_axis(nearest, order, axis=1)

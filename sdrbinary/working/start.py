@@ -1,61 +1,91 @@
-"""The wOPG working matrix that refinement starts from, solved in a metric learned without regard to axes."""
+"""The wOPG working matrix that refinement starts from, solved in a metric learned without regard to axes.
+
+The metric is M^¼, first for the moments of the classes and then for two rough kernel classifiers, each in the
+metric before it. With M^½, a weak direction collapses before it can be found.
+"""
+
+from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
-from scipy.special import expit
 
-from sdrbinary.core.sample import Floats, Ints, Sample
+from sdrbinary.core.sample import Floats, Sample
 from sdrbinary.core.spectrum import Spectrum
+from sdrbinary.core.threads import serial_blas
+from sdrbinary.losses import Logistic
+from sdrbinary.working.classes import contrasts, total_spectrum
 from sdrbinary.working.fit import WorkingFit
-from sdrbinary.working.kernels import median_distance, squared_distances
+from sdrbinary.working.kernels import between_class_distance, landmark_features
 from sdrbinary.working.published import fit_in_metric, fit_published
+from sdrbinary.working.published.learners import Classifier
+from sdrbinary.working.published.working_matrix import Estimator
 from sdrbinary.working.settings import Settings
 
-MAX_AXES = 40
-_LANDMARKS = 150
-_ROUNDS = 3
-_METRIC_POWER = 0.25
-"""The metric is M^¼. With M^½, a weak direction collapses before it can be found."""
+MAX_AXES = 12
+"""The rank of the working matrix."""
+_PILOT_AXES = 40
+_WIDE = 200
+"""Past this many columns, no square matrix of their number is formed."""
+_LANDMARKS = (80, 50)
+_PILOT_TOL = 0.15
 
 
-def _classifier_gradients(points: Floats, sample: Sample, landmarks: Ints) -> Floats:
-    """The gradients of a kernel logistic classifier, (13) at the π that balances the classes.
+def _residuals(sample: Sample) -> Floats:
+    """(contrasts, n): the centred indicator of each class, times the row's share of the weight."""
+    share = sample.weight / sample.total
+    return np.array([share * (part.label - part.event_rate) for part in contrasts(sample)])
 
-    Only their rough directions matter, so a few steps under a fixed bound on the Hessian are enough.
+
+def _moment_spectrum(sample: Sample, rng: np.random.Generator) -> Spectrum:
+    """Σ ββᵀ + c H² over the classes, with β = E(r x) and H = E(r xxᵀ): the outer product of gradients of a
+    heavily penalised quadratic classifier. It sees what a kernel needs p² landmarks to see.
     """
-    rate = sample.event_rate
-    weight = sample.weight / np.where(sample.y > 0, 2 * rate, 2 * (1 - rate)) / sample.total
-    squared = squared_distances(points, points[landmarks])
-    bandwidth = median_distance(squared[landmarks], np.ones((len(landmarks),) * 2))
-    kernel = np.exp(squared * (-0.5 / bandwidth**2))
-    penalty = (kernel[landmarks] + 1e-6 * np.eye(len(landmarks))) * (0.0035 / np.sqrt(len(points)))
-    centred = kernel - weight @ kernel
-    root = centred * np.sqrt(weight)[:, None]
-    bound = cho_factor(0.25 * (root.T @ root) + penalty, check_finite=False)
-    alpha, intercept = np.zeros(len(landmarks)), 0.0
-    for _ in range(6):
-        residual = weight * ((sample.y > 0) - expit(centred @ alpha + intercept))
-        alpha += cho_solve(bound, residual @ centred - penalty @ alpha, check_finite=False)
-        intercept += 4 * residual.sum()
-    return kernel @ (alpha[:, None] * points[landmarks]) - (kernel @ alpha)[:, None] * points
+    residuals, x, axes = _residuals(sample), sample.x, None
+    if x.shape[1] > _WIDE:
+        # The differences between the classes' means, and roughly the leading principal axes.
+        spread = x[rng.permutation(len(x))[:_PILOT_AXES]] @ x.T * sample.weight
+        axes = _leading(Spectrum.of_factor(np.vstack([residuals, spread / np.linalg.norm(spread)]) @ x))[0]
+        x = x @ axes
+    curvature = np.sqrt(0.3 / sample.column_variances.mean())
+    hessians = [x.T @ (x * (curvature * residual)[:, None]) for residual in residuals]
+    factor = np.vstack([residuals @ x, *hessians])
+    return Spectrum.of_factor(factor if axes is None else factor @ axes.T)
 
 
+def _classifier_spectrum(
+    sample: Sample, metric: Floats, n_landmarks: int, rng: np.random.Generator
+) -> Spectrum:
+    """(10) for the logistic classifier (13), at the π that balances each class against the rest."""
+    sample = replace(sample, x=sample.x @ metric)
+    landmarks = sample.subsample(n_landmarks, rng)
+    features = landmark_features(landmarks.x, between_class_distance(landmarks))
+    spectra = []
+    for part in contrasts(sample):
+        rate = part.event_rate
+        lam = 0.007 * rate * (1 - rate) / np.sqrt(len(sample.label))
+        estimator = Estimator(
+            Classifier(part, features, metric), Logistic(), np.array([rate]), lam, _PILOT_TOL
+        )
+        spectra.append(estimator.run(sample.weight)[0])
+    return total_spectrum(spectra)
+
+
+def _leading(spectrum: Spectrum, most: int | None = None) -> tuple[Floats, Floats]:
+    """The eigenvectors that are not null, and their eigenvalues as shares of the first."""
+    share = spectrum.values[:most] / (spectrum.values[0] or 1.0)
+    share = share[: max(1, np.count_nonzero(share > 1e-10))].clip(1e-10)
+    return spectrum.vectors[:, : len(share)], share
+
+
+@serial_blas()
 def starting_fit(sample: Sample, settings: Settings, rng: np.random.Generator) -> WorkingFit:
+    """For any number of classes, and quick on a sample of a thousand rows or so."""
     if settings.theta is not None:  # a stated θ belongs to the predictors' own axes
         return fit_published(sample, settings, None)
-    landmarks = rng.permutation(len(sample.y))[:_LANDMARKS]
-    root_weight = np.sqrt(sample.weight)[:, None]
-    axes, stretch, points = None, np.ones(sample.x.shape[1]), sample.x
-    for _ in range(_ROUNDS):
-        spectrum = Spectrum.of_factor(
-            _classifier_gradients(points, sample, landmarks) * stretch * root_weight
-        )
-        share = spectrum.values[:MAX_AXES] / (spectrum.values[0] or 1.0)
-        share = share[: max(1, np.count_nonzero(share > 1e-10))].clip(1e-10)
-        leading = spectrum.vectors[:, : len(share)]
-        axes, stretch = leading if axes is None else axes @ leading, share**_METRIC_POWER
-        points = sample.x @ (axes * stretch)
-    assert axes is not None
+    spectrum = _moment_spectrum(sample, rng)
+    for n_landmarks in _LANDMARKS:
+        axes, share = _leading(spectrum, _PILOT_AXES)
+        spectrum = _classifier_spectrum(sample, axes * share**0.25, n_landmarks, rng)
+    axes, share = _leading(spectrum, MAX_AXES)
     # As in section 4.2, θ is larger where the pilot sees less; here along its own axes, not the predictors.
-    spread = sample.column_variances.mean()
-    return fit_in_metric(sample, settings, axes, stretch, np.r_[1.0, spread / stretch**2])
+    theta = np.r_[1.0, sample.column_variances.mean() / share]
+    return fit_in_metric(sample, settings, axes, share**0.25, theta)

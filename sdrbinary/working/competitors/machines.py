@@ -7,10 +7,11 @@ import numpy as np
 from sdrbinary.core.sample import Floats, Sample
 from sdrbinary.core.spectrum import Spectrum
 from sdrbinary.core.threads import serial_blas
+from sdrbinary.core.whitening import Whitener
 from sdrbinary.losses import Hinge
 from sdrbinary.solvers import Problem, Solution, solve
+from sdrbinary.working.classes import require_two_classes
 from sdrbinary.working.competitors.moments import between_slices
-from sdrbinary.working.competitors.whitening import Whitener
 from sdrbinary.working.fit import WorkingFit
 from sdrbinary.working.published.class_weights import class_costs, describe_grid, pi_grid
 from sdrbinary.working.published.fits import published_study
@@ -33,8 +34,9 @@ class _Machines:
     def run(self, weight: Floats) -> tuple[Spectrum, Solution]:
         data, rows = self.whitener(weight), np.flatnonzero(weight)
         if self.classifier is None:
-            cost = data.share[:, None] * class_costs(data.y, self.pis)
-            problem, start = Problem.of_classifier(data.z, data.y, cost), None  # z has new axes
+            y = 2.0 * data.label - 1
+            cost = data.share[:, None] * class_costs(y, self.pis)
+            problem, start = Problem.of_classifier(data.z, y, cost), None  # z has new axes
         else:
             problem = self.classifier.problem(weight[None, :], self.pis, rows)
             start = self.start and self.start.of_centres(rows)
@@ -84,6 +86,7 @@ def fit_pre(
 
     Each minimises ‖f‖² / 2 + C Σ w_π(yᵢ) [1 − yᵢ f(xᵢ)]₊ with a Gaussian kernel.
     """
+    require_two_classes(sample, "pre")
     whitener, lam = Whitener.of(sample), 1 / (C * sample.total)
     rank = rank or int(np.clip(2 * sample.x.shape[1], 400, 1500))  # the penalty hides finer features
     settings = Settings("hinge", "naive", (lam,), pi, kernel_bandwidth=kernel_bandwidth, rank=rank, seed=seed)
@@ -106,6 +109,7 @@ def fit_pwsvm(
     Each (α, β) minimises βᵀΣβ + (λ / n) Σ w_π(yᵢ) [1 − yᵢ {α + βᵀ(xᵢ − x̄)}]₊. On whitened predictors that
     is (13) with a linear kernel and the penalty 2 / λ.
     """
+    require_two_classes(sample, "pwsvm")
     pis = pi_grid(pi, sample.event_rate)
     machines = _Machines(Whitener.of(sample), None, pis, 2 / lam, tol or 1e-6, max_iter)
     return machines.fit("PWSVM", ("λ", f"{lam:g}"))

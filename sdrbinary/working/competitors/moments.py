@@ -1,4 +1,4 @@
-"""SIR, SAVE, pHd and DR, with the two classes as the two slices."""
+"""SIR, SAVE, pHd and DR, with the classes as the slices."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -9,7 +9,8 @@ import numpy as np
 from sdrbinary.core.sample import Floats, Sample
 from sdrbinary.core.spectrum import Spectrum
 from sdrbinary.core.threads import serial_blas
-from sdrbinary.working.competitors.whitening import Whitened, Whitener
+from sdrbinary.core.whitening import Whitened, Whitener
+from sdrbinary.working.classes import require_two_classes
 from sdrbinary.working.fit import WorkingFit
 
 
@@ -22,7 +23,7 @@ def between_slices(data: Whitened, slices: np.ndarray) -> Floats:
 
 def _classes(data: Whitened) -> Iterator[tuple[float, Floats, Floats]]:
     """For each class: its share, E(z | y), and E(zzᵀ | y) − E(zzᵀ). The last term is I without a ridge."""
-    members = [data.y == label for label in np.unique(data.y)]
+    members = [data.label == label for label in np.unique(data.label)]
     seconds = [data.moment(member * 1.0) for member in members]
     for member, second in zip(members, seconds, strict=True):
         share = float(data.share @ member)
@@ -30,7 +31,7 @@ def _classes(data: Whitened) -> Iterator[tuple[float, Floats, Floats]]:
 
 
 def _sir(data: Whitened) -> Floats:
-    return between_slices(data, data.y)
+    return between_slices(data, data.label)
 
 
 def _save(data: Whitened) -> Floats:
@@ -41,7 +42,7 @@ def _save(data: Whitened) -> Floats:
 
 def _phd(residuals: bool, data: Whitened) -> Floats:
     """The square of E(r zzᵀ) (Li, 1992), with r the centred 0/1 response or its least-squares residual."""
-    response = (data.y - data.share @ data.y) / 2
+    response = data.label - data.share @ data.label
     if residuals:
         response = response - data.z @ ((data.share * response) @ data.z)
     hessian = data.moment(response)
@@ -69,8 +70,13 @@ def _fit(name: str, working_matrix: Callable[[Whitened], Floats], sample: Sample
 
 def fit_sir(sample: Sample) -> WorkingFit:
     fit = _fit("SIR", _sir, sample)
-    note = "With two classes SIR can give only one direction, that of linear discriminant analysis."
-    return replace(fit, max_dimension=1, notes=(note, *fit.notes))
+    most = sample.n_classes - 1
+    note = (
+        "With two classes SIR can give only one direction, that of linear discriminant analysis."
+        if most == 1
+        else f"With {most + 1} classes SIR can give only {most} directions, those of linear discriminant analysis."
+    )
+    return replace(fit, max_dimension=most, notes=(note, *fit.notes))
 
 
 def fit_save(sample: Sample) -> WorkingFit:
@@ -79,6 +85,7 @@ def fit_save(sample: Sample) -> WorkingFit:
 
 def fit_phd(sample: Sample, *, residuals: bool = True) -> WorkingFit:
     """The residual-based form is the one that reproduces the paper's column."""
+    require_two_classes(sample, "phd")
     fit = _fit("pHd", partial(_phd, residuals), sample)
     return replace(fit, settings=(("Based on", "residuals" if residuals else "the response"),))
 

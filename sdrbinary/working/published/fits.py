@@ -1,14 +1,18 @@
 """The two entry points: what each does about the metric, θ and the effort."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
+from sdrbinary.core.folds import classes_in_order
 from sdrbinary.core.sample import Floats, Sample
 from sdrbinary.core.spectrum import Spectrum
 from sdrbinary.core.threads import serial_blas
+from sdrbinary.working.classes import contrasts, summed
 from sdrbinary.working.fit import WorkingFit
+from sdrbinary.working.published.learners import Learner
 from sdrbinary.working.published.study import Effort, Study, row_space
 from sdrbinary.working.published.tuning import Search
 from sdrbinary.working.settings import Settings
@@ -19,16 +23,18 @@ _PILOT_LAM_FACTOR = 0.1
 _TALL_ROWS = 20_000
 """Beyond this many rows the default rank falls, to bound time and memory."""
 
+_LIGHT_CENTRES = 120
 _LIGHT = Effort(
-    rank=40,
-    classifier_rank=60,
-    search_rank=60,
-    bandwidth_rows=200,
+    rank=24,
+    classifier_rank=36,
+    search_rank=36,
+    bandwidth_rows=60,
+    centres=None,
     smoothing=1.0,
-    tol=(2e-2, 1e-2),
-    resample_tol=(2e-2, 1e-2),
-    search_tol=(0.15, 5e-2),
-    search=Search(3, 2, first=-2, step=1, patience=1, at_least=-4, lowest=-5, highest=-2),
+    tol=(5e-2, 2e-2),
+    resample_tol=(5e-2, 2e-2),
+    search_tol=(0.2, 0.1),
+    search=Search(3, 1, first=-3, step=1, patience=1, at_least=-4, lowest=-4, highest=-2),
 )
 
 
@@ -41,6 +47,7 @@ def _thorough(n_rows: int, n_columns: int) -> Effort:
         classifier_rank=int(np.clip(2 * n_columns, min(rank * 5 // 2, 1000), 1500)),
         search_rank=base,
         bandwidth_rows=1000,
+        centres=None,
         smoothing=1 / 3.5,  # the paper's rule comes to between 1/2.5 and 1/4.2 on its own designs
         tol=(3e-4, 5e-5),
         resample_tol=(1e-2, 3e-3),
@@ -57,6 +64,10 @@ def published_study(sample: Sample, settings: Settings) -> Study:
 @serial_blas()
 def fit_published(sample: Sample, settings: Settings, d: int | None) -> WorkingFit:
     """The published estimator. For d = None, θ and u(π) take a provisional dimension from the pilot."""
+    return summed(sample, [_fit_two_classes(part, settings, d) for part in contrasts(sample)])
+
+
+def _fit_two_classes(sample: Sample, settings: Settings, d: int | None) -> WorkingFit:
     study = published_study(sample, settings)
     if settings.gradient == "naive" or settings.theta is not None:
         return _Published(study).at_dimension(d)
@@ -109,10 +120,23 @@ def fit_in_metric(
     """A quick solve of (18), or of (13), on the coordinates x @ axes.
 
     `axes` (q, m) is orthonormal; `stretch` (m,) scales those coordinates for the kernel and the neighbours;
-    `theta` (m + 1,) holds the penalty factors of f and of each coordinate of the gradient.
+    `theta` (m + 1,) holds the penalty factors of f and of each coordinate of the gradient. The classes share
+    the features, the pairs, and the λ that suits the commonest.
     """
-    study = Study.prepare(sample, settings, axes * stretch, _LIGHT)
+    centres = max(_LIGHT_CENTRES, len(sample.label) // (2 * sample.n_classes))
+    study = Study.prepare(sample, settings, axes * stretch, replace(_LIGHT, centres=centres))
+    build: Callable[[Sample], Learner] = study.classifier
+    if settings.gradient == "learned":
+        build = partial(study.gradient_learner, frame=axes / np.sqrt(theta[1:]), theta_zero=theta[0])
     d = min(2, axes.shape[1])
-    if settings.gradient == "naive":
-        return study.fit(study.classifier, d)
-    return study.fit(partial(study.gradient_learner, frame=axes / np.sqrt(theta[1:]), theta_zero=theta[0]), d)
+    if sample.n_classes == 2:
+        return study.fit(build, d)
+    learner, fits = build(sample), []
+    order = classes_in_order(sample)
+    for label in order[np.argsort(-sample.class_shares[order].round(9), kind="stable")]:
+        part = replace(study, sample=sample.against_rest(label), settings=settings)
+        relabelled = replace(learner, sample=learner.sample.against_rest(label))
+        fits.append(part.fit(build, d, relabelled))
+        settings = replace(settings, lam=(fits[0].tuning.chosen,)) if fits[0].tuning else settings
+    fit = summed(sample, fits)
+    return replace(fit, settings=tuple({**dict(fit.settings), "λ": dict(fits[0].settings)["λ"]}.items()))

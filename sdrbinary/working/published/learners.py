@@ -4,7 +4,7 @@ A learner holds what does not depend on the weights of the rows, so folds and re
 weights. It rebuilds the features when asked, which keeps fits small.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -25,6 +25,10 @@ class Classifier:
     to_columns: Floats
     """Maps a gradient in these coordinates to one in the predictors."""
 
+    @property
+    def centres(self) -> Ints:
+        return np.arange(len(self.sample.y))
+
     def problem(self, weights: Floats, pis: Floats, centres: Ints) -> Problem:
         """A task for each row of `weights` and each π, on the rows `centres`."""
         features, y = self.features(self.sample.x[centres]), self.sample.y[centres]
@@ -42,33 +46,37 @@ class Classifier:
 class Pairs:
     """The pairs (i, j) of (18), and their smoothing weights."""
 
+    centres: Ints
+    """The rows j, ascending."""
     nearest: Ints | None
-    """(n, k + 1), each row first; None for all pairs."""
+    """(centres, k + 1), each centre first; None for all pairs."""
     bandwidth: float
 
     @classmethod
     def find(
         cls,
         sample: Sample,
+        n_centres: int | None,
         count: int | None,
         bandwidth: float | None,
         multiple: float,
         rng: np.random.Generator,
     ) -> "Pairs":
-        """`count` neighbours, or all pairs for None. By default s is `multiple` median pair distances."""
+        """`count` neighbours of `n_centres` rows; None is all. By default s is `multiple` median distances."""
         n_rows = len(sample.y)
-        nearest = None if count is None or count >= n_rows - 1 else nearest_neighbours(sample.x, count, rng)
+        centres = np.arange(n_rows) if n_centres is None else np.sort(rng.permutation(n_rows)[:n_centres])
+        every = count is None or count >= n_rows - 1
+        pairs = cls(centres, None if every else nearest_neighbours(sample.x, count or 0, rng, centres), 1.0)
         if bandwidth is None:
-            centres = np.arange(n_rows)
-            squared = _squared_lengths(sample.x, centres, cls(nearest, 1.0).around(centres, n_rows))
-            weight = np.broadcast_to(sample.weight[:, None], squared.shape)
+            squared = _squared_lengths(sample.x, centres, pairs.around(centres, n_rows))
+            weight = np.broadcast_to(sample.weight[centres, None], squared.shape)
             bandwidth = multiple * median_distance(squared, weight)
-        return cls(nearest, bandwidth)
+        return replace(pairs, bandwidth=bandwidth)
 
     def around(self, centres: Ints, n_rows: int) -> Ints:
         if self.nearest is None:
             return np.broadcast_to(np.arange(n_rows), (len(centres), n_rows))
-        return self.nearest[centres]
+        return self.nearest[np.searchsorted(self.centres, centres)]
 
 
 def _squared_lengths(points: Floats, centres: Ints, partners: Ints) -> Floats:
@@ -102,11 +110,15 @@ class GradientLearner:
         offsets, which Newton's preconditioner needs.
         """
         coordinates = x @ frame
-        centres = np.arange(0, len(x), 1 + len(x) // 2000)
+        centres = pairs.centres[:: 1 + len(pairs.centres) // 2000]
         partners = pairs.around(centres, len(x))[:, :50]
         offsets = (coordinates[partners] - coordinates[centres, None, :]).reshape(-1, frame.shape[1])
         rotation = np.linalg.eigh(offsets.T @ offsets)[1]
         return cls(sample, features, frame @ rotation, pairs, coordinates @ rotation, theta_zero)
+
+    @property
+    def centres(self) -> Ints:
+        return self.pairs.centres
 
     def smoothing_weights(self, centres: Ints) -> Floats:
         """ω_s(xᵢ − xⱼ), without its constant."""

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
+from sdrbinary.core.folds import most_folds
 from sdrbinary.core.limits import refuse_above_memory_limit
 from sdrbinary.core.sample import Floats, Sample
 from sdrbinary.losses import Hinge, Loss, Psi, loss_name, resolve_loss
@@ -31,6 +33,8 @@ class Effort:
     search_rank: int
     """Kernel features in cross-validation and in resamples of (18), which need less precision."""
     bandwidth_rows: int
+    centres: int | None
+    """The most rows around which (18) is expanded, or None for all. Any row may be a neighbour."""
     smoothing: float
     """The default s, as a multiple of the median distance within a pair."""
     tol: tuple[float, float]
@@ -40,12 +44,11 @@ class Effort:
 
 
 def representative(sample: Sample, size: int, seed: int) -> Sample:
-    """At most `size` rows, rich in the rarer class, and weighted back to the sample's event rate."""
+    """At most `size` rows, rich in the rarer classes, and weighted back to the sample's class shares."""
     part = sample.subsample(size, np.random.default_rng(seed))
     if part is sample:
         return sample
-    rate, drawn = sample.event_rate, part.event_rate
-    return replace(part, weight=part.weight * np.where(part.y > 0, rate / drawn, (1 - rate) / (1 - drawn)))
+    return replace(part, weight=part.weight * (sample.class_shares / part.class_shares)[part.label])
 
 
 def row_space(x: Floats, scale: Floats) -> Floats:
@@ -63,7 +66,6 @@ class Study:
     settings: Settings
     effort: Effort
     loss: Loss
-    pis: Floats
     metric: Floats
     """The kernel and the neighbour search see x @ metric."""
     features: FeatureMap
@@ -86,7 +88,11 @@ class Study:
         n_landmarks = max(effort.classifier_rank, effort.rank * 3 // 2)
         rng = np.random.default_rng([settings.seed, 1])
         features = fit_features(drawn(max(TUNING_ROWS, n_landmarks)), bandwidth, n_landmarks, rng)
-        return cls(sample, settings, effort, loss, pis, metric, features.truncated(effort.classifier_rank))
+        return cls(sample, settings, effort, loss, metric, features.truncated(effort.classifier_rank))
+
+    @cached_property
+    def pis(self) -> Floats:
+        return pi_grid(self.settings.pi, self.sample.event_rate)
 
     def classifier(self, sample: Sample) -> Classifier:
         return Classifier(replace(sample, x=sample.x @ self.metric), self.features, self.metric)
@@ -98,30 +104,40 @@ class Study:
         if isinstance(bandwidth, str):
             bandwidth = float(np.sqrt(np.median(sample.column_variances)))
         rng = np.random.default_rng([self.settings.seed, 2])
-        pairs = Pairs.find(in_metric, _neighbour_count(self.settings), bandwidth, self.effort.smoothing, rng)
+        pairs = Pairs.find(
+            in_metric,
+            self.effort.centres,
+            _neighbour_count(self.settings),
+            bandwidth,
+            self.effort.smoothing,
+            rng,
+        )
         features = self.features.truncated(self.effort.rank)
         return GradientLearner.build(in_metric, features, pairs, sample.x, frame, theta_zero)
 
     def tolerance(self, pair: tuple[float, float]) -> float:
         return pair[isinstance(self.loss, Hinge | Psi)]
 
-    @property
+    @cached_property
+    def _tuning_rows(self) -> Sample:
+        return representative(self.sample, TUNING_ROWS, self.settings.seed)
+
+    @cached_property
     def folds(self) -> int:
-        """No more than the rarer class has rows, so that every fold holds both classes."""
-        events = int(np.count_nonzero(self.sample.y > 0))
-        return min(self.effort.search.folds, events, len(self.sample.y) - events, TUNING_ROWS // 2)
+        """No more than the rarer class has rows or clusters, so that every fold holds both classes."""
+        return min(self.effort.search.folds, most_folds(self._tuning_rows))
 
     def tune(
-        self, build: Callable[[Sample], Learner], grid: tuple[float, ...] | None
+        self, build: Callable[[Sample], Learner], grid: tuple[float, ...] | None, built: Learner | None = None
     ) -> tuple[Estimator, Tuning | None]:
         """The estimator on all rows, at the λ that `grid` states or that cross-validation chooses."""
-        learner, tuning = build(self.sample), None
+        learner, tuning = built or build(self.sample), None
         if grid is not None and (len(grid) == 1 or self.folds < 2):
             lam = sorted(grid)[len(grid) // 2]
         elif self.folds < 2:
             lam = 1e-3 * lam_unit(self.sample.y, self.sample.weight, self.pis)
         else:
-            part = representative(self.sample, TUNING_ROWS, self.settings.seed)
+            part = self._tuning_rows
             search, rough = (
                 replace(self.effort.search, folds=self.folds),
                 self.tolerance(self.effort.search_tol),
@@ -133,9 +149,9 @@ class Study:
         tol = self.settings.tol or self.tolerance(self.effort.tol)
         return Estimator(learner, self.loss, self.pis, lam, tol, self.settings.max_iter), tuning
 
-    def fit(self, build: Callable[[Sample], Learner], d: int) -> WorkingFit:
-        """Tune and solve. `d` matters to the weights u(π) only."""
-        estimator, tuning = self.tune(build, self.settings.lam)
+    def fit(self, build: Callable[[Sample], Learner], d: int, built: Learner | None = None) -> WorkingFit:
+        """Tune and solve. `d` matters to the weights u(π) only; `built` is ``build(sample)``, if at hand."""
+        estimator, tuning = self.tune(build, self.settings.lam, built)
         estimator = replace(estimator, weighting_dimension=d if self.settings.pi_weighting else None)
         spectrum, solution = estimator.run(self.sample.weight)
         resample_tol = self.settings.tol or self.tolerance(self.effort.resample_tol)
@@ -165,13 +181,16 @@ class Study:
         if isinstance(learner, GradientLearner):
             nearest = learner.pairs.nearest
             count = "all" if nearest is None else nearest.shape[1] - 1
+            if len(learner.centres) < len(self.sample.y):
+                lines.append(("Centres", f"{len(learner.centres):,} of {len(self.sample.y):,} rows"))
             lines.append(("Neighbours", f"{count}, s = {learner.pairs.bandwidth:.3g}"))
         return tuple(lines)
 
     def _notes(self, estimator: Estimator, tuning: Tuning | None) -> tuple[str, ...]:
         learner, n_rows, notes = estimator.learner, len(self.sample.y), []
         if tuning is None and len(self.settings.lam or ()) != 1:
-            notes.append("One class has a single distinct row, so λ could not be cross-validated.")
+            alone = "has a single distinct row" if self.sample.cluster is None else "lies in one cluster"
+            notes.append(f"One class {alone}, so λ could not be cross-validated.")
         if tuning is not None and n_rows > TUNING_ROWS:
             notes.append(f"λ was tuned on {TUNING_ROWS:,} rows; the estimate uses all rows.")
         if tuning is not None and self.settings.lam and tuning.chosen in tuning.grid[[0, -1]]:
@@ -180,10 +199,10 @@ class Study:
             if learner.pairs.nearest is not None and n_rows > EXACT_NEIGHBOUR_ROWS:
                 notes.append(f"Neighbours were sought within cells of at most {EXACT_NEIGHBOUR_ROWS:,} rows.")
             if self.settings.smoothing_bandwidth is not None:
-                alone = np.mean(learner.smoothing_weights(np.arange(n_rows)).sum(axis=1) < 1.001)
-                if alone > 0.5:
+                isolated = np.mean(learner.smoothing_weights(learner.centres).sum(axis=1) < 1.001)
+                if isolated > 0.5:
                     notes.append(
-                        f"At this smoothing bandwidth {alone:.0%} of the rows have no neighbour of any "
+                        f"At this smoothing bandwidth {isolated:.0%} of the rows have no neighbour of any "
                         "weight, and say nothing about the gradient; the default bandwidth avoids that."
                     )
         return tuple(notes)

@@ -43,18 +43,19 @@ def cross_validate(
     if len(pis) > search.n_pis:
         pis = np.quantile(pis, (np.arange(search.n_pis) + 0.5) / search.n_pis, method="hazen")
     fold = stratified_folds(sample, search.folds, np.random.default_rng(seed))
-    rows = np.arange(len(fold))
+    rows = learner.centres
     # Weight zero removes a held-out row both as a centre and as a neighbour.
     problem = learner.problem(sample.weight * (fold != np.arange(search.folds)[:, None]), pis, rows)
-    stakes, shares = class_costs(sample.y, pis), sample.weight / sample.total
+    judged, fold = sample.take(rows), fold[rows]
+    stakes, shares = class_costs(judged.y, pis), judged.weight / judged.total
     curve: dict[float, tuple[float, float]] = {}
 
     def visit(lam: float, start: Solution | None) -> Solution:
         solution = solve(problem, loss, lam, tol=tol, start=start)
         scores = problem.values(solution.coefficients[:, :, :1]).reshape(len(rows), search.folds, -1)
-        costs = (stakes * (scores[rows, fold] * sample.y[:, None] <= 0)).mean(axis=1)
+        costs = (stakes * (scores[np.arange(len(rows)), fold] * judged.y[:, None] <= 0)).mean(axis=1)
         mean = float(shares @ costs)
-        curve[lam] = round(mean, 12), float(np.sqrt(shares @ (costs - mean) ** 2 / sample.total))
+        curve[lam] = round(mean, 12), float(np.sqrt(shares @ (costs - mean) ** 2 / judged.total))
         return solution
 
     def best() -> float:

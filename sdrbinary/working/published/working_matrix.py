@@ -27,13 +27,14 @@ class Estimator:
     start: Solution | None = None
 
     def run(self, weight: Floats) -> tuple[Spectrum, Solution]:
-        centres = np.flatnonzero(weight)
+        drawn = weight[self.learner.centres] > 0
+        centres = self.learner.centres[drawn]
         problem = self.learner.problem(weight[None, :], self.pis, centres)
-        start = self.start and self.start.of_centres(centres)
+        start = self.start and self.start.of_centres(drawn)
         solution = solve(problem, self.loss, self.lam, tol=self.tol, max_iter=self.max_iter, start=start)
 
         to_columns = self.learner.to_columns
-        roots = np.sqrt(weight[centres] / weight.sum())
+        roots = np.sqrt(weight[centres] / weight[centres].sum())
         by_pi = np.zeros((len(self.pis), to_columns.shape[1], to_columns.shape[1]))
         for block in row_blocks(len(centres), 1024):
             gradients = self.learner.gradients(problem, solution.coefficients, centres, block)

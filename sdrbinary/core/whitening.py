@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sdrbinary.core.limits import refuse_above_memory_limit
-from sdrbinary.core.sample import Floats, Sample
+from sdrbinary.core.sample import Floats, Ints, Sample
 from sdrbinary.core.spectrum import Spectrum
 
 _RANK_CUT = 1e-11
@@ -16,7 +16,7 @@ class Whitened:
     """The rows of positive weight, in the principal axes of their correlation matrix."""
 
     z: Floats
-    y: Floats
+    label: Ints
     share: Floats
     """The weights, summing to one."""
     axes: Floats
@@ -64,4 +64,4 @@ class Whitener:
         kept = correlation.values > _RANK_CUT * correlation.values[0]
         axes = correlation.vectors[:, kept]
         whiten = axes / np.sqrt(correlation.values[kept] + self.ridge)
-        return Whitened(centred @ whiten, rows.y, share, axes, whiten / self.scale[:, None])
+        return Whitened(centred @ whiten, rows.label, share, axes, whiten / self.scale[:, None])
