@@ -101,13 +101,13 @@ def _inside(risk: Floats) -> Floats:
 
 
 def spread_rows(log_odds: Floats, weight: Floats, most: int = MOST_ROWS) -> tuple[Ints, Floats]:
-    """The rows to average over and their weights: all, or `most` at even steps of the fitted log odds.
+    """The rows to average over and their weights: all, or `most` at even steps of the (n, K − 1) log odds.
 
     Effects vary mostly with the risk, so these stand for the table far better than a random sample.
     """
     if len(weight) <= most:
         return np.arange(len(weight)), weight
-    order = np.argsort(log_odds, kind="stable")
+    order = np.lexsort((log_odds.max(axis=1), log_odds.argmax(axis=1)))
     mass = np.cumsum(weight[order])
     rows, times = np.unique(
         order[np.searchsorted(mass, (np.arange(most) + 0.5) * mass[-1] / most)], return_counts=True

@@ -30,3 +30,12 @@ def leading_rows(loadings: Floats, most: int) -> Ints:
         return np.arange(len(loadings))
     size = (loadings**2).sum(axis=1)
     return np.sort(np.argsort(-size, kind="stable")[: min(most, np.count_nonzero(size))])
+
+
+def by_class(
+    values: Floats, rows: pd.Index, classes: Sequence[Hashable], name: str
+) -> pd.Series | pd.DataFrame:
+    """(n, K) values: the event's as a Series, or a column for each of more than two classes."""
+    if len(classes) == 2:
+        return pd.Series(values[:, 1], index=rows, name=name)
+    return pd.DataFrame(values, index=rows, columns=as_index(classes))

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from sdrbinary.core.sample import Floats
 from sdrbinary.core.weights import Reading
 
@@ -71,6 +73,12 @@ class AdjustedRecord:
     lower: Floats
     upper: Floats
     pvalue: Floats
+
+    @property
+    def ratios(self) -> Floats:
+        """(3, K − 1, a): the odds ratios and their limits."""
+        with np.errstate(over="ignore"):  # a column in tiny units has a vast ratio per unit
+            return np.exp([self.coef, self.lower, self.upper])
 
 
 @dataclass(frozen=True, eq=False)
