@@ -10,7 +10,7 @@ _MOST_ROWS = 1000
 
 
 def association_pvalue(sample: Sample, seed: int) -> float:
-    """A Gaussian-kernel score test of "y is independent of x", on at most 1,000 rows.
+    """A kernel score test of "y is independent of x", on at most 1,000 rows.
 
     The statistic sums K(xᵢ, xⱼ) rᵢᵀrⱼ, with r the weighted and centred class indicators, over the pairs that
     are independent: rows of different clusters, or different draws. It is judged against random signs for
@@ -31,15 +31,26 @@ def association_pvalue(sample: Sample, seed: int) -> float:
     return float(chdtrc(df, max(df + statistic * np.sqrt(df / second), 0.0)))
 
 
+def _kernel(sample: Sample) -> Floats:
+    """A centred Gaussian kernel, which mostly sees means, plus its square, which sees spreads, at one size."""
+    share = sample.weight / sample.total
+
+    def centred(kernel: Floats) -> Floats:
+        kernel -= share @ kernel
+        kernel -= (kernel @ share)[:, None]
+        return kernel / np.sqrt(share @ kernel**2 @ share or 1.0)
+
+    squared = squared_distances(sample.x, sample.x)
+    gaussian = centred(np.exp(-squared / (2 * between_class_distance(sample) ** 2)))
+    return gaussian + centred(gaussian**2)
+
+
 def _products(sample: Sample) -> tuple[Floats, Floats]:
     """The statistic's terms between the kinds of independent unit, and how many there are of each kind."""
     share = sample.weight / sample.total
-    kernel = np.exp(-squared_distances(sample.x, sample.x) / (2 * between_class_distance(sample) ** 2))
-    kernel -= share @ kernel
-    kernel -= (kernel @ share)[:, None]
     copies = np.maximum(sample.draws, 1.0) if sample.cluster is None else np.ones(len(share))
     residuals = (np.eye(sample.n_classes)[sample.label] - sample.class_shares) * (share / copies)[:, None]
-    products = kernel * (residuals @ residuals.T)
+    products = _kernel(sample) * (residuals @ residuals.T)
     if sample.cluster is None:
         return products, copies
     cluster = groups(sample)

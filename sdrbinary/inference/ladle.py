@@ -17,6 +17,8 @@ from sdrbinary.working.fit import WorkingFit
 
 RULES = ("scaled", "paper")
 _NULL_EIGENVALUE = 1e-12
+_ALWAYS_REACHED = 9
+"""Luo and Li try every k < p up to ten columns, and more columns should not allow fewer directions."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +44,9 @@ def _rank(working: WorkingFit) -> int:
     return min(rank, working.max_dimension or rank)
 
 
-def _largest_candidate(p: int) -> int:
-    """Luo and Li's range, p − 1 up to ten columns and then ⌊p / log p⌋, but never shrinking as p grows."""
-    return p if p <= 3 else max(min(p - 1, 9), math.floor(p / math.log(p)))
+def _paper_candidates(p: int) -> int:
+    """How many k there are below ⌊p / log p⌋; all of them where that is p or more."""
+    return p if p <= 2 else math.floor(p / math.log(p))
 
 
 def _squared_changes(fitted: Spectrum, moved: Spectrum) -> tuple[float, float]:
@@ -95,15 +97,19 @@ def _resampled(working: WorkingFit, most: int, n_boot: int, run: Run) -> tuple[F
 
 
 def _scaled(working: WorkingFit, n_boot: int, run: Run) -> tuple[Floats, Floats]:
-    rank = _rank(working)
-    if rank == 0:
+    p, values = working.sample.x.shape[1], working.spectrum.values[: _rank(working)]
+    if len(values) == 0:
         return np.zeros(1), np.zeros(1)
-    most = min(rank, _largest_candidate(working.sample.x.shape[1]))
-    variation, (noise, minor_noise) = _resampled(working, most, n_boot, run)
+    usual = p if p <= 3 else max(2, _paper_candidates(p) - 1)
+    furthest = min(len(values), max(usual, min(p - 1, _ALWAYS_REACHED)))
+    variation, (noise, minor_noise) = _resampled(working, furthest, n_boot, run)
+    # Past the paper's range a direction must stand out of the noise. As k nears p, f falls to zero anyway.
+    count = 1 + max(usual, np.count_nonzero(values > minor_noise / 2))
     with serial_blas():
         pvalue = association_pvalue(working.sample, run.seed)
-    phi = _phi(working.spectrum.values[:rank], noise, minor_noise, pvalue)
-    return variation / (1 + variation.sum()), phi[: most + 1]
+    phi = _phi(values, np.inf if working.metric_from_labels else noise, minor_noise, pvalue)
+    variation = variation[:count]
+    return variation / (1 + variation.sum()), phi[: len(variation)]
 
 
 def _as_published(working: WorkingFit, n_boot: int, run: Run) -> tuple[Floats, Floats]:
@@ -112,7 +118,7 @@ def _as_published(working: WorkingFit, n_boot: int, run: Run) -> tuple[Floats, F
     # A wide table's matrix has no eigenvectors past its rows. They would be arbitrary, with f⁰ = 1.
     most = min(p - 1, len(values))
     variation = _resampled(working, most, n_boot, run)[0]
-    count = min(_rank(working) + 1, p if p <= 2 else math.floor(p / math.log(p)))
+    count = min(_rank(working) + 1, _paper_candidates(p))
     phi = np.append(values, 0.0) / (1 + values.sum())
     return variation[:count] / (1 + variation.sum() + p - 1 - most), phi[:count]
 

@@ -88,4 +88,4 @@ def starting_fit(sample: Sample, settings: Settings, rng: np.random.Generator) -
     axes, share = _leading(spectrum, MAX_AXES)
     # As in section 4.2, θ is larger where the pilot sees less; here along its own axes, not the predictors.
     theta = np.r_[1.0, sample.column_variances.mean() / share]
-    return fit_in_metric(sample, settings, axes, share**0.25, theta)
+    return replace(fit_in_metric(sample, settings, axes, share**0.25, theta), metric_from_labels=True)

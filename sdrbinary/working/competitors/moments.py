@@ -74,7 +74,7 @@ def fit_sir(sample: Sample) -> WorkingFit:
     note = (
         "With two classes SIR can give only one direction, that of linear discriminant analysis."
         if most == 1
-        else f"With {most + 1} classes SIR can give only {most} directions, those of linear discriminant analysis."
+        else f"With {most + 1} classes SIR can give only {most} directions, the linear discriminants."
     )
     return replace(fit, max_dimension=most, notes=(note, *fit.notes))
 

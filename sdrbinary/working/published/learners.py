@@ -62,7 +62,7 @@ class Pairs:
         multiple: float,
         rng: np.random.Generator,
     ) -> "Pairs":
-        """`count` neighbours of `n_centres` rows; None is all. By default s is `multiple` median distances."""
+        """`count` neighbours of `n_centres` rows; None is all. s defaults to `multiple` median distances."""
         n_rows = len(sample.y)
         centres = np.arange(n_rows) if n_centres is None else np.sort(rng.permutation(n_rows)[:n_centres])
         every = count is None or count >= n_rows - 1
