@@ -1,8 +1,6 @@
-"""Fits as R objects, and R data frames as input. The R package lives beside this file.
+"""Fits as R objects. `export` serves Python, `session` serves R, and the R package lies beside them."""
 
-rpy2 is imported on first use, so this module also loads inside an R session, through reticulate.
-"""
+from pathlib import Path
 
-from .bridge import R_PACKAGE, from_r, to_r, to_rds
-
-__all__ = ["R_PACKAGE", "from_r", "to_r", "to_rds"]
+R_PACKAGE = Path(__file__).resolve().parent / "sdrbinary"
+"""The sources of the R package."""

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from sdrbinary.api.results import Results
 from sdrbinary.api.resampling import Ladle
+from sdrbinary.api.results import Results
 from sdrbinary.refine.hermite import CLIP_RADIUS
 from sdrbinary.refine.link import Link
 from sdrbinary.reports.account import inference_note

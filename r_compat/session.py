@@ -10,11 +10,11 @@ import pandas as pd
 
 from sdrbinary.api import estimators
 from sdrbinary.api.results import Results
+from sdrbinary.core.library_path import own_libraries_first
 from sdrbinary.core.sample import Floats
 from sdrbinary.design import ModelMatrix
 from sdrbinary.design.columns import learn_variable
 
-from .libraries import own_libraries_first
 from .record import Fields, estimate_fields, inference_fields, ladle_fields, packed
 
 _PANDAS_REMEDY = re.compile(r"(?<=\.) (Drop it|Read the file)\b[^']*('category'[^']*)?$")

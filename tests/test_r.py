@@ -12,7 +12,8 @@ import pandas as pd
 import pytest
 
 import sdrbinary as sdr
-from sdrbinary.r_compat import R_PACKAGE, from_r
+from sdrbinary.design.r_frames import from_r
+from sdrbinary.r_compat import R_PACKAGE
 from tests.tables import mixed
 from vignettes.check_r import check_r_page, install_r_package, run_r
 
@@ -55,9 +56,9 @@ def r():
         has_r_packages() and importlib.util.find_spec("rpy2"),
         "R with its test packages and rpy2 (make setup-r)",
     )
-    from sdrbinary.r_compat.bridge import _rpy2
+    from sdrbinary.core.embedded_r import rpy2
 
-    return _rpy2().robjects.r
+    return rpy2().robjects.r
 
 
 def assert_r_predicts(fit, frame, rscript, folder, prepare="", **settings):

@@ -272,13 +272,13 @@ class Results:
 
     def to_r(self) -> Any:
         """This fit as an object of class ``sdrbinary`` in the embedded R."""
-        from sdrbinary.r_compat import to_r
+        from sdrbinary.r_compat.export import to_r
 
         return to_r(self)
 
     def to_rds(self, path: str | os.PathLike[str]) -> None:
         """Save that object for R's ``readRDS``."""
-        from sdrbinary.r_compat import to_rds
+        from sdrbinary.r_compat.export import to_rds
 
         to_rds(self, path)
 

@@ -66,7 +66,7 @@ def as_frame(table: Any, what: str) -> pd.DataFrame:
     if isinstance(table, pd.DataFrame):
         return table
     if _library(table) == "rpy2":
-        from sdrbinary.r_compat import from_r
+        from sdrbinary.design.r_frames import from_r
 
         return from_r(table)
     if _library(table) == "polars" and hasattr(table, "get_columns"):

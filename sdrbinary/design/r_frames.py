@@ -1,0 +1,33 @@
+"""R's data frames, matrices and vectors, as rpy2 holds them."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sdrbinary.core.embedded_r import r_package
+
+
+def _series(column: Any) -> Any:
+    (kind,), values, levels = column
+    numbers = np.array(values.memoryview()) if len(values) else np.empty(0)
+    if kind in ("factor", "character"):
+        labels = pd.Categorical.from_codes(np.nan_to_num(numbers).astype(int) - 1, list(levels))
+        return labels if kind == "factor" else np.asarray(labels, dtype=object)
+    missing = np.isnan(numbers)
+    numbers[missing] = np.nan  # R's NA is a signalling NaN, which makes NumPy warn
+    if kind == "time":
+        return pd.to_datetime(numbers, unit="s")
+    if kind == "double":
+        return numbers
+    plain, nullable = {"logical": (bool, "boolean"), "integer": (int, "Int64")}[kind]
+    return pd.array(numbers, dtype="Float64").astype(nullable) if missing.any() else numbers.astype(plain)
+
+
+def from_r(table: Any) -> pd.DataFrame:
+    """An R data frame, matrix or vector as a DataFrame, with its factor levels, row names and NAs."""
+    problem, names, rows, columns = r_package()["flatten_table"](table)
+    if len(problem):
+        raise ValueError(problem[0])
+    frame = pd.DataFrame(dict(enumerate(map(_series, columns))), index=pd.Index(list(rows)))
+    return frame.set_axis(list(names), axis="columns")
