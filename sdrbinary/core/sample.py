@@ -104,6 +104,10 @@ class Sample:
         """The same rows under other weights, without those of weight zero."""
         return replace(self, weight=weight).take(weight > 0)
 
+    def scaled(self, factor: float) -> "Sample":
+        """With the weights times `factor`, and as many draws as before."""
+        return self if factor == 1 else replace(self, weight=factor * self.weight, units=self.draws)
+
     def against_rest(self, label: int) -> "Sample":
         """Two classes: `label` is the event."""
         return replace(self, label=(self.label == label).astype(np.intp), n_classes=2)

@@ -1,7 +1,10 @@
-"""Refinement, this package's extension of wOPG: directions and a smooth link, fitted together."""
+"""Refinement, this package's extension of wOPG: directions and a smooth link, fitted together.
 
-from sdrbinary.refine.calibration import unrefined_link
-from sdrbinary.refine.link import Link
-from sdrbinary.refine.refinement import Refinement, fit_refined, fix_signs
+The equation numbers (R1), (R2), ... are those of docs/refinement.md.
+"""
 
-__all__ = ["Link", "Refinement", "fit_refined", "fix_signs", "unrefined_link"]
+from sdrbinary.refine.refinement import Refinement, fit_refined
+from sdrbinary.refine.risk import RiskModel
+from sdrbinary.refine.unrefined import oriented, unrefined_risk
+
+__all__ = ["Refinement", "RiskModel", "fit_refined", "oriented", "unrefined_risk"]

@@ -6,112 +6,89 @@ import numpy as np
 from scipy.special import entr
 
 from sdrbinary.core.sample import Floats, Sample
-from sdrbinary.core.spectrum import Spectrum
-from sdrbinary.core.subspace import aligned
-from sdrbinary.core.threads import serial_blas
-from sdrbinary.refine.hermite import hermite_basis
-from sdrbinary.refine.likelihood import Linearised, linearise, over_blocks
-from sdrbinary.refine.link import Link
-from sdrbinary.refine.model import MAX_DIMENSION, Model, enriched, start_model
-from sdrbinary.refine.outliers import tame
-from sdrbinary.refine.space import Predictors, Rows
-from sdrbinary.working.fit import WorkingFit
-from sdrbinary.working.published.tuning import stratified_folds
-
-_FOLDS = 5
-_DOUBT_RANK = 40
-_SMALL_TABLE = 200
+from sdrbinary.refine import control
+from sdrbinary.refine.model.basis import LinkBasis
+from sdrbinary.refine.model.criterion import Criterion
+from sdrbinary.refine.model.fitting import Model, at_point, fit_model
+from sdrbinary.refine.model.likelihood import Local
+from sdrbinary.refine.model.parameters import Point
+from sdrbinary.refine.model.prior import Prior
+from sdrbinary.refine.model.space import Rows, Space, over_blocks
+from sdrbinary.refine.risk import Link
 
 
-def _held_out_steps(local: Linearised, model: Model) -> Floats:
-    """(parameters, n): the change in the fit when one copy of a row is left out, by one Newton step, (R9)."""
-    pull = model.covariance @ local.jacobian
-    leverage = np.minimum(local.variance * np.einsum("kn,kn->n", pull, local.jacobian), 0.99)
-    return pull * (-local.residual / (1 - leverage))
+def is_flattered(sample: Sample, n_parameters: float) -> bool:
+    """With few parameters for the rows, holding a row out changes nothing that a link would notice."""
+    return n_parameters > control.FLATTERY * (1 - sample.class_shares.max()) * sample.total
 
 
-def held_out_scores(data: Rows, model: Model) -> Floats:
-    """(n, d): each row's whitened scores, along the directions that the other rows would have given."""
+def held_out_scores(model: Model, cluster_effect: float) -> Floats:
+    """(n, d): each row's scores along the directions that the other rows would have given, by (R9)."""
+    data, root, outputs = model.data, model.laplace.root, len(model.point.link)
+    own = cluster_effect * data.sample.weight / data.sample.draws
 
     def of_block(rows: slice) -> Floats:
-        local = linearise(data, model.point, rows)
-        steps, outside = _held_out_steps(local, model), local.coordinates[model.d :]
-        scores = local.coordinates[: model.d].copy()
-        for k, tilt in enumerate(model.point.tilts):
-            scores[k] += np.einsum("kn,kn->n", steps[tilt], outside)
-        return scores.T
-
-    return np.concatenate(over_blocks(data.z.shape[1], of_block))
-
-
-def held_out_loss(data: Rows, model: Model) -> float:
-    """The leave-one-out log loss, summed over the rows."""
-
-    def of_block(rows: slice) -> float:
-        local = linearise(data, model.point, rows)
-        log_odds = local.log_odds + np.einsum("kn,kn->n", _held_out_steps(local, model), local.jacobian)
-        return float(local.weight @ np.logaddexp(0.0, -local.y * log_odds))
-
-    return sum(over_blocks(data.z.shape[1], of_block))
-
-
-def _is_flattered(sample: Sample, n_loadings: int) -> bool:
-    """With few loadings for the rows, holding a row out changes nothing that a link would notice."""
-    return n_loadings > 0.005 * min(sample.event_rate, 1 - sample.event_rate) * sample.total
-
-
-def _link(sample: Sample, model: Model, centre: Floats, whitening: Floats) -> Link:
-    """Averaging the logistic over a normal of variance v divides its argument by about √(1 + πv/8).
-
-    The posterior is normal where the classes overlap. Where they separate, its spread is all towards a
-    steeper link and is no cause for doubt. So v is scaled by the share of the null deviance that remains.
-    It is raised for a small table, where the choice of the model, which v leaves out, is itself in doubt.
-    """
-    basis, rate = model.point.basis, sample.event_rate
-    overlap = model.loss / (sample.total * (entr(rate) + entr(1 - rate)))
-    spread = Spectrum.of_matrix(model.covariance[: basis.size, : basis.size])
-    variances = spread.values * overlap * (1 + _SMALL_TABLE / sample.total)
-    doubt = (spread.vectors * np.sqrt(variances * np.pi / 8)).T[:_DOUBT_RANK]
-    return Link(centre, whitening, basis, model.point.coefficients, np.ascontiguousarray(doubt))
-
-
-def fit_link(scores: Floats, sample: Sample) -> Link:
-    """The penalised smooth link of the classes of `sample` on `scores` (n, d)."""
-    d = scores.shape[1]
-    if d == 0:
-        return Link(
-            np.empty(0), np.empty((0, 0)), hermite_basis(0, 1), np.array([sample.log_odds]), np.empty((0, 1))
+        local = Local(data, model.point, rows)
+        units = (np.broadcast_to(unit[:, None], local.eta.shape) for unit in np.eye(outputs))
+        pulls = np.stack([local.jacobian(unit).T @ root.T for unit in units], axis=1)
+        variance = np.einsum("abn,cbn->nac", local.root, local.root) * own[rows, None, None]
+        leverage = variance @ (pulls @ pulls.transpose(0, 2, 1))
+        residual = np.linalg.solve(
+            1.01 * np.eye(outputs) - leverage / cluster_effect, (local.residual * own[rows]).T[:, :, None]
         )
-    tamed = tame(replace(sample, x=scores, term=np.arange(d)))
-    mean = tamed.sample.weight @ tamed.sample.x / sample.total
-    sample = replace(tamed.sample, x=tamed.sample.x - mean)
-    data = Rows.of(sample, Predictors(sample).everything)
-    model = enriched(
-        data, start_model(data, data.space.frame(np.eye(d, min(data.space.rank, MAX_DIMENSION))))
+        change = np.einsum("nap,na->np", pulls, residual[:, :, 0]) @ root[:, model.point.direction_block]
+        outside = local.coordinates - model.laplace.dual @ local.scores
+        return local.scores.T - np.einsum("nkj,jn->nk", change.reshape(len(change), model.d, -1), outside)
+
+    return np.concatenate(over_blocks(len(own), of_block))
+
+
+def box_of(scores: Floats, basis: LinkBasis) -> tuple[Floats, Floats]:
+    """Where the data end. The last few rows could not hold a curve on their side, so it ends before them."""
+    if not basis.degree:
+        return np.full(basis.d, -np.inf), np.full(basis.d, np.inf)
+    edge = min(control.EDGE_ROWS, len(scores) // 20)
+    lower, upper = np.partition(scores, (edge, len(scores) - 1 - edge), axis=0)[[edge, -1 - edge]]
+    return lower, upper
+
+
+def rows_of_scores(sample: Sample, scores: Floats) -> Rows:
+    """With `scores` (n, d) as the only predictors."""
+    every = np.arange(d := scores.shape[1])
+    space = Space(every, every, d, np.eye(d), every, np.ones(d, dtype=bool))
+    return Rows(replace(sample, x=scores, term=every), space)
+
+
+def fit_on_scores(
+    sample: Sample, scores: Floats, basis: LinkBasis, coefficients: Floats, prior: Prior
+) -> Model:
+    """The link alone, from `coefficients`."""
+    data = rows_of_scores(sample, np.clip(scores, *box_of(scores, basis)))
+    point = Point(basis, coefficients, np.eye(basis.d), directions_fixed=True)
+    return fit_model(at_point(data, point, prior), Criterion.without_selection(basis.d))
+
+
+def moderated_link(model: Model) -> Link:
+    """The link of a model from `fit_on_scores`, drawn towards even odds as far as it is in doubt, (R10).
+
+    Averaging the logistic over a normal of variance v divides its argument by about √(1 + πv/8). Here v is
+    fitted by a + b‖h‖², so that the map is monotone. Where the classes separate, the posterior's spread is
+    all towards a steeper link, so v is scaled by the share of the null deviance that remains.
+    """
+    sample, point = model.data.sample, model.point
+    link = Link(point.basis, point.link, *box_of(sample.x, point.basis))
+    if model.d == 0:
+        return link
+    features = link.features(sample.x[:: 1 + len(sample.x) // control.SEARCH_ROWS])
+    root = model.laplace.root.reshape(-1, *point.coefficients.shape)[:, :, : point.basis.size].reshape(
+        -1, point.basis.size
     )
-    whitening = model.directions / tamed.scale[:, None]
-    return _link(sample, model, tamed.centre + mean * tamed.scale, whitening)
-
-
-def refined_link(data: Rows, model: Model) -> Link:
-    """A link on the model's whitened scores."""
-    if model.d == 0 or _is_flattered(data.sample, model.d * (model.space.rank - model.d)):
-        return fit_link(held_out_scores(data, model), data.sample)
-    return _link(data.sample, model, np.zeros(model.d), np.eye(model.d))
-
-
-@serial_blas()
-def unrefined_link(sample: Sample, working: WorkingFit, basis: Floats, seed: int) -> Link:
-    """A link on ``sample.x @ basis``, where `basis` holds the leading directions of `working`."""
-    scores, (q, d) = sample.x @ basis, basis.shape
-    whole = len(working.sample.y) == len(sample.y)
-    if (
-        whole
-        and _is_flattered(sample, d * (q - d))
-        and min(np.sum(sample.y > 0), np.sum(sample.y < 0)) >= _FOLDS
-    ):
-        fold = stratified_folds(sample.y, _FOLDS, np.random.default_rng(seed))
-        for held in (fold == k for k in range(_FOLDS)):
-            others = working.resolve(np.where(held, 0.0, sample.weight)).basis(d)
-            scores[held] = sample.x[held] @ aligned(others, basis)
-    return fit_link(scores, sample)
+    variance = np.sum((root.T @ root) @ features * features, axis=0) / len(point.link)
+    size = np.sum((link.coefficients @ features) ** 2, axis=0)
+    weight = np.exp(-np.sqrt(size) * control.MW)
+    fitted = np.linalg.lstsq(np.column_stack([weight, weight * size]), weight * variance, rcond=None)[0]
+    overlap = model.loss / (sample.total * entr(sample.class_shares).sum())
+    constant, growth = np.maximum(fitted, 0.0) * (
+        control.MODERATION * np.pi / 8 * overlap * (1 + control.SMALL / sample.total)
+    )
+    return replace(link, moderation=(1 + constant, growth))

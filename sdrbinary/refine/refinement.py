@@ -1,76 +1,67 @@
 """The default estimator: wOPG's directions, refined with a smooth link by penalised likelihood."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
-from scipy.special import chdtrc
 
+from sdrbinary.core.progress import Report
 from sdrbinary.core.sample import Floats, Sample
 from sdrbinary.core.threads import serial_blas
-from sdrbinary.refine import inference
-from sdrbinary.refine.calibration import refined_link
-from sdrbinary.refine.fitter import Fitter
-from sdrbinary.refine.link import Link
-from sdrbinary.refine.model import Model, enriched, fit_model
-from sdrbinary.refine.outliers import FENCE, Tamed, tame
-from sdrbinary.refine.search import Ladder, Search
-from sdrbinary.refine.space import MAX_RANK, Predictors, Rows
-from sdrbinary.refine.starts import by_importance
+from sdrbinary.refine import control
+from sdrbinary.refine.calibration import box_of, fit_on_scores, held_out_scores, is_flattered, moderated_link
+from sdrbinary.refine.correction import Correction
+from sdrbinary.refine.marginals import Marginals, skewed_columns
+from sdrbinary.refine.model.fitting import Model, at_point, fit_model
+from sdrbinary.refine.model.ordering import by_importance
+from sdrbinary.refine.model.space import Rows
+from sdrbinary.refine.prepared import Prepared
+from sdrbinary.refine.risk import Link, RiskModel
+from sdrbinary.refine.unrefined import best_link, oriented
 from sdrbinary.working.fit import WorkingFit
 from sdrbinary.working.settings import Settings
 from sdrbinary.working.start import starting_fit
 
-START_ROWS = 1000
-SEARCH_ROWS = 2000
-CHOICE_ROWS = 20_000
-"""The most rows for the working matrix, for the search from many starts, and for the choice of d."""
-
 _TOLERANCE = 1e-2
 _MAX_STEPS = 200
-
-
-def fix_signs(basis: Floats) -> Floats:
-    """Make the entry of largest magnitude in each column positive."""
-    largest = np.take_along_axis(basis, np.abs(basis).argmax(axis=0)[None], axis=0)
-    return basis * np.where(largest < 0, -1.0, 1.0) + 0.0  # adding zero clears the sign of −0
+"""The defaults of `tol` and `max_iter`, for the last fit."""
 
 
 @dataclass(frozen=True, eq=False)
 class Start:
     """All of a refinement that does not depend on d."""
 
-    tamed: Tamed
+    sample: Sample
     settings: Settings
     select: bool
+    standardized: bool
+    prepared: Prepared
+    marginals: Marginals | None
     working: WorkingFit
 
-    def basis(self, data: Rows, model: Model, d: int) -> Floats:
-        """On the scale of the original sample. The working matrix supplies directions past the model's."""
-        scale = self.tamed.scale[:, None]
-        basis = by_importance(data, model, model.directions / scale)
-        if model.d < d:
-            rest = self.working.spectrum.basis(d) / scale
-            rest -= basis @ (basis.T @ rest)
-            basis = np.hstack([basis, np.linalg.svd(rest, full_matrices=False)[0][:, : d - model.d]])
-        return fix_signs(basis)
+    @property
+    def tolerance(self) -> float:
+        return self.settings.tol or _TOLERANCE
 
-    def link(self, data: Rows, model: Model, basis: Floats) -> Link:
-        """On the scores along `basis`."""
-        link, whitening = refined_link(data, model), basis.T @ (model.directions / self.tamed.scale[:, None])
-        centre = self.tamed.centre @ basis + link.centre @ np.linalg.pinv(whitening)
-        return replace(link, centre=centre, whitening=whitening @ link.whitening)
+    def basis(self, prepared: Prepared, model: Model, d: int) -> Floats:
+        """On the sample's own columns. The working matrix supplies any directions past the model's."""
+        basis = by_importance(model, prepared.columns.to_recoded(model.loadings)[: self.sample.x.shape[1]])
+        if model.d < d:
+            rest = self.working.spectrum.basis(d)
+            rest = np.linalg.svd(rest - basis @ (basis.T @ rest), full_matrices=False)[0][:, : d - model.d]
+            basis = np.hstack([basis, oriented(self.sample, rest)])
+        return basis
 
 
 @dataclass(frozen=True, eq=False)
 class Refinement:
     start: Start
+    prepared: Prepared
     model: Model
     basis: Floats
     """(q, d), orthonormal, with zero rows for dropped columns."""
-    link: Link
     evidence: dict[int, float]
-    """The log evidence for each candidate d, relative to d = 0."""
-    evidence_rows: int
+    """The criterion of each d that was tried, relative to d = 0."""
 
     @property
     def working(self) -> WorkingFit:
@@ -78,29 +69,90 @@ class Refinement:
 
     @property
     def converged(self) -> bool:
-        return self.working.converged and self.model.decrement <= (self.start.settings.tol or _TOLERANCE)
+        return self.working.converged and self.model.laplace.decrement <= self.start.tolerance
 
     @property
     def optimality(self) -> float:
-        return max(self.working.optimality, self.model.decrement)
+        return max(self.working.optimality, self.model.laplace.decrement)
+
+    @cached_property
+    def correction(self) -> Correction:
+        with serial_blas():
+            return Correction.of(self.prepared, self.model, self.start.sample)
+
+    @cached_property
+    @serial_blas()
+    def risk(self) -> RiskModel:
+        model, sample, columns = self.model, self.prepared.sample, self.prepared.columns
+        point, freedom = model.point, model.laplace.freedom
+        adjust = (
+            point.adjust if sample.adjust is None else self.correction.adjusting(point.adjust.shape[1])[0]
+        )
+        mean_offset = 0.0 if sample.offset is None else float(sample.weight @ sample.offset / sample.total)
+        point, flattered = (
+            point.shifted(np.array(mean_offset)),
+            model.d > 0 and is_flattered(sample, freedom.total),
+        )
+        scores = (
+            held_out_scores(model, self.prepared.cluster_effect) if flattered else sample.x @ model.loadings
+        )
+        if flattered or sample.adjust is not None:
+            known = (
+                np.zeros((len(scores), 1)) if sample.offset is None else sample.offset[:, None] - mean_offset
+            )
+            known = known if sample.adjust is None else known + sample.adjust @ adjust.T
+            alone = replace(sample, adjust=None, offset=known)
+            link = moderated_link(fit_on_scores(alone, scores, point.basis, point.link, model.prior))
+        else:
+            link = Link(point.basis, point.link, *box_of(scores, point.basis))
+        family, index = model.data.family, columns.to_recoded(model.loadings)
+        link = replace(link, shift=family.predictor_of(self.start.sample.class_shares / sample.class_shares))
+        return RiskModel(
+            family,
+            columns.recoding,
+            columns.centre,
+            index,
+            link,
+            adjust,
+            mean_offset,
+            self.basis,
+            freedom.total,
+        )
+
+    @cached_property
+    @serial_blas()
+    def shares(self) -> Floats:
+        """(d,): the part of the explained deviance that each direction adds to those before it."""
+        model, d = self.model, self.basis.shape[1]
+        if d <= 1:
+            return np.ones(d)
+        part = self.prepared.sample.subsample(2 * control.SEARCH_ROWS, np.random.default_rng(0))
+        # The QR factors turn the whitened scores so that the first k span the first k reported directions.
+        reported = self.basis[:, : model.d].T @ self.risk.index[: len(self.basis)]
+        scores = part.x @ (model.loadings @ np.linalg.qr(np.linalg.pinv(reported))[0])
+        losses = np.minimum.accumulate([best_link(part, scores[:, :k]).loss for k in range(model.d + 1)])
+        gains = np.pad(-np.diff(losses), (0, d - model.d)) + 1e-300
+        return gains / gains.sum()
+
+    @property
+    def skewed(self) -> tuple[int, ...]:
+        """The columns in use for which a curve is worth trying."""
+        candidates = np.flatnonzero(self.prepared.columns.numeric[: len(self.basis)] & self.basis.any(axis=1))
+        return () if self.start.marginals else skewed_columns(self.start.sample, candidates)
 
     @property
     def notes(self) -> tuple[str, ...]:
-        tamed, notes = self.start.tamed, []
-        if len(tamed.sample.y) > START_ROWS:
-            rows = self.evidence_rows
-            choice = f", and d was weighed on {rows:,}" if rows < len(tamed.sample.y) else ""
+        notes, recoding, x = [], self.prepared.columns.recoding, self.start.sample.x
+        if len(x) > control.START_ROWS:
             notes.append(
-                f"The working matrix comes from {START_ROWS:,} rows sampled by class{choice}; "
-                "the directions and the link use every row."
+                f"The working matrix comes from {control.START_ROWS:,} rows sampled by class; d, the directions "
+                "and the link use every row."
             )
-        if tamed.n_drawn_in:
+        if far := int(recoding.marks(x)[:, self.basis.any(axis=1)[recoding.marked]].any(axis=1).sum()):
             notes.append(
-                f"Rows with a cell over {FENCE:g} robust standard deviations from its median "
-                f"({tamed.n_drawn_in:,} of them) were drawn in to that distance for fitting."
+                f"Cells over {control.FENCE:g} robust standard deviations from their median (in {far:,} "
+                "distinct rows) have an effect of their own in the risk. Check that they are not codes or errors."
             )
-        if len(self.model.space.columns) > self.model.space.rank == MAX_RANK:
-            notes.append(f"The directions were sought among the {MAX_RANK:,} leading principal components.")
         if self.model.d < self.basis.shape[1] < len(self.basis):
             notes.append(
                 f"Only {self.model.d} of the directions could be refined; the rest come from the working "
@@ -110,78 +162,71 @@ class Refinement:
 
     @serial_blas()
     def at_dimension(self, d: int) -> "Refinement":
-        other = _refine(self.start, d)
+        other = _refine(self.start, d, _silent)
         return replace(other, evidence=dict(sorted((other.evidence | self.evidence).items())))
 
     @serial_blas()
-    def standard_errors(self) -> Floats:
-        if self.basis.shape[0] == self.basis.shape[1]:
-            return np.zeros_like(self.basis)  # the whole space is not an estimate
-        errors, fitted = np.full_like(self.basis, np.nan), slice(self.model.d)
-        errors[:, fitted] = inference.standard_errors(
-            self.model, self.basis[:, fitted], self.start.tamed.scale
-        )
-        return errors
-
-    @serial_blas()
-    def coordinate_tests(self) -> tuple[Floats, Floats, Floats]:
-        sample = self.start.tamed.sample
-        return inference.coordinate_tests(Fitter(sample, Predictors(sample)), self.model)
-
-    @serial_blas()
     def resolve(self, weight: Floats) -> Floats:
-        """The basis under other weights, with d and the predictors as they are."""
-        data = Rows.of(self.start.tamed.sample.reweighted(weight), self.model.space)
-        return self.start.basis(
-            data, fit_model(data, self.model.point, self.model.prior), self.basis.shape[1]
-        )
+        """The basis under other weights for the sample, with d and the predictors as they are."""
+        model, sample = self.model, self.prepared.sample
+        data = Rows(sample.reweighted(weight * (sample.weight / self.start.sample.weight)), model.space)
+        refitted = fit_model(at_point(data, model.point, model.prior), self.prepared.criterion)
+        return self.start.basis(self.prepared, refitted, self.basis.shape[1])
+
+
+def _silent(_: str) -> None:
+    """A `Report` for nobody."""
 
 
 @serial_blas()
 def fit_refined(
-    sample: Sample, settings: Settings, d: int | None, select: bool, standardized: bool
+    sample: Sample,
+    settings: Settings,
+    d: int | None,
+    *,
+    select: bool,
+    standardized: bool,
+    monotone: bool = False,
+    report: Report | None = None,
 ) -> Refinement:
-    # Judging cells column by column would tie the fit to the axes, which unscaled predictors must not.
-    tamed = tame(sample) if standardized else Tamed.unchanged(sample)
+    prepare = partial(Prepared.of, sample, select=select, standardized=standardized)
+    prepared, marginals = prepare(), None
+    if monotone:
+        marginals = Marginals.initial(sample, prepared.columns)
+        prepared = prepare(curves=marginals.curves)
     rng = np.random.default_rng(settings.seed)
-    working = starting_fit(tamed.sample.subsample(START_ROWS, rng), settings, rng)
-    return _refine(Start(tamed, settings, select, working), d)
-
-
-def _means_differ(predictors: Predictors) -> bool:
-    """The score test of logistic regression, at 1%: all rows may show what a subsample was too small to."""
-    sample, space = predictors.sample, predictors.everything
-    rate = sample.event_rate
-    score = (sample.weight * ((sample.y > 0) - rate)) @ sample.x @ space.axes
-    return bool(
-        chdtrc(space.rank, score**2 @ (1 / space.variances) / (sample.total * rate * (1 - rate))) < 0.01
+    part = prepared.sample.subsample(control.START_ROWS, rng).scaled(prepared.cluster_effect)
+    working = starting_fit(replace(part, x=part.x[:, : sample.x.shape[1]], term=sample.term), settings, rng)
+    return _refine(
+        Start(sample, settings, select, standardized, prepared, marginals, working), d, report or _silent
     )
 
 
-def _refine(start: Start, d: int | None) -> Refinement:
-    sample, settings = start.tamed.sample, start.settings
-    predictors = Predictors(sample)
-
-    def search(size: int, earlier: Ladder | None) -> tuple[Fitter, Ladder]:
-        fitter = Fitter(sample.subsample(size, np.random.default_rng(settings.seed)), predictors)
-        return fitter, Search(fitter, start.working.spectrum.vectors, start.select, earlier).climb(d)
-
-    fitter, ladder = search(SEARCH_ROWS, None)
-    if len(sample.y) > SEARCH_ROWS:
-        fitter, ladder = search(CHOICE_ROWS, ladder)
-    if len(sample.y) > CHOICE_ROWS and d is None and ladder.best == 0 and _means_differ(predictors):
-        fitter, ladder = search(len(sample.y), ladder)
-    model = ladder.rungs[ladder.best if d is None else -1].chosen
-    model = enriched(fitter.rows(model.space), model)
-    if len(sample.y) > len(ladder.sample.y):
-        fitter = Fitter(sample, predictors)
-        model = fitter.adopt(model, ladder.sample)
-        if model.d > 0 and not model.space.is_everything:
-            model = fitter.settle(model)
-    model = fitter.restore(model)
-    data, tol = fitter.rows(model.space), settings.tol or _TOLERANCE
-    if model.decrement > tol:
-        model = fit_model(data, model.point, model.prior, steps=settings.max_iter or _MAX_STEPS, tol=tol)
-    basis = start.basis(data, model, model.d if d is None else d)
-    evidence = {k: rung.evidence - ladder.rungs[0].evidence for k, rung in enumerate(ladder.rungs)}
-    return Refinement(start, model, basis, start.link(data, model, basis), evidence, len(ladder.sample.y))
+def _refine(start: Start, d: int | None, report: Report) -> Refinement:
+    if d == 0 and start.sample.keep:
+        raise ValueError("keep names predictors that stay in the directions, but d = 0 leaves no direction.")
+    prepared, marginals, leads = start.prepared, start.marginals, start.working.spectrum.vectors
+    model, evidence = prepared.search(leads, d, start.settings.seed, report)
+    if marginals is not None and model.d > 0:
+        for search_again in (True, False):
+            for _ in range(control.BEND_STEPS):
+                marginals = marginals.improved(model, prepared.columns)
+                prepared = Prepared.of(
+                    start.sample,
+                    select=start.select,
+                    standardized=start.standardized,
+                    curves=marginals.curves,
+                )
+                moves = prepared.moves(report)
+                model = moves.on_terms(model, moves.rows(model.space.terms))
+            if search_again:
+                leads = np.hstack([by_importance(model, model.loadings)[: len(leads)], leads])
+                model, evidence = prepared.search(leads, d, start.settings.seed, report)
+                if model.d == 0:
+                    break
+    if model.laplace.decrement > start.tolerance:
+        steps = start.settings.max_iter or _MAX_STEPS
+        model = fit_model(model.laplace, prepared.criterion, steps=steps, tol=start.tolerance)
+    return Refinement(
+        start, prepared, model, start.basis(prepared, model, model.d if d is None else d), evidence
+    )

@@ -1,0 +1,115 @@
+"""Standard errors of the loadings and of a row's risk, from the likelihood of a refined fit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sdrbinary.core.sample import Covariates, Floats, Ints
+from sdrbinary.core.threads import serial_blas
+from sdrbinary.refine import Refinement, RiskModel
+from sdrbinary.refine.model.likelihood import Predicted
+from sdrbinary.refine.model.parameters import Point
+from sdrbinary.refine.model.scores import covariance_root
+from sdrbinary.refine.model.space import over_blocks
+
+
+def _roots(refinement: Refinement) -> tuple[Floats, Floats]:
+    """The covariance's root, for the coefficients (any, m × width) and the risk's index (q + f, d, any)."""
+    model = refinement.model
+    point, laplace = model.point, model.laplace
+    root = covariance_root(model.data, point, laplace.root, laplace.expansion.information)
+    directions = (
+        root[:, point.direction_block].reshape(len(root), model.d, model.space.size).transpose(2, 1, 0)
+    )
+    return root[:, : point.coefficients.size], refinement.prepared.columns.to_recoded(
+        model.space.to_columns(directions)
+    )
+
+
+@serial_blas()
+def loading_errors(refinement: Refinement) -> Floats:
+    """(q, d): the root-mean-square error of each loading, (R12); NaN for one that was not estimated.
+
+    A subspace does not fix its basis, so the error is measured from the true subspace's nearest basis.
+    """
+    model, (q, d) = refinement.model, refinement.basis.shape
+    errors, used = np.full((q, d), np.nan), refinement.basis[:, : model.d].any(axis=1)
+    if q == d:
+        return np.zeros((q, d))  # the whole space is not an estimate
+    if model.d == 0:
+        return errors
+    inside, index = refinement.basis[used, : model.d], refinement.risk.index[:q][used]
+    to_basis = np.linalg.pinv(inside.T @ index)
+    root = to_basis.T @ _roots(refinement)[1][:q][used]
+    root -= np.tensordot(inside, np.tensordot(inside.T, root, 1), 1)
+    variance, stray = np.sum(root**2, axis=2), np.tensordot(root, root, ((0, 2), (0, 2)))
+    if (
+        model.space.axes is not None
+    ):  # the rows say nothing of the other axes, which keep their prior variance
+        unseen = np.maximum(1 - np.sum(model.space.axes[model.space.columns < q] ** 2, axis=1), 0.0)
+        prior = (to_basis.T * np.mean(index**2, axis=0)) @ to_basis
+        variance, stray = variance + np.outer(unseen, prior.diagonal()), stray + unseen.sum() * prior
+    # Two terms of second order. A weak direction looks better determined than it is, since noise has
+    # steepened its link; and a loading near ±1 has no error of first order, but shrinks as the others stray.
+    variance *= 1 + np.minimum(stray.diagonal(), 1.0)
+    errors[used, : model.d] = np.sqrt(np.minimum(variance + (0.5 * inside @ stray) ** 2, 1.0))
+    return errors
+
+
+@dataclass(frozen=True, eq=False)
+class RiskErrors:
+    """The standard error of the logit of each class's probability, by the delta method."""
+
+    columns: Ints
+    """The rows of the risk's index that are not zero."""
+    root: Floats
+    """The covariance is rootᵀ root, of: for each output its link and adjusting coefficients, then for each
+    direction those rows of the index."""
+
+    @classmethod
+    @serial_blas()
+    def of(cls, refinement: Refinement) -> "RiskErrors":
+        (coefficients, index), columns = _roots(refinement), refinement.model.space.columns
+        return cls(
+            columns,
+            np.hstack([coefficients, index[columns].transpose(2, 1, 0).reshape(len(coefficients), -1)]),
+        )
+
+    @serial_blas()
+    def __call__(self, risk: RiskModel, covariates: Covariates) -> Floats:
+        """(n, K)"""
+        point = Point(
+            risk.link.basis, np.hstack([risk.link.coefficients, risk.adjust]), risk.index[self.columns]
+        )
+        contrasts = risk.family.contrasts
+
+        def of_block(rows: slice) -> Floats:
+            part = covariates.take(rows)
+            local = Predicted(point, (risk.recoding(part.x) - risk.centre)[:, self.columns].T, part)
+            probabilities, errors = risk.probabilities(part).T, []
+            for label in range(1 if len(contrasts) == 2 else len(contrasts)):
+                others = np.arange(len(contrasts)) != label
+                rest = contrasts[others].T @ probabilities[others] / probabilities[others].sum(axis=0)
+                errors.append(
+                    np.linalg.norm(self.root @ local.jacobian(contrasts[label][:, None] - rest), axis=0)
+                )
+            return np.broadcast_to(np.transpose(errors), probabilities.T.shape)
+
+        return np.concatenate([np.empty((0, len(contrasts))), *over_blocks(len(covariates.x), of_block)])
+
+    def at(self, risk: RiskModel, scores: Floats) -> Floats:
+        """(n, K): for the link itself at these reported scores, with the adjusting columns at their means."""
+        outputs, size = risk.link.coefficients.shape
+        root = self.root[:, : outputs * (size + risk.adjust.shape[1])].reshape(len(self.root), outputs, -1)
+        by_output = root[:, :, :size] @ risk.link.features(risk.whitened_at(scores))
+        probabilities, contrasts = risk.probabilities_at(scores), risk.family.contrasts
+        along = (contrasts - (probabilities @ contrasts)[:, None]) / (1 - probabilities)[:, :, None]
+        return np.linalg.norm(np.einsum("ran,nka->rnk", by_output, along), axis=0)
+
+
+def risk_errors(refinement: Refinement, covariates: Covariates) -> Floats:
+    return RiskErrors.of(refinement)(refinement.risk, covariates)
+
+
+def risk_errors_at(refinement: Refinement, scores: Floats) -> Floats:
+    return RiskErrors.of(refinement).at(refinement.risk, scores)

@@ -1,0 +1,61 @@
+"""Every tuning number of the refinement, with its reason. `benchmarks/ablation.py` switches each off."""
+
+import math
+
+# The model
+
+DEGREES = (0, 9, 6, 4, 4, 3, 3, 2, 2)
+BALL_RADIUS = 3.5
+FENCE = 10.0
+BUMPS = 24
+BUMP_WIDTH = 1.0
+
+# The prior
+
+FLAT_VARIANCE = 100.0
+AMPLITUDE = (math.log(4.0), 3.0)
+DECAY = (math.log(0.4), 0.7)
+ABSENCE_SD = 2.5
+TERM_TAILS = 4.0
+ROTATION_ROWS = 20_000
+
+# The criterion
+
+DIRECTION_PRICE = 2.0
+SUBSET_PRICE = 2.0
+SIZE_POWER = 2.0
+DOUBLE = 0.0
+
+# The search
+
+SEARCH_ROWS = 2000
+MOST_LOADINGS = 1200
+TOLERANCE = 0.05
+STEPS = 20
+TRIAL_STEPS = 2
+PATIENCE = 8.0
+MARGIN = 3.0
+SCREENED = 3
+TRUST = 0.1
+
+# Prediction
+
+EDGE_ROWS = 3
+FLATTERY = 0.005
+MODERATION = 1.0
+BUMP_HOPE = 0.0
+MOST_BUMPS = 200
+STRAIGHT = 4.0
+DECISIVE = 10.0
+COSTLY = 4e8
+MOST_PAIRED = 3000
+RESCUE = 1.0
+FINALISTS = 3
+FAR_SCALE = 1.0
+MW = 0.25
+SMALL = 200
+START_ROWS = 1000
+TO_NORMAL = 1.0
+WAVINESS = 0.7
+FIRST_BEND = 0.6
+BEND_STEPS = 3

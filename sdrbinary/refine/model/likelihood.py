@@ -1,0 +1,105 @@
+"""The log-likelihood of (R1), and its expansion (R3) in all the parameters together."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sdrbinary.core.sample import Covariates, Floats
+from sdrbinary.refine.model.parameters import Point
+from sdrbinary.refine.model.space import Rows, sum_over_blocks
+
+
+class Predicted:
+    """The linear predictors of some rows at a point, and their derivatives."""
+
+    def __init__(self, point: Point, coordinates: Floats, covariates: Covariates) -> None:
+        self.point, self.coordinates = point, coordinates
+        self.scores = point.directions.T @ coordinates
+        """(d, n)"""
+        self.features = point.basis.features(self.scores, point.adjust.shape[1])
+        if covariates.adjust is not None:
+            self.features[point.basis.size :] = covariates.adjust.T
+        self.eta = point.coefficients @ self.features
+        """(m, n)"""
+        if covariates.offset is not None:
+            self.eta += covariates.offset.T  # (n,), or a column for each output
+        self._slope: Floats | None = None
+
+    @property
+    def slope(self) -> Floats:
+        """(m, d, n): the gradient of the link."""
+        if self._slope is None:
+            self._slope = self.point.basis.gradient(self.point.link, self.features)
+        return self._slope
+
+    def jacobian(self, along: Floats, first: int = 0) -> Floats:
+        """(parameters, n): the gradient of along · η, with `along` (m, n), from the output `first` on."""
+        point, (width, n) = self.point, self.features.shape
+        outputs = len(along) - first
+        out = np.empty((point.size - first * width, n))
+        np.multiply(along[first:, None], self.features, out=out[: outputs * width].reshape(-1, width, n))
+        if len(out) > outputs * width:
+            pull = np.einsum("an,akn->kn", along, self.slope)
+            np.multiply(pull[:, None], self.coordinates, out=out[outputs * width :].reshape(len(pull), -1, n))
+        return out
+
+    def summed(self, along: Floats) -> Floats:
+        """(parameters,): `jacobian` summed over the rows, without forming it."""
+        link = (along @ self.features.T).ravel()
+        if len(link) == self.point.size:
+            return link
+        return np.concatenate(
+            [link, (np.einsum("an,akn->kn", along, self.slope) @ self.coordinates.T).ravel()]
+        )
+
+
+class Local(Predicted):
+    """The same for rows of the sample, with their fit. `residual` and `root` are for one observation."""
+
+    def __init__(self, data: Rows, point: Point, rows: slice = slice(None)) -> None:
+        sample = data.sample
+        super().__init__(point, data.coordinates(rows), sample.covariates.take(rows))
+        self.weight = sample.weight[rows]
+        self.loss, self.residual, self.root = data.family.fit(self.eta, sample.label[rows])
+
+    @property
+    def variance(self) -> Floats:
+        """(n,): the residuals' variance, averaged over the outputs."""
+        return np.einsum("abn,abn->n", self.root, self.root) / len(self.root)
+
+    def information(self, weight: Floats) -> Floats:
+        """Σ weight Jᵀ V J. V's root is triangular, so each of its columns leaves out the earlier outputs."""
+        root = self.root * np.sqrt(weight)
+        jacobian = self.jacobian(root[:, 0])
+        information = jacobian @ jacobian.T
+        for output in range(1, len(root)):
+            jacobian = self.jacobian(root[:, output], output)
+            information[-len(jacobian) :, -len(jacobian) :] += jacobian @ jacobian.T
+        return information
+
+
+@dataclass(frozen=True, eq=False)
+class Expansion:
+    """The negative log-likelihood at a point, with its gradient and Gauss–Newton Hessian."""
+
+    point: Point
+    loss: float
+    gradient: Floats
+    information: Floats
+    saturation: float
+    """How fast the information on the directions falls as the link steepens: 0 if flat, 1 for a step."""
+
+
+def expand(data: Rows, point: Point) -> Expansion:
+    def of_block(rows: slice) -> tuple[Floats, ...]:
+        local = Local(data, point, rows)
+        sums = [local.weight @ local.loss, 0.0, 0.0]
+        if point.basis.degree and not point.directions_fixed:
+            # The mean of η · tanh(η / 2) over the rows that inform the directions.
+            steepness = local.weight * np.sum(np.einsum("abn,akn->bkn", local.root, local.slope) ** 2, (0, 1))
+            surest = data.family.contrasts.T[:, data.sample.label[rows]] - local.residual
+            sums[1:] = 2 * steepness @ np.einsum("an,an->n", local.eta, surest), steepness.sum()
+        return np.array(sums), -local.summed(local.weight * local.residual), local.information(local.weight)
+
+    (loss, saturation, steepness), gradient, information = sum_over_blocks(len(data.sample.x), of_block)
+    return Expansion(point, loss, gradient, information, saturation / steepness if steepness > 0 else 0.0)

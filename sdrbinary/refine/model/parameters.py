@@ -1,0 +1,48 @@
+"""The parameters of a model, in named blocks."""
+
+from dataclasses import dataclass, replace
+
+from sdrbinary.core.sample import Floats
+from sdrbinary.refine.model.basis import LinkBasis
+from sdrbinary.refine.model.space import Space
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """As a vector: for each of the m outputs its link and its adjusting coefficients, then each direction."""
+
+    basis: LinkBasis
+    coefficients: Floats
+    """(m, basis.size + a)"""
+    directions: Floats
+    """(coordinates, d), with scores of unit covariance."""
+    directions_fixed: bool = False
+    """Whether the vector ends before the directions."""
+
+    @property
+    def link(self) -> Floats:
+        return self.coefficients[:, : self.basis.size]
+
+    @property
+    def adjust(self) -> Floats:
+        return self.coefficients[:, self.basis.size :]
+
+    @property
+    def size(self) -> int:
+        return self.coefficients.size + (0 if self.directions_fixed else self.directions.size)
+
+    @property
+    def direction_block(self) -> slice:
+        return slice(self.coefficients.size, self.size)
+
+    def moved(self, step: Floats, space: Space) -> "Point":
+        coefficients = self.coefficients + step[: self.coefficients.size].reshape(self.coefficients.shape)
+        if len(step) == self.coefficients.size:
+            return replace(self, coefficients=coefficients)
+        change = step[self.direction_block].reshape(self.basis.d, -1).T
+        return Point(self.basis, coefficients, space.whitened(self.directions + change))
+
+    def shifted(self, intercept: Floats) -> "Point":
+        coefficients = self.coefficients.copy()
+        coefficients[:, self.basis.d] += intercept
+        return replace(self, coefficients=coefficients)

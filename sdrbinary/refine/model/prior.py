@@ -1,0 +1,121 @@
+"""The Gaussian priors on the link and the directions, (R4), and the update of their variances, (R6)."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+from sdrbinary.core.sample import Floats
+from sdrbinary.refine import control
+from sdrbinary.refine.model.basis import LinkBasis
+from sdrbinary.refine.model.parameters import Point
+from sdrbinary.refine.model.space import Space
+
+
+@cache
+def _design(d: int, degree: int, n_bumps: int) -> Floats:
+    """From a prior's `shape` to the log variances of the basis, which follow those of the intercept."""
+    powers = LinkBasis(d, degree, 1.0, np.empty((0, d))).powers[1:]
+    design = np.zeros((len(powers) + n_bumps, 2 * d + 3))
+    design[: len(powers), 1:-1] = np.column_stack([np.ones(len(powers)), powers - 2 / max(d, 1), powers == 0])
+    design[len(powers) :, -1] = 1.0
+    linear = np.eye(1, design.shape[1])
+    return np.vstack([np.repeat(linear, d, axis=0), 0 * linear, design])
+
+
+@cache
+def _hyperprior(d: int, amplitude: tuple[float, ...], decay: tuple[float, ...], absence: float) -> Floats:
+    mean, deviation = np.transpose([amplitude] * 2 + [decay] * d + [(0.0, absence)] * d + [amplitude])
+    return np.array([mean, deviation**-2])
+
+
+def _parts(basis: LinkBasis) -> tuple[Floats, Floats, Floats]:
+    """The design, and the mean and the precision of `shape`."""
+    mean, precision = _hyperprior(basis.d, control.AMPLITUDE, control.DECAY, control.ABSENCE_SD)
+    return _design(basis.d, basis.degree, len(basis.centres)), mean, precision
+
+
+@dataclass(frozen=True, eq=False)
+class Freedom:
+    """How far the data, and not the prior, determine the parameters: each counts from 0 to 1."""
+
+    coefficients: Floats
+    """(basis.size + a,), summed over the outputs."""
+    directions: Floats
+    """(d,)"""
+    groups: Floats
+    """For each group of coordinates, summed over the directions."""
+
+    @property
+    def total(self) -> float:
+        return float(self.coefficients.sum() + self.directions.sum())
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    shape: Floats
+    """Logs of: the variance of the linear part; that of the quadratic products; for each direction, the
+    factor of each further power, and the factor of products without it; the variance of the bumps."""
+    loadings: Floats
+    """(d,): how many of each direction's loadings the data determine, which sets its ridge."""
+    relevance: Floats
+    """The relative variance of each group's loadings."""
+    tails: float
+    """The degrees of freedom of the Student's t that `relevance` makes of the loadings."""
+
+    @classmethod
+    def initial(cls, basis: LinkBasis, space: Space, tails: float) -> "Prior":
+        loadings = np.full(basis.d, max(space.size - basis.d, 1.0))
+        return cls(_parts(basis)[1], loadings, np.ones(space.group.max(initial=-1) + 1), tails)
+
+    def on_basis(self, basis: LinkBasis) -> "Prior":
+        """The variances that `basis` has no use for return to their means."""
+        design, mean, _ = _parts(basis)
+        return replace(self, shape=np.where(design.any(axis=0), self.shape, mean))
+
+    def precision(self, point: Point) -> Floats:
+        """(basis.size + a,): of each output's coefficients."""
+        basis = point.basis
+        precision = np.full(point.coefficients.shape[1], 1 / control.FLAT_VARIANCE)
+        precision[: basis.size] = np.exp(-(_parts(basis)[0] @ self.shape))
+        precision[basis.d] = 1 / control.FLAT_VARIANCE
+        return precision
+
+    def log_density(self, basis: LinkBasis, freedom: Freedom) -> float:
+        """Of the variances, relative to their mode; those of the groups are integrated out."""
+        _, mean, precision = _parts(basis)
+        density = -0.5 * float(precision @ (self.shape - mean) ** 2)
+        if len(self.relevance) > 1 and np.isfinite(self.tails):
+            surprise = self.tails * (np.log(self.relevance) + 1 / self.relevance - 1)
+            density -= 0.5 * float(np.sum(surprise + np.log1p(freedom.groups / self.tails)))
+        return density
+
+    def updated(self, point: Point, space: Space, freedom: Freedom, charge: float, damping: float) -> "Prior":
+        """A step towards each variance = its coefficients' squares / their degrees of freedom.
+
+        A steeper link pins the directions down more tightly, at a cost in evidence. So `charge` degrees of
+        freedom are added to the link's own, shared among its terms by their size.
+        """
+        basis = point.basis
+        design, mean, precision = _parts(basis)
+        size = (self.precision(point) * np.sum(point.coefficients**2, axis=0))[: basis.size]
+        size[basis.d] = 0.0
+        counted = freedom.coefficients[: basis.size] + charge * size / (size.sum() + 1e-300)
+        step = np.linalg.solve(
+            0.25 * (design.T * (size + counted)) @ design + np.diag(precision),
+            0.5 * (size - counted) @ design - precision * (self.shape - mean),
+        )
+        shape = self.shape + damping * step / max(1.0, np.abs(step).max())
+        if point.directions_fixed or basis.d == 0:
+            return replace(self, shape=shape)
+        loadings, relevance = (
+            self.loadings + damping * (freedom.directions + 1 - self.loadings),
+            self.relevance,
+        )
+        if len(relevance) > 1 and np.isfinite(self.tails):
+            squares = point.directions**2
+            ridge = loadings / ((1 / relevance)[space.group] @ squares)
+            target = (self.tails + np.bincount(space.group, squares @ ridge)) / (self.tails + freedom.groups)
+            relevance = relevance * (target / relevance) ** damping
+            relevance *= np.mean(1 / relevance)
+        return Prior(shape, loadings, relevance, self.tails)

@@ -1,0 +1,181 @@
+"""The search over d: the best model found at each dimension, from 0 upwards."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from sdrbinary.core.sample import Floats, Mask
+from sdrbinary.refine import control
+from sdrbinary.refine.model.basis import LinkBasis
+from sdrbinary.refine.model.fitting import Model
+from sdrbinary.refine.model.ordering import by_importance
+from sdrbinary.refine.model.space import Rows
+from sdrbinary.refine.search.moves import Moves, best_of
+from sdrbinary.refine.search.ripples import ripple_direction
+from sdrbinary.refine.search.starts import Guesses, Residuals, interacting_terms, promising_terms
+
+MAX_DIMENSION = len(control.DEGREES) - 1
+
+
+@dataclass(eq=False)
+class Search:
+    """On one set of rows."""
+
+    moves: Moves
+    leads: Floats
+    """(q, any): the leading eigenvectors of the working matrix."""
+    numeric: Mask
+    finalists: int
+    models: list[Model] = field(default_factory=list)
+    """By d."""
+
+    @property
+    def best(self) -> Model:
+        return best_of(self.models)
+
+    def run(self, earlier: list[Model], d: int | None, is_last: bool) -> list[Model]:
+        """Up to one past the best dimension, or at least up to `d`. `earlier` were found on fewer rows."""
+        moves = self.moves
+        self.models = [moves.null_model()]
+        if earlier and (leader := best_of(earlier)).d > 0:
+            adopted = moves.with_best_terms(moves.on_rows(leader))
+            self.models += [moves.on_rows(model, adopted.criterion) for model in earlier[1 : leader.d]]
+            self.models.append(adopted)
+            if self.best.d < leader.d:
+                del self.models[self.best.d + 1 :]
+        top = min(MAX_DIMENSION, MAX_DIMENSION if d is None else max(d + 1, 2))
+        # An interaction can hide from every single direction, so d = 2 is always tried.
+        while len(self.models) <= min(top, max(2, self.best.d + 1)):
+            if not self._add_dimension(self.best.criterion):
+                break
+        if is_last and self.best.criterion < self.models[0].criterion + control.DECISIVE:
+            self._try_ripples()
+        self._polish()
+        return self.models
+
+    def reach(self, d: int) -> Model:
+        """The best model at `d`, or at the highest dimension that there is room for."""
+        d = min(d, MAX_DIMENSION)
+        if d > self.best.d:
+            known, self.models = self.models, self.models[: self.best.d + 1]
+            while len(self.models) <= d and self._add_dimension(-math.inf):
+                self.models[-1] = best_of([self.models[-1], *known[len(self.models) - 1 : len(self.models)]])
+            self.models += known[len(self.models) :]
+        d = min(d, len(self.models) - 1)
+        if self.models[d] is not self.best:
+            moves = self.moves
+            self.models[d] = moves.with_best_link(moves.with_best_terms(moves.on_rows(self.models[d])))
+        return self.models[d]
+
+    def _add_dimension(self, rival: float) -> bool:
+        """Extend the last model by a direction among all terms, and by one among a few promising terms."""
+        moves, parent = self.moves, self.models[-1]
+        d, (n, q) = parent.d + 1, moves.sample.x.shape
+        residuals, found = Residuals(parent), []
+        costly = (
+            d * min(n, q) > control.MOST_LOADINGS
+            or min(n, control.SEARCH_ROWS) * (d * min(n, q)) ** 2 > control.COSTLY
+        )
+        may_select = bool(moves.criterion.optional.any())
+
+        def is_sparse(model: Model) -> bool:
+            return may_select and 2 * len(model.space.terms) < moves.predictors.n_terms + 1
+
+        def among_few() -> float:
+            promising, jointly = promising_terms(residuals, self.numeric)
+            terms = np.union1d(
+                np.union1d(parent.space.terms, np.flatnonzero(~moves.criterion.optional)), promising
+            )
+            if d == 2 and q <= control.MOST_PAIRED:
+                terms = np.union1d(terms, interacting_terms(residuals, self.numeric))
+            if (data := moves.rows(terms)).space.holds(d):
+                model = self._race(data, residuals, rival, costly=False)
+                found.append(moves.with_best_terms(model))
+            return jointly
+
+        def among_all(rival: float) -> None:
+            if moves.everything.space.holds(d):
+                model = self._race(moves.everything, residuals, rival, costly)
+                found.append(
+                    moves.with_best_terms(model)
+                    if not found or model.criterion > rival - control.DECISIVE
+                    else model
+                )
+
+        if is_sparse(parent) and (d > 1 or costly):
+            jointly = among_few()
+            if (
+                not costly
+                or not found
+                or (
+                    jointly > control.MARGIN
+                    and (d == 1 or d * min(n, q) <= control.MOST_LOADINGS)
+                    and self._diffuse(best_of([parent, *found]))
+                )
+            ):
+                among_all(max([rival, *(model.criterion for model in found)]))
+        else:
+            if not (costly and may_select and d * min(n, q) > control.MOST_LOADINGS and rival > -math.inf):
+                among_all(rival)
+            if (
+                may_select
+                and not parent.space.is_everything
+                and not (found and found[0].criterion > rival + control.DECISIVE)
+            ):
+                among_few()
+        if found:
+            self.models.append(best_of(found))
+        return bool(found)
+
+    def _diffuse(self, model: Model) -> bool:
+        """Whether the terms outside a model, taken together, say something about its residuals."""
+        return promising_terms(Residuals(model), self.numeric)[1] > control.MARGIN
+
+    def _race(self, data: Rows, residuals: Residuals, rival: float, costly: bool) -> Model:
+        moves, parent, space = self.moves, residuals.model, data.space
+        d = parent.d + 1
+        guesses = Guesses(residuals, data, space.from_columns(parent.loadings))
+        starts, found = [guesses.by_slope(control.TRUST)], []
+        if d == 1 and space.is_everything:  # a signal too faint and widely spread to pay for a curved link
+            found.append(moves.race(data, starts, LinkBasis.of(d, curved=False), parent, rival, 1))
+            if costly:
+                return found[0]
+            starts = [found[0].point.directions]
+        starts += [guesses.by_slope(1e-11), *guesses.by_second_moments()]
+        if self.leads.shape[1] >= d and space.is_everything:
+            starts.append(space.from_columns(self.leads[:, :d]))
+        rival = max([rival, *(model.criterion for model in found)])
+        most = 1 if costly else self.finalists
+        return best_of([*found, moves.race(data, starts, LinkBasis.of(d, curved=True), parent, rival, most)])
+
+    def _try_ripples(self) -> None:
+        moves, null = self.moves, self.models[0]
+        n, q = moves.sample.x.shape
+        if (
+            len(self.models) > 1
+            and n >= 2**q
+            and (start := ripple_direction(Residuals(null), moves.everything)) is not None
+        ):
+            scores = (moves.sample.x @ moves.everything.space.to_columns(start)).T
+            basis = LinkBasis.of(1, curved=True).with_bumps(scores, control.BUMPS)
+            model = moves.race(moves.everything, [start], basis, null, -math.inf, 1)
+            self.models[1] = best_of([self.models[1], moves.with_best_terms(model)])
+
+    def _polish(self) -> None:
+        """Give the leader its best link. It may lead only by mending a poor fit at d − 1, so retry there."""
+        moves, polished = self.moves, set()
+        while (leader := best_of(self.models[1:] or self.models)).d not in polished:
+            polished.add(leader.d)
+            leader = self.models[leader.d] = moves.with_best_link(leader)
+            lower = self.models[leader.d - 1]
+            if leader.d > 1 and leader.criterion - lower.criterion < control.RESCUE * (
+                leader.criterion - self.models[0].criterion
+            ):
+                start = leader.space.from_columns(by_importance(leader, leader.loadings)[:, :-1])
+                narrowed = moves.race(
+                    leader.data, [start], LinkBasis.of(leader.d - 1, curved=True), leader, lower.criterion, 1
+                )
+                if narrowed.criterion > lower.criterion + control.TOLERANCE:
+                    lower = moves.with_best_terms(narrowed)
+                self.models[lower.d] = moves.with_best_link(lower)
