@@ -56,7 +56,7 @@ class Comparison:
         """Draw a box plot of the errors, as in the paper's Figure 3, and return the axes."""
         from sdrbinary.reports.plots import plot_comparison
 
-        return plot_comparison(self, ax)
+        return plot_comparison(self.errors, f"Test error of {self.n_neighbors}-NN", ax)
 
     def __repr__(self) -> str:
         table = self.table.to_string(float_format="{:.3f}".format, formatters={"d": "{:.1f}".format})

@@ -4,14 +4,14 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Literal
 
-from sdrbinary.api.results import Results, announced, working_at
+from sdrbinary.api.estimates import RefinedEstimate, unrefined_estimate
+from sdrbinary.api.results import Results, announced
 from sdrbinary.core import checks
 from sdrbinary.core.checks import Run, names_its_options
 from sdrbinary.core.conditions import DataWarning, warn
 from sdrbinary.core.sample import Sample
 from sdrbinary.core.threads import serial_blas
 from sdrbinary.design import Design, Table, build_design, read_arguments
-from sdrbinary.inference.ladle import ladle_count, run_ladle
 from sdrbinary.losses import resolve_loss
 from sdrbinary.refine import fit_refined
 from sdrbinary.working import competitors
@@ -43,9 +43,7 @@ def _stopping(tol: Any, max_iter: Any) -> dict[str, Any]:
 def _unrefined(design: Design, working: WorkingFit, d: int | None, run: Run) -> Results:
     if d is not None:
         d = checks.dimension(d, design.varies, working.max_dimension, working.name)
-        return announced(Results(design, working, None, d, "given", run))
-    ladle = run_ladle(working, ladle_count(working), run)
-    return announced(Results(design, working_at(working, ladle.d), None, ladle.d, "ladle", run, ladle))
+    return announced(Results(design, unrefined_estimate(design.sample, working, d, run), run, None))
 
 
 @names_its_options
@@ -170,10 +168,10 @@ def wopg(
         d = None if d is None else checks.dimension(d, design.varies)
         if not refine:
             return _unrefined(design, fit_published(design.sample, settings, d), d, run)
-        refinement = fit_refined(design.sample, settings, d, select, standardize)
+        refinement = fit_refined(design.sample, settings, d, select=select, standardized=standardize)
         rule = "evidence" if d is None else "given"
         return announced(
-            Results(design, refinement.working, refinement, refinement.basis.shape[1], rule, run)
+            Results(design, RefinedEstimate(design.sample, refinement, rule), run, None)
         )
 
 

@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sdrbinary.core.checks import positive
+from sdrbinary.api.description import where_used
+from sdrbinary.api.findings import checked_alpha
 from sdrbinary.core.sample import Floats
 from sdrbinary.design import Design
 from sdrbinary.inference.bootstrap import Resamples
 from sdrbinary.inference.ladle import LadleCurves
 from sdrbinary.reports.labels import by_direction
+from sdrbinary.reports.plots import plot_ladle
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,8 +29,6 @@ class Ladle(LadleCurves):
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the ladle, with the choice marked, and return the axes."""
-        from sdrbinary.reports.plots import plot_ladle
-
         return plot_ladle(self, ax)
 
     def to_r(self) -> Any:
@@ -53,14 +53,8 @@ class Bootstrap:
     """The result of ``fit.bootstrap()``. The arrays have a resample in each row."""
 
     design: Design
-    estimate: Floats
-    """(p, d): the loadings of the fit."""
-    distances: Floats
-    """(n_boot,): the distance of each resampled subspace from the fitted one, on the standardised scale."""
-    eigenvalues: Floats
-    """(n_boot, p): the eigenvalues of each resampled working matrix."""
-    loadings: Floats
-    """(n_boot, p, d): each resampled basis, rotated within its span to lie nearest to the fit's."""
+    basis: Floats
+    """(q, d): the fit's own, on the columns that vary."""
     resamples: Resamples
 
     @property
@@ -68,9 +62,25 @@ class Bootstrap:
         return len(self.distances)
 
     @property
+    def distances(self) -> Floats:
+        """(n_boot,): the distance of each resampled subspace from the fitted one, on the standardised scale."""
+        return self.resamples.distances
+
+    @property
+    def eigenvalues(self) -> Floats:
+        """(n_boot, p): the eigenvalues of each resampled working matrix."""
+        return np.pad(self.resamples.eigenvalues, ((0, 0), (0, len(self.design.names) - len(self.basis))))
+
+    @property
+    def loadings(self) -> Floats:
+        """(n_boot, p, d): each resampled basis, rotated within its span to lie nearest to the fit's."""
+        return self.design.pad(self.resamples.bases.swapaxes(0, 1)).swapaxes(0, 1)
+
+    @property
     def loadings_se(self) -> pd.DataFrame:
-        """The standard deviation of the aligned loadings."""
-        return by_direction(self.loadings.std(axis=0, ddof=1), self.design.names)
+        """The standard deviation of the aligned loadings; NaN for a column that the fit does not use."""
+        errors = self.resamples.bases.std(axis=0, ddof=1)
+        return by_direction(where_used(self.design, self.basis, errors), self.design.names)
 
     @property
     def bse(self) -> pd.DataFrame:
@@ -79,8 +89,7 @@ class Bootstrap:
 
     def summary(self, alpha: float = 0.05) -> pd.DataFrame:
         """The mean, spread and percentile range of the distance and of the leading eigenvalues."""
-        alpha = positive("alpha", alpha, below=1)
-        leading = self.eigenvalues[:, : self.estimate.shape[1] + 2]
+        alpha, leading = checked_alpha(alpha), self.eigenvalues[:, : self.basis.shape[1] + 2]
         draws = np.column_stack([self.distances, leading])
         lower, upper = np.quantile(draws, [alpha / 2, 1 - alpha / 2], axis=0)
         return pd.DataFrame(
@@ -90,10 +99,4 @@ class Bootstrap:
 
     def __repr__(self) -> str:
         table = self.summary().to_string(float_format="{:.3g}".format)
-        return f"Bootstrap at d = {self.estimate.shape[1]}, {self.n_boot:,} resamples, 95% ranges\n{table}"
-
-    @classmethod
-    def of(cls, design: Design, basis: Floats, resamples: Resamples) -> "Bootstrap":
-        eigenvalues = np.pad(resamples.eigenvalues, ((0, 0), (0, len(design.names) - len(basis))))
-        loadings = np.array([design.pad(moved) for moved in resamples.bases])
-        return cls(design, design.pad(basis), resamples.distances, eigenvalues, loadings, resamples)
+        return f"Bootstrap at d = {self.basis.shape[1]}, {self.n_boot:,} resamples, 95% ranges\n{table}"

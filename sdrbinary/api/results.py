@@ -4,85 +4,91 @@ import os
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from statistics import NormalDist
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from sdrbinary.api import description
+from sdrbinary.api.findings import MarginalEffects, Prediction, checked_alpha, class_table
+from sdrbinary.api.likelihood import Fitted
+from sdrbinary.api.plot_data import PlotData
 from sdrbinary.api.resampling import Bootstrap, Ladle
+from sdrbinary.api.scenarios import Scenarios
 from sdrbinary.core import checks
 from sdrbinary.core.conditions import ConvergenceWarning, warn
-from sdrbinary.core.sample import Floats
+from sdrbinary.core.sample import Floats, Mask
 from sdrbinary.core.threads import serial_blas
-from sdrbinary.design import Design
-from sdrbinary.inference.bootstrap import run_bootstrap, wald_tests
-from sdrbinary.inference.draws import resample_count
+from sdrbinary.inference.draws import degrees_of_freedom, resample_count
 from sdrbinary.inference.ladle import LadleCurves, ladle_count, run_ladle
-from sdrbinary.refine import Refinement, fix_signs, unrefined_link
-from sdrbinary.refine.link import Link
-from sdrbinary.reports.labels import as_index, by_direction
+from sdrbinary.inference.margins import Estimates
+from sdrbinary.reports import account
+from sdrbinary.reports.labels import as_index, by_class, by_direction
+from sdrbinary.reports.plots import draw
+from sdrbinary.reports.records import Facts, FitRecord, Test
+from sdrbinary.reports.summary import summary_of
 from sdrbinary.working.fit import WorkingFit
 
 if TYPE_CHECKING:
-    from sdrbinary.reports.summary import FitSummary
+    from sdrbinary.reports.formats.statsmodels import PageSummary
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Results:
+class Results(Fitted):
     """A fitted reduction. It is immutable: every table that it returns is a fresh copy.
 
     The p predictors are the columns of the model matrix, so a categorical one counts once for each dummy.
     """
 
-    design: Design
-    working: WorkingFit
-    refinement: Refinement | None
-    d: int
-    """The number of directions."""
-    d_rule: str
-    """How d was set: "given", "evidence" or "ladle"."""
     run: checks.Run
-    deciding_ladle: LadleCurves | None = None
+    refit: Any
+    """The options of the fit, with which `validate` repeats it."""
 
     # The estimate
-
-    @cached_property
-    def _basis(self) -> Floats:
-        return self.refinement.basis if self.refinement else fix_signs(self.working.spectrum.basis(self.d))
 
     @property
     def name(self) -> str:
         """Which estimator ran."""
-        return (
-            f"Refined {self.working.name}".replace("Naive", "naive") if self.refinement else self.working.name
-        )
+        return self.estimate.name
+
+    @property
+    def d(self) -> int:
+        """The number of directions."""
+        return self.estimate.basis.shape[1]
+
+    @property
+    def d_rule(self) -> str:
+        """How d was set: "given", "evidence" or "ladle"."""
+        return self.estimate.d_rule
+
+    @property
+    def working(self) -> WorkingFit:
+        return self.estimate.working
 
     @property
     def nobs(self) -> int:
-        """The number of rows used. ``design.sample.total`` is the sum of their weights."""
+        """The number of rows used."""
         return len(self.design.rows)
 
     @property
-    def classes(self) -> tuple[Any, Any]:
-        """The two labels. The second is the event."""
+    def classes(self) -> tuple[Any, ...]:
+        """The labels. Of two, the second is the event."""
         return self.design.classes
 
     @property
     def converged(self) -> bool:
         """Whether every solve met its tolerance."""
-        return bool(self.working.converged and (self.refinement is None or self.refinement.converged))
+        return self.estimate.converged
 
     @property
     def optimality(self) -> float:
         """The largest relative gradient norm or duality gap at which a solve stopped."""
-        return max(self.working.optimality, self.refinement.optimality if self.refinement else 0.0)
+        return self.estimate.optimality
 
     @property
     def eigenvalues(self) -> Floats:
         """All p eigenvalues of the working matrix, descending."""
-        values = self.working.spectrum.values
-        return np.pad(values, (0, len(self.design.names) - len(values)))
+        return description.eigenvalues(self.design, self.estimate)
 
     @property
     def working_matrix(self) -> pd.DataFrame:
@@ -93,84 +99,135 @@ class Results:
 
     @property
     def loadings(self) -> pd.DataFrame:
-        """p × d, orthonormal, on the standardised scale. The largest entry of each column is positive."""
-        return by_direction(self.design.pad(self._basis), self.design.names)
+        """p × d, orthonormal, on the standardised scale. The risk rises, on average, along each column."""
+        return by_direction(self.design.pad(self.estimate.basis), self.design.names)
 
     @property
     def params(self) -> pd.DataFrame:
         """The same directions, per unit of the original predictors."""
-        return by_direction(self.design.per_unit(self._basis), self.design.names)
+        return by_direction(self.design.per_unit(self.estimate.basis), self.design.names)
 
     @property
     def selected(self) -> list[Hashable]:
         """The names of the predictors that the directions use; a categorical one appears once."""
-        return self.design.terms_of(np.asarray(self.design.pad(self._basis).any(axis=1)))
+        return self.design.terms_of(np.asarray(self.design.pad(self.estimate.basis).any(axis=1)))
 
     @property
     def evidence(self) -> pd.Series | None:
         """For a refined fit, the log evidence of each d that was tried, relative to d = 0."""
-        if self.refinement is None:
-            return None
-        return pd.Series(self.refinement.evidence, name="evidence", dtype=float).sort_index().rename_axis("d")
+        evidence = self.estimate.evidence
+        return (
+            None if evidence is None else pd.Series(evidence, name="evidence", dtype=float).rename_axis("d")
+        )
 
     def with_dimension(self, d: int) -> "Results":
         """A new fit with d directions, reusing what does not depend on d."""
-        if self.refinement is not None:
-            refinement = self.refinement.at_dimension(checks.dimension(d, self.design.varies))
-            fit = replace(self, working=refinement.working, refinement=refinement, d=int(d), d_rule="given")
-        else:
-            d = checks.dimension(d, self.design.varies, self.working.max_dimension, self.working.name)
-            fit = replace(self, working=working_at(self.working, d), d=d, d_rule="given")
-        return announced(fit)
+        d = checks.dimension(d, self.design.varies, self.working.max_dimension, self.working.name)
+        return announced(replace(self, estimate=self.estimate.at_dimension(d)))
 
     # New rows
 
-    @cached_property
-    def link(self) -> Link:
-        """The smooth map from scores to probabilities. An unrefined fit makes it on first use."""
-        if self.refinement is not None:
-            return self.refinement.link
-        return unrefined_link(self.design.sample, self.working, self._basis, self.run.seed)
+    @property
+    def _used(self) -> Mask:
+        return np.asarray(self.estimate.basis.any(axis=1))
 
     @serial_blas()
     def transform(self, X: Any = None) -> pd.DataFrame:
-        """``(X - training mean) @ params``, for new rows or by default for the rows used.
+        """``(X - training mean) @ params``, after any monotone transforms; by default for the rows used.
 
         Columns are matched by name, the index is kept, and a row with a missing cell gets missing scores.
+        Only the predictors that the directions use are needed.
         """
-        scores, index, _ = self.design.project(X, self._basis)
-        return by_direction(scores, index)
+        covariates, index, incomplete = self.design.covariates(X, self._used)
+        return by_direction(_blanked(self.estimate.scores(covariates.x), incomplete), index)
 
     @serial_blas()
-    def predict(self, X: Any = None) -> pd.Series:
-        """The probability of the event, ``classes[1]``, for new rows or by default for the rows used."""
-        scores, index, incomplete = self.design.project(X, self._basis)
-        probability = np.where(incomplete, np.nan, self.link.probability(scores))
-        return pd.Series(probability, index=index, name="probability", copy=False)
+    def predict(self, X: Any = None, *, offset: Any = None) -> pd.Series | pd.DataFrame:
+        """The probability of the event, for new rows or by default for the rows used.
 
-    # Inference
+        With more than two classes there is a column for each. `offset` is that of the new rows, unless the
+        fit reads it from a column of theirs.
+        """
+        covariates, index, incomplete = self.design.covariates(X, self._used, offset)
+        risks = _blanked(self.estimate.risk.probabilities(covariates), incomplete)
+        return by_class(risks, index, self.classes, "probability")
+
+    @serial_blas()
+    def get_prediction(self, X: Any = None, *, offset: Any = None) -> Prediction:
+        """The same probabilities, with errors and intervals that allow for the directions and the link."""
+        estimate = self.estimate.refined("get_prediction")
+        covariates, index, incomplete = self.design.covariates(X, self._used, offset)
+        risks = _blanked(estimate.risk.probabilities(covariates), incomplete)
+        errors = _blanked(estimate.risk_errors(estimate.risk, covariates), incomplete)
+        df = degrees_of_freedom(self.design.sample)
+        return Prediction(Estimates.of_risks(risks, errors, df), index, self.classes)
+
+    # Findings
 
     @cached_property
-    def _default_ladle(self) -> Ladle:
-        curves = self.deciding_ladle or run_ladle(self.working, ladle_count(self.working), self.run)
-        return Ladle(**vars(curves))
+    def _scenarios(self) -> Scenarios:
+        return Scenarios(self.design, self.estimate.refined("An effect on the risk"))
+
+    @property
+    def adjusted(self) -> pd.DataFrame:
+        """For each adjusting column, its log odds ratio per unit and that odds ratio, with 95% limits.
+
+        With more than two classes there is a block for each class, against the first.
+        """
+        found = description.adjusted_record(self.design, self.estimate)
+        columns = {name: getattr(found, name).T for name in ("coef", "se", "lower", "upper", "pvalue")}
+        ratios = dict(zip(("odds_ratio", "or_lower", "or_upper"), found.ratios.swapaxes(1, 2), strict=True))
+        return class_table(columns | ratios, self.design.adjust_names, self.classes[1:])
+
+    @serial_blas()
+    def get_margeff(
+        self, at: str = "overall", method: str = "dydx", *, dummy: bool = True
+    ) -> MarginalEffects:
+        """The average marginal effect on the risk of each of the table's variables, through all its terms.
+
+        A factor has the change from its first level. So has a number with two values, unless `dummy` is False.
+        `at` and `method` are statsmodels' arguments, and take only their defaults.
+        """
+        checks.choice("at", at, ("overall",))
+        checks.choice("method", method, ("dydx",))
+        return self._scenarios.marginal_effects(checks.flag("dummy", dummy))
+
+    @serial_blas()
+    def contrast(self, name: Hashable, a: Any, b: Any, *, alpha: float = 0.05) -> pd.DataFrame:
+        """The risk difference, risk ratio and odds ratio of setting a variable to b and not a in every row."""
+        return self._scenarios.contrast(name, a, b, alpha)
+
+    @serial_blas()
+    def average_risk(self, name: Hashable, values: Any = None, *, alpha: float = 0.05) -> pd.DataFrame:
+        """The mean risk with a variable set to each of `values` in every row; by default its levels or a grid."""
+        return self._scenarios.risk_table(name, values, alpha)
+
+    def sufficiency_test(self) -> Test:
+        """`statistic`, `df` and `pvalue`, for "these d directions carry all that the predictors say"."""
+        return self.estimate.refined("sufficiency_test").sufficiency
+
+    # The uncertainty of the directions
+
+    @cached_property
+    def _default_ladle(self) -> LadleCurves:
+        return self.estimate.ladle or run_ladle(self.working, ladle_count(self.working), self.run)
 
     def ladle(
         self,
         n_boot: int | None = None,
         *,
+        rule: str = "scaled",
         random_state: Any = None,
         n_jobs: int | None = None,
         progress: bool | None = None,
     ) -> Ladle:
-        """The ladle estimate of d (section 4.1), from `n_boot` resamples.
+        """The ladle estimate of d (section 4.1), from `n_boot` resamples: 200, or fewer past 10,000 rows.
 
-        The default is 200, or fewer past 10,000 rows. The other options default to those of the fit.
+        The rule "paper" has the paper's range and scale. The other options default to those of the fit.
         """
         run, n_boot = self.run.overridden(random_state, n_jobs, progress), ladle_count(self.working, n_boot)
-        if run == self.run and n_boot == ladle_count(self.working):
-            return self._default_ladle
-        return Ladle(**vars(run_ladle(self.working, n_boot, run)))
+        usual = (run, n_boot, rule) == (self.run, ladle_count(self.working), "scaled")
+        return Ladle(**vars(self._default_ladle if usual else run_ladle(self.working, n_boot, run, rule)))
 
     def bootstrap(
         self,
@@ -185,27 +242,14 @@ class Results:
         d, the tuning and the selected predictors stay fixed. The other options default to those of the fit.
         """
         run = self.run.overridden(random_state, n_jobs, progress)
-        refit = None if self.refinement is None else self.refinement.resolve
-        draws = run_bootstrap(self.design.sample, self.working, self._basis, refit, resample_count(n_boot), run)
-        return Bootstrap.of(self.design, self._basis, draws)
-
-    @cached_property
-    def _default_bootstrap(self) -> Bootstrap:
-        return self.bootstrap()
-
-    @cached_property
-    def _loadings_se(self) -> Floats:
-        if self.d == 0:
-            return self.design.pad(self._basis)
-        if self.refinement is None:
-            return self._default_bootstrap.loadings_se.to_numpy()
-        with serial_blas():
-            return self.design.pad(self.refinement.standard_errors())
+        return Bootstrap(
+            self.design, self.estimate.basis, self.estimate.resampled(resample_count(n_boot), run)
+        )
 
     @property
     def loadings_se(self) -> pd.DataFrame:
-        """Standard errors of `loadings`: from the likelihood if refined, else from a bootstrap run once."""
-        return by_direction(self._loadings_se.copy(), self.design.names)
+        """Standard errors of `loadings`, NaN where dropped: from the likelihood, or a bootstrap run once."""
+        return by_direction(description.loading_errors(self.design, self.estimate), self.design.names)
 
     @property
     def bse(self) -> pd.DataFrame:
@@ -213,74 +257,95 @@ class Results:
         return self.loadings_se.div(self.design.scales, axis=0)
 
     def conf_int(self, alpha: float = 0.05) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """The lower and upper limits of 1 − alpha normal intervals, each shaped like `params`."""
-        margin = -NormalDist().inv_cdf(checks.positive("alpha", alpha, below=1) / 2) * self.bse
-        return self.params - margin, self.params + margin
-
-    @cached_property
-    def _tests(self) -> tuple[Floats, Floats, Floats]:
-        with serial_blas():
-            return (
-                self.refinement.coordinate_tests()
-                if self.refinement
-                else wald_tests(self._default_bootstrap.resamples, self.working.spectrum, self.design.sample.term)
-            )
+        """The limits of 1 − alpha intervals, each shaped like `params`, and within ±1 as loadings."""
+        limits = description.loading_limits(self.design, self.estimate, checked_alpha(alpha))
+        lower, upper = (
+            by_direction(limit / self.design.scales[:, None], self.design.names) for limit in limits
+        )
+        return lower, upper
 
     def coordinate_tests(self) -> pd.DataFrame:
         """For each predictor, a test of "not needed, given the rest": `statistic`, `df` and `pvalue`.
 
         A categorical predictor is one term. A constant one has no degrees of freedom and a p-value of one.
         """
-        every = as_index(list(dict.fromkeys(self.design.terms)))
-        table = pd.DataFrame({"statistic": 0.0, "df": 0.0, "pvalue": 1.0}, index=every)
-        rows = every.get_indexer(as_index(self.design.terms_of(self.design.varies)))
-        table.iloc[rows] = np.column_stack(self._tests)
+        tests = description.term_tests(self.design, self.estimate)
+        table = pd.DataFrame(list(tests.values()), index=as_index(list(tests)))
         return table if (table["df"] % 1).any() else table.astype({"df": int})
 
     # Reports
 
-    @property
-    def facts(self) -> tuple[tuple[str, str], ...]:
-        """The (label, value) lines at the head of the summary."""
-        from sdrbinary.reports.account import facts
+    @serial_blas()
+    def record(self, tests: bool | None = None) -> FitRecord:
+        """What the summary is written from. By default it has tests unless they need a bootstrap."""
+        return description.fit_record(
+            self, self.estimate.n_boot is None if tests is None else checks.flag("tests", tests)
+        )
 
-        return facts(self)
+    @property
+    def facts(self) -> Facts:
+        """The (label, value) lines at the head of the summary."""
+        return account.facts(self.record())
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """What was set aside or approximated, and anything that calls for doubt."""
-        from sdrbinary.reports.account import notes
+        """Anything that calls for doubt, and then what was set aside or approximated."""
+        return account.notes(self.record())
 
-        return notes(self)
-
-    def summary(self, *, tests: bool | None = None, max_rows: int | None = 60) -> "FitSummary":
-        """A statsmodels summary, with ``as_text()``, ``as_html()`` and ``as_latex()``.
+    def summary(self, *, tests: bool | None = None, max_rows: int | None = 60) -> "PageSummary":
+        """A statsmodels summary, with ``as_text()``, ``as_html()``, ``as_latex()`` and ``as_csv()``.
 
         `tests` adds standard errors and tests. By default a refined fit has them, and another does not, since
         it needs a bootstrap. Past `max_rows` predictors, only the 20 with the largest loadings are shown.
         """
-        from sdrbinary.reports.summary import summarize
+        from sdrbinary.reports.formats.statsmodels import PageSummary
 
-        tests = self.refinement is not None if tests is None else checks.flag("tests", tests)
-        return summarize(self, tests, checks.whole_or_none("max_rows", max_rows, 1))
+        max_rows = checks.whole_or_none("max_rows", max_rows, 1)
+        return PageSummary(summary_of(self.record(tests), max_rows))
 
-    def plot(self, kind: str = "scores", ax: Any = None) -> Any:
-        """Draw "scores", "link", "loadings", "scree", "cv", "dimension" or "ladle", and return the axes."""
-        from sdrbinary.reports.plots import plot_fit
+    @serial_blas()
+    def plot_data(self, kind: str = "scores", *, term: Hashable | None = None) -> Any:
+        """What `plot` draws, as a record of `sdrbinary.reports.plots.data`."""
+        data = PlotData(self.design, self.estimate, self.run.seed)
+        kinds = {
+            "scores": data.scores,
+            "link": data.link,
+            "loadings": data.loadings,
+            "effect": lambda: data.effect(self._scenarios, term),
+            "transforms": data.transforms,
+            "scree": data.scree,
+            "cv": data.cv,
+            "dimension": lambda: data.evidence() or self._default_ladle,
+            "ladle": lambda: self._default_ladle,
+        }
+        if (checks.choice("kind", kind, list(kinds)) == "effect") != (term is not None):
+            raise ValueError(
+                'plot("effect") needs the name of a variable as term, and no other kind takes one.'
+            )
+        return kinds[kind]()
 
-        return plot_fit(self, kind, ax)
+    def plot(self, kind: str = "scores", ax: Any = None, *, term: Hashable | None = None) -> Any:
+        """Draw a plot, and return the axes.
 
-    def to_r(self) -> Any:
-        """This fit as an object of class ``sdrbinary`` in the embedded R."""
+        The kinds are "scores", "link", "loadings", "effect" (of the variable `term`), "transforms", "scree",
+        "cv", "dimension" and "ladle".
+        """
+        return draw(self.plot_data(kind, term=term), ax)
+
+    def to_r(self, *, rows: bool = True, row_names: bool = False) -> Any:
+        """This fit as an object of class ``sdrbinary`` in the embedded R.
+
+        `rows` includes each row's scores, class and weight, and `row_names` its label.
+        """
         from sdrbinary.r_compat.export import to_r
 
-        return to_r(self)
+        return to_r(self, rows=rows, row_names=row_names)
 
-    def to_rds(self, path: str | os.PathLike[str]) -> None:
+    def to_rds(self, path: str | os.PathLike[str], *, rows: bool = True, row_names: bool = False) -> None:
         """Save that object for R's ``readRDS``."""
         from sdrbinary.r_compat.export import to_rds
 
-        to_rds(self, path)
+        to_rds(self, path, rows=rows, row_names=row_names)
 
     def __repr__(self) -> str:
         return (
@@ -288,14 +353,12 @@ class Results:
         )
 
 
-def working_at(working: WorkingFit, d: int) -> WorkingFit:
-    return working.at_dimension(d) if working.at_dimension and d > 0 else working
+def _blanked(values: Floats, incomplete: Mask) -> Floats:
+    return np.where(incomplete[:, None], np.nan, values)
 
 
 def announced(fit: Results) -> Results:
     """The fit, after a warning if a solver stopped short."""
     if not fit.converged:
-        from sdrbinary.reports.account import convergence_note
-
-        warn(convergence_note(fit), ConvergenceWarning)
+        warn(account.convergence_note(fit.optimality), ConvergenceWarning)
     return fit

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sdrbinary.core.sample import Floats, Ints, Mask, Sample
+from sdrbinary.core.sample import Covariates, Floats, Ints, Mask, Sample
 from sdrbinary.core.wording import count, listing, quoted, show
 from sdrbinary.design.arguments import Table
-from sdrbinary.design.canonical import blocks_of, canonical_rows, standardized
+from sdrbinary.design.canonical import canonical_rows, standardized
 from sdrbinary.design.columns import row_counters
 from sdrbinary.design.encoder import Encoder, learn_variables
 from sdrbinary.design.frames import check_unique
@@ -67,18 +67,15 @@ class Design:
         """Directions on the sample's scale, per unit of the original predictors."""
         return self.pad(values) / self.scales[:, None]
 
-    def project(self, table: Any, basis: Floats) -> tuple[Floats, pd.Index, Mask]:
-        """The scores of new rows, or of the rows used, with their labels and which of them are incomplete."""
+    def covariates(self, table: Any, used: Mask, offset: Any = None) -> tuple[Covariates, pd.Index, Mask]:
+        """New rows, or the rows used, on the sample's scale, with their labels and which are incomplete."""
         if table is None:
-            return (self.sample.x @ basis)[self.row_map], self.index, np.zeros(len(self.rows), dtype=bool)
+            return self.sample.covariates.take(self.row_map), self.index, np.zeros(len(self.rows), dtype=bool)
         frame = self.encoder.match(table)
         matrix = self.encoder.matrix(frame)
         incomplete = self.encoder.incomplete_rows(matrix, frame.index)
-        scores, params = np.empty((len(matrix), basis.shape[1])), self.per_unit(basis)
-        for rows in blocks_of(matrix):
-            scores[rows] = (matrix[rows] - self.means) @ params
-        scores[incomplete] = np.nan
-        return scores, frame.index, incomplete
+        x = np.nan_to_num(((matrix - self.means) / self.scales)[:, self.varies])
+        return Covariates(x), frame.index, incomplete
 
 
 def usable_rows(table: Table) -> tuple[Mask, Floats, dict[Hashable, int]]:

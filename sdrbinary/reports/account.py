@@ -1,116 +1,226 @@
-"""What a fit says about itself in words, for the summary in Python and in R."""
+"""What a fit says about itself in words. The wording serves Python and R alike."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 import numpy as np
 
-from sdrbinary.core.wording import count
-
-if TYPE_CHECKING:
-    from sdrbinary.api.results import Results
+from sdrbinary.core.wording import count, listing, quoted
+from sdrbinary.reports.records import DataRecord, Facts, FitRecord, Test
 
 _CLOSE_LADLE = 1.15
 _CLOSE_EVIDENCE = 1.0
 _FEW_EVENTS = 10
+_INSUFFICIENT = 0.01
+_DECISIVE = 0.001
+"""Of the smallest p-value, after Bonferroni's correction."""
 
 
-def facts(fit: "Results") -> tuple[tuple[str, str], ...]:
-    design, (other, event) = fit.design, fit.design.classes
-    n_terms, total = len(set(design.terms)), design.sample.total
-    shares = [f"{number:,.10g} ({number / total:.1%})" for number in design.class_counts]
-    predictors = f"{n_terms:,}" + (
-        f" ({len(design.names):,} columns)" if len(design.names) != n_terms else ""
-    )
-    rule = {"given": "given", "evidence": "by evidence", "ladle": "by the ladle"}[fit.d_rule]
-    lines = [
-        ("Response", design.response),
-        ("Event", f"{event}: {shares[1]}"),
-        ("Other class", f"{other}: {shares[0]}"),
-        ("Rows used", f"{fit.nobs:,}" + (f" (total weight {total:,.10g})" if design.weighted else "")),
-        ("Rows dropped", f"{design.n_rows - fit.nobs:,}"),
-        (
-            "Predictors",
-            predictors + (f", {len(fit.selected):,} selected" if len(fit.selected) < n_terms else ""),
-        ),
-        ("Dimension d", f"{fit.d} ({rule})"),
-        *fit.working.settings,
-        ("Converged", "yes" if fit.converged else "NO"),
+def pvalue_text(value: float) -> str:
+    return "" if np.isnan(value) else "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def p_is(value: float) -> str:
+    return "p < 0.001" if value < 0.001 else f"p = {pvalue_text(value)}"
+
+
+def _class_facts(data: DataRecord) -> Facts:
+    total = sum(data.class_counts)
+    # Sums of sampling weights count nothing.
+    counted = data.reading.kind != "sampling"
+    shares = [
+        f"{label}: " + (f"{number:,.10g} ({number / total:.1%})" if counted else f"{number / total:.1%}")
+        for label, number in zip(data.classes, data.class_counts, strict=True)
     ]
+    if len(shares) > 2:
+        return ((f"Classes ({len(shares)})", "; ".join(shares)),)
+    return (("Event", shares[1]), ("Other class", shares[0]))
+
+
+def _study_facts(data: DataRecord) -> Facts:
+    reading, lines = data.reading, []
+    if data.weighted or reading.kind != "frequency":
+        how = "stated" if reading.stated else "inferred"
+        lines += [
+            ("Weights", f"{reading.kind} ({how})"),
+            ("Effective size", f"{reading.effective_size:,.0f}"),
+        ]
+    if data.n_clusters is not None:
+        lines.append(("Clusters", f"{data.n_clusters:,}"))
+    if data.imputed:
+        lines.append(("Imputed cells", f"{sum(data.imputed.values()):,}"))
+    if data.offset is not None:
+        lines.append(("Offset", data.offset))
     return tuple(lines)
 
 
-def convergence_note(fit: "Results") -> str:
+def _sufficiency(fit: FitRecord) -> Test | None:
+    test = fit.inference and fit.inference.sufficiency
+    return test if test and test.df > 0 else None
+
+
+def facts(fit: FitRecord) -> Facts:
+    """The head of the summary."""
+    data, n_terms = fit.data, len(set(fit.data.terms))
+    predictors = f"{n_terms:,}" + (
+        f" ({len(data.columns):,} columns)" if len(data.columns) != n_terms else ""
+    )
+    if len(fit.selected) < n_terms:
+        predictors += f", {len(fit.selected):,} selected"
+    rule = {"given": "given", "evidence": "by evidence", "ladle": "by the ladle"}[fit.d_rule]
+    lines = [
+        ("Rows used", f"{data.n_used:,}"),
+        ("Rows dropped", f"{data.n_rows - data.n_used:,}"),
+        ("Response", data.response),
+        ("Predictors", predictors),
+        *_class_facts(data),
+        *_study_facts(data),
+        ("Dimension d", f"{fit.d} ({rule})"),
+        ("Converged", "yes" if fit.converged else "NO"),
+    ]
+    if likelihood := fit.likelihood:
+        lines.append(("Log-likelihood", f"{likelihood.llf:,.1f} ({likelihood.freedom:.1f} df)"))
+        lines.append(("AIC", f"{likelihood.aic:,.1f}"))
+        if likelihood.monotone:
+            lines.append(("Marginals", "monotone"))
+    if test := _sufficiency(fit):
+        lines.append(("Sufficiency test", f"{p_is(test.pvalue)} ({test.statistic:.1f} on {test.df:.4g} df)"))
+    return tuple(lines)
+
+
+def convergence_note(optimality: float) -> str:
     return (
         f"A solver stopped at its iteration cap before it converged, with a relative gap (gradient norm or "
-        f"duality gap) of {fit.optimality:.2g}. Raise max_iter or loosen tol."
+        f"duality gap) of {optimality:.2g}. Raise max_iter or loosen tol."
     )
 
 
-def _dimension_notes(fit: "Results") -> list[str]:
-    found = []
-    if fit.d == 0:
-        cause = "d = 0 was asked for" if fit.d_rule == "given" else "d = 0: no direction was found"
-        found.append(
-            f"{cause}, so the response is treated as unrelated to the predictors, and predict gives the base "
-            f"rate, {fit.design.sample.event_rate:.3f}."
-        )
-    if fit.d_rule == "evidence" and fit.evidence is not None and fit.d in fit.evidence.index:
-        rivals = fit.evidence.drop(fit.d)
-        if (rivals > fit.evidence[fit.d] - _CLOSE_EVIDENCE).any():
-            found.append(f"The evidence for d = {rivals.idxmax()} is about as strong.")
-    if fit.d_rule == "ladle" and fit.deciding_ladle is not None:
-        ranked = fit.deciding_ladle.table["ladle"].sort_values(kind="stable")
-        if len(ranked) > 1 and ranked.iloc[1] < _CLOSE_LADLE * ranked.iloc[0]:
-            found.append(f"The ladle was close to choosing d = {ranked.index[1]}; see plot('ladle').")
-        if (
-            fit.d == len(ranked) - 1 < min(fit.design.sample.x.shape[1], fit.working.max_dimension or np.inf)
-            and fit.d
-        ):
+def _no_direction(fit: FitRecord) -> str:
+    data = fit.data
+    cause = "d = 0 was asked for" if fit.d_rule == "given" else "d = 0: no direction was found"
+    outside = ["the adjusting terms"] if fit.likelihood and fit.likelihood.adjusted.columns else []
+    outside += [] if data.offset is None else ["the offset"]
+    if outside:
+        return f"{cause}, so predict uses only {' and '.join(outside)}."
+    if len(data.classes) > 2:
+        return f"{cause}, so predict gives each class its base rate."
+    return f"{cause}, so predict gives the base rate, {data.class_counts[1] / sum(data.class_counts):.3f}."
+
+
+def _dimension_doubts(fit: FitRecord) -> list[str]:
+    found = [_no_direction(fit)] if fit.d == 0 else []
+    if fit.d_rule == "evidence" and fit.likelihood and fit.d in fit.likelihood.evidence:
+        rivals = dict(fit.likelihood.evidence)
+        chosen = rivals.pop(fit.d)
+        if rivals and max(rivals.values()) > chosen - _CLOSE_EVIDENCE:
+            found.append(f"The evidence for d = {max(rivals, key=rivals.__getitem__)} is about as strong.")
+    if fit.d_rule == "ladle" and (ladle := fit.working.ladle) is not None:
+        ranked = np.argsort(ladle, kind="stable")
+        if len(ladle) > 1 and ladle[ranked[1]] < _CLOSE_LADLE * ladle[ranked[0]]:
+            found.append(f"The ladle was close to choosing d = {ranked[1]}; see its plot.")
+        if 0 < fit.d == len(ladle) - 1 < fit.working.most_directions:
             found.append(f"d = {fit.d} is the largest that the ladle tries here, so there may be more.")
     return found
 
 
-def _data_notes(fit: "Results") -> list[str]:
-    design, found = fit.design, []
-    unweighted = design.n_rows - fit.nobs - design.n_missing
-    if unweighted:
-        found.append(f"Left out {count(unweighted, 'row')} of weight zero.")
-    if min(design.class_counts) < _FEW_EVENTS:
+def _test_doubts(fit: FitRecord) -> list[str]:
+    """Where the tests contradict the fit."""
+    found, test = [], _sufficiency(fit)
+    if test and test.pvalue < _INSUFFICIENT:
+        held = {0: "the base rate", 1: "this direction"}.get(fit.d, f"these {fit.d} directions")
         found.append(
-            f"The rarer class has only {count(min(design.class_counts), 'row')}: trust this fit little."
+            f"The predictors say more than {held} (sufficiency test, {p_is(test.pvalue)}). "
+            f"Look at the fit with d = {fit.d + 1}."
         )
-    if design.sample.x.shape[1] >= len(design.sample.y):
+    tests, selected = fit.inference.tests if fit.inference else {}, set(fit.selected)
+    needed = [term for term, t in tests.items() if term not in selected and t.pvalue * len(tests) < _DECISIVE]
+    if needed:
+        found.append(f"Left out of the fit, though decisively related to the response: {quoted(needed)}.")
+    return found
+
+
+def _data_doubts(fit: FitRecord) -> list[str]:
+    data, found = fit.data, []
+    if min(data.class_sizes) < _FEW_EVENTS:
+        rarest = "rarer" if len(data.classes) == 2 else "rarest"
+        size = count(round(min(data.class_sizes)), "row")
+        verb = "has" if data.reading.kind == "frequency" else "is worth"
+        found.append(f"The {rarest} class {verb} only {size}: trust this fit little.")
+    if data.wide:
         found.append(
             "There are no more distinct rows than predictor columns, so the training scores overstate "
             "how well the classes separate. Judge the fit on held-out rows."
         )
-    elif fit.d > 0:
-        scores, y = design.sample.x @ fit._basis[:, 0], design.sample.y
-        low, high = sorted((scores[y > 0], scores[y < 0]), key=np.min)
-        if low.max() < high.min():
-            found.append(
-                "The first direction separates the classes perfectly. Many directions would, so the loadings "
-                "reflect the penalty as well as the data."
-            )
+    elif fit.separated:
+        found.append(
+            "The first direction separates the classes perfectly. Many directions would, so the loadings "
+            "reflect the penalty as well as the data."
+        )
     return found
 
 
-def notes(fit: "Results") -> tuple[str, ...]:
-    found = [] if fit.converged else [convergence_note(fit)]
-    found += [*_dimension_notes(fit), *fit.design.notes, *_data_notes(fit), *fit.working.notes]
-    return tuple(dict.fromkeys([*found, *(fit.refinement.notes if fit.refinement else ())]))
+def doubts(fit: FitRecord) -> tuple[str, ...]:
+    """What a reader should know before trusting the numbers."""
+    stopped = [] if fit.converged else [convergence_note(fit.optimality)]
+    return (*stopped, *_dimension_doubts(fit), *_test_doubts(fit), *fit.data.notes, *_data_doubts(fit))
 
 
-def inference_note(fit: "Results", tests: bool) -> str:
+def _weight_remarks(data: DataRecord) -> list[str]:
+    found, reading = [], data.reading
+    if weightless := data.n_rows - data.n_used - data.n_missing:
+        found.append(f"Left out {count(weightless, 'row')} of weight zero.")
+    if reading.kind == "copies":
+        found.append(
+            "Rows repeat as copies do, not as separate observations would, so each distinct row counts once. "
+            'If they are separate, say weight_type="frequency".'
+        )
+    elif data.weighted and not reading.stated:
+        other = "sampling" if reading.kind == "frequency" else "frequency"
+        read = "counts of rows" if reading.kind == "frequency" else "sampling weights, whose scale is ignored"
+        found.append(f'The weights were read as {read}. If that is wrong, say weight_type="{other}".')
+    return found
+
+
+def remarks(fit: FitRecord) -> tuple[str, ...]:
+    """How the table was read, what was approximated, and what else to try."""
+    found = _weight_remarks(fit.data)
+    if fit.data.imputed:
+        cells = listing((f"{name}: {number:,}" for name, number in fit.data.imputed.items()), most=6)
+        found.append(f"Missing cells were imputed ({cells}).")
+    found += fit.notes
+    if fit.likelihood and fit.likelihood.skewed and not fit.likelihood.monotone:
+        found.append(f'Skewed, so marginals="monotone" is worth trying: {quoted(fit.likelihood.skewed)}.')
+    return tuple(dict.fromkeys(found))
+
+
+def notes(fit: FitRecord) -> tuple[str, ...]:
+    return tuple(dict.fromkeys([*doubts(fit), *remarks(fit)]))
+
+
+def inference_note(fit: FitRecord) -> str:
     """Where the standard errors come from, and what they are conditional on."""
-    if not tests:
-        source = "" if fit.refinement else "bootstrap "
-        return f"summary(tests=True) adds {source}standard errors and tests."
-    if fit.refinement is None:
-        source, held = f"{fit._default_bootstrap.n_boot} bootstrap resamples", "the tuning"
+    if fit.inference is None:
+        source = "" if fit.likelihood else "bootstrap "
+        return f"The summary's option tests adds {source}standard errors and tests."
+    if fit.inference.n_boot is None:
+        source, held = "Errors", "the selected predictors"
     else:
-        source, held = "the likelihood", "the selected predictors"
-    return (
-        f"Standard errors and tests are from {source}; errors and intervals are conditional on d and on "
-        f"{held}. Each test asks whether a predictor is needed, given the rest."
-    )
+        source, held = (
+            f"Errors and tests are from {fit.inference.n_boot} bootstrap resamples, and",
+            "the tuning",
+        )
+    errors = f"{source} are conditional on d and on {held}. " if fit.d else ""
+    clusters = "" if fit.data.n_clusters is None else " All allow for the clusters."
+    return f"{errors}Each test asks whether a predictor is needed, given the rest.{clusters}"
+
+
+def effect_notes(
+    discrete: Sequence[object], stepped: Sequence[object], n_averaged: int, n_used: int
+) -> tuple[str, ...]:
+    """The foot of a table of marginal effects. `stepped` variables enter only through thresholds."""
+    rows = f"{n_used:,} rows" if n_averaged == n_used else f"{n_averaged:,} rows spread over all {n_used:,}"
+    found = [f"Each is the change in risk per unit of a variable, averaged over {rows}."]
+    if discrete:
+        found.append(f"The change is from the first level, or the lower value, for {quoted(discrete)}.")
+    if stepped:
+        found.append(f"No slope, since the model sees only steps in it, for {quoted(stepped)}: use contrast.")
+    return tuple(found)

@@ -7,7 +7,6 @@ import pandas as pd
 
 from sdrbinary.core.sample import Floats, Ints
 
-
 DROPPED = "dropped"
 """In place of the loading of a predictor that the fit does not use."""
 

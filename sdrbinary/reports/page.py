@@ -27,6 +27,8 @@ class Block:
     kind: Literal["facts", "doubts", "grid"]
     rows: Rows
     caption: str = ""
+    name: str = ""
+    """"loadings" marks the grid that R draws again from the numbers."""
 
     def __post_init__(self) -> None:
         self.rows = [[_one_line(cell) for cell in row] for row in self.rows]

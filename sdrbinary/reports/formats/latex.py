@@ -7,8 +7,8 @@ from sdrbinary.reports.page import Block, Page, Rows
 
 _MOST_LINES = 45
 """A longer grid is cut into several, since a tabular cannot break across pages."""
-_DIGIT_EM = 0.54
-_LONG_WORD = 16
+_WIDEST_WORD = 17
+_PIECE = re.compile(r"[^\W_]{1,8}[\W_]?|.", re.DOTALL)
 
 _MATH = {
     **{"≥": r"\geq", "≤": r"\leq", "≠": r"\neq", "≈": r"\approx", "×": r"\times", "÷": r"\div", "−": "-"},
@@ -52,17 +52,21 @@ def _character(character: str) -> str:
             text = f"\\{_ACCENTS[part]}{{{text}}}" if part in _ACCENTS else text + _character(part)
         return text
     # pdflatex's own fonts have no such letter, and its code keeps two names apart.
-    return f"{{[}}U+{ord(character):04X}{{]}}"
+    return rf"\allowbreak{{[}}U+{ord(character):04X}{{]}}"
+
+
+def _width(text: str) -> float:
+    """Roughly, in digits."""
+    return sum(0.6 if c in ".,()[]-" else 1.7 if c.isupper() or c in "<%mw" else 1.0 for c in text)
 
 
 def escaped(text: str) -> str:
-    """Any text, in ASCII that needs no package. A long word may break anywhere."""
-    pieces = []
-    for word in re.split(r"( )", unicodedata.normalize("NFC", text)):
-        characters = [_character(character) for character in word]
-        long = len(word) > _LONG_WORD or any("U+" in character for character in characters)
-        pieces.append((r"\allowbreak{}" if long else "").join(characters))
-    return "".join(pieces)
+    """Any text, in ASCII that needs no package. A word too wide for a column of names may break."""
+    words = []
+    for word in unicodedata.normalize("NFC", text).split(" "):
+        pieces = _PIECE.findall(word) if _width(word) > _WIDEST_WORD else [word]
+        words.append(r"\allowbreak{}".join("".join(map(_character, piece)) for piece in pieces))
+    return " ".join(words)
 
 
 def _paragraph(width: str) -> str:
@@ -83,12 +87,13 @@ def _line(cells: list[str]) -> str:
 
 
 def _grid(rows: Rows) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)][1:]
-    numbers = rf"{_DIGIT_EM * sum(widths):.1f}em-{2 * len(widths)}\tabcolsep"
+    """TeX measures the numbers, and the names wrap in the width that is left."""
+    widest = [max(column, key=_width) for column in zip(*rows, strict=True)][1:]
+    measure = rf"\settowidth{{\dimen8}}{{{''.join(map(escaped, widest))}}}"
+    columns = _paragraph(rf"\linewidth-\dimen8-{2 * len(widest) + 3}\tabcolsep") + "r" * len(widest)
     header, *body = (_line([_ragged(name), *map(escaped, cells)]) for name, *cells in rows)
-    columns = _paragraph(rf"\linewidth-{numbers}") + "r" * len(widths)
     parts = [body[start : start + _MOST_LINES] for start in range(0, max(len(body), 1), _MOST_LINES)]
-    return "\n\n".join(_tabular(columns, [header, r"\midrule", *part]) for part in parts)
+    return f"{measure}%\n" + "\n\n".join(_tabular(columns, [header, r"\midrule", *part]) for part in parts)
 
 
 def _facts(rows: Rows) -> str:

@@ -1,26 +1,32 @@
-"""Plots. Each draws on the axes that it is given, or on new ones, and returns them."""
+"""Plots. Each draws a record of `data` on the axes that it is given, or on new ones, and returns them."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
-from sdrbinary.core.checks import choice
-from sdrbinary.reports.plots.choices import plot_comparison, plot_cv, plot_dimension, plot_ladle, plot_scree
-from sdrbinary.reports.plots.directions import plot_link, plot_loadings, plot_scores
+from sdrbinary.inference.ladle import LadleCurves
+from sdrbinary.reports.plots import data
+from sdrbinary.reports.plots.choices import plot_comparison, plot_cv, plot_evidence, plot_ladle, plot_scree
+from sdrbinary.reports.plots.directions import plot_histograms, plot_loadings, plot_scatter, plot_transforms
+from sdrbinary.reports.plots.risks import plot_calibration, plot_effect, plot_link_curve, plot_link_surface
+from sdrbinary.reports.plots.style import plot_message
 
-if TYPE_CHECKING:
-    from sdrbinary.api.results import Results
+__all__ = ["draw", "plot_calibration", "plot_comparison", "plot_ladle"]
 
-__all__ = ["plot_comparison", "plot_fit", "plot_ladle"]
-
-_KINDS = {
-    "scores": plot_scores,
-    "link": plot_link,
-    "loadings": plot_loadings,
-    "scree": plot_scree,
-    "cv": plot_cv,
-    "dimension": plot_dimension,
-    "ladle": lambda fit, ax: plot_ladle(fit.ladle(), ax),
+_PLOTS: dict[type, Callable[[Any, Any], Any]] = {
+    data.Message: plot_message,
+    data.Scatter: plot_scatter,
+    data.Histograms: plot_histograms,
+    data.LinkCurve: plot_link_curve,
+    data.LinkSurface: plot_link_surface,
+    data.Loadings: plot_loadings,
+    data.Transforms: plot_transforms,
+    data.EffectCurve: plot_effect,
+    data.Scree: plot_scree,
+    data.Evidence: plot_evidence,
+    data.CrossValidation: plot_cv,
+    LadleCurves: plot_ladle,
 }
 
 
-def plot_fit(fit: "Results", kind: str, ax: Any) -> Any:
-    return _KINDS[choice("kind", kind, list(_KINDS))](fit, ax)
+def draw(record: Any, ax: Any) -> Any:
+    return _PLOTS[type(record)](record, ax)

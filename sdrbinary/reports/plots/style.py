@@ -1,9 +1,42 @@
 """What the plots share. The colours are Okabe and Ito's, and markers repeat every distinction of colour."""
 
 import textwrap
-from typing import Any
+from typing import Any, NamedTuple
+
+from sdrbinary.reports.plots.data import Message, Outcome
 
 BLUE, VERMILION, GREEN, PURPLE, GREY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#555555"
+_COLOURS = (BLUE, VERMILION, GREEN, PURPLE, "#E69F00", "#56B4E9", "#000000")
+_MARKERS = "os^Dv<>pPX*h"
+_LINES = ("-", "--", "-.", ":")
+
+
+class Style(NamedTuple):
+    colour: str
+    marker: str
+    line: str
+
+
+def series_style(k: int) -> Style:
+    return Style(_COLOURS[k % len(_COLOURS)], _MARKERS[k % len(_MARKERS)], _LINES[k % len(_LINES)])
+
+
+def class_style(outcome: Outcome, k: int) -> Style:
+    if len(outcome.classes) > 2:
+        return series_style(k)
+    return (Style(VERMILION, "o", "--"), Style(BLUE, "+", "-"))[k]
+
+
+def class_label(outcome: Outcome, k: int) -> str:
+    # The leading space keeps a label that starts with an underscore in the legend.
+    if len(outcome.classes) > 2:
+        return f" {literal(outcome.classes[k], 20)}"
+    return f" {literal(outcome.response)} = {literal(outcome.classes[k])}"
+
+
+def risk_label(outcome: Outcome) -> str:
+    which = literal(outcome.response) if len(outcome.classes) > 2 else class_label(outcome, 1).strip()
+    return f"P({which})"
 
 
 def axes(ax: Any, height: float = 4.0, width: float = 5.5) -> Any:
@@ -21,10 +54,9 @@ def literal(value: Any, longest: int = 40) -> str:
     return (text if len(text) <= longest else text[: longest - 1] + "…").replace("$", r"\$")
 
 
-def message(ax: Any, text: str) -> Any:
-    """In place of a plot that has nothing to show."""
+def plot_message(message: Message, ax: Any) -> Any:
     ax = axes(ax)
-    ax.text(0.5, 0.5, textwrap.fill(text, 45), ha="center", va="center", transform=ax.transAxes)
+    ax.text(0.5, 0.5, textwrap.fill(message.text, 45), ha="center", va="center", transform=ax.transAxes)
     ax.set_axis_off()
     return ax
 
@@ -36,14 +68,23 @@ def mark_choice(ax: Any, position: float, label: str) -> None:
 
 def legend_above(ax: Any) -> float:
     """Put the legend in room made above the data, and return the share of the height that the data keep."""
+    labels = ax.get_legend_handles_labels()[1]
+    columns = 2 if max(map(len, labels)) > 14 else 4
     spacing = {"borderaxespad": 0.2, "columnspacing": 1.2, "handletextpad": 0.4}
-    legend = ax.legend(fontsize="small", ncols=2, loc="upper center", edgecolor="none", **spacing)
-    labels = [text.get_text() for text in legend.get_texts()]
-    lines = -(-len(labels) // 2) * max(label.count("\n") + 1 for label in labels)
+    ax.legend(fontsize="small", ncols=columns, loc="upper center", edgecolor="none", **spacing)
+    lines = -(-len(labels) // columns) * max(label.count("\n") + 1 for label in labels)
     kept = max(0.5, 1 - (13 * lines + 8) / (72 * ax.bbox.height / ax.figure.dpi))
     bottom, top = ax.get_ylim()
     ax.set_ylim(bottom, bottom + (top - bottom) / kept)
     return kept
+
+
+def risk_axis(ax: Any, label: str) -> None:
+    """From zero to a little over the largest risk drawn, with the legend above and no tick past one."""
+    top = min(ax.get_ylim()[1], 1.0)
+    ax.set(ylabel=label, ylim=(-0.03 * top, 1.03 * top))
+    ax.set_yticks([tick for tick in ax.get_yticks() if 0 <= tick <= 1.03 * top])
+    legend_above(ax)
 
 
 def whole_ticks(ax: Any) -> None:

@@ -1,0 +1,143 @@
+"""A fit as the plain records that the summary, the notes and R read."""
+
+from collections.abc import Hashable, Iterable
+
+import numpy as np
+
+from sdrbinary.api.estimates import Estimate, RefinedEstimate
+from sdrbinary.api.likelihood import Fitted
+from sdrbinary.core.sample import Floats
+from sdrbinary.design import Design
+from sdrbinary.inference.draws import degrees_of_freedom
+from sdrbinary.inference.margins import Estimates, critical_value
+from sdrbinary.reports import records
+from sdrbinary.reports.records import Test
+
+
+def _text(values: Iterable[object]) -> tuple[str, ...]:
+    return tuple(map(str, values))
+
+
+def eigenvalues(design: Design, estimate: Estimate) -> Floats:
+    values = estimate.working.spectrum.values
+    return np.pad(values, (0, len(design.names) - len(values)))
+
+
+def where_used(design: Design, basis: Floats, errors: Floats) -> Floats:
+    """(p, d) from (q, d), with NaN where a column is dropped or constant."""
+    return np.where(design.pad(basis).any(axis=1, keepdims=True), design.pad(errors), np.nan)
+
+
+def loading_errors(design: Design, estimate: Estimate) -> Floats:
+    return where_used(design, estimate.basis, estimate.loading_errors)
+
+
+def loading_limits(design: Design, estimate: Estimate, alpha: float) -> tuple[Floats, Floats]:
+    """An entry of a unit vector lies within ±1, so cutting the limits there costs no coverage."""
+    loadings = design.pad(estimate.basis)
+    margin = critical_value(alpha, degrees_of_freedom(design.sample)) * loading_errors(design, estimate)
+    return np.maximum(loadings - margin, -1.0), np.minimum(loadings + margin, 1.0)
+
+
+def term_tests(design: Design, estimate: Estimate) -> dict[Hashable, Test]:
+    """By term. A constant one has no degrees of freedom and a p-value of one."""
+    tests = (Test(*map(float, test)) for test in zip(*estimate.tests, strict=True))
+    return {
+        **dict.fromkeys(design.terms, Test(0.0, 0.0, 1.0)),
+        **dict(zip(design.terms_of(design.varies), tests, strict=True)),
+    }
+
+
+def adjusted_record(design: Design, estimate: Estimate, alpha: float = 0.05) -> records.AdjustedRecord:
+    if design.sample.adjust is None:
+        return records.AdjustedRecord((), *np.empty((5, design.sample.n_classes - 1, 0)))
+    effects = estimate.refined("adjusted").effects
+    coef, se = (values / design.adjust_scales for values in effects.adjusted())
+    estimates = Estimates(coef, se, effects.df)
+    return records.AdjustedRecord(
+        _text(design.adjust_names), coef, se, *estimates.interval(alpha), estimates.pvalue
+    )
+
+
+def _data_record(design: Design) -> records.DataRecord:
+    sample = design.sample
+    return records.DataRecord(
+        response=design.response,
+        classes=_text(design.classes),
+        class_counts=tuple(design.class_counts),
+        class_sizes=tuple(np.bincount(sample.label, sample.draws).tolist()),
+        n_used=len(design.rows),
+        n_missing=design.n_missing,
+        n_rows=design.n_rows,
+        columns=_text(design.names),
+        terms=_text(design.terms),
+        standardize=design.standardize,
+        wide=sample.x.shape[1] >= sample.x.shape[0],
+        weighted=design.weighted,
+        reading=design.reading,
+        n_clusters=design.n_clusters,
+        offset=design.offset_name,
+        imputed={str(name): cells for name, cells in design.imputed.items() if cells},
+        notes=design.notes,
+    )
+
+
+def _working_record(design: Design, estimate: Estimate) -> records.WorkingRecord:
+    working, ladle, q = estimate.working, estimate.ladle, len(estimate.basis)
+    return records.WorkingRecord(
+        name=working.name,
+        eigenvalues=eigenvalues(design, estimate),
+        settings=working.settings,
+        ladle=None if ladle is None else ladle.f + ladle.phi,
+        most_directions=min(q, working.max_dimension or q),
+    )
+
+
+def _separated(design: Design, estimate: Estimate) -> bool:
+    sample = design.sample
+    if sample.n_classes > 2 or estimate.basis.shape[1] == 0:
+        return False
+    scores = estimate.scores(sample.x)[:, 0]
+    low, high = sorted((scores[sample.y > 0], scores[sample.y < 0]), key=np.min)
+    return bool(low.max() < high.min())
+
+
+def _likelihood_record(fit: Fitted, estimate: RefinedEstimate) -> records.LikelihoodRecord:
+    design = fit.design
+    columns = np.flatnonzero(design.varies)[list(estimate.refinement.skewed)]
+    return records.LikelihoodRecord(
+        shares=estimate.refinement.shares.copy(),
+        evidence=estimate.evidence,
+        llf=fit.llf,
+        freedom=estimate.freedom,
+        aic=fit.aic,
+        adjusted=adjusted_record(design, estimate),
+        monotone=estimate.risk.monotone,
+        skewed=_text(design.names[j] for j in columns),
+    )
+
+
+def fit_record(fit: Fitted, tests: bool) -> records.FitRecord:
+    design, estimate = fit.design, fit.estimate
+    refined = estimate if isinstance(estimate, RefinedEstimate) else None
+    inference = None
+    if tests:
+        inference = records.InferenceRecord(
+            loadings_se=loading_errors(design, estimate),
+            tests={str(term): test for term, test in term_tests(design, estimate).items()},
+            n_boot=estimate.n_boot,
+            sufficiency=refined and refined.sufficiency,
+        )
+    return records.FitRecord(
+        name=estimate.name,
+        d_rule=estimate.d_rule,
+        loadings=design.pad(estimate.basis),
+        converged=estimate.converged,
+        optimality=estimate.optimality,
+        separated=_separated(design, estimate),
+        notes=estimate.notes,
+        data=_data_record(design),
+        working=_working_record(design, estimate),
+        likelihood=refined and _likelihood_record(fit, refined),
+        inference=inference,
+    )

@@ -1,0 +1,243 @@
+"""The two kinds of estimate behind a fit, on the q columns of the sample. Each computes a thing once."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import ClassVar, Protocol
+
+from sdrbinary.core.checks import Run
+from sdrbinary.core.sample import Floats, Sample
+from sdrbinary.core.threads import serial_blas
+from sdrbinary.inference import errors
+from sdrbinary.inference.bootstrap import Resamples, run_bootstrap, wald_tests
+from sdrbinary.inference.draws import DEFAULT_RESAMPLES
+from sdrbinary.inference.effects import Effects
+from sdrbinary.inference.ladle import LadleCurves, ladle_count, run_ladle
+from sdrbinary.inference.sufficiency import sufficiency_test
+from sdrbinary.inference.tests import coordinate_tests
+from sdrbinary.refine import Refinement, RiskModel, oriented, unrefined_risk
+from sdrbinary.reports.records import Test
+from sdrbinary.working.fit import WorkingFit
+
+TermTests = tuple[Floats, Floats, Floats]
+"""The statistic, degrees of freedom and p-value of each term of the sample."""
+
+
+class Estimate(Protocol):
+    n_boot: ClassVar[int | None]
+    """The resamples behind the errors and the tests, or None if they come from a likelihood."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def working(self) -> WorkingFit: ...
+    @property
+    def d_rule(self) -> str:
+        """How d was set: "given", "evidence" or "ladle"."""
+
+    @property
+    def ladle(self) -> LadleCurves | None:
+        """The one that chose d."""
+
+    @property
+    def evidence(self) -> dict[int, float] | None: ...
+    @property
+    def basis(self) -> Floats:
+        """(q, d), orthonormal."""
+
+    @property
+    def risk(self) -> RiskModel: ...
+    @property
+    def freedom(self) -> float:
+        """The effective number of parameters of `risk`."""
+
+    @property
+    def converged(self) -> bool: ...
+    @property
+    def optimality(self) -> float: ...
+    @property
+    def notes(self) -> tuple[str, ...]: ...
+    @property
+    def loading_errors(self) -> Floats: ...
+    @property
+    def tests(self) -> TermTests: ...
+    @property
+    def errors_at_hand(self) -> bool:
+        """Whether the errors and the tests need no further resampling."""
+
+    def scores(self, x: Floats) -> Floats: ...
+    def at_dimension(self, d: int) -> "Estimate": ...
+    def resampled(self, n_boot: int, run: Run) -> Resamples: ...
+    def refined(self, purpose: str) -> "RefinedEstimate":
+        """This estimate, or a refusal of `purpose` if it has no likelihood."""
+
+
+@dataclass(frozen=True, eq=False)
+class RefinedEstimate:
+    """Directions and a link that were fitted together, by penalised likelihood."""
+
+    sample: Sample
+    refinement: Refinement
+    d_rule: str
+    n_boot: ClassVar[int | None] = None
+    ladle = None
+    errors_at_hand = True
+
+    @property
+    def name(self) -> str:
+        return f"Refined {self.working.name}".replace("Naive", "naive")
+
+    @property
+    def working(self) -> WorkingFit:
+        return self.refinement.working
+
+    @property
+    def evidence(self) -> dict[int, float]:
+        return dict(sorted(self.refinement.evidence.items()))
+
+    @property
+    def basis(self) -> Floats:
+        return self.refinement.basis
+
+    @property
+    def risk(self) -> RiskModel:
+        return self.refinement.risk
+
+    @property
+    def freedom(self) -> float:
+        return self.risk.freedom
+
+    @property
+    def converged(self) -> bool:
+        return bool(self.working.converged and self.refinement.converged)
+
+    @property
+    def optimality(self) -> float:
+        return max(self.working.optimality, self.refinement.optimality)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return (*self.working.notes, *self.refinement.notes)
+
+    @cached_property
+    @serial_blas()
+    def loading_errors(self) -> Floats:
+        return errors.loading_errors(self.refinement)
+
+    @cached_property
+    @serial_blas()
+    def tests(self) -> TermTests:
+        return coordinate_tests(self.refinement)
+
+    @cached_property
+    @serial_blas()
+    def sufficiency(self) -> Test:
+        return Test(*map(float, sufficiency_test(self.refinement)))
+
+    @cached_property
+    @serial_blas()
+    def effects(self) -> Effects:
+        return Effects(self.refinement)
+
+    @cached_property
+    def risk_errors(self) -> errors.RiskErrors:
+        return errors.RiskErrors.of(self.refinement)
+
+    def scores(self, x: Floats) -> Floats:
+        return self.risk.scores(x)
+
+    def at_dimension(self, d: int) -> "RefinedEstimate":
+        return RefinedEstimate(self.sample, self.refinement.at_dimension(d), "given")
+
+    def resampled(self, n_boot: int, run: Run) -> Resamples:
+        return run_bootstrap(self.sample, self.working, self.basis, self.refinement.resolve, n_boot, run)
+
+    def refined(self, purpose: str) -> "RefinedEstimate":
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class UnrefinedEstimate:
+    """The leading eigenvectors of a working matrix. A link and a bootstrap are added on first use."""
+
+    sample: Sample
+    working: WorkingFit
+    d: int
+    d_rule: str
+    run: Run
+    ladle: LadleCurves | None = None
+    n_boot: ClassVar[int | None] = DEFAULT_RESAMPLES
+    evidence = None
+
+    @property
+    def name(self) -> str:
+        return self.working.name
+
+    @cached_property
+    @serial_blas()
+    def basis(self) -> Floats:
+        return oriented(self.sample, self.working.spectrum.basis(self.d))
+
+    @cached_property
+    @serial_blas()
+    def risk(self) -> RiskModel:
+        return unrefined_risk(self.sample, self.working, self.basis, self.run.seed)
+
+    @property
+    def freedom(self) -> float:
+        return self.risk.freedom + self.d * (len(self.basis) - self.d)
+
+    @property
+    def converged(self) -> bool:
+        return bool(self.working.converged)
+
+    @property
+    def optimality(self) -> float:
+        return self.working.optimality
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.working.notes
+
+    @cached_property
+    def _resamples(self) -> Resamples:
+        return self.resampled(DEFAULT_RESAMPLES, self.run)
+
+    @property
+    def loading_errors(self) -> Floats:
+        return self._resamples.bases.std(axis=0, ddof=1) if self.d else self.basis
+
+    @cached_property
+    @serial_blas()
+    def tests(self) -> TermTests:
+        return wald_tests(self._resamples, self.working.spectrum, self.sample.term)
+
+    @property
+    def errors_at_hand(self) -> bool:
+        return "_resamples" in vars(self)
+
+    def scores(self, x: Floats) -> Floats:
+        return x @ self.basis
+
+    def at_dimension(self, d: int) -> "UnrefinedEstimate":
+        return replace(self, working=_working_at(self.working, d), d=d, d_rule="given")
+
+    def resampled(self, n_boot: int, run: Run) -> Resamples:
+        return run_bootstrap(self.sample, self.working, self.basis, None, n_boot, run)
+
+    def refined(self, purpose: str) -> RefinedEstimate:
+        raise ValueError(
+            f"{purpose} needs the likelihood of a refined fit, and {self.name} has none. "
+            "Fit with wopg, and leave refine at its default."
+        )
+
+
+def _working_at(working: WorkingFit, d: int) -> WorkingFit:
+    return working.at_dimension(d) if working.at_dimension and d > 0 else working
+
+
+def unrefined_estimate(sample: Sample, working: WorkingFit, d: int | None, run: Run) -> UnrefinedEstimate:
+    """The ladle chooses d if it is None."""
+    if d is not None:
+        return UnrefinedEstimate(sample, working, d, "given", run)
+    ladle = run_ladle(working, ladle_count(working), run)
+    return UnrefinedEstimate(sample, _working_at(working, ladle.d), ladle.d, "ladle", run, ladle)

@@ -1,0 +1,129 @@
+"""Plots of risks: along the directions, against one variable, and against what was observed."""
+
+from typing import Any
+
+import numpy as np
+
+from sdrbinary.core.sample import Floats
+from sdrbinary.reports.plots.data import Band, Calibration, EffectCurve, LinkCurve, LinkSurface, Outcome
+from sdrbinary.reports.plots.directions import plot_scatter
+from sdrbinary.reports.plots.style import (
+    GREY,
+    VERMILION,
+    axes,
+    class_label,
+    class_style,
+    literal,
+    risk_axis,
+    risk_label,
+    series_style,
+)
+
+
+def _curves(ax: Any, outcome: Outcome, grid: Floats, band: Band) -> None:
+    alone = len(outcome.shown) == 1
+    for k in outcome.shown:
+        colour, _, line = class_style(outcome, k)
+        fitted = "fitted" if band.lower is None else "fitted, with 95% band"
+        ax.plot(grid, band.risk[:, k], line, color=colour, label=fitted if alone else class_label(outcome, k))
+        if band.lower is not None and band.upper is not None:
+            ax.fill_between(grid, band.lower[:, k], band.upper[:, k], color=colour, alpha=0.18, linewidth=0)
+
+
+def plot_link_curve(link: LinkCurve, ax: Any) -> Any:
+    ax, outcome = axes(ax), link.outcome
+    _curves(ax, outcome, link.grid, link.band)
+    if (groups := link.observed) and len(outcome.shown) == 1:
+        label = f"observed, in {len(groups.sizes)} groups"
+        ax.plot(groups.centres, groups.rates[:, 1], "o", color=VERMILION, markersize=4, label=label)
+    elif groups:
+        for k in outcome.shown:
+            colour, marker, _ = class_style(outcome, k)
+            ax.plot(groups.centres, groups.rates[:, k], marker, color=colour, markersize=3)
+    ax.set_xlabel("Direction 1" + (f"\n({link.held})" if link.held else ""))
+    risk_axis(ax, risk_label(outcome))
+    return ax
+
+
+def _event_surface(ax: Any, link: LinkSurface, shape: tuple[int, int]) -> None:
+    from matplotlib.colors import LinearSegmentedColormap
+    from matplotlib.ticker import MaxNLocator
+
+    grid, risk = (link.first, link.second), link.band.risk[:, 1].reshape(shape)
+    pale = LinearSegmentedColormap.from_list("classes", ["#F0BD96", "#FFFFFF", "#96C5E0"])
+    levels = MaxNLocator(10, steps=[1, 2, 5, 10]).tick_values(0, risk.max())
+    filled = ax.contourf(*grid, risk, levels=levels, cmap=pale, zorder=0)
+    label, middle = risk_label(link.points.outcome), levels[len(levels) // 2]
+    limits = [limit[:, 1].reshape(shape) for limit in (link.band.lower, link.band.upper) if limit is not None]
+    crossed = risk.min() < middle < risk.max()
+    bar = ax.figure.colorbar(
+        filled, ax=ax, label=label + (f"; dotted: 95% band of {middle:g}" if limits and crossed else "")
+    )
+    if crossed:
+        bar.add_lines(ax.contour(*grid, risk, levels=[middle], colors=GREY, linewidths=1))
+        for limit in limits:
+            if limit.min() < middle < limit.max():
+                ax.contour(*grid, limit, levels=[middle], colors=GREY, linewidths=0.8, linestyles=":")
+
+
+def _likeliest_classes(ax: Any, link: LinkSurface, shape: tuple[int, int]) -> None:
+    risk = link.band.risk
+    for k in link.points.outcome.shown:
+        lead = (risk[:, k] - np.delete(risk, k, axis=1).max(axis=1)).reshape(shape)
+        if lead.max() > 0:
+            colour = class_style(link.points.outcome, k).colour
+            ax.contourf(link.first, link.second, lead, levels=[0, 2], colors=[colour], alpha=0.14, zorder=0)
+
+
+def plot_link_surface(link: LinkSurface, ax: Any) -> Any:
+    ax, shape = plot_scatter(link.points, ax, size=12), (len(link.second), len(link.first))
+    legend_room, remarks = ax.get_ylim(), [link.held] if link.held else []
+    if len(link.points.outcome.classes) == 2:
+        _event_surface(ax, link, shape)
+    else:
+        _likeliest_classes(ax, link, shape)
+        remarks.insert(0, "shaded by the likeliest class")
+    xlabel = ax.get_xlabel() + (f"\n({'; '.join(remarks)})" if remarks else "")
+    ax.set(xlabel=xlabel, xlim=link.first[[0, -1]], ylim=legend_room)
+    return ax
+
+
+def _levels(ax: Any, effect: EffectCurve) -> None:
+    band, shown, places = effect.band, effect.outcome.shown, np.arange(len(effect.values))
+    for k in shown:
+        colour, marker, _ = series_style(k - shown[0])
+        reach = np.abs(np.array([band.lower, band.upper])[:, :, k] - band.risk[:, k])
+        label = "fitted, with 95% interval" if len(shown) == 1 else class_label(effect.outcome, k)
+        beside = 0.5 * (k - np.mean(shown)) / len(shown)
+        ax.errorbar(places + beside, band.risk[:, k], reach, fmt=marker, color=colour, capsize=3, label=label)
+    labels = [literal(level, 20) for level in effect.values]
+    slant = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if len("".join(labels)) > 40 else {}
+    ax.set_xticks(places, labels, **slant)
+    ax.set_xlim(-0.5, len(places) - 0.5)
+
+
+def plot_effect(effect: EffectCurve, ax: Any) -> Any:
+    ax = axes(ax)
+    if isinstance(effect.values, tuple):
+        _levels(ax, effect)
+    else:
+        _curves(ax, effect.outcome, effect.values, effect.band)
+        rug = {"color": GREY, "alpha": 0.5, "transform": ax.get_xaxis_transform()}
+        ax.plot(effect.quantiles, np.full(len(effect.quantiles), 0.012), "|", **rug)
+    ax.set_xlabel(literal(effect.name))
+    risk_axis(ax, f"Mean {risk_label(effect.outcome)}")
+    return ax
+
+
+def plot_calibration(shown: Calibration, ax: Any = None) -> Any:
+    ax = axes(ax, height=4.6, width=4.8)
+    for k, (name, groups) in enumerate(shown.groups.items()):
+        colour, marker, line = series_style(k)
+        look = {"color": colour, "marker": marker, "linestyle": line, "markersize": 4, "linewidth": 1}
+        ax.plot(groups.centres, groups.rates[:, 0], label=f" {literal(name, 20)}", **look)
+    top = min(max(*ax.get_xlim(), *ax.get_ylim()), 1.0)
+    ax.plot([0, top], [0, top], color=GREY, linewidth=0.8, zorder=0, label="calibrated")
+    pooled = ", all classes pooled" if len(shown.outcome.shown) > 1 else ""
+    ax.set(xlabel=f"Held-out {risk_label(shown.outcome)}{pooled}", xlim=(-0.03 * top, 1.03 * top))
+    risk_axis(ax, "Observed rate")
+    return ax
