@@ -125,7 +125,7 @@ class Prediction:
         return _limits(self.estimates, alpha)
 
     def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
-        """`predicted`, `se`, `ci_lower` and `ci_upper`; past two classes, each has a column for each class."""
+        """`predicted`, `se`, `ci_lower` and `ci_upper`; past two classes, with a column for each class."""
         limits = self.conf_int(alpha)
         columns = {
             "predicted": self.predicted,

@@ -63,7 +63,7 @@ class Bootstrap:
 
     @property
     def distances(self) -> Floats:
-        """(n_boot,): the distance of each resampled subspace from the fitted one, on the standardised scale."""
+        """(n_boot,): how far each resampled subspace is from the fitted one, on the standardised scale."""
         return self.resamples.distances
 
     @property

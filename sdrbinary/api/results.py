@@ -185,8 +185,8 @@ class Results(Fitted):
     ) -> MarginalEffects:
         """The average marginal effect on the risk of each of the table's variables, through all its terms.
 
-        A factor has the change from its first level. So has a number with two values, unless `dummy` is False.
-        `at` and `method` are statsmodels' arguments, and take only their defaults.
+        A factor has the change from its first level. So has a number with two values, unless `dummy` is
+        False. `at` and `method` are statsmodels' arguments, and take only their defaults.
         """
         checks.choice("at", at, ("overall",))
         checks.choice("method", method, ("dydx",))
@@ -194,12 +194,12 @@ class Results(Fitted):
 
     @serial_blas()
     def contrast(self, name: Hashable, a: Any, b: Any, *, alpha: float = 0.05) -> pd.DataFrame:
-        """The risk difference, risk ratio and odds ratio of setting a variable to b and not a in every row."""
+        """The risk difference, risk ratio and odds ratio of a variable set to b and not a in every row."""
         return self._scenarios.contrast(name, a, b, alpha)
 
     @serial_blas()
     def average_risk(self, name: Hashable, values: Any = None, *, alpha: float = 0.05) -> pd.DataFrame:
-        """The mean risk with a variable set to each of `values` in every row; by default its levels or a grid."""
+        """The mean risk with a variable set in every row to each of `values`, or its levels or a grid."""
         return self._scenarios.risk_table(name, values, alpha)
 
     def sufficiency_test(self) -> Test:

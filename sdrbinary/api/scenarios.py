@@ -1,14 +1,14 @@
 """Effects of the user's own variables: set each to other values, encode again, and average the risk."""
 
-from collections.abc import Hashable, Sequence
-from typing import Any
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
 from sdrbinary.api.estimates import RefinedEstimate
 from sdrbinary.api.findings import MarginalEffects, checked_alpha, reported_table
-from sdrbinary.core.sample import Covariates, Floats
+from sdrbinary.core.sample import Covariates, Floats, Ints
 from sdrbinary.core.wording import quoted, show
 from sdrbinary.design import Design
 from sdrbinary.inference.margins import MEASURES, Estimates, Margins, slope_step, spread_rows
@@ -19,40 +19,54 @@ _GRID_RANGE = (0.01, 0.99)
 """In quantiles, since a few far values would leave most of a curve without data."""
 
 
+class Variables(Protocol):
+    """The user's own variables behind the rows used. The design knows them, unless R made its model matrix."""
+
+    @property
+    def inputs(self) -> Mapping[Hashable, Sequence[Any] | None]:
+        """The levels of each, or None for a number."""
+
+    @property
+    def frame(self) -> pd.DataFrame: ...
+    def scenarios(self, rows: Ints) -> Callable[..., Covariates]:
+        """A function of (name, values) that encodes these rows with one variable set, or none."""
+
+
 class Scenarios:
     """The rows used, or an even spread of very many, with one variable at a time changed."""
 
-    def __init__(self, design: Design, estimate: RefinedEstimate) -> None:
+    def __init__(self, design: Design, estimate: RefinedEstimate, variables: Variables | None = None) -> None:
+        self.variables: Variables = variables or design
         log_odds = estimate.risk.log_odds(design.sample.covariates)[design.row_map]
         self.design, (self.rows, weight) = design, spread_rows(log_odds, design.weights)
-        self.encode = design.scenarios(self.rows)
+        self.encode = self.variables.scenarios(self.rows)
         self.margins = Margins(estimate.effects, self.encode(), weight)
 
     def variable(self, name: Any) -> Hashable:
-        for known in self.design.inputs:
+        for known in self.variables.inputs:
             if str(known) == str(name):
                 return known
         raise ValueError(
-            f"{show(name)} is not a variable of this fit. Its variables are {quoted(self.design.inputs)}."
+            f"{show(name)} is not a variable of this fit. Its variables are {quoted(self.variables.inputs)}."
         )
 
     def _numbers(self, name: Hashable) -> Floats:
-        return self.design.frame[name].to_numpy(dtype=float, na_value=np.nan)
+        return self.variables.frame[name].to_numpy(dtype=float, na_value=np.nan)
 
     def levels(self, name: Hashable) -> tuple[Any, ...] | None:
         """Those of a factor, or the values of a number that has only one or two."""
-        if (levels := self.design.inputs[name]) is not None:
+        if (levels := self.variables.inputs[name]) is not None:
             return tuple(levels)
         values = self._numbers(name)
         low, high = np.nanmin(values), np.nanmax(values)
         if ((values > low) & (values < high)).any():
             return None
         return tuple(
-            pd.unique(self.design.frame[name].iloc[[np.nanargmin(values), np.nanargmax(values)]]).tolist()
+            pd.unique(self.variables.frame[name].iloc[[np.nanargmin(values), np.nanargmax(values)]]).tolist()
         )
 
     def at(self, name: Hashable, value: Any) -> Covariates:
-        levels = self.design.inputs[name]
+        levels = self.variables.inputs[name]
         if levels is None:
             if not isinstance(value, int | float | np.number | np.bool_) or not np.isfinite(value):
                 raise ValueError(f"{show(name)} is numeric, so it cannot be set to {show(value)}.")
@@ -64,7 +78,7 @@ class Scenarios:
         return covariates
 
     def _effects_of(self, name: Hashable, dummy: bool) -> dict[Hashable, Estimates]:
-        levels, factor = self.levels(name), self.design.inputs[name] is not None
+        levels, factor = self.levels(name), self.variables.inputs[name] is not None
         if levels is None or (len(levels) == 2 and not (dummy or factor)):
             values = self._numbers(name)[self.rows]
             step = slope_step(values)
@@ -75,12 +89,12 @@ class Scenarios:
 
     def marginal_effects(self, dummy: bool) -> MarginalEffects:
         design, effects, discrete = self.design, {}, []
-        for name in design.inputs:
+        for name in self.variables.inputs:
             effects.update(self._effects_of(name, dummy))
-            if design.inputs[name] is not None or (dummy and len(self.levels(name) or ()) == 2):
+            if self.variables.inputs[name] is not None or (dummy and len(self.levels(name) or ()) == 2):
                 discrete.append(name)
-        stepped = [name for name, effect in effects.items() if np.isnan(effect.centre).all()]
-        notes = effect_notes(discrete, stepped, len(self.rows), len(design.rows))
+        blank = [name for name, effect in effects.items() if np.isnan(effect.centre).all()]
+        notes = effect_notes(discrete, blank, len(self.rows), len(design.rows))
         return MarginalEffects(
             tuple(effects), Estimates.stacked(list(effects.values())), design.response, design.classes, notes
         )

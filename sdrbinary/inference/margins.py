@@ -5,12 +5,13 @@ A scenario is the covariates of some rows with one variable changed. Its risk is
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit, stdtr, stdtrit
 
 from sdrbinary.core.sample import Covariates, Floats, Ints, Mask
+from sdrbinary.inference.effects import Effects
 
 MOST_ROWS = 10_000
 """Effects are averaged over at most so many rows."""
@@ -20,15 +21,8 @@ _STEP = 1e-6
 """Of a finite difference, in standard deviations."""
 _JUMP = 1e-2
 """A column that moves by more standard deviations than this in one step has crossed a threshold."""
-
-
-class Averager(Protocol):
-    """The fitted model, as `inference.effects.Effects` gives it."""
-
-    @property
-    def df(self) -> float: ...
-
-    def average(self, covariates: Covariates, weight: Floats) -> tuple[Floats, Floats]: ...
+_Average = tuple[Floats, Floats]
+"""The mean risk of each class, and a root of its covariance."""
 
 
 class _Scale(NamedTuple):
@@ -121,33 +115,49 @@ def slope_step(values: Floats) -> float:
     return float(2 ** np.ceil(np.log2(max(_STEP * np.nanstd(values), least))))
 
 
-def _smooth_part(before: Floats, after: Floats) -> Floats:
-    """`after`, without the jumps of terms such as I(age > 50), which have no slope."""
+def _smooth_part(before: Any, after: Any) -> Any:
+    """`after`, without the jumps of terms such as I(age > 50); `before` itself if nothing else has moved."""
+    if before is None:
+        return None
     changed = np.flatnonzero((after != before).any(axis=0))
-    smooth = np.abs(after[:, changed] - before[:, changed]) <= _JUMP * np.maximum(
-        before[:, changed].std(axis=0), 1
-    )
-    if smooth.all():
-        return after
-    after = after.copy()
-    after[:, changed] = np.where(smooth, after[:, changed], before[:, changed])
+    old, new = before[:, changed], after[:, changed]
+    smooth = np.where(np.abs(new - old) <= _JUMP * old.std(axis=0), new, old)
+    if np.array_equal(smooth, old):
+        return before
+    if not np.array_equal(smooth, new):
+        after = after.copy()
+        after[:, changed] = smooth
     return after
 
 
 class Margins:
-    """Effects averaged over the m rows of `observed`. Every estimate has a last axis for the K classes."""
+    """Effects averaged over the m rows of `observed`. Every estimate has a last axis for the K classes.
 
-    def __init__(self, effects: Averager, observed: Covariates, weight: Floats) -> None:
+    It is NaN if its scenario changes a column that has no estimate, as the dropped ones of a wide table.
+    """
+
+    def __init__(self, effects: Effects, observed: Covariates, weight: Floats) -> None:
         self.effects, self.observed, self.weight = effects, observed, weight
         self._observed_average = effects.average(observed, weight)
 
-    def _compare(self, a: tuple[Floats, Floats], b: tuple[Floats, Floats], scale: str) -> Estimates:
+    def _average(self, scenario: Covariates, weight: Floats) -> _Average:
+        unknown = ~self.effects.estimated
+        if np.array_equal(scenario.x[:, unknown], self.observed.x[:, unknown]):
+            return self.effects.average(scenario, weight)
+        return self._undefined
+
+    @property
+    def _undefined(self) -> _Average:
+        risk, root = self._observed_average
+        return np.full_like(risk, np.nan), np.full_like(root, np.nan)
+
+    def _compare(self, a: _Average, b: _Average, scale: str = "identity", per: float = 1.0) -> Estimates:
         forward, slope, _ = _SCALES[scale]
-        (risk_a, root_a), (risk_b, root_b) = (_inside(a[0]), a[1]), (_inside(b[0]), b[1])
-        root = slope(risk_b)[:, None] * root_b - slope(risk_a)[:, None] * root_a
-        reported = "identity" if scale == "identity" else "log"
+        risk_a, risk_b = _inside(a[0]), _inside(b[0])
+        root = slope(risk_b)[:, None] * b[1] - slope(risk_a)[:, None] * a[1]
+        change, error = forward(risk_b) - forward(risk_a), np.linalg.norm(root, axis=1)
         return Estimates(
-            forward(risk_b) - forward(risk_a), np.linalg.norm(root, axis=1), self.effects.df, reported
+            change / per, error / per, self.effects.df, "identity" if scale == "identity" else "log"
         )
 
     def slope(self, moved: Covariates, step: float, known: Mask | None = None) -> Estimates:
@@ -156,25 +166,21 @@ class Margins:
         `known` marks the rows that have a value of it. The result is NaN if it acts only through thresholds.
         """
         before = self.observed
-        adjust = None if moved.adjust is None else _smooth_part(np.asarray(before.adjust), moved.adjust)
-        after = Covariates(_smooth_part(before.x, moved.x), adjust, before.offset)
+        x, adjust = _smooth_part(before.x, moved.x), _smooth_part(before.adjust, moved.adjust)
+        if x is before.x and adjust is before.adjust:
+            return self._compare(self._undefined, self._undefined)
         weight = self.weight if known is None or known.all() else self.weight * known
         base = self._observed_average if weight is self.weight else self.effects.average(before, weight)
-        change = self._compare(base, self.effects.average(after, weight), "identity")
-        unmoved = np.array_equal(after.x, before.x) and (
-            adjust is None or np.array_equal(adjust, np.asarray(before.adjust))
-        )
-        per_unit = np.nan if unmoved else 1 / step
-        return Estimates(change.centre * per_unit, change.error * per_unit, change.df)
+        return self._compare(base, self._average(Covariates(x, adjust, before.offset), weight), per=step)
 
     def changes(self, reference: Covariates, others: Iterable[Covariates]) -> list[Estimates]:
         """The risk difference of each other scenario from the reference."""
-        base = self.effects.average(reference, self.weight)
-        return [self._compare(base, self.effects.average(other, self.weight), "identity") for other in others]
+        base = self._average(reference, self.weight)
+        return [self._compare(base, self._average(other, self.weight)) for other in others]
 
     def contrast(self, a: Covariates, b: Covariates) -> dict[str, Estimates]:
         """Scenario b against a, by each of `MEASURES`. The odds are of a class against all the others."""
-        first, second = self.effects.average(a, self.weight), self.effects.average(b, self.weight)
+        first, second = self._average(a, self.weight), self._average(b, self.weight)
         return {
             measure: self._compare(first, second, scale)
             for measure, scale in zip(MEASURES, ("identity", "log", "logit"), strict=True)
@@ -182,8 +188,6 @@ class Margins:
 
     def risks(self, scenarios: Iterable[Covariates]) -> Estimates:
         """(scenarios, K): the mean risk under each."""
-        risk, root = map(
-            np.array, zip(*(self.effects.average(s, self.weight) for s in scenarios), strict=True)
-        )
+        risk, root = map(np.array, zip(*(self._average(s, self.weight) for s in scenarios), strict=True))
         error = np.linalg.norm(root, axis=2) * _SCALES["logit"].slope(_inside(risk))
         return Estimates.of_risks(risk, error, self.effects.df)

@@ -209,18 +209,23 @@ def inference_note(fit: FitRecord) -> str:
             "the tuning",
         )
     errors = f"{source} are conditional on d and on {held}. " if fit.d else ""
+    if 0 < fit.d == fit.loadings.any(axis=1).sum():
+        errors += "They are zero, since the directions span every column in use. "
     clusters = "" if fit.data.n_clusters is None else " All allow for the clusters."
     return f"{errors}Each test asks whether a predictor is needed, given the rest.{clusters}"
 
 
 def effect_notes(
-    discrete: Sequence[object], stepped: Sequence[object], n_averaged: int, n_used: int
+    discrete: Sequence[object], blank: Sequence[object], n_averaged: int, n_used: int
 ) -> tuple[str, ...]:
-    """The foot of a table of marginal effects. `stepped` variables enter only through thresholds."""
+    """The foot of a table of marginal effects."""
     rows = f"{n_used:,} rows" if n_averaged == n_used else f"{n_averaged:,} rows spread over all {n_used:,}"
     found = [f"Each is the change in risk per unit of a variable, averaged over {rows}."]
     if discrete:
         found.append(f"The change is from the first level, or the lower value, for {quoted(discrete)}.")
-    if stepped:
-        found.append(f"No slope, since the model sees only steps in it, for {quoted(stepped)}: use contrast.")
+    if blank:
+        found.append(
+            f"There is no estimate for {quoted(blank)}. A variable that enters only through thresholds has no "
+            "slope: use contrast. One that a wide table had to drop has no estimate unless keep names it."
+        )
     return tuple(found)
