@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial import KDTree
 
 from reference import notation
-from sdrbinary import kernels
+from sdrbinary.working import kernels
 from tests.samples import noisy_sample, repeated, sample_of
 
 
@@ -39,17 +39,21 @@ def test_the_bandwidth_counts_weights_and_skips_ties():
 
 
 def test_neighbours_match_a_tree():
-    x = rng().standard_normal((300, 4))
-    np.testing.assert_array_equal(kernels.nearest_neighbours(x, 6, rng()), KDTree(x).query(x, 7)[1])
+    x, some = rng().standard_normal((300, 4)), np.arange(1, 300, 2)
+    np.testing.assert_array_equal(
+        kernels.nearest_neighbours(x, 6, some, rng()), KDTree(x).query(x[some], 7)[1]
+    )
 
 
 def test_tied_neighbours_do_not_depend_on_the_order_of_the_columns():
     x = np.unique(rng().integers(0, 3, (200, 5)), axis=0) / 0.7 - 1.3
-    np.testing.assert_array_equal(*(kernels.nearest_neighbours(z, 6, rng()) for z in (x, x[:, ::-1])))
+    np.testing.assert_array_equal(
+        *(kernels.nearest_neighbours(z, 6, np.arange(len(x)), rng()) for z in (x, x[:, ::-1]))
+    )
 
 
 def test_neighbours_in_cells_are_mostly_the_true_ones():
     x = rng().standard_normal((2 * kernels.EXACT_NEIGHBOUR_ROWS + 1, 3))
-    found, exact = kernels.nearest_neighbours(x, 5, rng()), KDTree(x).query(x, 6)[1]
+    found, exact = kernels.nearest_neighbours(x, 5, np.arange(len(x)), rng()), KDTree(x).query(x, 6)[1]
     np.testing.assert_array_equal(found[:, 0], np.arange(len(x)))
     assert 0.8 < np.mean(found == exact) < 1

@@ -9,13 +9,13 @@ from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
+from sdrbinary.core.folds import stratified_folds
 from sdrbinary.core.subspace import subspace_distance
 from sdrbinary.losses import Logistic
 from sdrbinary.solvers import solve
 from sdrbinary.working.published import fit_in_metric, fit_published
 from sdrbinary.working.published.class_weights import pi_grid
 from sdrbinary.working.published.fits import published_study
-from sdrbinary.working.published.tuning import stratified_folds
 from sdrbinary.working.settings import Settings
 from tests.samples import model_sample, noisy_sample, relative_error, sample_of
 
@@ -47,7 +47,7 @@ def test_the_cost_is_that_of_refitting_without_the_held_out_rows():
     sample, lam, pi = noisy_sample(45, 3, 0), 1e-3, 0.4
     options = {"n_neighbors": "all", "smoothing_bandwidth": 1.0, "kernel_bandwidth": 2.0, "folds": 3}
     settings = Settings(lam=(lam, 1.0), pi=(pi,), theta=(1.0,) * 4, **options)
-    fold, cost = stratified_folds(sample.y, 3, np.random.default_rng(0)), 0.0
+    fold, cost = stratified_folds(sample, 3, np.random.default_rng(0)), 0.0
     for held in range(3):
         train, test = sample.take(fold != held), sample.take(fold == held)
         learner = published_study(train, settings).gradient_learner(train, np.eye(3), 1.0)

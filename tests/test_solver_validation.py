@@ -144,7 +144,7 @@ def test_a_fit_in_a_metric_matches_cvxpy():
     omega = notation.smoothing_weights(z * stretch, case.options["smoothing_bandwidth"], 5)
     alpha = convex.solve_learned(z, case.y, K, omega, 0.5, case.lam, theta, convex.logistic).alpha
     expected = notation.working_matrix([notation.learned_gradients(K, alpha) @ axes.T])
-    fit = fit_in_metric(case.sample, case.settings(pi=(0.5,)), axes, stretch, theta)
+    fit = fit_in_metric(case.sample, case.settings(pi=(0.5,), rank=40), axes, stretch, theta)
     assert relative_error(fit.spectrum.matrix, expected) < 1e-3
 
 

@@ -32,7 +32,7 @@ def association_pvalue(sample: Sample, seed: int) -> float:
 
 
 def _kernel(sample: Sample) -> Floats:
-    """A centred Gaussian kernel, which mostly sees means, plus its square, which sees spreads, at one size."""
+    """A centred Gaussian kernel, which mostly sees means, plus its square, which sees spreads."""
     share = sample.weight / sample.total
 
     def centred(kernel: Floats) -> Floats:
@@ -50,9 +50,13 @@ def _products(sample: Sample) -> tuple[Floats, Floats]:
     share = sample.weight / sample.total
     copies = np.maximum(sample.draws, 1.0) if sample.cluster is None else np.ones(len(share))
     residuals = (np.eye(sample.n_classes)[sample.label] - sample.class_shares) * (share / copies)[:, None]
-    products = _kernel(sample) * (residuals @ residuals.T)
+    group = groups(sample)
+    independent = np.outer(share, share) * (1 - (group == group[:, None]) / copies)
+    # Centring leaves both the kernel and the residuals a little negative between independent units.
+    kernel = _kernel(sample)
+    kernel -= np.vdot(independent, kernel) / (independent.sum() or 1.0)
+    products = kernel * (residuals @ residuals.T)
     if sample.cluster is None:
         return products, copies
-    cluster = groups(sample)
-    members = np.eye(cluster.max() + 1)[cluster]
+    members = np.eye(group.max() + 1)[group]
     return members.T @ products @ members, np.ones(members.shape[1])

@@ -17,6 +17,8 @@ from sdrbinary.working.fit import WorkingFit
 
 RULES = ("scaled", "paper")
 _NULL_EIGENVALUE = 1e-12
+_ASSOCIATION_LEVEL = 0.01
+"""Where steadiness proves nothing, the classes must differ at this level for any eigenvalue to count."""
 _ALWAYS_REACHED = 9
 """Luo and Li try every k < p up to ten columns, and more columns should not allow fewer directions."""
 
@@ -107,7 +109,9 @@ def _scaled(working: WorkingFit, n_boot: int, run: Run) -> tuple[Floats, Floats]
     count = 1 + max(usual, np.count_nonzero(values > minor_noise / 2))
     with serial_blas():
         pvalue = association_pvalue(working.sample, run.seed)
-    phi = _phi(values, np.inf if working.metric_from_labels else noise, minor_noise, pvalue)
+    phi = _phi(values, noise, minor_noise, pvalue)
+    if working.metric_from_labels and pvalue > _ASSOCIATION_LEVEL:
+        phi[:] = 0.0
     variation = variation[:count]
     return variation / (1 + variation.sum()), phi[: len(variation)]
 

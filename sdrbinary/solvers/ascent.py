@@ -6,14 +6,21 @@ out, and then moves the anchor to W. The term vanishes at the solution, and the 
 Ψ is never formed: W = (Σ u y δ φ + damping · anchor) / (ridge + damping) carries (37).
 """
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 from numba import njit
 
 from sdrbinary.core.sample import Floats, Ints
 
-_SWEEPS_PER_CHECK = 12
 
-_compiled = njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
+def _compiled(function: Callable[..., Any]) -> Any:
+    options: Any = {"nogil": True, "fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
+    try:
+        return njit(cache=True, **options)(function)
+    except RuntimeError:  # Numba found no folder that it may write to, so each process compiles for itself
+        return njit(**options)(function)
 
 
 @_compiled
@@ -56,12 +63,28 @@ def _anchor_gap(weights: Floats, anchor: Floats, ridge: Floats, damping: Floats)
 
 
 @_compiled
-def _measure(
-    features: Floats, offsets: Floats, boxes: Floats, weights: Floats, centres: Ints, loose: Ints
+def measure(
+    features: Floats,
+    offsets: Floats,
+    boxes: Floats,
+    weights: Floats,
+    anchor: Floats,
+    ridge: Floats,
+    damping: Floats,
+    centres: Ints,
+    loose: Ints,
+    margins: Floats,
 ) -> tuple[float, float, int]:
-    """The pairs' part of the gap, and their loss. Lists in `loose` the centres that can still move."""
+    """The duality gap and the objective. Fills `margins`, and lists in `loose` the centres that can move.
+
+    `boxes` is (centres, pairs, 3): lower bound, multiplier, upper bound. `weights`, `anchor` and `damping`
+    are (blocks, rank).
+    """
     values = np.empty(len(weights))
-    gap, risk, count = 0.0, 0.0, 0
+    gap, objective, count = _anchor_gap(weights, anchor, ridge, damping), 0.0, 0
+    for block in range(len(weights)):
+        for a in range(len(ridge)):
+            objective += 0.5 * ridge[a] * weights[block, a] ** 2
     for j in centres:
         _evaluate(weights, features[j], values)
         settled = True
@@ -70,12 +93,13 @@ def _measure(
             shortfall = _shortfall(offsets, j, k, values)
             bound = high if shortfall > 0 else low
             gap += (bound - u) * shortfall
-            risk += bound * shortfall - low
+            objective += bound * shortfall - low
+            margins[j, k] = 1.0 - shortfall
             settled &= u == bound
         if not settled:
             loose[count] = j
             count += 1
-    return gap, risk, count
+    return gap, objective, count
 
 
 @_compiled
@@ -130,7 +154,7 @@ def _sweep(
 
 
 @_compiled
-def ascend(
+def sweep_until(
     features: Floats,
     offsets: Floats,
     boxes: Floats,
@@ -140,43 +164,28 @@ def ascend(
     damping: Floats,
     steps: Floats,
     reach: Floats,
-    centres: Ints,
-    tol: float,
-    max_rounds: int,
-) -> tuple[float, int]:
-    """Improve the multipliers and `weights` in place; return the relative gap and the number of checks.
+    active: Ints,
+    shrink: bool,
+    goal: float,
+    sweeps: int,
+    state: int,
+) -> tuple[int, int]:
+    """Improve the multipliers and `weights` in place, until the gap met is `goal` or the sweeps run out.
 
-    `boxes` is (centres, pairs, 3): lower bound, multiplier, upper bound. `weights`, `anchor`, `damping` and
-    `steps` = 1 / (ridge + damping) are (blocks, rank); `reach` = features² @ stepsᵀ gives Ψ's diagonal.
+    `steps` is 1 / (ridge + damping), and `reach` = features² @ stepsᵀ gives Ψ's diagonal. Returns how many
+    centres at the front of `active` are worth more sweeps, and the generator's state.
     """
-    active = np.empty_like(centres)
-    state, rounds, best = 1, 0, np.inf
-    while True:
-        gap, primal, count = _measure(features, offsets, boxes, weights, centres, active)
-        gap += _anchor_gap(weights, anchor, ridge, damping)
+    count = len(active)
+    for _ in range(sweeps):
+        state = _shuffle(active, count, state)
+        gap, count = _sweep(features, offsets, boxes, weights, steps, reach, active[:count], shrink)
+        if gap + _anchor_gap(weights, anchor, ridge, damping) <= goal:
+            return 0, state
         for block in range(len(weights)):
             for a in range(len(ridge)):
-                primal += 0.5 * ridge[a] * weights[block, a] ** 2
-        if gap <= tol * primal or rounds == max_rounds:
-            return gap / max(primal, 1e-300), rounds + 1
-        rounds += 1
-
-        # Skipping settled centres lets W drift past them. If that has cost ground, sweep them all.
-        shrink, best = gap <= best, min(gap, best)
-        if not shrink:
-            count = len(centres)
-            for position in range(count):
-                active[position] = centres[position]
-        goal = max(0.1 * gap, 0.5 * tol * primal)
-        for _ in range(_SWEEPS_PER_CHECK):
-            state = _shuffle(active, count, state)
-            gap, count = _sweep(features, offsets, boxes, weights, steps, reach, active[:count], shrink)
-            if gap + _anchor_gap(weights, anchor, ridge, damping) <= goal:
-                break
-            for block in range(len(weights)):
-                for a in range(len(ridge)):
-                    move = weights[block, a] - anchor[block, a]
-                    anchor[block, a] = weights[block, a]
-                    weights[block, a] += damping[block, a] * steps[block, a] * move
-            if count == 0:
-                break
+                move = weights[block, a] - anchor[block, a]
+                anchor[block, a] = weights[block, a]
+                weights[block, a] += damping[block, a] * steps[block, a] * move
+        if count == 0:
+            break
+    return count, state

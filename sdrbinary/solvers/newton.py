@@ -3,6 +3,7 @@
 import numpy as np
 
 from sdrbinary.core.sample import Floats
+from sdrbinary.core.threads import stop_if_interrupted
 from sdrbinary.losses import SmoothLoss
 from sdrbinary.solvers.problem import Problem, Solution, task_dot
 
@@ -73,6 +74,7 @@ def _conjugate_gradients(
         moving = energy > target
         if not moving.any():
             break
+        stop_if_interrupted()
         change = problem.margins(search)
         product = problem.adjoint(stiffness * change) + ridge * search
         length = (moving * energy / (task_dot(search, product) + _TINY))[:, None]

@@ -63,6 +63,10 @@ class Problem:
         return (self.features.T @ local.reshape(len(local), -1)).reshape(-1, *local.shape[1:])
 
     @cached_property
+    def squared_features(self) -> Floats:
+        return self.features**2
+
+    @cached_property
     def _squares(self) -> tuple[Floats, Floats]:
         mean_squares = np.einsum("jr,jr->r", self.features, self.features) / len(self.features)
         return mean_squares[:, None, None], self.offsets.reshape(-1, self.offsets.shape[2]) ** 2

@@ -132,7 +132,7 @@ def landmark_features(landmarks: Floats, bandwidth: float) -> FeatureMap:
     return FeatureMap(landmarks, bandwidth, kernel.vectors[:, kept] / np.sqrt(kernel.values[kept]))
 
 
-def nearest_neighbours(points: Floats, count: int, rng: np.random.Generator, centres: Ints) -> Ints:
+def nearest_neighbours(points: Floats, count: int, centres: Ints, rng: np.random.Generator) -> Ints:
     """(centres, count + 1): each of those rows, then its `count` nearest others from the nearest on."""
     index = np.empty((len(points), count + 1), dtype=np.intp)
     is_centre = np.bincount(centres, minlength=len(points))

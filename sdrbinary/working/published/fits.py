@@ -20,8 +20,8 @@ from sdrbinary.working.settings import Settings
 _PILOT_LAM_FACTOR = 0.1
 """The λ that classifies best smooths away weak directions, which θ would then suppress for good."""
 
-_TALL_ROWS = 20_000
-"""Beyond this many rows the default rank falls, to bound time and memory."""
+_TALL_ROWS = 5000
+"""Beyond this many rows the default rank and precision fall, to bound time and memory."""
 
 _LIGHT_CENTRES = 120
 _LIGHT = Effort(
@@ -41,7 +41,8 @@ _LIGHT = Effort(
 def _thorough(n_rows: int, n_columns: int) -> Effort:
     # The base spans every quadratic in up to 23 predictors; (13) keeps every linear function up to 750.
     base = int(np.clip(12 * n_columns, 80, 300))
-    rank = base if n_rows > _TALL_ROWS else base * 5 // 2
+    tall = n_rows > _TALL_ROWS
+    rank = base if tall else base * 5 // 2
     return Effort(
         rank=rank,
         classifier_rank=int(np.clip(2 * n_columns, min(rank * 5 // 2, 1000), 1500)),
@@ -49,7 +50,7 @@ def _thorough(n_rows: int, n_columns: int) -> Effort:
         bandwidth_rows=1000,
         centres=None,
         smoothing=1 / 3.5,  # the paper's rule comes to between 1/2.5 and 1/4.2 on its own designs
-        tol=(3e-4, 5e-5),
+        tol=(3e-3, 1e-3) if tall else (3e-4, 5e-5),
         resample_tol=(1e-2, 3e-3),
         search_tol=(5e-2, 2e-2),
         search=Search(5, 3, first=-2, step=0.5, patience=2, at_least=-3.5, lowest=-7, highest=0),

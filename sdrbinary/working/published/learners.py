@@ -65,8 +65,9 @@ class Pairs:
         """`count` neighbours of `n_centres` rows; None is all. s defaults to `multiple` median distances."""
         n_rows = len(sample.y)
         centres = np.arange(n_rows) if n_centres is None else np.sort(rng.permutation(n_rows)[:n_centres])
-        every = count is None or count >= n_rows - 1
-        pairs = cls(centres, None if every else nearest_neighbours(sample.x, count or 0, rng, centres), 1.0)
+        pairs = cls(centres, None, 1.0)
+        if count is not None and count < n_rows - 1:
+            pairs = replace(pairs, nearest=nearest_neighbours(sample.x, count, centres, rng))
         if bandwidth is None:
             squared = _squared_lengths(sample.x, centres, pairs.around(centres, n_rows))
             weight = np.broadcast_to(sample.weight[centres, None], squared.shape)

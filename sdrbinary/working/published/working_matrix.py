@@ -7,9 +7,12 @@ import numpy as np
 from sdrbinary.core.sample import Floats
 from sdrbinary.core.spectrum import Spectrum
 from sdrbinary.core.threads import row_blocks
-from sdrbinary.losses import Loss
-from sdrbinary.solvers import Solution, solve
+from sdrbinary.losses import Hinge, Loss, Psi
+from sdrbinary.solvers import Problem, Solution, solve
 from sdrbinary.working.published.learners import GradientLearner, Learner
+
+_ROUGH_CENTRES = 2000
+_ROUGH_TOL = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +33,7 @@ class Estimator:
         drawn = weight[self.learner.centres] > 0
         centres = self.learner.centres[drawn]
         problem = self.learner.problem(weight[None, :], self.pis, centres)
-        start = self.start and self.start.of_centres(drawn)
+        start = self.start.of_centres(drawn) if self.start else self._rough_solution(problem)
         solution = solve(problem, self.loss, self.lam, tol=self.tol, max_iter=self.max_iter, start=start)
 
         to_columns = self.learner.to_columns
@@ -45,6 +48,18 @@ class Estimator:
                 values = _in_columns(matrix, to_columns).values
                 matrix *= values[: self.weighting_dimension].sum() / max(values.sum(), 1e-300)
         return _in_columns(by_pi.mean(axis=0), to_columns), solution
+
+    def _rough_solution(self, problem: Problem) -> Solution | None:
+        """A warm start for a tall problem, from some of its centres."""
+        step = len(problem.features) // _ROUGH_CENTRES
+        if step < 4:
+            return None
+        parts = problem.features[::step], problem.offsets[::step], problem.cost[::step] * step
+        loss = Hinge() if isinstance(self.loss, Psi) else self.loss
+        rough = solve(
+            Problem(*parts, problem.intercept), loss, self.lam, tol=_ROUGH_TOL, max_iter=self.max_iter
+        )
+        return replace(rough, multipliers=None)
 
     def resolve(self, weight: Floats) -> Spectrum:
         return self.run(np.asarray(weight, dtype=float))[0]
