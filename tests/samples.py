@@ -24,6 +24,14 @@ def noisy_sample(n, p, seed, weight=None):
     return sample_of(x, 2 * x[:, 0] + x[:, -1] ** 2 - 1 + 0.5 * rng.logistic(size=n), weight)
 
 
+def classes_sample(n, p, seed):
+    """Four classes, from the noisy signs of the first two columns."""
+    rng = np.random.default_rng(seed)
+    x = rng.standard_normal((n, p))
+    label = (x[:, :2] + 0.3 * rng.logistic(size=(n, 2)) > [0, 0.3]) @ [1, 2]
+    return Sample(x - x.mean(axis=0), label.astype(np.intp), np.ones(n), np.arange(p), 4)
+
+
 def repeated(sample):
     """Whole-number weights as copies of the rows."""
     copies = sample.take(np.repeat(np.arange(len(sample.y)), sample.weight.astype(int)))

@@ -13,7 +13,7 @@ from sdrbinary.core.folds import stratified_folds
 from sdrbinary.core.subspace import subspace_distance
 from sdrbinary.losses import Logistic
 from sdrbinary.solvers import solve
-from sdrbinary.working.published import fit_in_metric, fit_published
+from sdrbinary.working.published import fit_in_metric, fit_published, working_matrix
 from sdrbinary.working.published.class_weights import pi_grid
 from sdrbinary.working.published.fits import published_study
 from sdrbinary.working.settings import Settings
@@ -169,6 +169,15 @@ def test_a_tall_sample_uses_every_row_and_stays_small():
     assert len(fit.sample.y) == 5000
     assert any("tuned on 2,000 rows" in note for note in fit.notes)
     assert len(pickle.dumps(fit)) < 500 * 5000
+
+
+@pytest.mark.parametrize("loss", ["logistic", "hinge"])
+def test_a_warm_start_from_some_centres_leads_to_the_same_answer(loss, monkeypatch):
+    sample, settings = noisy_sample(400, 3, 0), Settings(loss, lam=(1e-4,), pi=1, theta=(1.0,) * 4, rank=30)
+    cold = fit_published(sample, settings, 2)
+    monkeypatch.setattr(working_matrix, "_ROUGH_CENTRES", 100)
+    warm = fit_published(sample, settings, 2)
+    assert 0 < subspace_distance(warm.spectrum.basis(2), cold.spectrum.basis(2)) < 0.02
 
 
 def test_all_pairs_of_a_tall_sample_are_refused():

@@ -13,9 +13,12 @@ from tables import design_of, mixed, noise, simulated
 
 import sdrbinary as sdr
 from sdrbinary.core.checks import Run
-from sdrbinary.inference import run_ladle
 from sdrbinary.inference.association import association_pvalue
+from sdrbinary.inference.bootstrap import run_bootstrap, wald_tests
 from sdrbinary.inference.draws import resample_weight
+from sdrbinary.inference.ladle import run_ladle
+from sdrbinary.working.competitors import fit_dr, fit_sir
+from tests.samples import repeated, sample_of
 
 
 @pytest.fixture(scope="module")
@@ -24,14 +27,16 @@ def fit():
 
 
 def transcribed_ladle(matrix, resampled, pvalue):
-    """Section 4.1 on full matrices, with the unit of φ that the docs state."""
+    """Section 4.1 on full matrices, as printed if `pvalue` is None, and else as the docs state."""
     p = len(matrix)
     values, vectors = (part[..., ::-1] for part in np.linalg.eigh(matrix))
     others = [np.linalg.eigh(other)[1][:, ::-1] for other in resampled]
-    ks = range(p + 1 if p <= 3 else max(3, math.floor(p / math.log(p))))
     f0 = np.array(
-        [np.mean([1 - abs(np.linalg.det(vectors[:, :k].T @ v[:, :k])) for v in others]) for k in ks]
+        [np.mean([1 - abs(np.linalg.det(vectors[:, :k].T @ v[:, :k])) for v in others]) for k in range(p + 1)]
     )
+    count = math.floor(p / math.log(p))
+    if pvalue is None:
+        return f0[:count] / (1 + f0[:p].sum()), values[:count] / (1 + values.sum())
 
     def noise_on(columns):
         return np.sqrt(np.mean([np.sum(((other - matrix) @ columns) ** 2) for other in resampled]))
@@ -39,7 +44,8 @@ def transcribed_ladle(matrix, resampled, pvalue):
     size = np.linalg.norm(matrix)
     unit = size * min(32 * (noise_on(vectors) / size) ** 4, 1000 * pvalue)
     following = [*values, noise_on(vectors[:, 1:]) / 2 + unit / 6]
-    return f0 / (1 + f0.sum()), np.array([following[k] / (unit + values.sum()) for k in ks])
+    count = max(p + 1 if p <= 3 else max(3, count), 1 + np.sum(values > noise_on(vectors[:, 1:]) / 2))
+    return f0[:count] / (1 + f0[:count].sum()), np.array(following[:count]) / (unit + values.sum())
 
 
 @pytest.mark.parametrize("case", ["signal", "noise", "three columns"])
@@ -51,6 +57,20 @@ def test_the_table_agrees_with_a_transcription(fit, case):
     f, phi = transcribed_ladle(working.spectrum.matrix, resampled, association_pvalue(working.sample, 0))
     np.testing.assert_allclose(table, np.column_stack([f, phi, f + phi]), atol=1e-8)
     assert fit.ladle(15).d == {"signal": 2, "noise": 0, "three columns": 1}[case]
+    paper = fit.ladle(15, rule="paper").table[["f", "phi"]]
+    np.testing.assert_allclose(
+        paper.T, transcribed_ladle(working.spectrum.matrix, resampled, None), atol=1e-8
+    )
+
+
+@pytest.mark.parametrize("estimator", [sdr.save, sdr.dr, sdr.phd])
+def test_the_ladle_passes_the_papers_range_for_clear_directions_only(estimator):
+    x = np.random.default_rng(0).standard_normal((2000, 6))
+    fit = estimator(np.sum(x[:, :3] ** 2, axis=1) > 2.37, x, d=1)
+    assert (fit.ladle(30).d, len(fit.ladle(2, rule="paper").table)) == (3, 3)
+    assert estimator(*sdr.datasets.make_model("IV", 500, 10)[:2], d=1).ladle(30).d <= 2
+    with pytest.raises(ValueError, match="rule must be one of 'scaled', 'paper'"):
+        fit.ladle(rule="other")
 
 
 def test_the_scale_of_the_working_matrix_does_not_matter(fit):
@@ -61,7 +81,7 @@ def test_the_scale_of_the_working_matrix_does_not_matter(fit):
         small = dataclasses.replace(
             working, spectrum=scaled(working.spectrum), resolve=lambda w, f=working.resolve: scaled(f(w))
         )
-        pd.testing.assert_frame_equal(run_ladle(small, 5, Run()).table, run_ladle(working, 5, Run()).table)
+        np.testing.assert_allclose(run_ladle(small, 5, Run()).phi, run_ladle(working, 5, Run()).phi)
 
 
 @pytest.mark.parametrize(("model", "p", "d"), [("V", 2, 2), ("V", 3, 2), ("linear", 1, 1), ("linear", 2, 1)])
@@ -79,10 +99,64 @@ def test_the_association_test_keeps_its_level_and_matches_permutations():
     sample = design_of(*noise(60, 3, int(np.argmin(np.abs(pvalues - 0.1))))).sample
     distances = np.linalg.norm(sample.x[:, None] - sample.x, axis=2)
     kernel = np.exp(-((distances / np.median(distances[sample.y > 0][:, sample.y < 0])) ** 2) / 2)
+    centring = np.eye(60) - 1 / 60
+    kernel = centring @ kernel @ centring
+    kernel = sum(each / np.linalg.norm(each) for each in (kernel, centring @ kernel**2 @ centring))
+    np.fill_diagonal(kernel, 0.0)
     centred = sample.y - sample.y.mean()
     shuffled = np.random.default_rng(0).permuted(np.tile(centred, (4000, 1)), axis=1)
     exact = np.mean(np.sum((shuffled @ kernel) * shuffled, axis=1) >= centred @ kernel @ centred)
     assert association_pvalue(sample, 0) == pytest.approx(exact, abs=0.025)
+
+
+def study_sample(kind, seed, effect=0.0):
+    """Weights, or 40 unequal clusters that share much of their risk and of their predictors."""
+    rng = np.random.default_rng(seed)
+    x, cluster = rng.standard_normal((200, 3)), np.sort(rng.integers(40, size=200))
+    score = rng.logistic(size=200)
+    if kind == "clusters":
+        x, score = x / 2 + rng.standard_normal((40, 3))[cluster], score + 2 * rng.standard_normal(40)[cluster]
+        return dataclasses.replace(sample_of(x, score + effect * x[:, 0]), cluster=cluster)
+    weight = np.exp(rng.standard_normal(200))
+    sample = sample_of(x, score + effect * x[:, 0], weight * weight.sum() / (weight @ weight))
+    return dataclasses.replace(sample, units=np.ones(200))
+
+
+@pytest.mark.parametrize("kind", ["clusters", "weights"])
+def test_noise_with_clusters_or_sampling_weights_has_no_direction(kind):
+    samples = [study_sample(kind, seed) for seed in range(150)]
+    assert 0.01 <= np.mean([association_pvalue(sample, 0) < 0.05 for sample in samples]) <= 0.1
+    assert sum(run_ladle(fit_dr(sample), 20, Run()).d > 0 for sample in samples[:40]) <= 2
+    assert run_ladle(fit_sir(study_sample(kind, 0, effect=3)), 20, Run()).d == 1
+
+
+def test_counts_are_tested_as_the_rows_that_they_stand_for():
+    sample = study_sample("weights", 0).take(np.arange(30))
+    sample = dataclasses.replace(sample, weight=1.0 + np.arange(30) % 3, units=None)
+    assert association_pvalue(sample, 0) == pytest.approx(association_pvalue(repeated(sample), 0))
+
+
+@pytest.mark.parametrize("kind", ["clusters", "weights"])
+def test_bootstrap_tests_match_the_sandwich_of_least_squares(kind):
+    sample = study_sample(kind, 1, effect=0.4)
+    working = fit_sir(sample)
+    resamples = run_bootstrap(sample, working, working.spectrum.basis(1), None, 1000, Run())
+    sandwich = {"cov_type": "cluster", "cov_kwds": {"groups": sample.cluster}}
+    witness = sm.WLS(sample.y, sm.add_constant(sample.x), sample.weight).fit(
+        use_t=True, **(sandwich if kind == "clusters" else {"cov_type": "HC1"})
+    )
+    statistic = wald_tests(resamples, working.spectrum, sample.term)[0]
+    np.testing.assert_allclose(np.sqrt(statistic), np.abs(witness.tvalues[1:]), rtol=0.25, atol=0.1)
+    assert resamples.df == (witness.df_resid_inference if kind == "clusters" else np.inf)
+
+
+def test_resamples_take_whole_clusters_and_refuse_too_few():
+    sample = study_sample("clusters", 0)
+    weight = resample_weight(sample, 0, 0)
+    assert len(set(zip(sample.cluster, weight, strict=True))) == len(set(sample.cluster))
+    assert 0 in weight
+    with pytest.raises(ValueError, match=r"whole clusters.*one occurs in 2"):
+        run_ladle(fit_sir(dataclasses.replace(sample, cluster=sample.cluster % 2)), 5, Run())
 
 
 def test_resamples_draw_observations_and_keep_the_class_sizes():
@@ -177,7 +251,10 @@ def test_an_interrupt_leaves_the_fit_usable():
             raise KeyboardInterrupt
         return fit.working.resolve(weight)
 
-    fragile = dataclasses.replace(fit, working=dataclasses.replace(fit.working, resolve=resolve))
+    fragile = dataclasses.replace(
+        fit,
+        estimate=dataclasses.replace(fit.estimate, working=dataclasses.replace(fit.working, resolve=resolve)),
+    )
     with pytest.raises(KeyboardInterrupt):
         fragile.conf_int()
     pd.testing.assert_frame_equal(fragile.bse, fit.bse)

@@ -2,7 +2,10 @@
 
 import numpy as np
 
-from sdrbinary.core.sample import Ints, Mask, Sample
+from sdrbinary.core.sample import Floats, Ints, Mask, Sample
+
+_MOST_EXACT_DRAWS = 10**9
+"""The limit of NumPy's hypergeometric draws."""
 
 
 def groups(sample: Sample) -> Ints:
@@ -43,3 +46,37 @@ def stratified_folds(sample: Sample, folds: int, rng: np.random.Generator) -> In
     fold = np.empty(len(stratum), dtype=np.intp)
     fold[order[np.argsort(stratum[order], kind="stable")]] = np.arange(len(stratum)) % folds
     return fold[group]
+
+
+def whole_draws(sample: Sample) -> Ints:
+    """(n,): the observations of each row that may be parted from each other."""
+    if sample.cluster is not None:
+        return np.ones(len(sample.label), dtype=np.intp)
+    return np.maximum(np.rint(sample.draws), 1).astype(np.intp)
+
+
+def dealt_shares(sample: Sample, folds: int, rng: np.random.Generator) -> Floats:
+    """(folds, n): the share of each row's weight that each fold holds out.
+
+    As `stratified_folds`, but the independent observations of a row are dealt out too. An aggregated table
+    is then validated as the observations that it stands for, and not on cells that were never seen.
+    """
+    draws = whole_draws(sample)
+    if (draws == 1).all():
+        return (stratified_folds(sample, folds, rng) == np.arange(folds)[:, None]).astype(float)
+    dealt, left, before = np.zeros((folds, len(draws))), draws.copy(), 0
+    for label in classes_in_order(sample):
+        rows = np.flatnonzero(sample.label == label)
+        total = draws[rows].sum()
+        for fold in range(folds):
+            size = total // folds + ((fold - before) % folds < total % folds)
+            dealt[fold, rows] = drawn = draw_without_replacement(left[rows], size, rng)
+            left[rows] -= drawn
+        before += total
+    return dealt / draws
+
+
+def draw_without_replacement(counts: Ints, size: int, rng: np.random.Generator) -> Ints:
+    if counts.sum() < _MOST_EXACT_DRAWS:
+        return rng.multivariate_hypergeometric(counts, size)
+    return rng.binomial(counts, min(size / counts.sum(), 1.0))
