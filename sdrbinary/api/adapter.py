@@ -10,18 +10,23 @@ from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from sdrbinary.api.estimators import wopg
+from sdrbinary.api.options import defaults_of, signature_with_options
+from sdrbinary.core import checks
 from sdrbinary.core.conditions import DataWarning, warn
 from sdrbinary.core.limits import check_size
-from sdrbinary.core.sample import Floats
+from sdrbinary.core.sample import Covariates, Floats, Mask
+from sdrbinary.core.threads import serial_blas
 from sdrbinary.core.wording import count
-from sdrbinary.design.columns import sorted_levels
 from sdrbinary.design.frames import as_frame, has_index, has_names
-from sdrbinary.design.response import class_listing
 from sdrbinary.reports.labels import direction_names
+
+_PARAMETERS = {name: default for name, default in defaults_of("wopg").items() if name != "weights"}
 
 
 class WOPG(ClassifierMixin, TransformerMixin, BaseEstimator):
-    """Sufficient dimension reduction for two classes. The parameters are the options of `sdrbinary.wopg`.
+    """Sufficient dimension reduction for classes. The parameters are the options of `sdrbinary.wopg`.
+
+    `cluster`, `offset`, `adjust` and `keep` name columns of X, so they follow the rows into each fold.
 
     Attributes
     ----------
@@ -38,127 +43,106 @@ class WOPG(ClassifierMixin, TransformerMixin, BaseEstimator):
         As everywhere in scikit-learn.
     """
 
-    def __init__(
-        self,
-        d: int | None = None,
-        *,
-        loss: Any = "logistic",
-        gradient: str = "learned",
-        refine: bool = True,
-        select: bool = True,
-        lam: Any = None,
-        pi: Any = 9,
-        standardize: bool = True,
-        missing: str = "drop",
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-        progress: bool | None = None,
-        n_neighbors: int | str | None = None,
-        kernel_bandwidth: float | None = None,
-        smoothing_bandwidth: float | str | None = None,
-        theta: Any = None,
-        folds: int | None = None,
-        pi_weighting: bool = False,
-        rank: int | None = None,
-        tol: float | None = None,
-        max_iter: int | None = None,
-    ) -> None:
-        self.d = d
-        self.loss = loss
-        self.gradient = gradient
-        self.refine = refine
-        self.select = select
-        self.lam = lam
-        self.pi = pi
-        self.standardize = standardize
-        self.missing = missing
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.progress = progress
-        self.n_neighbors = n_neighbors
-        self.kernel_bandwidth = kernel_bandwidth
-        self.smoothing_bandwidth = smoothing_bandwidth
-        self.theta = theta
-        self.folds = folds
-        self.pi_weighting = pi_weighting
-        self.rank = rank
-        self.tol = tol
-        self.max_iter = max_iter
+    missing: str
+
+    def __init__(self, d: int | None = None, **options: Any) -> None:
+        checks.option_names("WOPG", options, _PARAMETERS)
+        vars(self).update(_PARAMETERS, d=d, **options)
+
+    __init__.__signature__ = signature_with_options(__init__, "wopg", ["weights"])  # type: ignore[attr-defined]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
         tags.input_tags.sparse = True
-        tags.input_tags.allow_nan = self.missing == "drop"
+        tags.input_tags.allow_nan = self.missing != "raise"
         return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "results_")
 
     def _checked(self, X: Any, reset: bool) -> Any:
         """Arrays get scikit-learn's checks. Tables keep their types, and are matched by name when new."""
-        if not has_names(X):
-            if len(getattr(X, "shape", ())) == 2:
-                check_size(*X.shape)
-            return validate_data(self, X, reset=reset, accept_sparse="csr", ensure_all_finite=False)
-        frame = as_frame(X, "X")
-        if reset:
-            named = all(isinstance(name, str) for name in frame.columns)
-            validate_data(self, frame if named else np.empty((0, frame.shape[1])), skip_check_array=True)
-        return frame
+        if has_names(X):
+            frame = as_frame(X, "X")
+            is_text = all(isinstance(name, str) for name in frame.columns)
+            if reset or not self.results_.design.named:
+                seen = frame if is_text else np.empty((0, frame.shape[1]))
+                validate_data(self, seen, reset=reset, skip_check_array=True)
+            # A fit on an array knows its columns by position alone.
+            return frame if reset or self.results_.design.named else frame.set_axis(self._layout, axis=1)
+        if len(getattr(X, "shape", ())) == 2:
+            check_size(*X.shape)
+        if isinstance(X, list | tuple):
+            X = np.array(
+                X, dtype=object if any(isinstance(v, str) for row in X for v in np.ravel(row)) else None
+            )
+        has_text = (
+            isinstance(X, np.ndarray) and X.dtype.kind in "OU" and any(isinstance(v, str) for v in X.flat)
+        )
+        dtype = None if has_text else "numeric"
+        return validate_data(self, X, reset=reset, dtype=dtype, accept_sparse="csr", ensure_all_finite=False)
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "WOPG":
-        """Fit. `sample_weight` holds frequencies: 2 means the row twice."""
+    @property
+    def _layout(self) -> list[Any]:
+        return list(self.results_.design.layout)
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, cluster: Any = None, offset: Any = None
+    ) -> "WOPG":
+        """Fit. `cluster` and `offset` hold a value for each row, in place of those parameters."""
+        vars(self).pop("results_", None)  # so that a fit that fails leaves none behind
         if y is None:
             raise ValueError("WOPG requires y to be passed, but the target y is None.")
         table, labels = self._checked(X, reset=True), column_or_1d(y, warn=True)
         response = pd.Series(labels, name=getattr(y, "name", None))
         present = response.dropna().infer_objects()
-        if len(sorted_levels(present)) > 2:
-            kind = type_of_target(present.to_numpy(), input_name="y", raise_unknown=True)
-            raise ValueError(
-                f"Only binary classification is supported. The type of the target is {kind}: "
-                f"{class_listing(present)}."
-            )
-        if has_index(y) and has_index(X):
-            response.index = y.index
-        self.results_ = wopg(
-            response if has_index(y) and has_index(X) else labels,
-            table,
-            weights=sample_weight,
-            **self.get_params(deep=False),
-        )
+        if present.dtype.kind == "O" and not all(isinstance(label, str) for label in present):
+            type_of_target(present.to_numpy(), input_name="y", raise_unknown=True)
+        options = self.get_params(deep=False)
+        for name, values in (("cluster", cluster), ("offset", offset)):
+            if values is not None and options[name] is not None:
+                raise ValueError(f"{name} was given both as a parameter and to fit. Give it once.")
+            options[name] = options[name] if values is None else values
+        paired = response.set_axis(y.index) if has_index(y) and has_index(X) else labels
+        self.results_ = wopg(paired, table, weights=sample_weight, **options)
         self.classes_ = np.array(self.results_.classes, dtype=labels.dtype)
         self.d_, self.n_iter_ = self.results_.d, self.results_.working.iterations
         self.components_ = self.results_.params.to_numpy().T.copy()
         return self
 
-    def _refuse_missing(self, values: Floats) -> None:
-        if self.missing == "raise" and np.isnan(values).any():
-            raise ValueError("X contains NaN, and missing='raise'. Impute first, or pass missing='drop'.")
+    def _covariates(
+        self, X: Any, offset: Any = None, directions_only: bool = False
+    ) -> tuple[Covariates, Mask]:
+        """A fold may hold a level that the others lack, so that is a warning here and no error."""
+        check_is_fitted(self)
+        design, used = self.results_.design, self.results_.estimate.basis.any(axis=1)
+        covariates, _, incomplete = design.covariates(
+            self._checked(X, reset=False), used, offset, directions_only=directions_only, new_levels=True
+        )
+        if self.missing == "raise" and incomplete.any():
+            raise ValueError("X contains NaN, and missing='raise'. Pass missing='drop' or 'impute'.")
+        return covariates, incomplete
 
+    @serial_blas()
     def transform(self, X: Any) -> Floats:
-        """The scores, with NaN in rows that have a missing cell."""
-        check_is_fitted(self)
-        table = self._checked(X, reset=False)
-        if self.d_ == 0:
-            scores = 0 * self.results_.predict(table).to_numpy()[:, None]
-        else:
-            scores = self.results_.transform(table).to_numpy(copy=True)
-        self._refuse_missing(scores)
-        return scores
+        """The scores, with NaN in rows that lack a predictor in use."""
+        covariates, incomplete = self._covariates(X, directions_only=True)
+        scores = self.results_.estimate.scores(covariates.x) if self.d_ else np.zeros((len(incomplete), 1))
+        return np.where(incomplete[:, None], np.nan, scores)
 
-    def predict_proba(self, X: Any) -> Floats:
-        """The probability of each class. A row with a missing cell gets the base rates, with a warning."""
-        check_is_fitted(self)
-        event = self.results_.predict(self._checked(X, reset=False)).to_numpy()
-        self._refuse_missing(event)
-        if (incomplete := np.isnan(event)).any():
+    @serial_blas()
+    def predict_proba(self, X: Any, *, offset: Any = None) -> Floats:
+        """The probability of each class. A row that lacks a predictor gets the base rates, with a warning."""
+        covariates, incomplete = self._covariates(X, offset)
+        risks = self.results_.estimate.risk.probabilities(covariates)
+        if incomplete.any():
             warn(f"Gave the base rate to {count(incomplete.sum(), 'row')} with missing values.", DataWarning)
-            event = np.where(incomplete, self.results_.design.sample.event_rate, event)
-        return np.column_stack([1 - event, event])
+        return np.where(incomplete[:, None], self.results_.design.sample.class_shares, risks)
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        """The more probable class."""
-        likelier = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likelier]
+    def predict(self, X: Any, *, offset: Any = None) -> NDArray[Any]:
+        """The most probable class."""
+        likeliest = self.predict_proba(X, offset=offset).argmax(axis=1)
+        return self.classes_[likeliest]
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """dir1, dir2, ..."""

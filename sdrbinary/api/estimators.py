@@ -1,81 +1,35 @@
-"""The public estimators: check the options, prepare the table, call the core, and wrap its answer."""
+"""The public estimators: check the options, read the table, fit it, and wrap the answer."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
-from typing import Any, Literal
+from collections.abc import Callable
+from typing import Any
 
-from sdrbinary.api.estimates import RefinedEstimate, unrefined_estimate
+from sdrbinary.api.fitting import estimate_of, prepare
+from sdrbinary.api.options import COLUMN_OPTIONS, Options, signature_with_options
 from sdrbinary.api.results import Results, announced
-from sdrbinary.core import checks
-from sdrbinary.core.checks import Run, names_its_options
-from sdrbinary.core.conditions import DataWarning, warn
-from sdrbinary.core.sample import Sample
-from sdrbinary.core.threads import serial_blas
-from sdrbinary.design import Design, Table, build_design, read_arguments
-from sdrbinary.losses import resolve_loss
-from sdrbinary.refine import fit_refined
-from sdrbinary.working import competitors
-from sdrbinary.working.fit import WorkingFit
-from sdrbinary.working.published import fit_published
-from sdrbinary.working.settings import Settings
+from sdrbinary.core.progress import progress_bar
+from sdrbinary.design import read_arguments
 
-Missing = Literal["drop", "raise"]
+Estimator = Callable[..., Results]
 
 
-def prepare(table: Table, standardize: Any, missing: Any) -> Design:
-    standardize, missing = (
-        checks.flag("standardize", standardize),
-        checks.choice("missing", missing, ("drop", "raise")),
-    )
-    design = build_design(table, standardize=standardize, missing=missing)
-    for note in design.notes:
-        warn(note, DataWarning)
-    return design
+def _takes_options(estimator: Estimator) -> Estimator:
+    """Spell out ``**options`` for help() and for completion."""
+    estimator.__signature__ = signature_with_options(estimator, estimator.__name__)  # type: ignore[attr-defined]
+    return estimator
 
 
-def _stopping(tol: Any, max_iter: Any) -> dict[str, Any]:
-    return {
-        "tol": checks.positive_or_none("tol", tol, below=1),
-        "max_iter": checks.whole_or_none("max_iter", max_iter, 1),
-    }
+def _fit(estimator: str, y: Any, X: Any, data: Any, given: dict[str, Any]) -> Results:
+    options = Options.checked(estimator, **given)
+    table = read_arguments(y, X, data, **{name: given.get(name) for name in COLUMN_OPTIONS})
+    with progress_bar(estimator, options.run.progress) as report:
+        design = prepare(table, options)
+        estimate = estimate_of(design, options, report)
+    return announced(Results(design, estimate, options.run, options))
 
 
-def _unrefined(design: Design, working: WorkingFit, d: int | None, run: Run) -> Results:
-    if d is not None:
-        d = checks.dimension(d, design.varies, working.max_dimension, working.name)
-    return announced(Results(design, unrefined_estimate(design.sample, working, d, run), run, None))
-
-
-@names_its_options
-def wopg(
-    y: Any,
-    X: Any = None,
-    *,
-    data: Any = None,
-    d: int | None = None,
-    loss: Any = "logistic",
-    gradient: Literal["learned", "naive"] = "learned",
-    refine: bool = True,
-    select: bool = True,
-    lam: float | Sequence[float] | None = None,
-    pi: int | Sequence[float] = 9,
-    standardize: bool = True,
-    weights: Any = None,
-    missing: Missing = "drop",
-    random_state: Any = 0,
-    n_jobs: int | None = None,
-    progress: bool | None = None,
-    n_neighbors: int | Literal["all"] | None = None,
-    kernel_bandwidth: float | None = None,
-    smoothing_bandwidth: float | Literal["paper"] | None = None,
-    theta: Sequence[float] | None = None,
-    folds: int | None = None,
-    pi_weighting: bool = False,
-    rank: int | None = None,
-    tol: float | None = None,
-    max_iter: int | None = None,
-) -> Results:
-    """Find the few linear combinations of the predictors on which a binary response depends.
+@_takes_options
+def wopg(y: Any, X: Any = None, *, data: Any = None, **options: Any) -> Results:
+    """Find the few linear combinations of the predictors on which the class depends.
 
     This is the weighted outer product of gradients of Kang and Shin (2022), whose equation numbers are used
     below. By default the estimate is then refined by penalised likelihood.
@@ -83,8 +37,8 @@ def wopg(
     Parameters
     ----------
     y : formula or column
-        ``"diagnosis ~ ."``, or a response with any two labels. The second in sorted order (or in the order
-        of its categories) is the event.
+        ``"diagnosis ~ ."``, or a response with 2 to 20 labels. Of two, the second in sorted order (or in the
+        order of its categories) is the event.
     X, data : table
         The predictors, or for a formula the whole table. Text and categorical columns are dummy-coded.
     d : int, optional
@@ -94,7 +48,7 @@ def wopg(
     gradient : {"learned", "naive"}
         Learn the gradient by (18), or differentiate the classifier of (13).
     refine : bool
-        False gives the estimator as published, and nothing more.
+        False stops at the working matrix, as the paper does.
     select : bool
         Whether the refinement may drop predictors.
     lam : float or sequence, optional
@@ -104,15 +58,27 @@ def wopg(
     standardize : bool
         Whether to scale the predictors to unit variance. They are always centred.
     weights : column or column name, optional
-        Frequency weights: 2 means the row twice.
-    missing : {"drop", "raise"}
-        What to do about rows with a missing cell.
+        Counts, or sampling weights at any scale.
+    weight_type : {"frequency", "sampling"}, optional
+        Which of those they are. By default the data tell, and the summary says how they were read.
+    cluster : column or column name, optional
+        Rows that share a value are not independent.
+    adjust : names or one-sided formula, optional
+        Terms that add to the log odds outside the directions, and are never dropped.
+    keep : names or one-sided formula, optional
+        Predictors that stay in the directions, whatever selection says.
+    offset : column or column name, optional
+        A known part of the log odds. A formula may hold ``offset(...)`` too.
+    missing : {"drop", "raise", "impute"}
+        What to do about missing cells. Imputing fills a term with its mean, and adds an indicator of the gap.
+    marginals : {"linear", "monotone"}
+        "monotone" learns an increasing transform of each numeric predictor, and combines those.
     random_state : int, numpy.random.Generator or None
         The seed of folds, landmarks and resamples. None draws a fresh one.
     n_jobs : int, optional
         Workers for resampling, by joblib's convention. The answer does not depend on it.
     progress : bool, optional
-        Whether resampling shows a bar. By default it does in a terminal or a notebook, after a second.
+        Whether to show a bar. By default long work does, in a terminal or a notebook.
     n_neighbors : int or "all", optional
         The neighbours that each row is paired with in (18).
     kernel_bandwidth : float, optional
@@ -140,174 +106,60 @@ def wopg(
     >>> y, X, _ = sdr.datasets.make_model("IV")
     >>> print(sdr.wopg(y, X).summary())  # doctest: +SKIP
     """
-    run = Run.checked(random_state, n_jobs, progress)
-    refine, select = checks.flag("refine", refine), checks.flag("select", select)
-    resolve_loss(loss)
-    if not (isinstance(n_neighbors, str) and n_neighbors == "all"):
-        n_neighbors = checks.whole_or_none("n_neighbors", n_neighbors, 1, ", 'all'")
-    if not (isinstance(smoothing_bandwidth, str) and smoothing_bandwidth == "paper"):
-        smoothing_bandwidth = checks.positive_or_none("smoothing_bandwidth", smoothing_bandwidth, ", 'paper'")
-    settings_for = partial(
-        Settings,
-        loss=loss,
-        gradient=checks.choice("gradient", gradient, ("learned", "naive")),
-        lam=checks.lam_grid(lam),
-        pi=checks.class_weights(pi),
-        n_neighbors=n_neighbors,
-        kernel_bandwidth=checks.positive_or_none("kernel_bandwidth", kernel_bandwidth),
-        smoothing_bandwidth=smoothing_bandwidth,
-        folds=checks.whole_or_none("folds", folds, 2),
-        pi_weighting=checks.flag("pi_weighting", pi_weighting),
-        rank=checks.whole_or_none("rank", rank, 1),
-        seed=run.seed,
-        **_stopping(tol, max_iter),
-    )
-    with serial_blas():
-        design = prepare(read_arguments(y, X, data, weights), standardize, missing)
-        settings = settings_for(theta=checks.penalty_factors(theta, design.varies))
-        d = None if d is None else checks.dimension(d, design.varies)
-        if not refine:
-            return _unrefined(design, fit_published(design.sample, settings, d), d, run)
-        refinement = fit_refined(design.sample, settings, d, select=select, standardized=standardize)
-        rule = "evidence" if d is None else "given"
-        return announced(
-            Results(design, RefinedEstimate(design.sample, refinement, rule), run, None)
-        )
+    return _fit("wopg", y, X, data, options)
 
 
-def _competitor(
-    estimator: Callable[[Sample], WorkingFit], d: Any, run: Run, table: Table, standardize: Any, missing: Any
-) -> Results:
-    with serial_blas():
-        design = prepare(table, standardize, missing)
-        d = None if d is None else checks.dimension(d, design.varies)
-        return _unrefined(design, estimator(design.sample), d, run)
+@_takes_options
+def sir(y: Any, X: Any = None, *, data: Any = None, **options: Any) -> Results:
+    """Sliced inverse regression (Li, 1991). K classes give it at most K - 1 directions.
 
-
-_SHARED = "\n\nThe data arguments and the other options are those of `wopg`. By default the ladle chooses d."
-
-
-def _moment_method(name: str, estimator: Callable[[Sample], WorkingFit], doc: str) -> Callable[..., Results]:
-    def fit(
-        y: Any,
-        X: Any = None,
-        *,
-        data: Any = None,
-        d: int | None = None,
-        standardize: bool = True,
-        weights: Any = None,
-        missing: Missing = "drop",
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-        progress: bool | None = None,
-    ) -> Results:
-        run = Run.checked(random_state, n_jobs, progress)
-        return _competitor(estimator, d, run, read_arguments(y, X, data, weights), standardize, missing)
-
-    fit.__name__ = fit.__qualname__ = name
-    fit.__doc__ = doc + _SHARED
-    return names_its_options(fit)
-
-
-sir = _moment_method(
-    "sir",
-    competitors.fit_sir,
-    "Sliced inverse regression (Li, 1991). Two classes give it only one direction.",
-)
-save = _moment_method(
-    "save", competitors.fit_save, "Sliced average variance estimation (Cook and Weisberg, 1991)."
-)
-dr = _moment_method("dr", competitors.fit_dr, "Directional regression (Li and Wang, 2007).")
-
-
-@names_its_options
-def phd(
-    y: Any,
-    X: Any = None,
-    *,
-    data: Any = None,
-    d: int | None = None,
-    residuals: bool = True,
-    standardize: bool = True,
-    weights: Any = None,
-    missing: Missing = "drop",
-    random_state: Any = 0,
-    n_jobs: int | None = None,
-    progress: bool | None = None,
-) -> Results:
-    """Principal Hessian directions (Li, 1992), of the residuals of a linear fit or of the response itself.
-
-    The data arguments and the other options are those of `wopg`. By default the ladle chooses d.
+    The arguments are as for `wopg`, and by default the ladle chooses d.
     """
-    run = Run.checked(random_state, n_jobs, progress)
-    estimator = partial(competitors.fit_phd, residuals=checks.flag("residuals", residuals))
-    return _competitor(estimator, d, run, read_arguments(y, X, data, weights), standardize, missing)
+    return _fit("sir", y, X, data, options)
 
 
-@names_its_options
-def pre(
-    y: Any,
-    X: Any = None,
-    *,
-    data: Any = None,
-    d: int | None = None,
-    C: float = 1.0,
-    pi: int | Sequence[float] = 9,
-    kernel_bandwidth: float | None = None,
-    tol: float | None = None,
-    max_iter: int | None = None,
-    standardize: bool = True,
-    weights: Any = None,
-    missing: Missing = "drop",
-    random_state: Any = 0,
-    n_jobs: int | None = None,
-    progress: bool | None = None,
-) -> Results:
+@_takes_options
+def save(y: Any, X: Any = None, *, data: Any = None, **options: Any) -> Results:
+    """Sliced average variance estimation (Cook and Weisberg, 1991).
+
+    The arguments are as for `wopg`, and by default the ladle chooses d.
+    """
+    return _fit("save", y, X, data, options)
+
+
+@_takes_options
+def dr(y: Any, X: Any = None, *, data: Any = None, **options: Any) -> Results:
+    """Directional regression (Li and Wang, 2007).
+
+    The arguments are as for `wopg`, and by default the ladle chooses d.
+    """
+    return _fit("dr", y, X, data, options)
+
+
+@_takes_options
+def phd(y: Any, X: Any = None, *, data: Any = None, **options: Any) -> Results:
+    """Principal Hessian directions (Li, 1992), of the `residuals` of a linear fit or of the response itself.
+
+    The other arguments are as for `wopg`, and by default the ladle chooses d.
+    """
+    return _fit("phd", y, X, data, options)
+
+
+@_takes_options
+def pre(y: Any, X: Any = None, *, data: Any = None, **options: Any) -> Results:
     """Probability-enhanced SIR (Shin et al., 2014): slices come from a weighted kernel SVM for each π.
 
-    `C` is the cost of their hinge loss. The data arguments and the other options are those of `wopg`. By
-    default the ladle chooses d.
+    `C` is the cost of their hinge loss. The other arguments are as for `wopg`, and by default the ladle
+    chooses d.
     """
-    run = Run.checked(random_state, n_jobs, progress)
-    estimator = partial(
-        competitors.fit_pre,
-        C=checks.positive("C", C),
-        pi=checks.class_weights(pi),
-        kernel_bandwidth=checks.positive_or_none("kernel_bandwidth", kernel_bandwidth),
-        seed=run.seed,
-        **_stopping(tol, max_iter),
-    )
-    return _competitor(estimator, d, run, read_arguments(y, X, data, weights), standardize, missing)
+    return _fit("pre", y, X, data, options)
 
 
-@names_its_options
-def pwsvm(
-    y: Any,
-    X: Any = None,
-    *,
-    data: Any = None,
-    d: int | None = None,
-    lam: float = 100.0,
-    pi: int | Sequence[float] = 9,
-    tol: float | None = None,
-    max_iter: int | None = None,
-    standardize: bool = True,
-    weights: Any = None,
-    missing: Missing = "drop",
-    random_state: Any = 0,
-    n_jobs: int | None = None,
-    progress: bool | None = None,
-) -> Results:
+@_takes_options
+def pwsvm(y: Any, X: Any = None, *, data: Any = None, **options: Any) -> Results:
     """Linear principal weighted support vector machines (Shin et al., 2017).
 
-    `lam` is the cost of the hinge loss, so larger values regularise less. The data arguments and the other
-    options are those of `wopg`. By default the ladle chooses d.
+    `lam` is the cost of the hinge loss, so larger values regularise less. The other arguments are as for
+    `wopg`, and by default the ladle chooses d.
     """
-    run = Run.checked(random_state, n_jobs, progress)
-    estimator = partial(
-        competitors.fit_pwsvm,
-        lam=checks.positive("lam", lam),
-        pi=checks.class_weights(pi),
-        **_stopping(tol, max_iter),
-    )
-    return _competitor(estimator, d, run, read_arguments(y, X, data, weights), standardize, missing)
+    return _fit("pwsvm", y, X, data, options)

@@ -138,7 +138,7 @@ class Results(Fitted):
         Columns are matched by name, the index is kept, and a row with a missing cell gets missing scores.
         Only the predictors that the directions use are needed.
         """
-        covariates, index, incomplete = self.design.covariates(X, self._used)
+        covariates, index, incomplete = self.design.covariates(X, self._used, directions_only=True)
         return by_direction(_blanked(self.estimate.scores(covariates.x), incomplete), index)
 
     @serial_blas()

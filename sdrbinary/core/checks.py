@@ -1,17 +1,17 @@
 """Checks of the options. Each error gives the valid values."""
 
-import difflib
 import functools
 import inspect
 import math
 import numbers
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
 from sdrbinary.core.sample import Mask
+from sdrbinary.core.wording import did_you_mean
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -22,20 +22,23 @@ def _invalid(name: str, valid: str, value: Any) -> ValueError:
     return ValueError(f"{name} must be {valid}; got {value!r:.80}.")
 
 
-def names_its_options(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def option_names(function: str, given: Iterable[str], options: Collection[str]) -> None:
     """Answer a misspelt keyword with the valid ones, which Python's own TypeError leaves out."""
+    for name in given:
+        if name not in options:
+            raise TypeError(
+                f"{function}() has no option {name!r}.{did_you_mean(name, options)} "
+                f"The options are {', '.join(options)}."
+            )
+
+
+def names_its_options(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     parameters = inspect.signature(function).parameters
     options = [name for name, parameter in parameters.items() if parameter.kind is parameter.KEYWORD_ONLY]
 
     @functools.wraps(function)
     def checked(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        for name in kwargs:
-            if name not in parameters:
-                guess = "".join(f" Did you mean {m!r}?" for m in difflib.get_close_matches(name, options, 1))
-                raise TypeError(
-                    f"{function.__name__}() has no option {name!r}.{guess} "
-                    f"The options are {', '.join(options)}."
-                )
+        option_names(function.__name__, (name for name in kwargs if name not in parameters), options)
         return function(*args, **kwargs)
 
     return checked

@@ -1,20 +1,93 @@
-"""The warnings that the package gives."""
+"""The errors and warnings that the package gives about data."""
 
 import sys
 import warnings
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+Kind = Literal[
+    # Of one column:
+    "empty",
+    "infinite",
+    "dates",
+    "complex",
+    "nested",
+    "identifier",
+    "named as identifier",
+    "many levels",
+    "stray text",
+    "formatted numbers",
+    "text numbers",
+    "text scale",
+    "response in predictors",
+    "constant adjusting",
+    "collinear adjusting",
+    "unseen level",
+    # Of the response:
+    "one class",
+    "small class",
+    "similar classes",
+    "continuous",
+    "many classes",
+    # Of the rows:
+    "missing refused",
+    "too few complete",
+    "few clusters",
+    # Warnings:
+    "dropped",
+    "dropped unevenly",
+    "constant",
+    "row counter",
+    "new level",
+]
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something wrong with a table. `facts` hold in any language; R words its own remedy from `kind`."""
+
+    kind: Kind
+    column: Hashable | None
+    facts: str
+    remedy: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.facts} {self.remedy}".rstrip()
+
+
+class DataError(ValueError):
+    """A table that cannot be used, with all that was found wrong with it."""
+
+    def __init__(self, problems: Iterable[Problem]) -> None:
+        self.problems = tuple(problems)
+        super().__init__(self.problems)
+
+    def __str__(self) -> str:
+        if len(self.problems) == 1:
+            return str(self.problems[0])
+        return "\n- ".join([f"The table has {len(self.problems):,} problems:", *map(str, self.problems)])
 
 
 class DataWarning(UserWarning):
-    """Part of the table was set aside: rows with missing cells, or constant columns."""
+    """Part of the table was set aside or looks wrong: rows with missing cells, or constant columns."""
+
+    kind: Kind | None = None
 
 
 class ConvergenceWarning(UserWarning):
     """A solver reached its iteration cap before its tolerance."""
 
 
-def warn(message: str, category: type[Warning]) -> None:
+def warn(message: str | Warning, category: type[Warning]) -> None:
     """Warn, pointing at the first caller outside this package."""
     frame, level = sys._getframe(), 1
     while frame.f_back is not None and frame.f_globals.get("__name__", "").startswith("sdrbinary."):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
+
+
+def warn_of(problem: Problem) -> None:
+    warning = DataWarning(str(problem))
+    warning.kind = problem.kind
+    warn(warning, DataWarning)

@@ -6,6 +6,11 @@ MAX_CELLS = 1_000_000_000
 """Rows times columns. Preparing a table holds two copies of it, of 8 GB each at this size."""
 MEMORY_LIMIT = 8 * 2**30
 """Of the unrefined estimators."""
+MAX_CLASSES = 20
+"""Each class has a link of its own, and a response with more values is more likely a measurement."""
+MIN_CLUSTERS = 10
+MIN_CLUSTERS_OF_CLASS = 3
+"""A fold can then hold out one, and leave two to show how they differ."""
 
 
 class TooLargeError(MemoryError, ValueError):

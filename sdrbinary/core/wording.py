@@ -1,6 +1,7 @@
 """Pieces of messages."""
 
-from collections.abc import Iterable
+import difflib
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -25,3 +26,14 @@ def quoted(values: Iterable[Any]) -> str:
 
 def count(number: float, noun: str) -> str:
     return f"{number:,.10g} {noun}{'' if number == 1 else 's'}"
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    by_fold = {other.casefold(): other for other in known}
+    close = difflib.get_close_matches(name.casefold(), by_fold, 1)
+    return "".join(f" Did you mean {by_fold[match]!r}?" for match in close)
+
+
+def not_a_column(name: str, columns: Collection[str]) -> str:
+    guess = did_you_mean(name, columns)
+    return f"{show(name)}, which is not a column.{guess} The columns are {quoted(columns)}."

@@ -1,21 +1,31 @@
-"""The ways to pass data, reduced to one: a response, the columns to read, and weights."""
+"""The ways to pass data, reduced to one `Table`."""
 
 import re
 import sys
 from collections import ChainMap
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from sdrbinary.core.limits import check_size
-from sdrbinary.core.wording import quoted, show
-from sdrbinary.design.frames import as_frame, as_series, check_paired, check_unique, has_index, has_names
+from sdrbinary.core.wording import not_a_column, quoted, show
+from sdrbinary.design.factors import evaluate
+from sdrbinary.design.frames import (
+    as_frame,
+    check_unique,
+    has_index,
+    has_names,
+    paired_column,
+    pick,
+)
+from sdrbinary.design.table import Source, Table, Term, Terms, columns_read, sources_of
 
 if TYPE_CHECKING:
-    from sdrbinary.design.formula import RightSide
+    from sdrbinary.design.formula import Reader
 
 _SIDES = re.compile(r"((?:`[^`]*`|[^~`])*)~(.*)", re.DOTALL)
 _SWAPPED = "The arguments look swapped: the response or the formula comes first, as in wopg(y, X)."
@@ -31,20 +41,6 @@ class ModelMatrix:
     """A label for each column. Columns that share one are tested and dropped together."""
 
 
-@dataclass(frozen=True, eq=False)
-class Table:
-    """The user's data, paired row by row but not yet checked cell by cell."""
-
-    response: pd.Series
-    predictors: pd.DataFrame
-    weights: pd.Series | None
-    named: bool
-    formula: str | None = None
-    right_side: "RightSide | None" = None
-    """Present only where there are transforms or interactions."""
-    terms: tuple[Hashable, ...] | None = None
-
-
 def _caller_scope() -> Mapping[str, Any]:
     frame = sys._getframe()
     while frame.f_back is not None and frame.f_globals.get("__name__", "").startswith("sdrbinary."):
@@ -52,103 +48,215 @@ def _caller_scope() -> Mapping[str, Any]:
     return ChainMap(dict(frame.f_locals), frame.f_globals)
 
 
-def _read_weights(weights: Any, frame: pd.DataFrame, source: Any) -> tuple[pd.Series | None, set[str]]:
-    """The weights, and the name of the column that holds them, if one does."""
-    if weights is None:
-        return None, set()
-    if isinstance(weights, str):
-        if weights not in frame.columns:
-            raise ValueError(f"weights={weights!r} is not a column. The columns are {quoted(frame.columns)}.")
-        return frame[weights], {weights}
-    column = as_series(weights, "weights")
-    check_paired(weights, source, (len(column), len(frame)), "weights")
-    return column, {str(column.name)} if _is_column_of(column, frame) else set()
-
-
-def _is_column_of(column: pd.Series, frame: pd.DataFrame) -> bool:
-    if column.name is None or column.name not in frame.columns:
+def _same_values(first: pd.Series, second: pd.Series) -> bool:
+    both = [column.to_numpy(dtype=object, na_value=None) for column in (first.iloc[:8], second.iloc[:8])]
+    if both[0].tolist() != both[1].tolist():
         return False
-    return column.reset_index(drop=True).equals(frame[column.name].reset_index(drop=True))
+    return np.array_equal(*(column.to_numpy(dtype=object, na_value=None) for column in (first, second)))
 
 
-def _pick(frame: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
-    position = {str(name): j for j, name in enumerate(frame.columns)}
-    return frame if list(names) == list(position) else frame.iloc[:, [position[name] for name in names]]
+class _Columns:
+    """The user's table, and which of its columns the response and the options have taken out of the dot."""
+
+    def __init__(self, frame: pd.DataFrame, labelled: Any, named: bool) -> None:
+        self.frame, self.labelled, self.named = frame, labelled, named
+        self.names: list[Hashable] = frame.columns.tolist()
+        check_unique(self.names)
+        self.by_text = {str(name): name for name in self.names}
+        self.taken: set[Hashable] = set()
+        self.scope = _caller_scope()
+
+    @cached_property
+    def reader(self) -> "Reader":
+        from sdrbinary.design.formula import Reader
+
+        return Reader(self.names, self.scope)
+
+    @property
+    def dot(self) -> list[Hashable]:
+        return [name for name in self.names if name not in self.taken]
+
+    def labels(self, value: Any, option: str) -> list[str]:
+        """One name or several. The columns of an array can be given by position, from 0."""
+        names = [value] if np.isscalar(value) else value
+        if isinstance(names, pd.DataFrame | pd.Series) or not np.iterable(names) or np.ndim(list(names)) > 1:
+            raise ValueError(
+                f"{option} must be names of columns or a one-sided formula, as in '~ age + sex'; got a "
+                f"{type(value).__name__}. Put the columns in the table, and name them."
+            )
+        by_position = {} if self.named else dict(enumerate(self.by_text))
+        return [by_position.get(name, str(name)) for name in names]
+
+    def as_formula(self, value: Any) -> str | None:
+        """The right side, unless `value` is a name or names."""
+        is_formula = isinstance(value, str) and value not in self.by_text and re.search(r"[~+*:(`]", value)
+        return value.strip().removeprefix("~") if is_formula else None
+
+    def column(self, value: Any, option: str, by_value: bool) -> tuple[pd.Series | None, Hashable | None]:
+        """The values of an option, and the column of the table that holds them, if one does."""
+        if value is None:
+            return None, None
+        if isinstance(value, str):
+            if value not in self.by_text:
+                raise ValueError(f"{option}={not_a_column(value, self.by_text)}")
+            name = self.by_text[value]
+            self.taken.add(name)
+            return self.frame[name], name
+        column = paired_column(value, option, len(self.frame), self.labelled)
+        # Arrow and NumPy lose a column's name on the way.
+        suspects = self.dot if column.name is None else [n for n in self.names if n == column.name]
+        for name in suspects if by_value else ():
+            if _same_values(column, self.frame[name]):
+                self.taken.add(name)
+                return column, name
+        return column, None
+
+    def response(self, left: str) -> tuple[pd.Series, tuple[Hashable, ...]]:
+        """With the columns that it reads."""
+        name = left.strip("`")
+        source = Source(self.by_text[name]) if name in self.by_text else self.reader.response(left)
+        self.taken.update(source.reads)
+        if source.expression is None:
+            return self.frame[source.label], source.reads
+        return evaluate(source, self.frame, {}).as_column(source.label, self.frame.index), ()
 
 
-def _from_formula(formula: str, data: Any, weights: Any) -> Table:
+def _adjusting(adjust: Any, columns: _Columns, plain: list[Term] | None) -> tuple[list[Term], list[Source]]:
+    """The terms and any offsets. `plain` are the terms of a model matrix, which `adjust` names by label."""
+    if adjust is None:
+        return [], []
+    if plain is None and (right := columns.as_formula(adjust)) is not None:
+        return columns.reader.terms(right)
+    terms, labels = plain or list(map(Term.of_column, columns.names)), columns.labels(adjust, "adjust")
+    by_label: dict[str, list[Term]] = {}
+    for term in terms:
+        by_label.setdefault(str(term.label), []).append(term)
+    for label in labels:
+        if label not in by_label:
+            raise ValueError(f"adjust names {not_a_column(label, by_label)}")
+    return [term for label in dict.fromkeys(labels) for term in by_label[label]], []
+
+
+def _key(term: Term) -> frozenset[Hashable]:
+    """The same for a:b and b:a."""
+    return frozenset(source.label for source in term.sources)
+
+
+def _kept(keep: Any, columns: _Columns, predictors: list[Term]) -> frozenset[Hashable]:
+    """The terms that `keep` names, by their labels or else by a column that they read."""
+    if keep is None:
+        return frozenset()
+    labels = {str(term.label) for term in predictors}
+    right = None if isinstance(keep, str) and keep in labels else columns.as_formula(keep)
+    if right is None:
+        wanted = dict.fromkeys(columns.labels(keep, "keep"), frozenset[Hashable]())
+    else:
+        wanted = {str(term.label): _key(term) for term in columns.reader.terms(right)[0]}
+    kept = set()
+    for name, key in wanted.items():
+        found = [term for term in predictors if str(term.label) == name or _key(term) == key] or [
+            term for term in predictors if name in map(str, columns_read(term.sources))
+        ]
+        if not found:
+            raise ValueError(
+                f"keep names {show(name)}, which is not among the predictors of the directions: "
+                f"{quoted(dict.fromkeys(term.label for term in predictors))}."
+            )
+        kept.update(term.label for term in found)
+    return frozenset(kept)
+
+
+def _split_formula(formula: str, data: Any) -> tuple[_Columns, str, str]:
     sides = _SIDES.fullmatch(formula)
     if sides is None or not sides[1].strip() or not sides[2].strip():
         raise ValueError(f"A formula needs a response and predictors, as in 'y ~ .'; got {formula!r}.")
     if not has_names(data):
         raise ValueError(f"A formula needs a table with named columns; got a {type(data).__name__}.")
-    frame = as_frame(data, "data")
-    check_unique(frame.columns)
-    left, right, columns = sides[1].strip(), sides[2].strip(), list(map(str, frame.columns))
-    if left.strip("`") in columns:
-        response, in_response = frame.iloc[:, columns.index(left.strip("`"))], {left.strip("`")}
-    else:
-        from sdrbinary.design.formula import evaluate_response
-
-        response, in_response = evaluate_response(left, frame, _caller_scope())
-    weight_column, in_weights = _read_weights(weights, frame, data)
-    dot = [name for name in columns if name not in in_response and name not in in_weights]
-    if right == ".":
-        check_size(len(frame), len(dot))
-        return Table(response, _pick(frame, dot), weight_column, True, formula)
-
-    from sdrbinary.design.formula import RightSide
-
-    side = RightSide(right, columns, dot, _caller_scope())
-    check_size(len(frame), len(side.columns))
-    if str(response.name) in side.columns:
-        raise ValueError(f"The response {show(response.name)} is also among the predictors of {formula!r}.")
-    return Table(
-        response, _pick(frame, side.columns), weight_column, True, formula, None if side.is_plain else side
-    )
+    return _Columns(as_frame(data, "data"), data, True), sides[1].strip(), sides[2].strip()
 
 
-def _from_pair(y: Any, x: Any, weights: Any) -> Table:
-    terms = None
-    if isinstance(x, ModelMatrix):
-        terms, x = (
-            tuple(x.terms),
-            pd.DataFrame(np.asarray(x.values, dtype=float), columns=x.names, copy=False),
-        )
+def _read_pair(y: Any, x: Any) -> tuple[_Columns, pd.Series]:
     frame = as_frame(x, "X")
     check_size(*frame.shape)
-    check_unique(frame.columns)
     shape = getattr(y, "shape", None) or np.asarray(y, dtype=object).shape
     if frame.shape[1] == 1 and len(shape) == 2 and shape[0] == len(frame) and shape[1] > 1:
         raise ValueError(f"{_SWAPPED} The first has {shape[1]:,} columns, and the second has one.")
-    response = as_series(y, "y")
-    check_paired(y, x, (len(response), len(frame)), "y")
-    if frame.shape[1] == 1 and frame.iloc[:, 0].nunique() == 2 and response.nunique() > 2:
+    response = paired_column(y, "y", len(frame), x)
+    if (
+        frame.shape[1] == 1
+        and frame.iloc[:, 0].nunique() == 2
+        and 2 * response.nunique() > max(len(frame), 4)
+    ):
         raise ValueError(f"{_SWAPPED} The first has {response.nunique():,} values, and the second has two.")
-    if has_names(x) and _is_column_of(response, frame):
-        raise ValueError(f"The response {show(response.name)} is also a column of X. Drop it from X.")
-    weight_column, in_weights = _read_weights(weights, frame, x if has_index(x) else y)
-    if isinstance(weights, str):
-        frame = frame.drop(columns=list(in_weights))
     if has_index(y) and not has_index(x):
-        frame = pd.DataFrame(frame, copy=False)
+        frame = frame.copy(deep=False)
         frame.index = response.index
-    return Table(response, frame, weight_column, has_names(x), terms=terms)
+    return _Columns(frame, x if has_index(x) else y, has_names(x)), response
 
 
-def read_arguments(y: Any, x: Any, data: Any = None, weights: Any = None) -> Table:
+def read_arguments(
+    y: Any,
+    x: Any,
+    data: Any = None,
+    weights: Any = None,
+    *,
+    cluster: Any = None,
+    adjust: Any = None,
+    keep: Any = None,
+    offset: Any = None,
+) -> Table:
     if (x is None) == (data is None):
         raise TypeError("Pass the table once: as in (y, X), ('y ~ .', frame) or ('y ~ .', data=frame).")
     if isinstance(x, str):
         raise ValueError(
             _SWAPPED if "~" in x else "X must be a table, not text. Read a file with pandas first."
         )
-    if isinstance(y, str):
-        table = _from_formula(y, data if x is None else x, weights)
+    formula, right, coded = y if isinstance(y, str) else None, ".", None
+    in_response: tuple[Hashable, ...] = ()
+    if formula is not None:
+        columns, left, right = _split_formula(formula, data if x is None else x)
+        response, in_response = columns.response(left)
     elif x is None:
         raise TypeError("data= goes with a formula. With a response, pass the predictors second: (y, X).")
     else:
-        table = _from_pair(y, x, weights)
-    if 0 in table.predictors.shape:
-        raise ValueError(f"The table has no {'rows' if len(table.predictors) == 0 else 'predictors'}.")
-    return table
+        if isinstance(x, ModelMatrix):
+            coded = [Term(term, (Source(name),)) for name, term in zip(x.names, x.terms, strict=True)]
+            index = y.index if has_index(y) else None
+            x = pd.DataFrame(np.asarray(x.values, dtype=float), index, list(x.names), copy=False)
+        columns, response = _read_pair(y, x)
+
+    # X is a list of predictors, so weights that equal one of them leave it in, as scikit-learn expects.
+    weight_values, _ = columns.column(weights, "weights", formula is not None)
+    cluster_values, _ = columns.column(cluster, "cluster", columns.named and coded is None)
+    offset_values, offset_name = columns.column(offset, "offset", columns.named and coded is None)
+    adjusting, offsets = _adjusting(adjust, columns, coded)
+    columns.taken.update(columns_read([*sources_of(adjusting), *offsets]))
+    if right == ".":
+        predictors = coded or list(map(Term.of_column, columns.dot))
+    else:
+        predictors, more = columns.reader.terms(right, columns.dot)
+        offsets += more
+    if adjusting:
+        outside = set(map(_key, adjusting))
+        predictors = [term for term in predictors if _key(term) not in outside]
+    if not predictors or columns.frame.empty:
+        raise ValueError(f"The table has no {'predictors' if len(columns.frame) else 'rows'}.")
+
+    terms = Terms(tuple(predictors), tuple(adjusting), tuple(offsets), keep=_kept(keep, columns, predictors))
+    if offset_name is not None:
+        terms, offset_values = replace(terms, offset_column=Source(offset_name)), None
+    read = columns_read(terms.sources)
+    check_size(len(columns.frame), len(read))
+    if set(in_response).intersection(read):
+        raise ValueError(f"The response {show(response.name)} is also among the predictors of {formula!r}.")
+    return Table(
+        response=response,
+        predictors=pick(columns.frame, read),
+        terms=terms,
+        weights=weight_values,
+        cluster=cluster_values,
+        offset=offset_values,
+        named=columns.named,
+        layout=tuple(read if formula else columns.names),
+        formula=formula,
+    )

@@ -1,15 +1,19 @@
 """Standardise, merge identical rows, and put the rows in an order that depends on nothing arbitrary."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
 from sdrbinary.core.sample import Floats, Ints, Mask
+from sdrbinary.core.spectrum import Spectrum
 from sdrbinary.core.threads import row_blocks
 
 _BLOCK_CELLS = 1 << 16
 _TIE = 1e-6
 """Keys closer than this, relative to their size, may differ by rounding alone: a shift of 1e9 leaves 1e-7."""
 _ROUNDS = 16
+_RANK_CUT = 1e-10
 
 
 def blocks_of(matrix: Floats) -> list[slice]:
@@ -41,35 +45,89 @@ def standardized(x: Floats, weight: Floats, unit_variance: bool) -> tuple[Floats
     return z, means, scales, varies
 
 
-def _first_copy(z: Floats, y: Floats) -> Ints:
-    """For each row, the first row identical to it."""
-    multipliers = np.random.default_rng(0).integers(2**64, size=z.shape[1], dtype=np.uint64) | np.uint64(1)
-    digest = (y > 0).astype(np.uint64)
-    for rows in blocks_of(z):
-        bits = (z[rows] + 0.0).view(np.uint64)  # adding zero turns -0.0 into 0.0
-        digest[rows] += (bits ^ (bits >> np.uint64(31))) @ multipliers
+def _first_copy(parts: Sequence[Floats]) -> Ints:
+    """For each row, the first row that is identical to it in all these matrices."""
+    rng, own = np.random.default_rng(0), np.arange(len(parts[0]))
+    digest = np.zeros(len(own), dtype=np.uint64)
+    for part in parts:
+        multipliers = rng.integers(2**64, size=part.shape[1], dtype=np.uint64) | np.uint64(1)
+        for rows in blocks_of(part):
+            bits = (part[rows] + 0.0).view(np.uint64)  # adding zero turns -0.0 into 0.0
+            digest[rows] += (bits ^ (bits >> np.uint64(31))) @ multipliers
     codes = pd.factorize(digest)[0]
-    own = np.arange(len(z))
     first = own[np.r_[True, np.diff(np.maximum.accumulate(codes)) > 0]][codes]
     copies = own[first != own]
-    for part in row_blocks(len(copies), 4096):
-        suspects = copies[part]
-        collided = (z[suspects] != z[first[suspects]]).any(axis=1) | (y[suspects] != y[first[suspects]])
-        first[suspects[collided]] = suspects[collided]
+    for some in row_blocks(len(copies), 4096):
+        suspects = copies[some]
+        differ = [(part[suspects] != part[first[suspects]]).any(axis=1) for part in parts]
+        collided = suspects[np.logical_or.reduce(differ)]
+        first[collided] = collided
     return first
 
 
-def _invariant_order(z: Floats, y: Floats, weight: Floats) -> Ints:
+class _Whitened:
+    """Inner products of centred rows once each term is whitened, which no recoding of a term changes.
+
+    The whitened matrix itself is never formed, since that would be one more copy of the table.
+    """
+
+    def __init__(self, z: Floats, term: Ints, share: Floats) -> None:
+        self.z, self.roots, sizes = z, [], np.bincount(term)
+        for columns in (np.flatnonzero(term == number) for number in np.flatnonzero(sizes > 1)):
+            adjacent = columns[-1] - columns[0] < len(columns)
+            place = slice(columns[0], columns[-1] + 1) if adjacent else columns
+            blocks = row_blocks(len(z), max(len(columns), _BLOCK_CELLS // len(columns)))
+            covariance = sum(z[rows, place].T @ (z[rows, place] * share[rows, None]) for rows in blocks)
+            spectrum = Spectrum.of_matrix(np.asarray(covariance))
+            kept = spectrum.values > _RANK_CUT * spectrum.values[0]
+            self.roots.append((place, spectrum.vectors[:, kept] / np.sqrt(spectrum.values[kept])))
+        self.squares = np.einsum("ij,ij->i", z, z)
+        for place, root in self.roots:
+            for rows in row_blocks(len(z), _BLOCK_CELLS // 16):
+                part = z[rows, place]
+                whitened = part @ root
+                self.squares[rows] += np.einsum("ij,ij->i", whitened, whitened) - np.einsum(
+                    "ij,ij->i", part, part
+                )
+
+    def dual(self, rows: Floats) -> Floats:
+        """Vectors whose plain inner products with z are the whitened ones of these rows."""
+        rows = rows.copy()
+        for place, root in self.roots:
+            rows[:, place] = rows[:, place] @ root @ root.T
+        return rows
+
+    def pulls(self, mark: Floats, label: Ints) -> Floats:
+        """For each row, the marked sum of its inner products with the rows; its class counts more."""
+        sums = np.stack([np.where(label == k, mark, 0.0) @ self.z for k in range(label.max() + 1)])
+        vectors = self.dual(sums.sum(axis=0) + np.sqrt(2) * sums)
+        pulls = np.empty(len(label))
+        for rows in blocks_of(self.z):
+            pulls[rows] = np.einsum("ij,ij->i", self.z[rows], vectors[label[rows]])
+        return pulls
+
+    def squared_pulls(self, mark: Floats, label: Ints, rows: Ints) -> Floats:
+        """For these rows, the marked sum of squared inner products with the rows of their class."""
+        pulls = np.empty(len(rows))
+        for k in np.unique(label[rows]):
+            asked, members = self.dual(self.z[rows[label[rows] == k]]), self.z[label == k]
+            weighted = np.linalg.multi_dot([asked, members.T * mark[label == k], members])
+            pulls[label[rows] == k] = np.einsum("ij,ij->i", weighted, asked)
+        return pulls
+
+
+def _invariant_order(parts: Sequence[_Whitened], label: Ints, cluster: Ints | None, weight: Floats) -> Ints:
     """Order the rows of positive weight by norm, and break ties by inner products with the other rows.
 
-    Each key is a function of inner products between rows and of products of labels, so permuting or
-    rotating the columns, or swapping the classes, leaves it as it was. Ties that outlast two rounds are
-    taken for a symmetry of the table, which maps the tied rows to each other, so any of them may go first.
+    Each key is a function of inner products between rows, and of which rows share a class or a cluster. So
+    permuting or rotating the columns, recoding a term, or renaming classes or clusters leaves it as it was.
+    Ties that outlast two rounds are taken for a symmetry of the table, which maps the tied rows to each
+    other, so any of them may go first.
     """
     share = weight / weight.sum()
-    squares = np.einsum("ij,ij->i", z, z)
-    unit = (share @ squares) / z.shape[1]
-    key = signature = np.sqrt(squares / unit)
+    squares = sum((part.squares for part in parts[1:]), parts[0].squares)
+    unit = (share @ squares) / sum(part.z.shape[1] for part in parts)
+    key = signature = np.sqrt(np.maximum(squares, 0) / unit)
     order = np.flatnonzero(weight)
     tied = np.arange(len(order))  # places in `order`
     group = np.zeros(len(order), dtype=np.intp)
@@ -89,19 +147,27 @@ def _invariant_order(z: Floats, y: Floats, weight: Floats) -> Ints:
         mark = share * (1.5 + np.cos(3 * signature))
         if stalls > 1:
             mark[order[tied[0]]] += 1 / np.e
-        pulls = z @ (np.stack([mark, mark * y]) @ z / unit).T
-        key = pulls[:, 0] + y * (pulls[:, 1] / np.sqrt(2) + (mark @ y) / np.pi)
+        key = np.bincount(label, mark)[label] / np.pi + sum(part.pulls(mark, label) for part in parts) / unit
+        if cluster is not None:
+            key += np.log(np.bincount(cluster, mark)[cluster])
         if stalls == 1:  # squared inner products cost more, and see the interactions of a designed experiment
-            key += y * np.einsum("ij,ij->i", np.linalg.multi_dot([z, z.T * (mark * y), z]), z) / unit**2
+            key[order[tied]] += parts[0].squared_pulls(mark, label, order[tied]) / unit**2
         signature = signature + key
     return order
 
 
-def canonical_rows(z: Floats, y: Floats, weight: Floats) -> tuple[Ints, Floats, Ints]:
-    """The distinct rows in order, their total weights, and the place of every row among them."""
-    first = _first_copy(z, y)
-    merged = np.asarray(np.bincount(first, weight, len(z)), dtype=float)
-    order = _invariant_order(z, y, merged)
-    place = np.empty(len(z), dtype=np.intp)
+def canonical_rows(
+    parts: Sequence[tuple[Floats, Ints]], label: Ints, cluster: Ints | None, weight: Floats
+) -> tuple[Ints, Ints]:
+    """The distinct rows in order, and the place of every row among them.
+
+    Each of the `parts` is a centred matrix with the term of each of its columns.
+    """
+    codes = np.column_stack([label] if cluster is None else [label, cluster]).astype(float)
+    first = _first_copy([*(z for z, _ in parts), codes])
+    merged = np.asarray(np.bincount(first, weight, len(label)), dtype=float)
+    whitened = [_Whitened(z, term, weight / weight.sum()) for z, term in parts]
+    order = _invariant_order(whitened, label, cluster, merged)
+    place = np.empty(len(label), dtype=np.intp)
     place[order] = np.arange(len(order))
-    return order, merged[order], place[first]
+    return order, place[first]

@@ -1,112 +1,252 @@
 """From a table to the numeric model matrix, the same way for the training rows and for new ones."""
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+import itertools
+import math
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
 
 import numpy as np
 import pandas as pd
 
 from sdrbinary.core.limits import check_size
-from sdrbinary.core.sample import Floats, Mask
-from sdrbinary.core.wording import count, quoted, show
-from sdrbinary.design.canonical import blocks_of
-from sdrbinary.design.columns import Variable, as_numbers, is_identifier_name, learn_variable
-from sdrbinary.design.frames import as_frame, check_unique, has_names
-
-if TYPE_CHECKING:
-    from sdrbinary.design.formula import FittedFormula
+from sdrbinary.core.sample import Floats, Ints, Mask
+from sdrbinary.core.wording import quoted
+from sdrbinary.design.columns import is_plain_number
+from sdrbinary.design.factors import Columns, Factor, Values, evaluate
+from sdrbinary.design.frames import pick
+from sdrbinary.design.table import Term, columns_read
 
 
-def _plain_numbers(frame: pd.DataFrame) -> bool:
-    return all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in set(frame.dtypes))
+@dataclass(frozen=True, eq=False, slots=True)
+class Product:
+    """Columns of the model matrix: each column of one factor times each of the next, the first fastest."""
+
+    term: Hashable
+    factors: tuple[Factor, ...]
+    reduced: tuple[bool, ...]
+    """For each factor of labels, whether it has contrasts, or else a dummy for every level."""
+    scale: float = 1.0
+
+    @property
+    def width(self) -> int:
+        return math.prod(map(len, map(Factor.column_names, self.factors, self.reduced)))
+
+    @property
+    def names(self) -> tuple[Hashable, ...]:
+        parts = list(map(Factor.column_names, self.factors, self.reduced))
+        if len(parts) == 1:
+            return parts[0]
+        return tuple(":".join(map(str, names[::-1])) for names in itertools.product(*parts[::-1]))
+
+    @property
+    def is_column(self) -> bool:
+        """Whether it is one of the table's columns of numbers, as it is."""
+        first = self.factors[0]
+        return len(self.factors) == self.scale == 1 and first.levels is first.source.expression is None
+
+    def columns(self, values: Callable[[Factor], Values], new_levels: bool) -> Floats:
+        def times(first: Floats, second: Floats) -> Floats:
+            return (second[:, :, None] * first[:, None, :]).reshape(
+                len(first), first.shape[1] * second.shape[1]
+            )
+
+        parts = (f.columns(values(f), r, new_levels) for f, r in zip(self.factors, self.reduced, strict=True))
+        with np.errstate(all="ignore"):
+            product = reduce(times, parts)
+        return product if self.scale == 1 else self.scale * product
 
 
-def learn_variables(frame: pd.DataFrame, n_observations: float) -> tuple[Variable, ...]:
-    # Floats need no inspection, and taking thousands of columns out of a frame is slow.
-    return tuple(
-        Variable(name)
-        if dtype.kind == "f" and not is_identifier_name(name)
-        else learn_variable(name, frame.iloc[:, j], n_observations)
-        for j, (name, dtype) in enumerate(frame.dtypes.items())
-    )
+def products_of(
+    terms: Iterable[Term], factors: Mapping[Hashable, Factor], spanned: set[frozenset[Hashable]]
+) -> list[Product]:
+    """Code each term so that it adds only what the terms before it, recorded in `spanned`, do not span.
+
+    A factor of labels is a constant plus its contrasts, so a term is a sum of products of contrasts. Those
+    that are new are kept, and two that differ by one factor merge into one with all of that factor's dummies.
+    """
+    products = []
+    for term in terms:
+        parts = tuple(factors[source.label] for source in term.sources)
+        numbers = frozenset(part.label for part in parts if part.levels is None)
+        labels = [part.label for part in parts if part.levels is not None]
+        codings: list[dict[Hashable, bool]] = []
+        for size in range(len(labels) + 1):
+            for subset in itertools.combinations(labels, size):
+                if (key := numbers.union(subset)) and key not in spanned:
+                    spanned.add(key)
+                    _merge(codings, dict.fromkeys(subset, True))
+        for coding in codings:
+            present = tuple(part for part in parts if part.levels is None or part.label in coding)
+            reduced = tuple(coding.get(part.label, True) for part in present)
+            products.append(Product(term.label, present, reduced, term.scale))
+    return products
+
+
+def _merge(codings: list[dict[Hashable, bool]], new: dict[Hashable, bool]) -> None:
+    for old in codings:
+        extra = [label for label in new if label not in old]
+        if len(extra) == 1 and new == {**old, extra[0]: True}:
+            codings.remove(old)
+            return _merge(codings, {**old, extra[0]: False})
+    return codings.append(new)
 
 
 @dataclass(frozen=True, eq=False)
 class Encoder:
-    variables: tuple[Variable, ...]
-    """The columns that are read from a table."""
-    names: tuple[Hashable, ...]
-    """The columns of the model matrix."""
-    terms: tuple[Hashable, ...]
-    """The term that each of those belongs to."""
-    named: bool
-    """Whether the training table had column names."""
-    formula: "FittedFormula | None" = None
-    """Present only where there are transforms or interactions."""
+    """Coding gives NaN where a value is missing. Imputation, if asked for, then fills and marks it."""
 
-    @classmethod
-    def of_variables(cls, variables: Sequence[Variable], named: bool) -> "Encoder":
-        pairs = [(name, variable.name) for variable in variables for name in variable.column_names]
-        names, terms = zip(*pairs, strict=True)
-        return cls(tuple(variables), names, terms, named)
+    products: tuple[Product, ...]
+    fill: Floats | None = None
+    """For each coded column, its weighted mean over the training rows that have it."""
+    marked: frozenset[Hashable] = frozenset()
+    """The terms that had gaps. Each has an indicator of them after its last column."""
+    unrepeatable: frozenset[Hashable] = frozenset()
+    """The factors whose value in one row depends on the other rows."""
 
-    def match(self, table: Any) -> pd.DataFrame:
-        """The columns of new data that the fit reads, in its order."""
-        wanted = [str(variable.name) for variable in self.variables]
-        if isinstance(table, pd.Series) and (len(wanted) > 1 or wanted[0] in table.index):
-            table = table.to_frame().T.infer_objects()  # a row of a frame
-        frame = as_frame(table, "X")
-        if has_names(table):
-            position = {str(name): j for j, name in enumerate(frame.columns)}
-            absent = [name for name in wanted if name not in position]
-            if not absent:
-                needed = set(wanted)
-                check_unique(name for name in frame.columns if str(name) in needed)
-                columns = [position[name] for name in wanted]
-                return frame if columns == list(range(frame.shape[1])) else frame.iloc[:, columns]
-            if self.named:
-                raise ValueError(f"The new data lack {count(len(absent), 'column')}: {quoted(absent)}.")
-        elif frame.shape == (len(wanted), 1) and len(np.shape(table)) == 1:
-            return frame.T.reset_index(drop=True)  # a single row
-        if frame.shape[1] != len(wanted):
-            raise ValueError(
-                f"The new data have {count(frame.shape[1], 'column')}, but the fit reads {len(wanted):,}: "
-                f"{quoted(wanted)}."
-            )
-        return frame
+    @cached_property
+    def coded_names(self) -> tuple[Hashable, ...]:
+        return tuple(name for product in self.products for name in product.names)
 
-    def matrix(self, frame: pd.DataFrame) -> Floats:
-        """NaN marks what is missing. The result may share memory with `frame`: do not write to it."""
-        if self.formula is not None:
-            return self.formula.matrix(frame, self.variables)
-        if _plain_numbers(frame) and all(variable.levels is None for variable in self.variables):
-            if set(frame.dtypes) != {np.dtype(float)}:
-                check_size(*frame.shape)
-            return frame.to_numpy(dtype=float)
-        check_size(len(frame), len(self.names))
-        matrix, start = np.zeros((len(frame), len(self.names)), order="F"), 0
-        for variable, (_, column) in zip(self.variables, frame.items(), strict=True):
-            if variable.levels is None:
-                matrix[:, start] = as_numbers(variable.name, column)
-            else:
-                codes = variable.codes(column)
-                rows = np.flatnonzero(codes > 0)
-                matrix[rows, start + codes[rows] - 1] = 1.0
-                matrix[codes < 0, start] = np.nan
-            start += len(variable.column_names)
+    @cached_property
+    def coded_terms(self) -> tuple[Hashable, ...]:
+        return tuple(product.term for product in self.products for _ in range(product.width))
+
+    @cached_property
+    def _indicators(self) -> dict[int, Hashable]:
+        """By the last coded column of their terms."""
+        last = {term: j for j, term in enumerate(self.coded_terms) if term in self.marked}
+        return {j: term for term, j in sorted(last.items(), key=lambda item: item[1])}
+
+    def _with_indicators(self, coded: tuple[Hashable, ...], pattern: str | None) -> tuple[Hashable, ...]:
+        labels = list(coded)
+        for j, term in reversed(self._indicators.items()):
+            labels.insert(j + 1, term if pattern is None else pattern.format(term))
+        return tuple(labels)
+
+    @cached_property
+    def names(self) -> tuple[Hashable, ...]:
+        """The columns of the model matrix."""
+        return self._with_indicators(self.coded_names, "{}[missing]")
+
+    @cached_property
+    def terms(self) -> tuple[Hashable, ...]:
+        """The term that each belongs to."""
+        return self._with_indicators(self.coded_terms, None)
+
+    @cached_property
+    def indicators(self) -> Ints:
+        """The positions of the indicators among those columns."""
+        return np.array([j + k for k, j in enumerate(self._indicators, 1)], dtype=np.intp)
+
+    @cached_property
+    def factors(self) -> dict[Hashable, Factor]:
+        return {factor.label: factor for product in self.products for factor in product.factors}
+
+    @cached_property
+    def reads(self) -> list[Hashable]:
+        return columns_read(factor.source for factor in self.factors.values())
+
+    def columns_of(self, terms: Collection[Hashable]) -> Mask:
+        return np.array([term in terms for term in self.terms], dtype=bool)
+
+    def only(self, terms: Collection[Hashable]) -> "Encoder":
+        """The encoder of those columns alone."""
+        fill = None if self.fill is None else self.fill[[term in terms for term in self.coded_terms]]
+        return replace(self, products=tuple(p for p in self.products if p.term in terms), fill=fill)
+
+    def code(
+        self, columns: Columns, n_rows: int, values: Callable[[Factor], Values], new_levels: bool = False
+    ) -> Floats:
+        """(rows, coded columns). The result may share memory with `columns`: do not write to it."""
+        widths = [product.width for product in self.products]
+        check_size(n_rows, sum(widths))
+        at_once: list[int] = []
+        if isinstance(columns, pd.DataFrame):  # taking thousands of columns out one by one is slow
+            plain = set(itertools.compress(columns.columns.tolist(), map(is_plain_number, columns.dtypes)))
+            at_once = [k for k, p in enumerate(self.products) if p.is_column and p.factors[0].label in plain]
+            numbers = pick(columns, (self.products[k].factors[0].label for k in at_once)).to_numpy(float)
+            if len(at_once) == len(widths):
+                return numbers
+        matrix, starts = np.empty((n_rows, sum(widths))), np.cumsum([0, *widths])
+        if at_once:
+            matrix[:, starts[at_once]] = numbers
+        for k in sorted(set(range(len(widths))).difference(at_once)):
+            matrix[:, starts[k] : starts[k + 1]] = self.products[k].columns(values, new_levels)
         return matrix
 
-    def incomplete_rows(self, matrix: Floats, index: pd.Index) -> Mask:
-        """The rows with a missing cell. An infinity is an error."""
-        incomplete = np.zeros(len(matrix), dtype=bool)
-        for rows in blocks_of(matrix):
-            if np.isfinite(matrix[rows]).all():
-                continue
-            for row, column in np.argwhere(np.isinf(matrix[rows]))[:1]:
-                raise ValueError(
-                    f"Column {show(self.names[column])} is infinite in row {show(index[rows.start + row])}. "
-                    "Replace infinite values with finite ones, or with NaN to mark them as missing."
-                )
-            incomplete[rows] = np.isnan(matrix[rows]).any(axis=1)
-        return incomplete
+    def code_new(self, columns: Columns, n_rows: int, new_levels: bool = False) -> Floats:
+        if unrepeatable := [label for label in self.unrepeatable if label in self.factors]:
+            raise ValueError(
+                f"New rows cannot be scored, because {quoted(unrepeatable)} depends on the other rows "
+                "of the table. Use center(), scale() or poly(), which remember the training rows, or "
+                "compute the column before fitting."
+            )
+        return self.code(columns, n_rows, lambda f: evaluate(f.source, columns, f.state), new_levels)
+
+    def imputing(self, coded: Floats, weight: Floats) -> "Encoder":
+        """With the rule for gaps that these training rows give."""
+        share = weight / weight.sum()
+        fill = share @ coded
+        gappy = np.flatnonzero(np.isnan(fill))
+        for j in gappy:
+            known = ~np.isnan(coded[:, j])
+            # Averaging deviations keeps a constant column exactly constant once it is filled.
+            first = coded[np.argmax(known), j]
+            fill[j] = (
+                first + np.average(coded[known, j] - first, weights=share[known]) if known.any() else 0.0
+            )
+        return replace(self, fill=fill, marked=frozenset(self.coded_terms[j] for j in gappy))
+
+    def filled(self, coded: Floats) -> Floats:
+        """(rows, columns): the model matrix. Without imputation it is `coded`, gaps and all."""
+        if self.fill is None or not ((gaps := np.isnan(coded)).any() or self._indicators):
+            return coded
+        matrix = np.empty((len(coded), len(self.names)))
+        start = 0
+        for shift, (last, term) in enumerate([*self._indicators.items(), (coded.shape[1] - 1, None)]):
+            part = slice(start, last + 1)
+            target = matrix[:, start + shift : last + 1 + shift]
+            target[:] = coded[:, part]
+            np.copyto(target, self.fill[part], where=gaps[:, part])
+            if shift < len(self._indicators):
+                matrix[:, last + 1 + shift] = gaps[:, [t == term for t in self.coded_terms]].any(axis=1)
+            start = last + 1
+        return matrix
+
+
+def is_repeatable(factor: Factor, frame: pd.DataFrame, values: Values) -> bool:
+    """Evaluate some training rows again apart from the others: ``x - x.mean()`` then gives itself away."""
+    some = np.unique(np.linspace(0, len(frame) - 1, 40).astype(int))
+    for rows in (some[::2], some[1::2], some[:2]):
+        try:
+            again = factor.columns(evaluate(factor.source, frame.iloc[rows], factor.state), True)
+        except ValueError:
+            return False
+        before = factor.columns(Values(values.cells.iloc[rows]), True)
+        size = np.abs(before[np.isfinite(before)]).max(initial=0)
+        if not np.allclose(again, before, rtol=0, atol=1e-8 * size, equal_nan=True):
+            return False
+    return True
+
+
+@dataclass(frozen=True, eq=False)
+class Scaled:
+    """An encoder, with the way from its columns to those of the sample."""
+
+    encoder: Encoder
+    means: Floats
+    scales: Floats
+    kept: Mask
+    """The columns that the sample holds."""
+
+    def only(self, terms: Collection[Hashable]) -> tuple["Scaled", Mask]:
+        """The same for some terms, and which columns of the sample are theirs."""
+        columns = self.encoder.columns_of(terms)
+        part = Scaled(self.encoder.only(terms), self.means[columns], self.scales[columns], self.kept[columns])
+        return part, columns[self.kept]
+
+    def __call__(self, coded: Floats) -> Floats:
+        matrix = self.encoder.filled(coded) - self.means
+        matrix /= self.scales
+        return matrix if self.kept.all() else matrix[:, self.kept]

@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from sdrbinary.core.limits import check_size
-from sdrbinary.core.wording import quoted
+from sdrbinary.core.wording import count, quoted
+from sdrbinary.design.r_frames import from_r
 
 
-def _library(value: Any) -> str:
-    return type(value).__module__.partition(".")[0]
+def _is_from_r(value: Any) -> bool:
+    return hasattr(type(value), "__sexp__")
 
 
 def has_index(value: Any) -> bool:
@@ -23,11 +25,11 @@ def has_names(table: Any) -> bool:
     """Whether the columns came with names, or are known by position alone."""
     if isinstance(table, np.ndarray):
         return table.dtype.names is not None
-    if _library(table) == "scipy":  # one sparse format is a dict
+    if sparse.issparse(table):  # one sparse format is a dict
         return False
     if isinstance(table, list):
         return bool(table) and isinstance(table[0], Mapping)
-    return isinstance(table, pd.DataFrame | Mapping) or hasattr(table, "columns") or _library(table) == "rpy2"
+    return isinstance(table, pd.DataFrame | Mapping) or hasattr(type(table), "columns") or _is_from_r(table)
 
 
 def check_unique(names: Iterable[Hashable]) -> None:
@@ -36,18 +38,42 @@ def check_unique(names: Iterable[Hashable]) -> None:
         raise ValueError(f"Duplicate column names: {quoted(repeated)}. Give each column a name of its own.")
 
 
-def _from_polars(column: Any) -> pd.Series:
-    # Through NumPy, because Polars' own conversion needs pyarrow.
-    values = column.to_numpy()
-    if hasattr(column.dtype, "categories") and type(column.dtype).__name__ == "Enum":
-        values = pd.Categorical(values, categories=column.dtype.categories.to_list())
-    elif type(column.dtype).__name__ == "Categorical":
-        values = pd.Categorical(values)
-    return pd.Series(values, name=column.name or None, copy=False)
+def _from_library(value: Any) -> Any:
+    """A frame or a column of Polars, Arrow or their like in pandas; anything else as it is."""
+    if isinstance(value, pd.DataFrame | pd.Series | np.ndarray | list | Mapping):
+        return value
+    if _is_from_r(value):
+        return from_r(value)
+    import narwhals.stable.v1 as nw
+
+    def through_numpy(column: Any) -> pd.Series:
+        values = column.to_numpy()
+        if column.dtype == nw.Enum:
+            values = pd.Categorical(values, categories=column.cat.get_categories().to_list())
+        elif column.dtype == nw.Categorical:
+            values = pd.Categorical(values)  # the order of such categories is an accident of the session
+        return pd.Series(values, name=column.name or None, copy=False)
+
+    wrapped = nw.from_native(value, pass_through=True, allow_series=True)
+    if isinstance(wrapped, nw.LazyFrame):
+        wrapped = wrapped.collect()
+    native = nw.to_native(wrapped, pass_through=True)
+    # Polars' own conversion needs pyarrow. Arrow's keeps the order of a dictionary, which NumPy would lose.
+    if nw.dependencies.is_polars_dataframe(native):
+        return pd.DataFrame({name: through_numpy(wrapped[name]) for name in wrapped.columns}, copy=False)
+    if nw.dependencies.is_polars_series(native):
+        return through_numpy(wrapped)
+    return native.to_pandas() if hasattr(native, "to_pandas") else native
+
+
+def _without_arrow(column: pd.Series) -> pd.Series:
+    if not isinstance(column.dtype, pd.ArrowDtype):
+        return column
+    return column.array.__arrow_array__().to_pandas().set_axis(column.index).rename(column.name)
 
 
 def _as_array(value: Any, what: str) -> np.ndarray:
-    if _library(value) == "scipy":
+    if sparse.issparse(value):
         check_size(value.shape[0], value.shape[-1] if value.ndim > 1 else 1)
         return value.toarray()
     if isinstance(value, np.ma.MaskedArray):
@@ -63,23 +89,18 @@ def _as_array(value: Any, what: str) -> np.ndarray:
 
 def as_frame(table: Any, what: str) -> pd.DataFrame:
     """Columns without names are called x1, x2, ..."""
+    table = _from_library(table)
+    if isinstance(table, pd.Series):
+        table = table.to_frame("x1" if table.name is None else table.name)
+    elif isinstance(table, Mapping) and has_names(table):
+        one_row = all(np.isscalar(value) or value is None for value in table.values())
+        table = pd.DataFrame([table] if one_row else {k: _from_library(v) for k, v in table.items()})
+    elif isinstance(table, list | np.ndarray) and has_names(table):
+        table = pd.DataFrame(table)
     if isinstance(table, pd.DataFrame):
-        return table
-    if _library(table) == "rpy2":
-        from sdrbinary.design.r_frames import from_r
-
-        return from_r(table)
-    if _library(table) == "polars" and hasattr(table, "get_columns"):
-        return pd.DataFrame({column.name: _from_polars(column) for column in table.get_columns()}, copy=False)
-    if _library(table) == "pyarrow" and has_names(table):
-        return table.to_pandas()
-    if isinstance(table, pd.Series) or (_library(table) == "polars" and hasattr(table, "dtype")):
-        column = as_series(table, what)
-        return column.to_frame("x1" if column.name is None else column.name)
-    if isinstance(table, Mapping) and has_names(table):
-        return pd.DataFrame([table] if all(np.ndim(v) == 0 for v in table.values()) else dict(table))
-    if isinstance(table, list | np.ndarray) and has_names(table):
-        return pd.DataFrame(table)
+        if not any(isinstance(dtype, pd.ArrowDtype) for dtype in table.dtypes):
+            return table
+        return pd.concat([_without_arrow(column) for _, column in table.items()], axis=1)
     array = _as_array(table, what)
     if array.ndim not in (1, 2):
         got = f"an array of shape {array.shape}" if array.ndim else f"a {type(table).__name__}"
@@ -90,28 +111,74 @@ def as_frame(table: Any, what: str) -> pd.DataFrame:
 
 
 def as_series(column: Any, what: str) -> pd.Series:
-    if isinstance(column, pd.Series):
-        return column
-    if isinstance(column, pd.Index | pd.api.extensions.ExtensionArray):
-        return pd.Series(column)
-    if _library(column) == "polars" and hasattr(column, "dtype"):
-        return _from_polars(column)
     if np.isscalar(column) or column is None:
         raise ValueError(f"{what} must hold one value per row; got {type(column).__name__} {column!r:.40}.")
+    if isinstance(column, pd.Index | pd.api.extensions.ExtensionArray):
+        column = pd.Series(column)
+    column = _from_library(column)
+    if isinstance(column, pd.Series):
+        return _without_arrow(column)
     frame = as_frame(column, what)
     if frame.shape[1] != 1:
         raise ValueError(f"{what} must be a single column, but its shape is {frame.shape}.")
     return frame.iloc[:, 0] if has_names(column) else frame.iloc[:, 0].rename(None)
 
 
-def check_paired(column: Any, table: Any, lengths: tuple[int, int], what: str) -> None:
-    """Refuse to pair rows by position when their number or their labels say otherwise."""
-    if lengths[0] != lengths[1]:
+def paired_column(values: Any, what: str, n_rows: int, labelled: Any) -> pd.Series:
+    """Refuse to pair rows by position when their number, or the index of `labelled`, says otherwise."""
+    column = as_series(values, what)
+    if len(column) != n_rows:
         raise ValueError(
-            f"{what} and the predictors have different lengths: {lengths[0]:,} and {lengths[1]:,} rows."
+            f"{what} and the predictors have different lengths: {len(column):,} and {n_rows:,} rows."
         )
-    if has_index(column) and has_index(table) and not column.index.equals(table.index):
+    if has_index(values) and has_index(labelled) and not values.index.equals(labelled.index):
         raise ValueError(
             f"The indexes of {what} and the predictors disagree, so their rows may not belong together. "
             f"Align them with {what}.reindex(X.index), or pass {what}.to_numpy() to pair rows by position."
         )
+    return column
+
+
+def pick(frame: pd.DataFrame, names: Iterable[Hashable]) -> pd.DataFrame:
+    """These columns, without a copy if they are all that it has. 1 and "1" are one name."""
+    position = {str(name): j for j, name in enumerate(frame.columns.tolist())}
+    columns = [position[str(name)] for name in names]
+    return frame if columns == list(range(frame.shape[1])) else frame.iloc[:, columns]
+
+
+def matched(
+    table: Any, needed: list[Hashable], layouts: list[tuple[Hashable, ...]], named: bool
+) -> pd.DataFrame:
+    """The `needed` columns of new data. Without names, they are laid out as one of the `layouts`."""
+    known = {str(name) for name in layouts[0]}
+    if isinstance(table, pd.Series):
+        by_name = str(table.name) in known or (len(known) == 1 and not known <= set(map(str, table.index)))
+        if not by_name:
+            table = table.to_frame().T.infer_objects()  # a row of a frame
+        named_now = not by_name or table.name is not None
+    else:
+        named_now = has_names(table)
+    frame = as_frame(table, "X")
+    given = set(map(str, frame.columns.tolist()))
+    # Of a fit on an array, x1 is the first column. In a frame with the names x0, x1, ... it is not.
+    if not (named_now and (named or given <= known or known <= given)):
+        if frame.shape[1] == 1 and not named_now and len(layouts[0]) > 1 and np.ndim(table) == 1:
+            frame = frame.T.reset_index(drop=True)  # a single row
+        layout = next((names for names in layouts if len(names) == frame.shape[1]), None)
+        if layout is None:
+            raise ValueError(
+                f"The new data have {count(frame.shape[1], 'column')}, but the fit reads "
+                f"{len(layouts[0]):,}: {quoted(layouts[0])}."
+            )
+        frame, given = _renamed(frame, layout), set(map(str, layout))
+    if absent := [name for name in needed if str(name) not in given]:
+        raise ValueError(f"The new data lack {count(len(absent), 'column')}: {quoted(absent)}.")
+    wanted = set(map(str, needed))
+    check_unique(name for name in frame.columns.tolist() if str(name) in wanted)
+    return _renamed(pick(frame, needed), needed)
+
+
+def _renamed(frame: pd.DataFrame, names: Iterable[Hashable]) -> pd.DataFrame:
+    frame = frame.copy(deep=False)
+    frame.columns = pd.Index(list(names), dtype=object, tupleize_cols=False)
+    return frame

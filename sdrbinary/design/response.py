@@ -1,50 +1,83 @@
-"""The response, and the frequency weights."""
+"""The classes of the response, the weights and the clusters."""
 
+from collections import Counter
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sdrbinary.core.sample import Floats, Mask
+from sdrbinary.core.conditions import Kind, Problem
+from sdrbinary.core.limits import MAX_CLASSES, MIN_CLUSTERS, MIN_CLUSTERS_OF_CLASS
+from sdrbinary.core.sample import Floats, Ints, Mask
 from sdrbinary.core.wording import count, listing, show
-from sdrbinary.design.columns import Variable, as_numbers, sorted_levels
+from sdrbinary.design.columns import as_categorical, as_numbers, folded
 
-MIN_PER_CLASS = 2
-
-
-def class_listing(response: pd.Series, weight: Floats | None = None) -> str:
-    """The values found, commonest first, with their counts."""
-    codes, values = pd.factorize(response)
-    totals = np.bincount(codes, weight)
-    commonest = np.argsort(-totals, kind="stable")
-    return listing(
-        (f"{show(values[k])} ({count(totals[k], 'row')})" for k in commonest[:8]), total=len(values)
-    )
+_MIN_ROWS = 2
+_STRAY_ROWS = 5
+_STRAY_SHARE = 0.1
+"""Of three classes or more, one under that many rows and this share of the largest is a typing error."""
 
 
-def read_classes(response: pd.Series, weight: Floats) -> tuple[tuple[Any, Any], tuple[float, float], Floats]:
-    """The two labels with the event second, how often each occurs, and the response as -1 and +1."""
-    levels = sorted_levels(response)
-    if np.inf in levels or -np.inf in levels:
-        raise ValueError(f"The response is infinite in some rows: it has {class_listing(response, weight)}.")
-    codes = Variable(response.name, tuple(levels)).codes(response)
-    totals = np.bincount(codes, weight, len(levels))
-    if len(levels) == 2 and totals.min() >= MIN_PER_CLASS:
-        return (levels[0], levels[1]), (float(totals[0]), float(totals[1])), 2.0 * codes - 1.0
+@dataclass(frozen=True, eq=False)
+class Classes:
+    labels: tuple[Any, ...]
+    label: Ints
+    """The class of each row."""
+    sizes: Floats
+    """The observations in each class."""
 
-    found = class_listing(response, weight)
-    if len(levels) == 1:
-        raise ValueError(
-            f"The response must have two classes, but the rows used have only one class: {found}."
-        )
-    if len(levels) == 2:
-        hint = "" if (weight == 1).all() else " Weights are frequencies: do not scale them to sum to one."
-        raise ValueError(
-            f"Each class needs at least {MIN_PER_CLASS} rows, but the response has {found}.{hint}"
-        )
-    continuous = response.dtype.kind == "f" and len(levels) > 10
-    remedy = "It looks continuous: cut it at a threshold." if continuous else "Recode or filter it."
-    raise ValueError(f"The response must have two classes, but has {len(levels):,} values: {found}. {remedy}")
+    @classmethod
+    def of(cls, response: pd.Series, counts: Floats | None) -> "Classes":
+        labels = as_categorical(response.name, response)
+        sizes = np.bincount(labels.codes, counts, len(labels.categories)).astype(float)
+        place = np.cumsum(sizes > 0) - 1
+        return cls(tuple(labels.categories[sizes > 0].tolist()), place[labels.codes], sizes[sizes > 0])
+
+    def found(self, classes: Any = None) -> str:
+        """The values, commonest first, with their counts."""
+        order = np.argsort(-self.sizes, kind="stable") if classes is None else classes
+        most = len(order) if len(order) <= MAX_CLASSES else 8
+        counted = (f"{show(self.labels[k])} ({count(self.sizes[k], 'row')})" for k in order[:most])
+        return listing(counted, most, len(order))
+
+    def problems(self, name: str, is_part: bool) -> list[Problem]:
+        def problem(kind: Kind, facts: str, remedy: str = "") -> list[Problem]:
+            return [Problem(kind, name, facts, remedy)]
+
+        labels, sizes = self.labels, self.sizes
+        if len(labels) == 1:
+            facts = (
+                f"The response must have two classes, but the rows used have only one class: {self.found()}."
+            )
+            return problem("one class", facts)
+        if is_part:
+            return []
+        if np.inf in labels or -np.inf in labels:
+            return problem("infinite", f"The response is infinite in some rows: it has {self.found()}.")
+        found = f"The response has {len(labels):,} values: {self.found()}."
+        numbers = all(isinstance(label, int | float) for label in labels)
+        if numbers and (
+            len(labels) > MAX_CLASSES or (len(labels) > 2 and any(label % 1 for label in labels))
+        ):
+            remedy = "Cut it at a threshold, or give its classes names."
+            limit = f" There can be at most {MAX_CLASSES} classes." if len(labels) > MAX_CLASSES else ""
+            return problem("continuous", f"{found} It looks continuous.{limit}", remedy)
+        if len(labels) > MAX_CLASSES:
+            return problem(
+                "many classes", f"{found} There can be at most {MAX_CLASSES} classes.", "Merge some."
+            )
+        times = Counter(map(folded, labels))
+        if alike := [k for k, label in enumerate(labels) if times[folded(label)] > 1]:
+            facts = f"{found} These differ only in case, spaces or type: {self.found(alike)}."
+            return problem("similar classes", facts, "Spell each class one way, or give them distinct names.")
+        least = _MIN_ROWS if len(labels) == 2 else np.clip(_STRAY_SHARE * sizes.max(), _MIN_ROWS, _STRAY_ROWS)
+        if sizes.min() < least:
+            facts = (
+                f"Each class needs at least {np.ceil(least):.0f} rows, but the response has {self.found()}."
+            )
+            return problem("small class", facts, "Correct or filter stray values, or merge classes.")
+        return []
 
 
 def read_weights(weights: pd.Series, complete: Mask) -> Floats:
@@ -53,9 +86,25 @@ def read_weights(weights: pd.Series, complete: Mask) -> Floats:
     if invalid.any():
         row = int(np.argmax(invalid))
         raise ValueError(
-            "weights are frequencies, and must be finite and not negative; "
-            f"row {show(weights.index[row])} has {weight[row]:g}."
+            f"weights must be finite and not negative; row {show(weights.index[row])} has {weight[row]:g}."
         )
     if not (weight > 0).any():
         raise ValueError("The weights are all zero, so no row is left to fit.")
     return weight
+
+
+def cluster_problems(cluster: Ints, classes: Classes, name: Any) -> list[Problem]:
+    """Errors and tests rest on the spread between clusters, which a handful cannot show."""
+    n_clusters, n_classes = int(cluster.max()) + 1, len(classes.labels)
+    held = np.bincount(pd.unique(cluster * n_classes + classes.label) % n_classes)
+    if n_clusters < MIN_CLUSTERS:
+        facts = f"cluster has {count(n_clusters, 'different value')}, and needs at least {MIN_CLUSTERS}."
+        remedy = "With so few, give each its own log odds: name the column in adjust, as a factor."
+        return [Problem("few clusters", name, facts, remedy)]
+    if held.min() < MIN_CLUSTERS_OF_CLASS:
+        facts = (
+            f"The class {show(classes.labels[held.argmin()])} occurs in only {count(held.min(), 'cluster')}, "
+            f"and each needs at least {MIN_CLUSTERS_OF_CLASS}."
+        )
+        return [Problem("few clusters", name, facts)]
+    return []

@@ -1,0 +1,76 @@
+"""From a table and checked options to an estimate."""
+
+from collections.abc import Callable
+
+from sdrbinary.api.estimates import Estimate, RefinedEstimate, unrefined_estimate
+from sdrbinary.api.options import Options
+from sdrbinary.core import checks
+from sdrbinary.core.conditions import warn_of
+from sdrbinary.core.progress import Report
+from sdrbinary.core.threads import serial_blas
+from sdrbinary.design import Design, Table, build_design
+from sdrbinary.refine import fit_refined
+from sdrbinary.working import competitors
+from sdrbinary.working.fit import WorkingFit
+from sdrbinary.working.published import fit_published
+from sdrbinary.working.settings import Settings
+
+_COMPETITORS: dict[str, Callable[..., WorkingFit]] = {
+    "sir": competitors.fit_sir,
+    "save": competitors.fit_save,
+    "dr": competitors.fit_dr,
+    "phd": competitors.fit_phd,
+    "pre": competitors.fit_pre,
+    "pwsvm": competitors.fit_pwsvm,
+}
+
+
+@serial_blas()
+def _design(table: Table, options: Options) -> Design:
+    terms = table.terms
+    has_offset = bool(terms.all_offsets) or table.offset is not None
+    options.require_refinement(adjust=bool(terms.adjusting), keep=bool(terms.keep), offset=has_offset)
+    return build_design(
+        table, standardize=options.standardize, missing=options.missing, weight_type=options.weight_type
+    )
+
+
+def prepare(table: Table, options: Options) -> Design:
+    """The design, after a warning for each of its cautions."""
+    design = _design(table, options)
+    for caution in design.cautions:
+        warn_of(caution)
+    return design
+
+
+@serial_blas()
+def estimate_of(design: Design, options: Options, report: Report | None = None) -> Estimate:
+    sample, own, seed = design.sample, options.own, options.run.seed
+    d = None if options.d is None else checks.dimension(options.d, design.varies)
+    if options.estimator == "wopg":
+        settings = Settings(**own | {"theta": checks.penalty_factors(own["theta"], design.varies)}, seed=seed)
+        if options.refine:
+            refinement = fit_refined(
+                sample,
+                settings,
+                d,
+                select=options.select,
+                standardized=options.standardize,
+                monotone=options.marginals == "monotone",
+                report=report,
+            )
+            return RefinedEstimate(sample, refinement, "evidence" if d is None else "given")
+        working = fit_published(sample, settings, d)
+    else:
+        working = _COMPETITORS[options.estimator](
+            sample, **own, **{"seed": seed} if options.estimator == "pre" else {}
+        )
+    if d is not None:
+        d = checks.dimension(d, design.varies, working.max_dimension, working.name)
+    return unrefined_estimate(sample, working, d, options.run)
+
+
+def fit_table(table: Table, options: Options, report: Report | None = None) -> tuple[Design, Estimate]:
+    """The whole fit, with no warning."""
+    design = _design(table, options)
+    return design, estimate_of(design, options, report)

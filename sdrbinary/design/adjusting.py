@@ -1,0 +1,53 @@
+"""Each adjusting column gets a coefficient, so each must add something to all the other columns."""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+
+from sdrbinary.core.conditions import Problem
+from sdrbinary.core.sample import Floats, Ints, Mask
+from sdrbinary.core.wording import quoted, show
+
+_UNEXPLAINED = 1e-10
+"""The share of a column's variance under which it is taken for a combination of others."""
+_MOST_PREDICTORS = 1000
+
+
+def independent_columns(gram: Floats, order: Ints) -> Mask:
+    """Those that the columns before them in `order` do not explain. `gram` has a unit diagonal."""
+    kept, root = np.zeros(len(gram), dtype=bool), np.zeros((len(gram), len(gram)))
+    for step, j in enumerate(order):
+        rest = gram[j] - root[:step, j] @ root[:step]
+        if rest[j] > _UNEXPLAINED:
+            kept[j], root[step] = True, rest / np.sqrt(rest[j])
+    return kept
+
+
+def collinear_columns(
+    z: Floats, names: Sequence[Hashable], optional: Mask, x: Floats, predictors: Sequence[Hashable]
+) -> tuple[Mask, list[Problem]]:
+    """Which of the centred columns z to keep, and a problem for each other one that is not `optional`.
+
+    The predictors x count only where they are too few to explain any column whatever.
+    """
+    a, q = z.shape[1], x.shape[1] if x.shape[1] <= min(len(x) // 2, _MOST_PREDICTORS) else 0
+    x, cross = x[:, :q], z.T @ x[:, :q]
+    gram = np.block([[z.T @ z, cross], [cross.T, x.T @ x]])
+    gram /= np.sqrt(np.outer(gram.diagonal(), gram.diagonal()))
+    required, labels = np.flatnonzero(~optional), [*names, *predictors]
+    kept = independent_columns(gram, np.r_[a + np.arange(q), required])
+    problems = []
+    for j in required[~kept[required]]:
+        others = np.flatnonzero(kept)
+        coefficients = np.linalg.solve(gram[np.ix_(others, others)], gram[others, j])
+        partners = quoted(labels[k] for k in others[np.abs(coefficients) > 1e-4])
+        facts = (
+            f"The adjusting column {show(names[j])} is collinear with {partners}, so it has no coefficient."
+        )
+        problems.append(Problem("collinear adjusting", names[j], facts, "Leave one of them out."))
+    return independent_columns(gram[:a, :a], np.r_[required, np.flatnonzero(optional)]), problems
+
+
+def constant_column(name: Hashable) -> Problem:
+    facts = f"The adjusting column {show(name)} is constant over the rows used, so it has no coefficient."
+    return Problem("constant adjusting", name, facts, "Leave it out of adjust.")

@@ -1,0 +1,66 @@
+"""The known part of the log odds, for new rows."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sdrbinary.core.sample import Floats, Ints
+from sdrbinary.design.columns import as_numbers
+from sdrbinary.design.factors import Factor, evaluate
+from sdrbinary.design.frames import paired_column
+from sdrbinary.design.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Offsets:
+    of_formula: tuple[Factor, ...]
+    of_option: tuple[Factor, ...]
+    """The column that `offset` named, if it did."""
+    values: Floats | None
+    """Those of the rows used, if `offset` gave values."""
+
+    @classmethod
+    def of(cls, table: Table, factors: Mapping[Hashable, Factor], used: Ints) -> "Offsets":
+        every = tuple(factors[source.label] for source in table.terms.all_offsets)
+        values = None if table.offset is None else as_numbers("offset", table.offset.iloc[used]).copy()
+        return cls(every[: len(table.terms.offsets)], every[len(table.terms.offsets) :], values)
+
+    @property
+    def factors(self) -> tuple[Factor, ...]:
+        return self.of_formula + self.of_option
+
+    @property
+    def supplied(self) -> bool:
+        """Whether values must come with new rows."""
+        return self.values is not None
+
+    @property
+    def name(self) -> str | None:
+        labels = [str(factor.label) for factor in self.factors] + ["given values"] * self.supplied
+        return " + ".join(labels) or None
+
+    def to_read(self, offset: Any) -> tuple[Factor, ...]:
+        """What new rows must hold. Their `offset` stands for the option's, or without one the formula's."""
+        if offset is None:
+            if self.supplied:
+                raise ValueError(
+                    "The fit has an offset, so new rows need theirs: pass offset=, or 0 for none."
+                )
+            return self.factors
+        if self.name is None:
+            raise ValueError("offset was given for new rows, but the fit has no offset.")
+        return self.of_formula if self.of_option or self.supplied else ()
+
+    def total(self, frame: pd.DataFrame, offset: Any, labelled: Any) -> Floats | None:
+        """With NaN where missing. `offset` is None, one number, or a column paired with `labelled`."""
+        parts = [
+            factor.columns(evaluate(factor.source, frame, factor.state), True)[:, 0]
+            for factor in self.to_read(offset)
+        ]
+        if offset is not None:
+            offset = np.full(len(frame), offset) if np.isscalar(offset) else offset
+            parts.append(as_numbers("offset", paired_column(offset, "offset", len(frame), labelled)))
+        return np.sum(parts, axis=0) if parts else None

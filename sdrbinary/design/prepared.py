@@ -1,0 +1,245 @@
+"""The design: a table prepared for the numerical core, with all that is needed to report on it."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sdrbinary.core.conditions import DataError, Problem
+from sdrbinary.core.sample import Covariates, Floats, Ints, Mask, Sample
+from sdrbinary.core.weights import Reading
+from sdrbinary.design.encoder import Encoder, Scaled
+from sdrbinary.design.frames import matched
+from sdrbinary.design.offsets import Offsets
+from sdrbinary.design.screening import infinite_columns
+from sdrbinary.design.snapshot import Snapshot
+from sdrbinary.design.table import Table, Terms, columns_read
+from sdrbinary.design.variables import Variables
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """The model matrix has p columns; `sample` holds the q of them that vary. The rows used are m."""
+
+    sample: Sample
+    reading: Reading
+    predictors: Scaled
+    adjusting: Scaled | None
+    offsets: Offsets
+    asked: Terms
+    snapshot: Snapshot
+    named: bool
+    """Whether the table had column names."""
+    layout: tuple[Hashable, ...]
+    standardize: bool
+    response: str
+    formula: str | None
+    classes: tuple[Any, ...]
+    """Of two, the event is the second."""
+    class_counts: tuple[float, ...]
+    """In the user's weights."""
+    user_weights: Floats | None
+    rows: Ints
+    """(m,): the positions of the rows used in the user's table."""
+    row_map: Ints
+    """(m,): their positions in `sample`."""
+    n_rows: int
+    """The length of the user's table."""
+    n_missing: int
+    imputed: dict[Hashable, int]
+    """The cells, by column, and by transform where that made more."""
+    cautions: tuple[Problem, ...]
+    """What was set aside or looks wrong. Each is also given as a warning."""
+
+    # The model matrix
+
+    @property
+    def encoder(self) -> Encoder:
+        return self.predictors.encoder
+
+    @property
+    def names(self) -> tuple[Hashable, ...]:
+        return self.encoder.names
+
+    @property
+    def terms(self) -> tuple[Hashable, ...]:
+        return self.encoder.terms
+
+    @property
+    def means(self) -> Floats:
+        return self.predictors.means
+
+    @property
+    def scales(self) -> Floats:
+        return self.predictors.scales
+
+    @property
+    def varies(self) -> Mask:
+        return self.predictors.kept
+
+    def terms_of(self, columns: Mask) -> list[Hashable]:
+        """The terms that own any of these columns, in order."""
+        return list(dict.fromkeys(compress(self.terms, columns)))
+
+    def pad(self, values: Floats) -> Floats:
+        """From a row per column of the sample to a row per column of the model matrix, with zeros."""
+        padded = np.zeros((len(self.varies), *values.shape[1:]))
+        padded[self.varies] = values
+        return padded
+
+    def per_unit(self, values: Floats) -> Floats:
+        """Directions on the sample's scale, per unit of the original predictors."""
+        return self.pad(values) / self.scales[:, None]
+
+    # The columns of `sample.adjust`
+
+    @property
+    def adjust_encoder(self) -> Encoder | None:
+        return self.adjusting and self.adjusting.encoder
+
+    @property
+    def adjust_kept(self) -> Mask:
+        return np.zeros(0, dtype=bool) if self.adjusting is None else self.adjusting.kept
+
+    @property
+    def adjust_names(self) -> tuple[Hashable, ...]:
+        return tuple(compress(self.adjusting.encoder.names, self.adjust_kept)) if self.adjusting else ()
+
+    @property
+    def adjust_terms(self) -> tuple[Hashable, ...]:
+        return tuple(compress(self.adjusting.encoder.terms, self.adjust_kept)) if self.adjusting else ()
+
+    @property
+    def adjust_means(self) -> Floats:
+        return self.adjusting.means[self.adjust_kept] if self.adjusting else np.zeros(0)
+
+    @property
+    def adjust_scales(self) -> Floats:
+        return self.adjusting.scales[self.adjust_kept] if self.adjusting else np.zeros(0)
+
+    # The rows used
+
+    @property
+    def index(self) -> pd.Index:
+        return self.snapshot.copied.index
+
+    @property
+    def weighted(self) -> bool:
+        return self.user_weights is not None
+
+    @property
+    def weights(self) -> Floats:
+        return np.ones(len(self.rows)) if self.user_weights is None else self.user_weights
+
+    @property
+    def n_clusters(self) -> int | None:
+        return None if self.sample.cluster is None else int(self.sample.cluster.max()) + 1
+
+    @property
+    def offset_name(self) -> str | None:
+        return self.offsets.name
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(caution.facts for caution in self.cautions)
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        """The user's columns that the fit reads."""
+        return self.snapshot.frame(self.predictors, self.sample.x, self.row_map)
+
+    @property
+    def table(self) -> Table:
+        """All that is needed to fit these rows, or some of them, again."""
+
+        def column(values: Any, name: str) -> pd.Series | None:
+            return None if values is None else pd.Series(values, self.index, name=name)
+
+        cluster, labels = self.sample.cluster, pd.Index(self.classes, dtype=object, tupleize_cols=False)
+        return Table(
+            response=column(
+                pd.Categorical.from_codes(self.sample.label[self.row_map], labels), self.response
+            ),
+            predictors=self.frame,
+            terms=self.asked,
+            weights=column(self.user_weights, "weights"),
+            cluster=column(None if cluster is None else cluster[self.row_map], "cluster"),
+            offset=column(self.offsets.values, "offset"),
+            layout=self.snapshot.names,
+            formula=self.formula,
+            is_part=True,
+        )
+
+    # The user's own variables
+
+    @cached_property
+    def _variables(self) -> Variables:
+        return Variables(self.frame, self.predictors, self.adjusting)
+
+    @property
+    def inputs(self) -> dict[Hashable, tuple[Any, ...] | None]:
+        """The levels of each variable, the reference first, or None for a number."""
+        return self._variables.inputs
+
+    def scenarios(self, rows: Ints) -> Callable[..., Covariates]:
+        """A function of (name, values) that encodes these of the rows used with one variable set, or none."""
+        return self._variables.setter(rows, self.sample.covariates.take(self.row_map[rows]))
+
+    # New rows
+
+    def covariates(
+        self,
+        table: Any,
+        used: Mask,
+        offset: Any = None,
+        *,
+        directions_only: bool = False,
+        new_levels: bool = False,
+    ) -> tuple[Covariates, pd.Index, Mask]:
+        """New rows, or for None those used, on the sample's scale, their labels, and which are incomplete.
+
+        Only the terms with a `used` column of the sample are read. Other columns and incomplete rows hold
+        zeros. With `new_levels`, a level that the fit has not seen gets the average effect and a warning.
+        """
+        if table is None:
+            if offset is not None:
+                raise ValueError("offset goes with new rows: the rows used have their own.")
+            return self.sample.covariates.take(self.row_map), self.index, np.zeros(len(self.rows), dtype=bool)
+        in_use, places = self.predictors.only(set(self.terms_of(self.pad(used) != 0)))
+        adjusting = None if directions_only or self.sample.adjust is None else self.adjusting
+        offsets = () if directions_only else self.offsets.to_read(offset)
+        reads = [*in_use.encoder.reads, *(adjusting.encoder.reads if adjusting else ())]
+        reads += columns_read(factor.source for factor in offsets)
+        frame = matched(table, list(dict.fromkeys(reads)), self._layouts, self.named)
+
+        def finite(values: Floats, names: tuple[Hashable, ...]) -> Floats:
+            if problems := infinite_columns(values, names, frame.index):
+                raise DataError(problems)
+            return values
+
+        def encoded(part: Scaled) -> Floats:
+            return part(
+                finite(part.encoder.code_new(frame, len(frame), new_levels), part.encoder.coded_names)
+            )
+
+        x = encoded(in_use)
+        if not places.all():
+            x, narrow = np.zeros((len(frame), len(places))), x
+            x[:, places] = narrow
+        total = None if directions_only else self.offsets.total(frame, offset, table)
+        covariates = Covariates(x, adjusting and encoded(adjusting), total)
+        parts = [x, covariates.adjust, None if total is None else finite(total[:, None], ("offset",))]
+        incomplete = np.logical_or.reduce([np.isnan(part).any(axis=1) for part in parts if part is not None])
+        for part in (part for part in parts if part is not None):
+            part[incomplete] = 0.0
+        return covariates, frame.index, incomplete
+
+    @property
+    def _layouts(self) -> list[tuple[Hashable, ...]]:
+        """An array has the columns of the training table, or only those that the fit reads."""
+        read = set(self.snapshot.names)
+        return [self.layout, tuple(name for name in self.layout if name in read)]

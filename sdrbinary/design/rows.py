@@ -1,0 +1,104 @@
+"""Which rows are used: those of some weight, whose cells are all there or can be imputed."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import betainc
+
+from sdrbinary.core.conditions import DataError, Problem
+from sdrbinary.core.sample import Floats, Ints, Mask
+from sdrbinary.core.wording import count, listing, show
+from sdrbinary.design.response import Classes, read_weights
+from sdrbinary.design.table import Table
+
+_UNEVEN = 0.01
+"""The tail probability under which a class's part of the dropped rows is not put down to chance."""
+
+
+@dataclass(eq=False)
+class Rows:
+    """The rows of a table, of which more are left out as their gaps are found."""
+
+    table: Table
+    weight: Floats
+    counts: Floats
+    """The observations in each row, for the guards: its weight if that can be a count, or else one."""
+    incomplete: Mask
+    gaps: dict[Hashable, int]
+    """The missing cells behind that, by column or term."""
+
+    @classmethod
+    def of(cls, table: Table, weight_type: str | None, may_lack_weight: Mask) -> "Rows":
+        if table.response.isna().all():
+            facts = f"The response {show(table.response_name)} is wholly empty."
+            raise DataError([Problem("one class", table.response_name, facts)])
+        ones = np.broadcast_to(1.0, len(table.response))
+        rows = cls(table, ones, ones, np.zeros(len(ones), dtype=bool), {})
+        for what, column in (("y", table.response), ("cluster", table.cluster), ("offset", table.offset)):
+            if column is not None:
+                rows.leave_out(what if column.name is None else column.name, column.isna().to_numpy())
+        if table.weights is not None:
+            rows.weight = read_weights(table.weights, ~(rows.incomplete | may_lack_weight))
+            if weight_type == "frequency" or (weight_type is None and not (rows.weight % 1 > 0).any()):
+                rows.counts = np.nan_to_num(rows.weight, nan=1.0)
+            rows.leave_out("weights", np.isnan(rows.weight))
+        return rows
+
+    def leave_out(self, name: Hashable, missing: Mask) -> None:
+        if missing.any():
+            self.incomplete = self.incomplete | missing
+            self.gaps[name] = self.gaps.get(name, 0) + int(missing.sum())
+
+    @property
+    def used(self) -> Ints:
+        return np.flatnonzero(~self.incomplete & (self.weight > 0))
+
+    @property
+    def n_missing(self) -> int:
+        return int((self.incomplete & (self.weight != 0)).sum())
+
+    @property
+    def _where(self) -> str:
+        worst_first = sorted(self.gaps.items(), key=lambda item: -item[1])
+        return listing((f"{name}: {number:,}" for name, number in worst_first), most=6)
+
+    def refusal(self) -> Problem:
+        facts = f"There are missing values in {count(self.n_missing, 'row')} ({self._where})."
+        return Problem("missing refused", None, facts, "Fill them in, or pass missing='drop' or 'impute'.")
+
+    def too_few(self) -> Problem:
+        left = f"{len(self.used):,} of {len(self.weight):,} rows are left"
+        facts = f"{f'Only {left}' if len(self.used) else 'Every row has a missing value'} ({self._where})."
+        emptiest = max(self.gaps, key=self.gaps.__getitem__)
+        remedy = "Drop the columns with most missing values, or pass missing='impute'."
+        return Problem("too few complete", emptiest, facts, remedy)
+
+    def warning(self) -> Problem:
+        """It says so if the dropped rows hold too much or too little of a class."""
+        facts = f"Dropped {self.n_missing:,} of {len(self.weight):,} rows for missing values ({self._where})."
+        known = (self.weight != 0) & self.table.response.notna().to_numpy()
+        classes = Classes.of(self.table.response[known], self.counts[known])
+        lost = np.bincount(classes.label, (self.counts * self.incomplete)[known])
+        share, left, tiny = lost.sum() / classes.sizes.sum(), classes.sizes - lost, 1e-300
+        tails = np.minimum(betainc(lost + tiny, left + 1, share), betainc(left + tiny, lost + 1, 1 - share))
+        k = 1 if len(tails) == 2 else int(np.argmin(tails))
+        if share == 0 or tails.min() * (len(tails) - 1) > _UNEVEN:
+            return Problem("dropped", None, facts)
+        label = f"{self.table.response_name} = {classes.labels[k]}"
+        facts += (
+            f" They are {_percent(share)} of the table and hold {_percent(lost[k] / classes.sizes[k])} of "
+            f"{f'its events ({label}' if len(tails) == 2 else f'one class ({label}'}: {lost[k]:,.10g} of "
+            f"{classes.sizes[k]:,.10g}), so the rows left may mislead."
+        )
+        return Problem("dropped unevenly", None, facts, "missing='impute' keeps such rows.")
+
+
+def _percent(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.01 or share == 0 else f"{share:.2%}"
+
+
+def at(values: pd.Series | pd.DataFrame, rows: Ints) -> pd.Series | pd.DataFrame:
+    """Of rows in their order, with no copy if they are all."""
+    return values if len(rows) == len(values) else values.iloc[rows]

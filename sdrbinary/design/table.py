@@ -1,0 +1,93 @@
+"""The user's data and the terms asked of them, before anything is learned from the cells."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from sdrbinary.core.sample import Ints, Mask
+from sdrbinary.design.expressions import Expression
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """A column, or an expression of columns."""
+
+    label: Hashable
+    expression: Expression | None = None
+
+    @property
+    def reads(self) -> tuple[Hashable, ...]:
+        return (self.label,) if self.expression is None else tuple(self.expression.columns.values())
+
+
+@dataclass(frozen=True, slots=True)
+class Term:
+    """A product of sources. Those that share a label are selected and tested together."""
+
+    label: Hashable
+    sources: tuple[Source, ...]
+    scale: float = 1.0
+
+    @classmethod
+    def of_column(cls, name: Hashable) -> "Term":
+        return cls(name, (Source(name),))
+
+
+def sources_of(terms: Iterable[Term]) -> list[Source]:
+    return list({source.label: source for term in terms for source in term.sources}.values())
+
+
+def columns_read(sources: Iterable[Source]) -> list[Hashable]:
+    return list(dict.fromkeys(name for source in sources for name in source.reads))
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """The part that each column plays."""
+
+    predictors: tuple[Term, ...]
+    adjusting: tuple[Term, ...] = ()
+    offsets: tuple[Source, ...] = ()
+    """Those of the formula."""
+    offset_column: Source | None = None
+    """That of the option, if it names a column."""
+    keep: frozenset[Hashable] = frozenset()
+    """Labels of predictors."""
+
+    @property
+    def all_offsets(self) -> tuple[Source, ...]:
+        return self.offsets if self.offset_column is None else (*self.offsets, self.offset_column)
+
+    @property
+    def sources(self) -> list[Source]:
+        return sources_of((*self.predictors, *self.adjusting, Term("offset", self.all_offsets)))
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Columns paired row by row, but not yet checked cell by cell."""
+
+    response: pd.Series
+    predictors: pd.DataFrame
+    """Every column that the terms read."""
+    terms: Terms
+    weights: pd.Series | None = None
+    cluster: pd.Series | None = None
+    offset: pd.Series | None = None
+    """Only one that was passed as values."""
+    named: bool = True
+    layout: tuple[Hashable, ...] = ()
+    """The columns of X as it was passed, by which an array of new rows is read."""
+    formula: str | None = None
+    is_part: bool = False
+    """Whether these are some rows of a table that has passed the guards, which a part need not pass."""
+
+    @property
+    def response_name(self) -> str:
+        return "y" if self.response.name is None else str(self.response.name)
+
+    def take(self, rows: Ints | Mask) -> "Table":
+        names = ("response", "predictors", "weights", "cluster", "offset")
+        parts = {name: getattr(self, name).iloc[rows] for name in names if getattr(self, name) is not None}
+        return replace(self, is_part=True, **parts)
