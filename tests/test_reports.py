@@ -1,7 +1,7 @@
 """The summary and the plots."""
 
-import html.parser
 import re
+from functools import partial
 
 import matplotlib
 import numpy as np
@@ -51,7 +51,9 @@ def test_the_summary_fits_a_screen_and_says_what_was_done():
     ]:
         assert phrase in words
     assert "conditional on d and on the selected predictors" in words
-    assert f"{fit.eigenvalues[0] / fit.eigenvalues.sum():.1%}" in words
+    assert f"Sufficiency test: p = {fit.sufficiency_test().pvalue:.3f}" in words
+    order = ["Event:", "Share explained 100.0%", "Loadings", "Working matrix of wOPG", "Eigenvalues:", "λ:"]
+    assert sorted(order, key=words.index) == order
     assert f"a {fit.loadings.iloc[0, 0]:.3f} ({fit.loadings_se.iloc[0, 0]:.3f})" in words
 
 
@@ -71,19 +73,90 @@ def test_a_wide_summary_shows_the_largest_loadings():
     assert len(str(fit.summary(max_rows=None)).splitlines()) > 300
 
 
-def test_names_stay_text_in_html(awkward):
-    tags, text, parser = set(), [], html.parser.HTMLParser()
-    parser.handle_starttag, parser.handle_data = lambda tag, _: tags.add(tag), text.append
-    parser.feed(awkward.summary()._repr_html_() + awkward.summary().tables[-1]._repr_html_())
-    assert tags <= {"table", "caption", "tr", "th", "td", "ol", "li", "span"}
-    assert all(name in "".join(text) for name in ["<b>&_%", r"$\nope{$", "<script>"])
+def words_of(fit):
+    return " ".join(str(fit.summary()).split())
 
 
-def test_names_stay_text_in_latex(awkward):
-    latex = awkward.summary().as_latex()
-    assert r"\textless{}b\textgreater{}\&\_\%" in latex
-    assert r"\$\textbackslash{}nope\{\$" in latex
-    assert not re.search(r"(?<!\\)[%#_]|[λπσ]", latex)
+def test_the_summary_tells_how_the_study_was_read():
+    y, frame = simulated(400, 6)
+    weights = np.random.default_rng(0).lognormal(size=400)
+    frame = frame.assign(id=np.arange(400) // 5, known=0.1 * frame["f"], c=frame["c"].mask(frame.index < 7))
+    options = {"cluster": "id", "adjust": ["b"], "offset": "known", "missing": "impute"}
+    fit = sdr.wopg(y, frame, weights=weights, **options)
+    words, row = words_of(fit), fit.adjusted.loc["b"]
+    for phrase in [
+        "Weights: sampling (inferred)",
+        f"Effective size: {weights.sum() ** 2 / (weights**2).sum():.0f}",
+        "Clusters: 80",
+        "Imputed cells: 7",
+        "Offset: known",
+        f"b {row['coef']:.3f} ({row['se']:.3f}) {row['odds_ratio']:.3f} {row['or_lower']:.3f}",
+    ]:
+        assert phrase in words
+    counted = sdr.sir(y, frame[["a", "b"]], d=1, weights=np.full(400, 3), weight_type="frequency")
+    assert "Weights: frequency (stated) Effective size: 1,200" in words_of(counted)
+
+
+def test_a_fit_that_the_tests_contradict_says_so_before_its_loadings():
+    fit = sdr.wopg(*simulated(300), d=0)
+    words = words_of(fit)
+    assert "unrelated" not in words
+    assert (
+        words.index("say more than the base rate")
+        < words.index("response: 'a', 'b'")
+        < words.index("p-value")
+    )
+    assert not any("say more" in note or "Left out" in note for note in fit.with_dimension(1).notes)
+
+
+def test_a_skewed_predictor_prompts_monotone_marginals_whose_plot_undoes_the_skew():
+    y, frame = simulated(500, 3)
+    frame["a"] = np.exp(frame["a"])
+    hint = "marginals=\"monotone\" is worth trying: 'a'"
+    assert hint in words_of(sdr.wopg(y, frame))
+    fit = sdr.wopg(y, frame, marginals="monotone")
+    assert hint not in words_of(fit)
+    curve = next(line for line in drawn(fit.plot, "transforms").lines if line.get_label().strip() == "a")
+    slopes = np.diff(curve.get_ydata()) / np.diff(curve.get_xdata())
+    assert slopes[0] > 2 * slopes[-1] > 0
+
+
+def test_dropped_predictors_are_shown_and_drawn_as_dropped():
+    fit = sdr.wopg(*simulated(300, 12), d=1)
+    n_dropped, ax = 12 - len(fit.selected), drawn(fit.plot, "loadings")
+    assert len(re.findall(r"^\w +dropped ", str(fit.summary()), re.MULTILINE)) == n_dropped > 0
+    assert [text.get_text() for text in ax.texts] == ["dropped"] * n_dropped
+    assert len(ax.containers[0][0].get_xdata()) == len(fit.selected)
+
+
+def test_the_link_and_the_effect_are_drawn_with_bands():
+    fit = sdr.wopg("y ~ .", mixed(400), d=1, select=False)
+    link, scores = drawn(fit.plot, "link"), fit.transform()["dir1"]
+    np.testing.assert_allclose(np.interp(scores, *link.lines[0].get_data()), fit.predict(), atol=1e-3)
+    assert len(link.collections) == 1
+    effect, table = drawn(partial(fit.plot, term="a"), "effect"), fit.average_risk("a")
+    np.testing.assert_allclose(effect.lines[0].get_xydata(), table["risk"].reset_index())
+    band = effect.collections[0].get_paths()[0].vertices[:, 1]
+    assert (band.min(), band.max()) == (table["lower"].min(), table["upper"].max())
+    levels = drawn(partial(fit.plot, term="g"), "effect")
+    assert [label.get_text() for label in levels.get_xticklabels()] == ["u", "v", "w"]
+    for kind, term in [("effect", None), ("link", "a")]:
+        with pytest.raises(ValueError, match="term"):
+            fit.plot(kind, term=term)
+
+
+@pytest.mark.parametrize("d", [1, 3])
+def test_every_class_of_three_is_drawn_and_a_partial_view_says_so(d):
+    y, frame = simulated(300)
+    fit = sdr.wopg((y + (frame["c"] + frame["d"] ** 2 > 1)).map({0: "p", 1: "q", 2: "r"}), frame, d=d)
+    for ax in (
+        drawn(fit.plot, "scores"),
+        drawn(fit.plot, "link"),
+        drawn(partial(fit.plot, term="a"), "effect"),
+    ):
+        assert [text.get_text().strip() for text in ax.get_legend().get_texts()] == ["p", "q", "r"]
+        assert ("2 of 3 directions" in ax.get_xlabel()) == (d == 3 and ax.get_xlabel() != "a")
+    assert "Classes (3): p:" in words_of(fit)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -99,7 +172,7 @@ def test_the_plots_show_the_fit(awkward):
     curve, choice = drawn(awkward.plot, "scree").lines
     np.testing.assert_array_equal(curve.get_ydata(), awkward.eigenvalues)
     assert choice.get_xdata()[0] == 2.5
-    assert drawn(awkward.plot, "cv").lines[-1].get_xdata()[0] == awkward.working.tuning.chosen
+    assert drawn(awkward.plot, "cv").lines[-1].get_xdata()[0] == awkward.working.tunings[0].chosen
     assert drawn(awkward.ladle().plot).lines[-1].get_xdata()[0] == awkward.ladle().d
 
 

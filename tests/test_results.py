@@ -38,7 +38,6 @@ def test_the_parts_of_a_fit_agree(name):
     assert fit.loadings.index.tolist() == ["a", "b", "c", "g[T.v]", "g[T.w]"]
     assert (fit.nobs, loadings.shape[1]) == (150, fit.d)
     np.testing.assert_allclose(loadings.T @ loadings, np.eye(fit.d), atol=1e-10)
-    assert (loadings.max(axis=0) == np.abs(loadings).max(axis=0)).all()
     np.testing.assert_allclose(fit.params, loadings / dummies.std(axis=0)[:, None])
     np.testing.assert_allclose(fit.transform(), (dummies - dummies.mean(axis=0)) @ fit.params, atol=1e-10)
     np.testing.assert_allclose(fit.eigenvalues, np.linalg.eigvalsh(fit.working_matrix)[::-1], atol=1e-9)
@@ -84,6 +83,33 @@ def test_probabilities_are_of_the_second_class_and_missing_where_a_cell_is(refin
     assert fit.transform(new).isna().to_numpy().tolist() == [[False], [False], [True]]
 
 
+@pytest.mark.parametrize("name", ["refined", "published", "sir", "dr"])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_risk_rises_along_a_direction_even_if_its_largest_loading_is_negative(name, sign):
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal((300, 3))
+    y = sign * (-1.5 * x[:, 0] + 0.7 * x[:, 1]) + rng.logistic(size=300) > 0
+    loadings = ESTIMATORS[name](y, x, d=1).loadings["dir1"]
+    assert sign * loadings["x1"] < 0 < sign * loadings["x2"]
+
+
+def test_a_dropped_predictor_has_no_error_and_no_interval():
+    fit = sdr.wopg(*simulated(300, 12), d=1)
+    dropped = ~fit.loadings.index.isin(fit.selected)
+    assert 0 < dropped.sum() <= 10
+    for table in (fit.bse, fit.loadings_se, *fit.conf_int(), fit.bootstrap(2).bse):
+        assert table["dir1"].isna().tolist() == dropped.tolist()
+
+
+@BOTH
+def test_intervals_stay_within_a_unit_vector(refine):
+    fit = sdr.wopg(Y[:40], X[:40].drop(columns="b"), d=1, refine=refine, select=False)
+    lower, upper = (limit.mul(X[:40].std(ddof=0)[limit.index], axis=0) for limit in fit.conf_int(1e-6))
+    assert (fit.loadings + 4.89 * fit.loadings_se).max(axis=None) > 1
+    assert upper.max(axis=None) == pytest.approx(1)
+    assert lower.min(axis=None) >= -1 - 1e-12
+
+
 @BOTH
 def test_with_dimension_is_the_fit_at_that_dimension(refine):
     fit = sdr.wopg(Y, X, d=1, refine=refine)
@@ -121,6 +147,7 @@ def test_a_constant_column_changes_nothing_else(refine):
         fit = sdr.wopg(Y, X.assign(flat=3.0), d=1, refine=refine, theta=[1, 1, 1, 2, 2, 5])
     assert caught[0].filename == __file__
     assert fit.loadings.loc["flat"].tolist() == [0.0]
+    assert fit.bootstrap(2).bse.loc["flat"].isna().all()
     assert "flat" not in fit.selected
     assert len(fit.eigenvalues) == 5
     without = sdr.wopg(Y, X, d=1, refine=refine, theta=[1, 1, 1, 2, 2])
@@ -145,7 +172,7 @@ def test_hard_tables_give_finite_fits_that_rank_the_classes(refine, y, x):
     probability = fit.predict().to_numpy()
     assert np.isfinite(fit.params).all(axis=None)
     assert probability[event].mean() > probability[~event].mean()
-    assert np.isfinite(fit.bootstrap(3).bse).all(axis=None)
+    assert np.isfinite(fit.bootstrap(3).bse[fit.loadings.any(axis=1)]).all(axis=None)
 
 
 @BOTH

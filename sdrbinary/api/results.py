@@ -15,6 +15,7 @@ from sdrbinary.api.likelihood import Fitted
 from sdrbinary.api.plot_data import PlotData
 from sdrbinary.api.resampling import Bootstrap, Ladle
 from sdrbinary.api.scenarios import Scenarios
+from sdrbinary.api.validation import Validation, validate_fit
 from sdrbinary.core import checks
 from sdrbinary.core.conditions import ConvergenceWarning, warn
 from sdrbinary.core.sample import Floats, Mask
@@ -164,7 +165,7 @@ class Results(Fitted):
 
     # Findings
 
-    @cached_property
+    @property
     def _scenarios(self) -> Scenarios:
         return Scenarios(self.design, self.estimate.refined("An effect on the risk"))
 
@@ -228,6 +229,23 @@ class Results(Fitted):
         run, n_boot = self.run.overridden(random_state, n_jobs, progress), ladle_count(self.working, n_boot)
         usual = (run, n_boot, rule) == (self.run, ladle_count(self.working), "scaled")
         return Ladle(**vars(self._default_ladle if usual else run_ladle(self.working, n_boot, run, rule)))
+
+    def validate(
+        self,
+        folds: int = 5,
+        *,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+    ) -> Validation:
+        """Cross-validate the whole fit, beside ridge logistic regression and gradient boosting.
+
+        Each fold repeats the coding, the imputation, the choice of d and the selection. Folds take whole
+        clusters, and scores are weighted. The other options default to those of the fit.
+        """
+        return validate_fit(
+            self.design, self.refit, self.run.overridden(random_state, n_jobs, progress), folds
+        )
 
     def bootstrap(
         self,

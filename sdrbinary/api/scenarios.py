@@ -20,7 +20,7 @@ _GRID_RANGE = (0.01, 0.99)
 
 
 class Variables(Protocol):
-    """The user's own variables behind the rows used. The design knows them, unless R made its model matrix."""
+    """The user's own variables behind the rows used. The design has them, unless R made its matrix."""
 
     @property
     def inputs(self) -> Mapping[Hashable, Sequence[Any] | None]:
@@ -77,27 +77,33 @@ class Scenarios:
             raise ValueError(f"The formula is undefined where {show(name)} is {show(value)}.")
         return covariates
 
-    def _effects_of(self, name: Hashable, dummy: bool) -> dict[Hashable, Estimates]:
-        levels, factor = self.levels(name), self.variables.inputs[name] is not None
-        if levels is None or (len(levels) == 2 and not (dummy or factor)):
-            values = self._numbers(name)[self.rows]
-            step = slope_step(values)
-            return {name: self.margins.slope(self.encode(name, values + step), step, ~np.isnan(values))}
-        reference, *others = levels
-        changes = self.margins.changes(self.at(name, reference), (self.at(name, level) for level in others))
-        return dict(zip([f"{name}[T.{level}]" if factor else name for level in others], changes, strict=True))
+    def _slope(self, name: Hashable) -> Estimates:
+        values = self._numbers(name)[self.rows]
+        step = slope_step(values)
+        return self.margins.slope(self.encode(name, values + step), step, ~np.isnan(values))
+
+    def _changes(self, name: Hashable, levels: tuple[Any, ...]) -> list[Estimates]:
+        return self.margins.changes(self.at(name, levels[0]), (self.at(name, level) for level in levels[1:]))
 
     def marginal_effects(self, dummy: bool) -> MarginalEffects:
-        design, effects, discrete = self.design, {}, []
-        for name in self.variables.inputs:
-            effects.update(self._effects_of(name, dummy))
-            if self.variables.inputs[name] is not None or (dummy and len(self.levels(name) or ()) == 2):
+        design, discrete = self.design, []
+        effects: dict[Hashable, Estimates] = {}
+        # Nearly all of a wide table's, which are then not worth encoding.
+        unestimated = set(design.terms_of(design.pad(~self.margins.effects.estimated) != 0))
+        for name, labels in self.variables.inputs.items():
+            levels = self.levels(name) if dummy or labels is not None else None
+            rows = [name] if labels is None else [f"{name}[T.{level}]" for level in labels[1:]]
+            if name in unestimated or (levels is not None and len(levels) == 1):
+                effects.update(dict.fromkeys(rows or [name], self.margins.blank))
+            elif levels is None:
+                effects[name] = self._slope(name)
+            else:
+                effects.update(zip(rows, self._changes(name, levels), strict=True))
                 discrete.append(name)
         blank = [name for name, effect in effects.items() if np.isnan(effect.centre).all()]
         notes = effect_notes(discrete, blank, len(self.rows), len(design.rows))
-        return MarginalEffects(
-            tuple(effects), Estimates.stacked(list(effects.values())), design.response, design.classes, notes
-        )
+        estimates = Estimates.stacked(list(effects.values()))
+        return MarginalEffects(tuple(effects), estimates, design.response, design.classes, notes)
 
     def contrast(self, name: Any, a: Any, b: Any, alpha: float) -> pd.DataFrame:
         name, alpha = self.variable(name), checked_alpha(alpha)

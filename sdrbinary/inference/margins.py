@@ -5,6 +5,7 @@ A scenario is the covariates of some rows with one variable changed. Its risk is
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -110,9 +111,8 @@ def spread_rows(log_odds: Floats, weight: Floats, most: int = MOST_ROWS) -> tupl
 
 
 def slope_step(values: Floats) -> float:
-    """A small step for a variable: a power of two, so that it adds exactly even to values near 1e9."""
-    least = 2 * np.spacing(np.nanmax(np.abs(values)))
-    return float(2 ** np.ceil(np.log2(max(_STEP * np.nanstd(values), least))))
+    """A small step for a variable, but far over the rounding error of its values, however large they are."""
+    return float(max(_STEP * np.nanstd(values), 1000 * np.spacing(np.nanmax(np.abs(values)))))
 
 
 def _smooth_part(before: Any, after: Any) -> Any:
@@ -160,6 +160,10 @@ class Margins:
             change / per, error / per, self.effects.df, "identity" if scale == "identity" else "log"
         )
 
+    @cached_property
+    def blank(self) -> Estimates:
+        return self._compare(self._undefined, self._undefined)
+
     def slope(self, moved: Covariates, step: float, known: Mask | None = None) -> Estimates:
         """The mean derivative of the risk, from the rows with a variable raised by `step`.
 
@@ -168,7 +172,7 @@ class Margins:
         before = self.observed
         x, adjust = _smooth_part(before.x, moved.x), _smooth_part(before.adjust, moved.adjust)
         if x is before.x and adjust is before.adjust:
-            return self._compare(self._undefined, self._undefined)
+            return self.blank
         weight = self.weight if known is None or known.all() else self.weight * known
         base = self._observed_average if weight is self.weight else self.effects.average(before, weight)
         return self._compare(base, self._average(Covariates(x, adjust, before.offset), weight), per=step)

@@ -220,12 +220,12 @@ def effect_notes(
 ) -> tuple[str, ...]:
     """The foot of a table of marginal effects."""
     rows = f"{n_used:,} rows" if n_averaged == n_used else f"{n_averaged:,} rows spread over all {n_used:,}"
-    found = [f"Each is the change in risk per unit of a variable, averaged over {rows}."]
+    found = [f"Changes in risk per unit of each variable, averaged over {rows}."]
     if discrete:
-        found.append(f"The change is from the first level, or the lower value, for {quoted(discrete)}.")
+        found.append(f"From the first level, or the lower value, for {quoted(discrete)}.")
     if blank:
         found.append(
-            f"There is no estimate for {quoted(blank)}. A variable that enters only through thresholds has no "
-            "slope: use contrast. One that a wide table had to drop has no estimate unless keep names it."
+            f"There is no estimate for {quoted(blank)}. A constant has none, nor a predictor that a wide "
+            "table dropped, unless keep names it. For one that enters only through steps, use contrast."
         )
     return tuple(found)

@@ -4,7 +4,7 @@ import textwrap
 
 from sdrbinary.reports.page import WIDTH, Block, Page, Rows
 
-_MOST_GAP = 8
+_MOST_GAP = 12
 
 
 def _wrapped(prefix: str, text: str) -> list[str]:
@@ -35,8 +35,7 @@ def _facts(rows: Rows) -> list[str]:
 def _grid(rows: Rows) -> list[str]:
     names, *widths = _widths(rows)
     gap = max(1, min((WIDTH - names - sum(widths)) // max(len(widths), 1), _MOST_GAP))
-    room = WIDTH - sum(widths) - gap * len(widths)
-    room = min(room, names + _MOST_GAP * 2)
+    room = min(WIDTH - sum(widths) - gap * len(widths), names + 2 * _MOST_GAP)
     lines = []
     for number, (name, *cells) in enumerate(rows):
         numbers = "".join(cell.rjust(width + gap) for cell, width in zip(cells, widths, strict=True))

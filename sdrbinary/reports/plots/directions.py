@@ -70,6 +70,7 @@ def plot_loadings(shown: Loadings, ax: Any) -> Any:
             ha=("right", "left")[side > 0],
             **look,
         )
+    ax.locator_params("x", nbins=6)
     ax.set_yticks(range(n_rows), list(map(literal, shown.names)))
     limits = [f"the {n_rows} largest of {shown.n_columns:,}"] if n_rows < shown.n_columns else []
     limits += [f"{shown_d} of {shown.d} directions"] if shown_d < shown.d else []

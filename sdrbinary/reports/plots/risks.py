@@ -45,7 +45,7 @@ def plot_link_curve(link: LinkCurve, ax: Any) -> Any:
     return ax
 
 
-def _event_surface(ax: Any, link: LinkSurface, shape: tuple[int, int]) -> None:
+def _event_surface(ax: Any, link: LinkSurface, shape: tuple[int, int]) -> str:
     from matplotlib.colors import LinearSegmentedColormap
     from matplotlib.ticker import MaxNLocator
 
@@ -53,38 +53,36 @@ def _event_surface(ax: Any, link: LinkSurface, shape: tuple[int, int]) -> None:
     pale = LinearSegmentedColormap.from_list("classes", ["#F0BD96", "#FFFFFF", "#96C5E0"])
     levels = MaxNLocator(10, steps=[1, 2, 5, 10]).tick_values(0, risk.max())
     filled = ax.contourf(*grid, risk, levels=levels, cmap=pale, zorder=0)
-    label, middle = risk_label(link.points.outcome), levels[len(levels) // 2]
-    limits = [limit[:, 1].reshape(shape) for limit in (link.band.lower, link.band.upper) if limit is not None]
-    crossed = risk.min() < middle < risk.max()
-    bar = ax.figure.colorbar(
-        filled, ax=ax, label=label + (f"; dotted: 95% band of {middle:g}" if limits and crossed else "")
+    bar, middle = (
+        ax.figure.colorbar(filled, ax=ax, label=risk_label(link.points.outcome)),
+        levels[len(levels) // 2],
     )
-    if crossed:
-        bar.add_lines(ax.contour(*grid, risk, levels=[middle], colors=GREY, linewidths=1))
-        for limit in limits:
-            if limit.min() < middle < limit.max():
-                ax.contour(*grid, limit, levels=[middle], colors=GREY, linewidths=0.8, linestyles=":")
+    if not risk.min() < middle < risk.max():
+        return ""
+    bar.add_lines(ax.contour(*grid, risk, levels=[middle], colors=GREY, linewidths=1))
+    limits = [limit[:, 1].reshape(shape) for limit in (link.band.lower, link.band.upper) if limit is not None]
+    for limit in limits:
+        if limit.min() < middle < limit.max():
+            ax.contour(*grid, limit, levels=[middle], colors=GREY, linewidths=0.8, linestyles=":")
+    return f"dotted: 95% band of the line at {middle:g}" if limits else ""
 
 
-def _likeliest_classes(ax: Any, link: LinkSurface, shape: tuple[int, int]) -> None:
+def _likeliest_classes(ax: Any, link: LinkSurface, shape: tuple[int, int]) -> str:
     risk = link.band.risk
     for k in link.points.outcome.shown:
         lead = (risk[:, k] - np.delete(risk, k, axis=1).max(axis=1)).reshape(shape)
         if lead.max() > 0:
             colour = class_style(link.points.outcome, k).colour
             ax.contourf(link.first, link.second, lead, levels=[0, 2], colors=[colour], alpha=0.14, zorder=0)
+    return "shaded by the likeliest class"
 
 
 def plot_link_surface(link: LinkSurface, ax: Any) -> Any:
     ax, shape = plot_scatter(link.points, ax, size=12), (len(link.second), len(link.first))
-    legend_room, remarks = ax.get_ylim(), [link.held] if link.held else []
-    if len(link.points.outcome.classes) == 2:
-        _event_surface(ax, link, shape)
-    else:
-        _likeliest_classes(ax, link, shape)
-        remarks.insert(0, "shaded by the likeliest class")
-    xlabel = ax.get_xlabel() + (f"\n({'; '.join(remarks)})" if remarks else "")
-    ax.set(xlabel=xlabel, xlim=link.first[[0, -1]], ylim=legend_room)
+    legend_room = ax.get_ylim()
+    shade = _event_surface if len(link.points.outcome.classes) == 2 else _likeliest_classes
+    remarks = [f"({remark})" for remark in (shade(ax, link, shape), link.held) if remark]
+    ax.set(xlabel="\n".join([ax.get_xlabel(), *remarks]), xlim=link.first[[0, -1]], ylim=legend_room)
     return ax
 
 
