@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from sdrbinary.api.comparison import Comparison, compare
     from sdrbinary.api.estimators import dr, phd, pre, pwsvm, save, sir, wopg
     from sdrbinary.api.results import Results
+    from sdrbinary.api.validation import Validation
     from sdrbinary.core.conditions import ConvergenceWarning, DataWarning
     from sdrbinary.core.subspace import subspace_distance
     from sdrbinary.api.resampling import Bootstrap, Ladle
@@ -23,6 +24,7 @@ _HOMES = {
     "api.estimators": ("dr", "phd", "pre", "pwsvm", "save", "sir", "wopg"),
     "api.resampling": ("Bootstrap", "Ladle"),
     "api.results": ("Results",),
+    "api.validation": ("Validation",),
     "core.subspace": ("subspace_distance",),
 }
 
@@ -34,6 +36,7 @@ __all__ = [
     "DataWarning",
     "Ladle",
     "Results",
+    "Validation",
     "compare",
     "datasets",
     "dr",

@@ -1,18 +1,23 @@
 """The validation study, and the Coimbra table."""
 
 import hashlib
+import warnings
 from functools import partial
 from types import SimpleNamespace
 
+import joblib
 import numpy as np
 import pandas as pd
 import pooch
 import pytest
 from matplotlib.figure import Figure
+from sklearn import metrics
 from sklearn.decomposition import PCA
+from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 from tables import mixed, noise, real_file, simulated
 
 import sdrbinary as sdr
@@ -23,7 +28,7 @@ def spy(seen):
 
     def method(y, train):
         seen.append({"y": y, "train": train})
-        return SimpleNamespace(transform=lambda x: seen[-1].update(last=x) or x.iloc[:, :1])
+        return SimpleNamespace(transform=lambda x: x.iloc[:, :1])
 
     return method
 
@@ -33,8 +38,8 @@ def test_errors_agree_with_scikit_learn_on_the_same_disjoint_splits():
     result = sdr.compare(y, frame, methods={"first": spy(seen)}, n_splits=3, train_size=100)
     label = dict(zip(frame["a"], y, strict=True))
     for split, (_, errors) in zip(seen, result.errors.iterrows(), strict=True):
-        train, test = split["train"], split["last"]
-        assert (len(train), len({*train["a"], *test["a"]})) == (100, 150)
+        train, test = split["train"], frame[~frame["a"].isin(split["train"]["a"])]
+        assert (len(train), len(test)) == (100, 50)
         assert split["y"].sum() == round(100 * y.mean())
         baseline = make_pipeline(StandardScaler(), KNeighborsClassifier(5)).fit(train, split["y"])
         reduced = KNeighborsClassifier(5).fit(train[["a"]], split["y"])
@@ -47,8 +52,61 @@ def test_errors_agree_with_scikit_learn_on_the_same_disjoint_splits():
 def test_transforms_learn_from_the_training_rows_and_a_rare_level_is_no_error():
     frame, seen = mixed(), []
     frame.loc[0, "g"] = "rare"
-    sdr.compare("y ~ center(a) + g", frame, methods=[spy(seen), "sir"], n_splits=6)
+    with pytest.warns(sdr.DataWarning, match=r"In \d of 6 splits.*rare"):
+        sdr.compare("y ~ center(a) + g + bs(b, df=4)", frame, methods=[spy(seen), "sir"], n_splits=6)
     assert all(abs(split["train"].iloc[:, 0].mean()) < 1e-12 for split in seen)
+
+
+def test_classifiers_and_scores_agree_with_scikit_learn():
+    (y, frame), seen = simulated(), []
+    methods = {"first": spy(seen), "all": LogisticRegression(), "svm": SVC()}
+    run = partial(sdr.compare, y, frame, classifier=LogisticRegression(), n_splits=1)
+    ranks = run(methods=methods, scoring=["auc", "error"]).table
+    table = run(methods=[spy(seen)], scoring=["log_loss", "brier"]).table.iloc[1]
+    train, label = seen[0]["train"], seen[0]["y"]
+    held = ~frame["a"].isin(train["a"])
+    risk = LogisticRegression().fit(train[["a"]], label).predict_proba(frame.loc[held, ["a"]])[:, 1]
+    assert table["log_loss"] == pytest.approx(metrics.log_loss(y[held], risk))
+    assert table["brier"] == pytest.approx(metrics.brier_score_loss(y[held], risk))
+    for name in ("all", "svm"):
+        model = methods[name].fit(train, label)
+        auc = metrics.roc_auc_score(y[held], model.decision_function(frame[held]))
+        np.testing.assert_allclose(
+            ranks.loc[name, ["auc", "error"]], [auc, 1 - model.score(frame[held], y[held])]
+        )
+
+
+def test_several_classes_leave_out_the_methods_for_two():
+    x = np.random.default_rng(0).standard_normal((120, 4))
+    table = sdr.compare(np.array(["c", "a", "b"])[x[:, :3].argmax(axis=1)], x, n_splits=1).table
+    assert table.index.tolist() == ["no reduction", "wopg", "wopg-lr", "wopg-svm", "sir", "save", "dr"]
+    assert table.loc["sir", "d"] == 2
+    assert table.loc[["wopg", "sir"], "error"].max() < 0.25
+
+
+def test_whole_clusters_are_held_out():
+    y, frame = noise(60)
+    rows = np.repeat(np.arange(60), 6)
+    x = frame[rows] + 0.01 * np.random.default_rng(0).standard_normal((360, frame.shape[1]))
+    run = partial(sdr.compare, np.asarray(y)[rows], x, methods=["sir"], n_splits=10)
+    assert run().table["error"].iloc[0] < 0.25
+    assert run(cluster=rows).table["error"].iloc[0] > 0.35
+
+
+def test_sampling_weights_reach_every_method_and_the_score():
+    y, frame = noise(200)
+    methods = [partial(sdr.sir, d=0), PCA(1), LogisticRegression(), KNeighborsClassifier(25)]
+    weight = np.where(y, 9.5, 0.5)
+    errors = sdr.compare(y, frame, methods=methods, weights=weight, n_splits=3).table["error"]
+    assert errors.max() < 0.3  # a method that saw no weights would err on most of the weight
+    assert errors.iloc[1] == pytest.approx(1 - np.average(y, weights=weight), abs=0.01)
+
+
+def test_threads_leave_the_warning_filters_alone():
+    before = list(warnings.filters)
+    with joblib.parallel_config(backend="threading"):
+        sdr.compare(*simulated(), methods=["sir", PCA(1)], n_splits=20, n_jobs=4)
+    assert warnings.filters == before
 
 
 def test_a_method_that_separates_noise_in_training_gains_nothing():
@@ -87,7 +145,11 @@ def test_weights_are_repeats_and_no_direction_is_the_majority_class():
         ({"methods": ["sir", "sir"]}, "its own name"),
         ({"train_size": 1.5}, "train_size"),
         ({"train_size": 0.01}, "to train on"),
-        ({"weights": np.full(150, 1.5)}, "whole numbers"),
+        ({"scoring": "accuracy"}, "'error', 'log_loss'"),
+        ({"classifier": SVC(), "scoring": "brier"}, "has no predict_proba"),
+        ({"classifier": PCA()}, "not a scikit-learn classifier"),
+        ({"classifier": SVC(), "n_neighbors": 3}, "n_neighbors belongs"),
+        ({"methods": [partial(sdr.wopg, keep=["a"])]}, "cannot set keep"),
     ],
 )
 def test_bad_options(options, message):
@@ -110,6 +172,7 @@ def downloads(monkeypatch):
 
     monkeypatch.setattr(pooch.HTTPDownloader, "__call__", download)
     monkeypatch.setattr(sdr.datasets, "COIMBRA_SHA256", hashlib.sha256(content).hexdigest())
+    monkeypatch.setattr(sdr.datasets, "COIMBRA_CELLS_SHA256", hashlib.sha256(content).hexdigest())
     monkeypatch.delenv("SDRBINARY_DATA", raising=False)
     return state
 

@@ -1,193 +1,137 @@
-"""The validation study of section 6, for any table and any estimators."""
+"""The validation study of section 6, for any table, estimators, classifier and score."""
 
-import warnings
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sdrbinary.api import estimators
+from sdrbinary.api.contestants import BASELINE, Split, is_classifier, label_of, read_methods
+from sdrbinary.api.fitting import prepare
+from sdrbinary.api.holdout import Parts, map_parts
+from sdrbinary.api.options import Options
 from sdrbinary.core import checks
-from sdrbinary.core.checks import Run, names_its_options
-from sdrbinary.core.conditions import ConvergenceWarning, DataWarning, warn
-from sdrbinary.core.folds import classes_in_order
+from sdrbinary.core.checks import names_its_options
+from sdrbinary.core.folds import training_shares
 from sdrbinary.core.limits import check_size
-from sdrbinary.core.sample import Floats, Ints
-from sdrbinary.core.wording import count
-from sdrbinary.design import Design, ModelMatrix, read_arguments
-from sdrbinary.design.canonical import standardized
-from sdrbinary.inference.draws import map_numbered
+from sdrbinary.core.sample import Floats
+from sdrbinary.core.wording import count, listing
+from sdrbinary.design import Design, read_arguments
+from sdrbinary.inference.scores import SCORES
 
-BASELINE = "no reduction"
-METHODS: dict[str, Callable[..., Any]] = {
-    "wopg": estimators.wopg,
-    "wopg-lr": partial(estimators.wopg, refine=False),
-    "wopg-svm": partial(estimators.wopg, refine=False, loss="hinge"),
-    **{name: getattr(estimators, name) for name in ("sir", "save", "phd", "dr", "pre", "pwsvm")},
-}
+_FROM_RANKS = ("error", "auc")
+"""The scores that need no probabilities."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
     """The result of `compare`."""
 
-    errors: pd.DataFrame
-    """The test error, with a row for each split and a column for each method, the baseline first."""
+    scores: dict[str, pd.DataFrame]
+    """For each score asked for, and for "error": a row for each split and a column for each method, the
+    baseline first."""
     dimensions: pd.DataFrame
     """The number of columns that the classifier saw, in the same shape."""
-    n_neighbors: int
+    scoring: tuple[str, ...]
+    classifier: str
+
+    @property
+    def errors(self) -> pd.DataFrame:
+        """The share of test rows misclassified."""
+        return self.scores["error"]
 
     @property
     def table(self) -> pd.DataFrame:
-        """By method: the mean error, its paired difference from the baseline, and the mean d.
+        """By method: the first score's mean, its paired change from the baseline, the others, and the mean d.
 
         The standard errors describe the choice of splits, not the sampling of the table.
         """
-        change = self.errors.sub(self.errors[BASELINE], axis=0)
-        columns = {"error": self.errors.mean(), "se": self.errors.sem()}
-        return pd.DataFrame(
-            {**columns, "change": change.mean(), "change_se": change.sem(), "d": self.dimensions.mean()}
-        )
+        first, *others = self.scoring
+        lead = self.scores[first]
+        change = lead.sub(lead[BASELINE], axis=0)
+        columns = {first: lead.mean(), "se": lead.sem(), "change": change.mean(), "change_se": change.sem()}
+        for name in others:
+            columns |= {name: self.scores[name].mean(), f"{name}_se": self.scores[name].sem()}
+        return pd.DataFrame({**columns, "d": self.dimensions.mean()})
+
+    @property
+    def _title(self) -> str:
+        return f"Test {self.scoring[0].replace('_', ' ').replace('auc', 'AUC')} of {self.classifier}"
 
     def plot(self, ax: Any = None) -> Any:
-        """Draw a box plot of the errors, as in the paper's Figure 3, and return the axes."""
+        """Draw a box plot of the first score, as in the paper's Figure 3, and return the axes."""
         from sdrbinary.reports.plots import plot_comparison
 
-        return plot_comparison(self.errors, f"Test error of {self.n_neighbors}-NN", ax)
+        return plot_comparison(self.scores[self.scoring[0]], self._title, ax)
 
     def __repr__(self) -> str:
         table = self.table.to_string(float_format="{:.3f}".format, formatters={"d": "{:.1f}".format})
-        return f"Test error of {self.n_neighbors}-NN over {count(len(self.errors), 'split')}\n{table}"
-
-
-def _label(method: Any) -> str:
-    if isinstance(method, partial):
-        return f"{_label(method.func)}({', '.join(f'{k}={v!r}' for k, v in method.keywords.items())})"
-    return method if isinstance(method, str) else getattr(method, "__name__", None) or repr(method)
-
-
-def _read_methods(methods: Any) -> dict[str, Any]:
-    if methods is None:
-        return dict(METHODS)
-    if isinstance(methods, Mapping):
-        pairs = [(str(name), method) for name, method in methods.items()]
-    else:
-        alone = isinstance(methods, str) or hasattr(methods, "fit") or not np.iterable(methods)
-        pairs = [(_label(method), method) for method in ([methods] if alone else methods)]
-    labels = [BASELINE, *(name for name, _ in pairs)]
-    if not pairs or len(set(labels)) < len(labels):
-        raise ValueError(f"methods needs one method or more, each under its own name; got {labels[1:]}.")
-    return {
-        name: method
-        if callable(method) or hasattr(method, "fit")
-        else METHODS[checks.choice("A method", method, list(METHODS))]
-        for name, method in pairs
-    }
+        return f"{self._title} over {count(len(self.errors), 'split')}\n{table}"
 
 
 @dataclass(frozen=True, eq=False)
-class _Study:
-    design: Design
-    frame: pd.DataFrame
-    """The user's columns, for each row of the design's sample."""
+class _Contest:
+    parts: Parts
+    options: Options
     methods: dict[str, Any]
-    d: int | None
-    train_counts: tuple[int, ...]
+    scoring: tuple[str, ...]
+    classifier: Any
     n_neighbors: int
-    seed: int
+    train_share: float
 
-    def split(self, number: int) -> tuple[Ints, Ints]:
-        """Training and test rows. A row of weight 2 counts as two observations, which may part."""
-        sample, rng = self.design.sample, np.random.default_rng([self.seed, 102, number])
-        counts, drawn = np.rint(sample.weight).astype(np.intp), np.zeros(len(sample.y), dtype=np.intp)
-        for label, size in zip(classes_in_order(sample), self.train_counts, strict=True):
-            rows = sample.label == label
-            drawn[rows] = rng.multivariate_hypergeometric(counts[rows], size)
-        places = np.arange(len(counts))
-        return np.repeat(places, drawn), np.repeat(places, counts - drawn)
-
-    def matrices(self, train: Ints, test: Ints) -> tuple[Floats, Floats]:
-        # The levels come from the whole table, so that a rare one in the test rows is not an error.
-        encoder = self.design.encoder
-        if encoder.formula is not None:
-            encoder = replace(
-                encoder, formula=encoder.formula.relearned(self.frame.iloc[train], encoder.variables)
+    def _split(self, share: Floats) -> Split:
+        sample = self.parts.design.sample
+        # Within a cluster no draws are parted, but counts still vote as that many rows.
+        draws = np.maximum(np.rint(sample.draws), 1)
+        train = np.repeat(np.arange(len(share)), np.rint(share * draws).astype(np.intp))
+        sizes = np.bincount(sample.label[train], minlength=sample.n_classes)
+        if sizes.min() < 2 or (self.classifier is None and len(train) < self.n_neighbors):
+            raise ValueError(
+                f"A split leaves {listing(f'{size:,}' for size in sizes)} rows of the classes to train on. "
+                f"Each needs 2, and together they need n_neighbors = {self.n_neighbors}."
             )
-        matrix = encoder.matrix(self.frame)
-        return matrix[train], matrix[test]
+        design = self.parts.trained(share, self.options)
+        x = self.parts.covariates(design, np.arange(len(share))).x
+        weight = (sample.weight / draws)[train]
+        return Split(self.parts, self.options, share, design, x, train, weight, np.flatnonzero(share < 1))
 
-    def reduce(self, method: Any, y: Any, train: pd.DataFrame, n_varying: int) -> Any:
-        """Fit one method, and return something with a `transform`."""
-        if hasattr(method, "fit"):
-            from sklearn.base import clone
-
-            return clone(method).fit(train, y)
-        function = method.func if isinstance(method, partial) else method
-        if function not in METHODS.values():
-            return method(y, train)
-        stated = method.keywords if isinstance(method, partial) else {}
-        most = 1 if function is estimators.sir else n_varying
-        shared = {"d": self.d and min(self.d, most), "standardize": self.design.standardize}
-        table = ModelMatrix(train.to_numpy(), list(train.columns), list(map(str, self.design.terms)))
-        return function(
-            y, table, **{**shared, "random_state": self.seed, "n_jobs": 1, "progress": False, **stated}
-        )
-
-    def error(self, train: Floats, test: Floats, y_train: Floats, y_test: Floats) -> float:
-        from sklearn.neighbors import NearestNeighbors
-
-        if train.shape[1] == 0 or not np.ptp(train, axis=0).any():
-            votes = np.full(len(y_test), y_train.sum())
-        else:
-            nearest = (
-                NearestNeighbors(n_neighbors=self.n_neighbors)
-                .fit(train)
-                .kneighbors(test, return_distance=False)
-            )
-            votes = y_train[nearest].sum(axis=1)
-        return float(np.mean(1 - np.sign(votes) * y_test) / 2)  # a tied vote is half an error
-
-    def __call__(self, number: int) -> list[tuple[float, int, bool]]:
-        rows = self.split(number)
-        matrices, signs = self.matrices(*rows), [self.design.sample.y[part] for part in rows]
-        _, means, scales, varies = standardized(matrices[0], np.ones(len(rows[0])), self.design.standardize)
-        plain = [((matrix - means) / scales)[:, varies] for matrix in matrices]
-        outcomes = [(self.error(plain[0], plain[1], *signs), int(varies.sum()), True)]
-        frames = [pd.DataFrame(matrix, columns=list(map(str, self.design.names))) for matrix in matrices]
-        y = (signs[0] > 0).astype(int)
-        for method in self.methods.values():
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", DataWarning)  # a rare level is constant in some splits
-                warnings.simplefilter("ignore", ConvergenceWarning)  # counted, and given once
-                fit = self.reduce(method, y, frames[0], int(varies.sum()))
-            train, test = (np.asarray(fit.transform(frame), dtype=float) for frame in frames)
-            outcomes.append(
-                (self.error(train, test, *signs), train.shape[1], getattr(fit, "converged", True))
-            )
+    def __call__(self, number: int) -> list[list[float]]:
+        """For the baseline and each method: the number of columns, then the scores."""
+        rng = np.random.default_rng([self.options.run.seed, 102, number])
+        share = training_shares(self.parts.design.sample, self.train_share, rng)
+        split, rows, outcomes = self._split(share), self.parts.held_out(1 - share[None]), []
+        for name, method in {BASELINE: None, **self.methods}.items():
+            if is_classifier(method):
+                columns, risks = split.standardized, split.classified(method, split.coded)
+            else:
+                columns = split.standardized if method is None else split.reduced(name, method)
+                risks = split.risks_from(columns, self.classifier, self.n_neighbors)
+            outcomes.append([columns.shape[1], *(SCORES[score](risks, rows)[0] for score in self.scoring)])
         return outcomes
 
 
-def _train_counts(design: Design, train_size: Any, n_neighbors: int) -> tuple[int, ...]:
-    sample = design.sample
-    if np.abs(sample.weight - np.rint(sample.weight)).max() > 1e-9:
-        raise ValueError("compare splits observations, so its weights must be whole numbers.")
-    total = round(sample.total)
+def _train_share(design: Design, train_size: Any) -> float:
+    total = int(np.maximum(np.rint(design.sample.draws), 1).sum())
     check_size(total, len(design.names))
     if isinstance(train_size, float) and 0 < train_size < 1:
-        share = train_size
-    else:
-        share = checks.whole("train_size", train_size, 4, total - 2, ", or a share between 0 and 1") / total
-    sizes = [round(sample.weight[sample.label == k].sum()) for k in classes_in_order(sample)]
-    counts = tuple(min(round(share * size), size - 1) for size in sizes)
-    if min(counts) < 2 or sum(counts) < n_neighbors:
-        raise ValueError(
-            f"The classes have {sizes[0]:,} and {sizes[1]:,} rows, which leaves {counts[0]:,} and "
-            f"{counts[1]:,} to train on. Each needs 2, and together they need n_neighbors = {n_neighbors}."
-        )
-    return counts
+        return train_size
+    return checks.whole("train_size", train_size, 4, total - 2, ", or a share between 0 and 1") / total
+
+
+def _read_scoring(scoring: Any, classifiers: list[Any]) -> tuple[str, ...]:
+    given = [scoring] if isinstance(scoring, str) or not np.iterable(scoring) else list(scoring) or [None]
+    names = tuple(dict.fromkeys(checks.choice("scoring", name, list(SCORES)) for name in given))
+    for classifier in classifiers:
+        if not (hasattr(classifier, "fit") and hasattr(classifier, "predict")):
+            raise ValueError(f"{label_of(classifier):.80} is not a scikit-learn classifier.")
+        for name in names:
+            if name not in _FROM_RANKS and not hasattr(classifier, "predict_proba"):
+                raise ValueError(
+                    f"scoring={name!r} needs probabilities, and {label_of(classifier)} has no predict_proba. "
+                    "Use 'error' or 'auc', or wrap it in CalibratedClassifierCV."
+                )
+    return names
 
 
 @names_its_options
@@ -198,53 +142,75 @@ def compare(
     data: Any = None,
     methods: Any = None,
     d: int | None = 2,
+    classifier: Any = None,
+    scoring: str | Sequence[str] = "error",
     n_splits: int = 100,
     train_size: float | int = 0.5,
-    n_neighbors: int = 5,
+    n_neighbors: int | None = None,
     standardize: bool = True,
     weights: Any = None,
+    weight_type: str | None = None,
+    cluster: Any = None,
     missing: str = "drop",
     random_state: Any = 0,
     n_jobs: int | None = None,
     progress: bool | None = None,
 ) -> Comparison:
-    """Compare reductions by the test error of a nearest-neighbour classifier on their scores.
+    """Compare reductions by how well a classifier does on their scores, over random splits.
 
-    The rows are split at random within each class. Scaling, tuning and the choice of d see the training rows
-    only. The baseline is the same classifier on all the predictors.
+    The rows, or whole clusters, are split within each class. Coding, scaling, tuning and the choice of d see
+    the training rows only. The baseline is the same classifier on all the predictors.
 
     Parameters
     ----------
-    y, X, data, standardize, weights, missing, random_state, n_jobs, progress
-        As for `wopg`. Weights must be whole numbers.
+    y, X, data, standardize, weights, weight_type, cluster, missing, random_state, n_jobs, progress
+        As for `wopg`.
     methods : list, or dict by name, optional
         Each is a name ("wopg", the published "wopg-lr" and "wopg-svm", "sir", "save", "phd", "dr", "pre",
-        "pwsvm"; by default all), one of those functions, a ``functools.partial`` of one, a scikit-learn
-        transformer, or any function of ``(y, X)`` that returns an object with ``transform``. The last two get
-        a 0/1 response and the dummy-coded table, and set their own dimension.
+        "pwsvm"; by default all that suit the classes), one of those functions, a ``functools.partial`` of
+        one, a scikit-learn transformer, any function of ``(y, X)`` that returns an object with ``transform``,
+        or a scikit-learn classifier, which is scored as it is. The last three get the classes as 0, 1, ...
+        and the dummy-coded table, and `d` does not apply to them.
     d : int or None
         The number of directions, or as many as a method can give. None lets each choose.
+    classifier : scikit-learn classifier, optional
+        What is fitted on the scores. By default the nearest neighbours vote.
+    scoring : str or list
+        "error", "log_loss", "auc", "brier" or "calibration_slope". The first leads the table and the plot.
     n_splits : int
     train_size : float or int
         The share or the number of rows to train on.
-    n_neighbors : int
-        The K of the classifier.
+    n_neighbors : int, optional
+        How many neighbours vote, five by default.
     """
-    run, methods = Run.checked(random_state, n_jobs, progress), _read_methods(methods)
-    d, n_splits = checks.whole_or_none("d", d, 0), checks.whole("n_splits", n_splits, 1, 100_000)
-    n_neighbors = checks.whole("n_neighbors", n_neighbors, 1)
-    table = read_arguments(y, X, data, weights)
-    design = estimators.prepare(table, standardize, missing)
-    frame = table.predictors.iloc[design.rows[np.unique(design.row_map, return_index=True)[1]]]
-    study = _Study(
-        design, frame, methods, d, _train_counts(design, train_size, n_neighbors), n_neighbors, run.seed
+    d = checks.whole_or_none("d", d, 0)
+    shared = {"standardize": standardize, "missing": missing, "weight_type": weight_type}
+    options = Options.checked(
+        "wopg", d=d, random_state=random_state, n_jobs=n_jobs, progress=progress, **shared
     )
-    outcomes = np.array(map_numbered(study, n_splits, run, "Splits"))
+    n_splits = checks.whole("n_splits", n_splits, 1, 100_000)
+    if classifier is not None and n_neighbors is not None:
+        raise ValueError("n_neighbors belongs to the default classifier; set it on your own classifier.")
+    n_neighbors = checks.whole_or_none("n_neighbors", n_neighbors, 1) or 5
+    table = read_arguments(y, X, data, weights, cluster=cluster)
+    design = prepare(table, options)
+    if design.sample.offset is not None:
+        raise ValueError("compare cannot honour an offset, as its classifiers take none. Use fit.validate().")
+    methods = read_methods(methods, design.sample.n_classes)
+    classifiers = [*filter(is_classifier, methods.values()), *([] if classifier is None else [classifier])]
+    scoring = _read_scoring(scoring, classifiers)
+    computed = tuple(dict.fromkeys([*scoring, "error"]))
+    contest = _Contest(
+        Parts(design, table.take(design.rows)),
+        options,
+        methods,
+        computed,
+        classifier,
+        n_neighbors,
+        _train_share(design, train_size),
+    )
+    outcomes = np.array(map_parts(contest, n_splits, options.run, "splits"))
     labels = {"index": pd.RangeIndex(n_splits, name="split"), "columns": [BASELINE, *methods]}
-    errors, dimensions, converged = (pd.DataFrame(outcomes[:, :, k], **labels) for k in range(3))
-    for name, failures in (converged == 0).sum().items():
-        if failures:
-            warn(
-                f"{name} stopped at an iteration cap in {failures} of {n_splits} splits.", ConvergenceWarning
-            )
-    return Comparison(errors, dimensions.astype(int), n_neighbors)
+    dimensions, *scores = (pd.DataFrame(each, **labels) for each in outcomes.transpose(2, 0, 1))
+    name = f"{n_neighbors}-NN" if classifier is None else type(classifier).__name__
+    return Comparison(dict(zip(computed, scores, strict=True)), dimensions.astype(int), scoring, name)

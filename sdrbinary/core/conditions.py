@@ -2,7 +2,9 @@
 
 import sys
 import warnings
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Literal
 
@@ -79,8 +81,25 @@ class ConvergenceWarning(UserWarning):
     """A solver reached its iteration cap before its tolerance."""
 
 
+_caught: ContextVar[list[Warning] | None] = ContextVar("caught", default=None)
+
+
+@contextmanager
+def collected() -> Iterator[list[Warning]]:
+    """List this package's warnings instead of giving them. Unlike a filter, it leaves other threads alone."""
+    caught: list[Warning] = []
+    token = _caught.set(caught)
+    try:
+        yield caught
+    finally:
+        _caught.reset(token)
+
+
 def warn(message: str | Warning, category: type[Warning]) -> None:
     """Warn, pointing at the first caller outside this package."""
+    if (caught := _caught.get()) is not None:
+        caught.append(message if isinstance(message, Warning) else category(message))
+        return
     frame, level = sys._getframe(), 1
     while frame.f_back is not None and frame.f_globals.get("__name__", "").startswith("sdrbinary."):
         frame, level = frame.f_back, level + 1

@@ -70,13 +70,26 @@ def dealt_shares(sample: Sample, folds: int, rng: np.random.Generator) -> Floats
         total = draws[rows].sum()
         for fold in range(folds):
             size = total // folds + ((fold - before) % folds < total % folds)
-            dealt[fold, rows] = drawn = draw_without_replacement(left[rows], size, rng)
+            dealt[fold, rows] = drawn = _draw_without_replacement(left[rows], size, rng)
             left[rows] -= drawn
         before += total
     return dealt / draws
 
 
-def draw_without_replacement(counts: Ints, size: int, rng: np.random.Generator) -> Ints:
+def _draw_without_replacement(counts: Ints, size: int, rng: np.random.Generator) -> Ints:
     if counts.sum() < _MOST_EXACT_DRAWS:
         return rng.multivariate_hypergeometric(counts, size)
     return rng.binomial(counts, min(size / counts.sum(), 1.0))
+
+
+def training_shares(sample: Sample, share: float, rng: np.random.Generator) -> Floats:
+    """(n,): how much of each row a random split trains on. Every class is left something to test on."""
+    group, draws = groups(sample), whole_draws(sample)
+    stratum = strata(sample, group)
+    counts = draws if sample.cluster is None else np.ones(len(stratum), dtype=np.intp)
+    drawn = np.zeros(len(stratum))
+    for first in np.sort(np.unique(stratum, return_index=True)[1]):
+        members = stratum == stratum[first]
+        total = counts[members].sum()
+        drawn[members] = _draw_without_replacement(counts[members], min(round(share * total), total - 1), rng)
+    return (drawn / counts)[group]

@@ -32,7 +32,7 @@ class HeldOut:
     def standard_error(self, influence: Floats) -> float:
         """Of an estimate whose error is the sum of `influence`. The fits are taken as given."""
         if self.cluster is None:
-            squares, count = np.sum(influence**2 / self.draws), self.draws.sum()
+            squares, count = np.sum(influence**2 / self.draws), float(self.draws.sum())
         else:
             squares, count = np.sum(np.bincount(self.cluster, influence) ** 2), len(np.unique(self.cluster))
         return float(np.sqrt(squares * count / (count - 1))) if count > 1 else np.nan

@@ -72,7 +72,7 @@ class _Ascent:
         for _ in range(_MAX_TANGENTS):
             gap = self.hinge(inner, max_rounds)
             stale = np.nonzero(((self.boxes[:, :, 0] < 0) != (self.margins < 0)) & (self.cost > 0))
-            slack = self.cost[stale] @ np.abs(self.margins[stale])
+            slack = float(self.cost[stale] @ np.abs(self.margins[stale]))
             excess = slack / max(self.objective - slack, 1e-300)
             if gap > inner or max(gap, excess) <= tol:
                 break
