@@ -1,126 +1,183 @@
-"""The fields that R's constructor turns into an object, the same for both bridges.
+"""The fields that R's constructor turns into an object, the same for both bridges."""
 
-They are made of dicts, lists, text, scalars and packed doubles, which every version of rpy2 and of
-reticulate converts correctly. NumPy arrays and missing values are not converted correctly by all.
-"""
-
-from collections.abc import Iterable
-from typing import Any
+from dataclasses import replace
+from typing import Any, Protocol
 
 import numpy as np
 
-from sdrbinary.api.resampling import Ladle
-from sdrbinary.api.results import Results
-from sdrbinary.refine.hermite import CLIP_RADIUS
-from sdrbinary.refine.link import Link
-from sdrbinary.reports.account import inference_note
+from sdrbinary.core import checks
+from sdrbinary.core.sample import Covariates, Floats
+from sdrbinary.design import Design
+from sdrbinary.inference.draws import degrees_of_freedom
+from sdrbinary.inference.ladle import LadleCurves
+from sdrbinary.reports import account
+from sdrbinary.reports.formats.text import block_as_text
+from sdrbinary.reports.records import FitRecord
+from sdrbinary.reports.summary import summary_of
 
-from .recipe import recipe_of
+from .packing import Fields, numbers, positions, strings
+from .recipe import offset_recipe, recipe_of
+from .risk import compact, risk_fields
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 """Raise it, here and in R/record.R, when an older R package would misread a record."""
 
-Fields = dict[str, Any]
+
+class Fit(Protocol):
+    """What is read of the results of an estimator."""
+
+    @property
+    def design(self) -> Design: ...
+    @property
+    def estimate(self) -> Any: ...
+    @property
+    def llf(self) -> float: ...
+    def record(self, tests: bool | None = None) -> FitRecord: ...
+    def plot_data(self, kind: str) -> Any: ...
 
 
-def packed(values: Any) -> bytearray:
-    """Doubles in R's column-major order."""
-    return bytearray(np.asarray(values, dtype=float).tobytes(order="F"))
+def _page(record: FitRecord) -> Fields:
+    """The summary's blocks as lines of text. The loadings have none: R draws them from the numbers."""
+    page = summary_of(record, None)
+    texts = ("" if block.name == "loadings" else block_as_text(block) for block in page.blocks)
+    return {"blocks": [strings(text.splitlines()) for text in texts], "notes": strings(page.notes)}
 
 
-def _text(values: Iterable[Any]) -> list[str]:
-    return [str(value) for value in values]
-
-
-def _link(link: Link) -> Fields:
+def inference_fields(fit: Fit, record: FitRecord) -> Fields | None:
+    inference, design = record.inference, fit.design
+    if inference is None:
+        return None
+    root = None
+    if inference.n_boot is not None:  # a refined fit has its root in the errors of its risk
+        bases = fit.estimate.resamples.bases[:, fit.estimate.basis.any(axis=1)]
+        root = numbers(compact((bases - bases.mean(axis=0)).reshape(len(bases), -1, order="F")))
     return {
-        "centre": packed(link.centre),
-        "whitening": packed(link.whitening),
-        "dimension": int(link.basis.d),
-        "clip_radius": float(CLIP_RADIUS),
-        "gain": float(link.basis.gain),
-        "powers": packed(link.basis.powers),
-        "coefficients": packed(link.coefficients),
-        "doubt": packed(link.doubt.T),
+        "se": numbers(inference.loadings_se / design.scales[:, None]),
+        "root": root,
+        "terms": strings(inference.tests),
+        "tests": numbers(list(inference.tests.values())),
+        "sufficiency": inference.sufficiency and numbers(inference.sufficiency),
+        "page": _page(record),
     }
 
 
-def inference_fields(fit: Results, tests: bool) -> Fields:
-    fields = {"se": packed(fit.bse), "note": inference_note(fit, tests=True)}
-    if not tests:
-        return fields
-    table = fit.coordinate_tests()
-    return {**fields, "terms": _text(table.index), "tests": packed(table[["statistic", "df", "pvalue"]])}
-
-
-def ladle_fields(ladle: Ladle) -> Fields:
+def ladle_fields(ladle: LadleCurves) -> Fields:
     return {
-        "format_version": FORMAT_VERSION,
         "kind": "ladle",
         "estimator": ladle.name,
-        "d": ladle.d,
+        "d": int(ladle.d),
         "n_boot": int(ladle.n_boot),
-        "f": packed(ladle.f),
-        "phi": packed(ladle.phi),
+        "f": numbers(ladle.f),
+        "phi": numbers(ladle.phi),
     }
 
 
-def estimate_fields(fit: Results, tests: bool) -> Fields:
-    """All that does not depend on which language read the table.
+def _adjusting(fit: Fit, record: FitRecord) -> Fields:
+    design, root, coefficients = fit.design, np.empty((0, 0)), np.empty((0, 0))
+    if record.likelihood and design.adjust_names:
+        contrasts, coefficients = fit.estimate.risk.family.contrasts, record.likelihood.adjusted.coef
+        outputs = fit.estimate.effects.correction.adjusting(len(design.adjust_names))[1]
+        root = ((contrasts[1:] - contrasts[0]) @ outputs / design.adjust_scales).reshape(len(outputs), -1)
+    return {
+        "columns": strings(design.adjust_names),
+        "center": numbers(design.adjust_means),
+        "scale": numbers(design.adjust_scales),
+        "coefficients": numbers(coefficients.T),
+        "covariance": numbers(root.T @ root),
+    }
 
-    A refined fit's standard errors cost next to nothing, so they always travel. Tests need refits.
-    """
-    design, tuning, evidence = fit.design, fit.working.tuning, fit.evidence
-    labels, values = zip(*fit.facts, strict=True)
+
+def _choices(fit: Fit, record: FitRecord) -> Fields:
+    """What the plots of d, of λ and of the transforms show."""
+    estimate, evidence = fit.estimate, fit.estimate.evidence
+    bent = fit.plot_data("transforms").curves if estimate.risk.curves else {}
+    return {
+        "eigenvalues": numbers(record.working.eigenvalues),
+        "shares": record.likelihood and numbers(record.likelihood.shares),
+        "evidence": evidence and {"d": numbers(list(evidence)), "evidence": numbers(list(evidence.values()))},
+        "ladle": estimate.ladle and ladle_fields(estimate.ladle),
+        "tunings": [
+            {
+                "lambda": numbers(tuning.grid),
+                "cost": numbers(tuning.cost),
+                "se": numbers(tuning.standard_error),
+                "chosen": float(tuning.chosen),
+            }
+            for tuning in estimate.working.tunings
+        ],
+        "transforms": [
+            {"name": name, "knots": numbers(knots), "values": numbers(values)}
+            for name, (knots, values) in bent.items()
+        ],
+    }
+
+
+def estimate_fields(fit: Fit, record: FitRecord) -> Fields:
+    """All that does not depend on which language read the table. None of it belongs to a single row."""
+    design, estimate, data = fit.design, fit.estimate, record.data
     return {
         "format_version": FORMAT_VERSION,
         "kind": "fit",
-        "estimator": fit.name,
-        "d": int(fit.d),
-        "d_rule": fit.d_rule,
-        "nobs": fit.nobs,
-        "converged": fit.converged,
-        "optimality": float(fit.optimality),
-        "standardize": design.standardize,
-        "response": design.response,
-        "classes": _text(fit.classes),
-        "columns": _text(design.names),
-        "column_terms": _text(design.terms),
-        "selected": _text(fit.selected),
-        "center": packed(design.means),
-        "scale": packed(design.scales),
-        "loadings": packed(fit.loadings),
-        "eigenvalues": packed(fit.eigenvalues),
-        "link": _link(fit.link),
-        "inference": inference_fields(fit, tests) if tests or fit.refinement else None,
-        "evidence": None if evidence is None else packed([evidence.index, evidence]),
-        "tuning": tuning and packed([tuning.grid, tuning.cost, tuning.standard_error]),
-        "lambda": tuning and float(tuning.chosen),
-        "ladle": fit.deciding_ladle and ladle_fields(fit.deciding_ladle),
-        "fact_labels": _text(labels),
-        "fact_values": _text(values),
-        "notes": _text(fit.notes),
+        "estimator": record.name,
+        "d": record.d,
+        "d_rule": record.d_rule,
+        "nobs": data.n_used,
+        "converged": bool(record.converged),
+        "optimality": float(record.optimality),
+        "standardize": data.standardize,
+        "response": data.response,
+        "classes": strings(data.classes),
+        "columns": strings(data.columns),
+        "column_terms": strings(data.terms),
+        "selected": strings(record.selected),
+        "center": numbers(design.means),
+        "scale": numbers(design.scales),
+        "loadings": numbers(record.loadings),
+        "adjusting": _adjusting(fit, record),
+        "recipe": recipe_of(design, estimate.basis.any(axis=1)),
+        "risk": risk_fields(estimate.risk, record.likelihood and estimate.risk_errors, design.varies),
+        "df": float(degrees_of_freedom(design.sample)),
+        "likelihood": {
+            "value": fit.llf,
+            "freedom": float(estimate.freedom),
+            "size": design.sample.total,
+            "weight_scale": float(data.reading.scale),
+        },
+        "inference": inference_fields(fit, record),
+        "page": _page(replace(record, inference=None)),
+        "notes": strings(account.notes(record)),
+        **_choices(fit, record),
     }
 
 
-def _table_fields(fit: Results) -> Fields:
-    """The rows used, and how to read new ones. For a fit that R starts, R has these already."""
-    design, place = fit.design, fit.design.row_map
+def scored(fit: Fit, covariates: Covariates) -> Fields:
+    risks: Floats = fit.estimate.risk.probabilities(covariates)
+    return {"scores": numbers(fit.estimate.scores(covariates.x)), "risks": numbers(risks)}
+
+
+def _rows(fit: Fit, refined: bool, row_names: bool) -> Fields:
+    design, estimate = fit.design, fit.estimate
+    covariates = design.sample.covariates.take(design.row_map)
     return {
-        "scores": packed(fit.transform()),
-        "row_names": _text(design.index),
-        "event": packed(design.sample.y[place] > 0),
-        "weight": packed((design.sample.weight / np.bincount(place))[place]),
-        "recipe": recipe_of(design.encoder),
-        "formula": design.formula,
+        **scored(fit, covariates),
+        "logit_errors": numbers(estimate.risk_errors(estimate.risk, covariates)) if refined else None,
+        "class": positions(design.sample.label[design.row_map]),
+        "weights": numbers(design.weights),
+        "names": strings(design.index) if row_names else None,
     }
 
 
-def fields_of(value: Results | Ladle) -> Fields:
-    if isinstance(value, Ladle):
+def fields_of(value: Fit | LadleCurves, rows: bool = True, row_names: bool = False) -> Fields:
+    """For an export from Python. `rows` adds each row's scores, risks, class and weight."""
+    if isinstance(value, LadleCurves):
         return ladle_fields(value)
-    if not isinstance(value, Results):
-        raise TypeError(f"Only a fit or a ladle can go to R; got a {type(value).__name__}.")
+    if checks.flag("row_names", row_names) > checks.flag("rows", rows):
+        raise ValueError("row_names=True labels the rows, which rows=False leaves out.")
     # A bootstrap can take minutes, so its errors travel only if they were asked for.
-    tests = value.refinement is not None or "_default_bootstrap" in vars(value)
-    return {**estimate_fields(value, tests), "table": _table_fields(value)}
+    record = value.record(value.estimate.errors_at_hand)
+    return {
+        **estimate_fields(value, record),
+        "python_formula": value.design.formula,
+        "offset": offset_recipe(value.design),
+        "rows": _rows(value, record.likelihood is not None, row_names) if rows else None,
+    }

@@ -1,7 +1,12 @@
-"""R calling Python, through reticulate. R/python.R is the only caller."""
+"""R calling Python, through reticulate. R/python.R is the only caller.
 
-import re
+Like `sdrbinary.api`, and unlike the rest of this folder, it is an entry point: nothing imports it.
+"""
+
+import sys
 import warnings
+from collections.abc import Callable, Hashable, Iterable
+from contextlib import redirect_stderr
 from dataclasses import replace
 from typing import Any
 
@@ -9,95 +14,197 @@ import numpy as np
 import pandas as pd
 
 from sdrbinary.api import estimators
+from sdrbinary.api.plot_data import PlotData
 from sdrbinary.api.results import Results
+from sdrbinary.api.scenarios import Scenarios
+from sdrbinary.core.conditions import Problem
 from sdrbinary.core.library_path import own_libraries_first
-from sdrbinary.core.sample import Floats
-from sdrbinary.design import ModelMatrix
-from sdrbinary.design.columns import learn_variable
+from sdrbinary.core.threads import serial_blas
+from sdrbinary.design.arguments import read_arguments
+from sdrbinary.design.learning import code_table
+from sdrbinary.design.screening import screen
+from sdrbinary.reports.records import FitRecord
 
-from .record import Fields, estimate_fields, inference_fields, ladle_fields, packed
+from .inputs import Request, Variables, column_of
+from .packing import Fields, numbers, strings, unpacked
+from .record import estimate_fields, inference_fields, ladle_fields, scored
 
-_PANDAS_REMEDY = re.compile(r"(?<=\.) (Drop it|Read the file)\b[^']*('category'[^']*)?$")
-_latest: dict[str, Any] = {}
-"""The last fit, since a summary or a ladle of it usually comes next."""
-
-
-def _matrix(request: Fields) -> Floats:
-    return np.frombuffer(request["x"]).reshape(-1, len(request["columns"]), order="F")
-
-
-def _fit(request: Fields) -> Results:
-    levels = request["levels"]
-    y: Any = np.frombuffer(request["y"])
-    if levels:
-        y = pd.Categorical.from_codes(y.astype(int) - 1, levels)
-    elif np.array_equal(y, np.clip(y.round(), -1e15, 1e15)):
-        y = y.astype(int)  # so that the event is "1", as R prints it
-    weights = request["weights"] and np.frombuffer(request["weights"])
-    return getattr(estimators, request["estimator"])(
-        pd.Series(y, name=request["response"]),
-        ModelMatrix(_matrix(request), request["columns"], request["terms"]),
-        weights=weights,
-        **(request["options"] or {}),
-    )
+MOST_BYTES = 1 << 30
+"""Of the fits that are remembered. The latest is, whatever its size."""
+_remembered: list[tuple[Fields, Results]] = []
+"""An R object holds no Python object, so a fit is found by its request. The one used last comes last."""
+_BROOM_NAMES = {
+    **dict.fromkeys(("dy/dx", "risk"), "estimate"),
+    **dict.fromkeys(("Std. Err.", "se"), "std.error"),
+    "z": "statistic",
+    **dict.fromkeys(("Pr(>|z|)", "pvalue"), "p.value"),
+    **dict.fromkeys(("Conf. Int. Low", "lower"), "conf.low"),
+    **dict.fromkeys(("Cont. Int. Hi.", "upper"), "conf.high"),
+}
 
 
-def fit(request: Fields, n_omitted: int, tests: bool) -> Fields:
-    """`n_omitted` counts the rows that R's na.action removed, so that the summary reports them."""
-    result = _fit(request)
-    _latest.update(request=request, result=result)
-    design = result.design
-    design = replace(design, n_rows=design.n_rows + n_omitted, n_missing=design.n_missing + n_omitted)
-    scores = result.transform(_matrix(request))  # rows of weight zero too, as glm gives them fitted values
-    return {**estimate_fields(replace(result, design=design), tests), "scores": packed(scores)}
+def _size(fields: Fields) -> int:
+    """About what a fit keeps alive: a few copies of its model matrix, its kernels and its curvature."""
+    return 4 * len(fields["x"]) + 64 * len(fields["y"]) + (4 << 20)
 
 
-def _refit(request: Fields, loadings: bytearray) -> Results:
-    """An R object holds no Python object, so the fit is made again from the same numbers and seed."""
-    if _latest.get("request") == request:
-        return _latest["result"]
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)  # they were given the first time
-        result = _fit(request)
-    before, now = np.frombuffer(loadings), np.frombuffer(packed(result.loadings))
-    if before.shape != now.shape or not np.allclose(before, now, rtol=0, atol=1e-4):
-        raise ValueError("This version of the Python package does not reproduce the saved fit. Fit it again.")
-    _latest.update(request=request, result=result)
+def _remember(fields: Fields, result: Results) -> Results:
+    _remembered[:] = [*(entry for entry in _remembered if entry[0] != fields), (fields, result)]
+    while len(_remembered) > 1 and sum(_size(known) for known, _ in _remembered) > MOST_BYTES:
+        del _remembered[0]
     return result
 
 
-def ladle(request: Fields, loadings: bytearray, options: Fields) -> Fields:
-    return ladle_fields(_refit(request, loadings).ladle(**options))
+def _fitted(request: Request) -> Results:
+    return getattr(estimators, request.fields["estimator"])(request.response, request.matrix, **request.options)
 
 
-def inference(request: Fields, loadings: bytearray) -> Fields:
-    return inference_fields(_refit(request, loadings), tests=True)
+def _recalled(saved: Fields) -> Results:
+    """The fit itself if this session remembers it, or else the same again from its numbers and its seed."""
+    fields = saved["request"]
+    result = next((result for known, result in reversed(_remembered) if known == fields), None)
+    if result is None:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", UserWarning)  # they were given the first time
+            result = _fitted(Request(fields))
+    before, now = unpacked(saved["loadings"]), result.loadings.to_numpy().ravel("F")
+    if before.shape != now.shape or not np.allclose(before, now, rtol=0, atol=1e-4):
+        raise ValueError("This version of the Python package does not reproduce the saved fit. Fit it again.")
+    return _remember(fields, result)
 
 
-def screen(columns: list[Fields], n_observations: float) -> None:
-    """Refuse identifiers and numbers as text by the design step's rules, before R makes their dummies."""
-    for column in columns:
-        values = column["values"]
-        values = np.frombuffer(values).astype(int) if column["kind"] == "integer" else values
-        series = pd.Series(pd.Categorical(values, values) if column["kind"] == "factor" else values)
-        try:
-            learn_variable(column["name"], series, n_observations)
-        except ValueError as error:
-            remedy = "Leave it out of the formula, or convert it with as.numeric() or factor()."
-            raise ValueError(f"{_PANDAS_REMEDY.sub('', str(error))} {remedy}") from error
+def _record(result: Results, fields: Fields, tests: bool | None) -> FitRecord:
+    record = result.record(tests)
+    return replace(record, data=replace(record.data, offset=fields["offset_name"]))
+
+
+def fit(fields: Fields, kept: bytearray, tests: bool | None) -> Fields:
+    """`kept` numbers the rows to score. Those of weight zero are among them, as glm gives them fitted values."""
+    request = Request(fields)
+    result = _remember(fields, _fitted(request))
+    design, rows = result.design, unpacked(kept).astype(int) - 1
+    with serial_blas():
+        same = len(rows) == len(design.rows)
+        covariates = design.sample.covariates.take(design.row_map) if same else request.covariates(design, rows)
+        return {**estimate_fields(result, _record(result, fields, tests)), "scored": scored(result, covariates)}
+
+
+def screen_columns(columns: list[Fields], weights: bytearray | None, index: bytearray) -> None:
+    """Refuse a table by the design step's rules, before R makes its dummies. The response comes first."""
+    labels = pd.Index(unpacked(index).astype(int))
+    response, *predictors = (column_of(column).set_axis(labels) for column in columns)
+    frame, weight = pd.concat(predictors, axis=1), None if weights is None else np.nan_to_num(unpacked(weights))
+    if screen(frame, len(frame) if weight is None else max(len(frame), weight.sum())) or frame.isna().all().any():
+        code_table(read_arguments(response, frame, weights=weight), "impute", None)  # names every other fault too
+
+
+def inference(saved: Fields) -> Fields | None:
+    result = _recalled(saved)
+    return inference_fields(result, _record(result, saved["request"], True))
+
+
+def ladle(saved: Fields, options: Fields) -> Fields:
+    return ladle_fields(_recalled(saved).ladle(**options))
+
+
+def _table(frame: pd.DataFrame, **labels: Fields) -> Fields:
+    """With a column for the class, if the rows are in blocks by class."""
+    classes = {"class": strings(frame.index.get_level_values(0))} if frame.index.nlevels > 1 else {}
+    return {**classes, **labels, **{_BROOM_NAMES.get(name, name): numbers(frame[name]) for name in frame}}
+
+
+def _rows_of(frame: pd.DataFrame) -> pd.Index:
+    return frame.index.get_level_values(-1)
+
+
+def _scenarios(saved: Fields, variables: Fields) -> tuple[Results, Scenarios]:
+    result = _recalled(saved)
+    own = Variables(Request(saved["request"]), result.design, variables)
+    return result, Scenarios(result.design, result.estimate.refined("An effect on the risk"), own)
+
+
+def _values(scenarios: Scenarios, term: str, given: Fields) -> list[Any]:
+    is_number = scenarios.variables.inputs[scenarios.variable(term)] is None and given["numbers"] is not None
+    return unpacked(given["numbers"]).tolist() if is_number else given["text"]
+
+
+def marginal_effects(saved: Fields, variables: Fields, alpha: float, dummy: bool) -> Fields:
+    scenarios = _scenarios(saved, variables)[1]
+    effects = scenarios.marginal_effects(dummy)
+    frame, inputs = effects.summary_frame(alpha), scenarios.variables.inputs
+    split: dict[Hashable, tuple[Hashable, str]] = {
+        f"{name}[T.{level}]": (name, level) for name, levels in inputs.items() for level in levels or ()
+    }
+    terms, levels = zip(*(split.get(row, (row, "")) for row in _rows_of(frame)), strict=True)
+    return {"table": _table(frame, term=strings(terms), level=strings(levels)), "notes": strings(effects.notes)}
+
+
+def contrast(saved: Fields, variables: Fields, term: str, ends: list[Fields], alpha: float) -> Fields:
+    scenarios = _scenarios(saved, variables)[1]
+    (a,), (b,) = (_values(scenarios, term, end) for end in ends)
+    frame = scenarios.contrast(term, a, b, alpha)
+    return {"table": _table(frame, measure=strings(_rows_of(frame)))}
+
+
+def _as_given(values: Iterable[Any]) -> Fields:
+    values = list(values)
+    return strings(values) if isinstance(values[0], str) else numbers(values)
+
+
+def average_risk(saved: Fields, variables: Fields, term: str, given: Fields | None, alpha: float) -> Fields:
+    scenarios = _scenarios(saved, variables)[1]
+    frame = scenarios.risk_table(term, given and _values(scenarios, term, given), alpha)
+    return {"table": _table(frame, value=_as_given(_rows_of(frame)))}
+
+
+def effect_curve(saved: Fields, variables: Fields, term: str) -> Fields:
+    result, scenarios = _scenarios(saved, variables)
+    curve = PlotData(result.design, result.estimate, result.run.seed).effect(scenarios, term)
+    band = {name: numbers(values) for name, values in vars(curve.band).items()}
+    return {"name": curve.name, "values": _as_given(curve.values), "band": band, "quantiles": numbers(curve.quantiles)}
+
+
+def validation(saved: Fields, options: Fields) -> Fields:
+    found = _recalled(saved).validate(**options)
+    return {
+        "table": _table(found.table, model=strings(found.table.index)),
+        "dimensions": numbers(found.dimensions),
+        "calibration": [
+            {"name": name, "centres": numbers(groups.centres), "rates": numbers(groups.rates[:, 0])}
+            for name, groups in found.calibration.groups.items()
+        ],
+    }
+
+
+def _condition(raised: BaseException, problems: Iterable[Problem]) -> Fields:
+    """R words the `problems` with its own remedies. Where there are none, it shows the message."""
+    families = [kind.__name__ for kind in type(raised).__mro__]
+    return {
+        "classes": strings(families[: families.index("Exception")] or families[:1]),
+        "message": str(raised),
+        "problems": [
+            {"kind": found.kind, "column": None if found.column is None else str(found.column), "facts": found.facts}
+            for found in problems
+        ],
+    }
+
+
+_ACTIONS: dict[str, Callable[..., Any]] = {
+    action.__name__: action
+    for action in (fit, screen_columns, inference, ladle, validation)
+    + (marginal_effects, contrast, average_risk, effect_curve)
+}
 
 
 def answer(action: str, *arguments: Any) -> Fields:
     """Run an action, and return its warnings and any error as data, for R to signal as conditions."""
-    value, problem = None, None
-    with own_libraries_first(), warnings.catch_warnings(record=True) as caught:
+    value, failure = None, None
+    # reticulate's own stream calls R, which the thread that draws a progress bar may not do.
+    with own_libraries_first(), redirect_stderr(sys.__stderr__), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         try:
             value = _ACTIONS[action](*arguments)
         except Exception as error:
-            problem = {"class": type(error).__name__, "message": str(error)}
-    heard = [{"class": item.category.__name__, "message": str(item.message)} for item in caught]
-    return {"value": value, "warnings": heard, "error": problem}
-
-
-_ACTIONS: dict[str, Any] = {"fit": fit, "ladle": ladle, "inference": inference, "screen": screen}
+            failure = _condition(error, getattr(error, "problems", ()))
+    heard = [_condition(item.message, getattr(item.message, "problems", ())) for item in caught]  # type: ignore[arg-type]
+    return {"value": value, "warnings": heard, "error": failure}

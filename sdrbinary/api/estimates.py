@@ -199,21 +199,21 @@ class UnrefinedEstimate:
         return self.working.notes
 
     @cached_property
-    def _resamples(self) -> Resamples:
+    def resamples(self) -> Resamples:
         return self.resampled(DEFAULT_RESAMPLES, self.run)
 
     @property
     def loading_errors(self) -> Floats:
-        return self._resamples.bases.std(axis=0, ddof=1) if self.d else self.basis
+        return self.resamples.bases.std(axis=0, ddof=1) if self.d else self.basis
 
     @cached_property
     @serial_blas()
     def tests(self) -> TermTests:
-        return wald_tests(self._resamples, self.working.spectrum, self.sample.term)
+        return wald_tests(self.resamples, self.working.spectrum, self.sample.term)
 
     @property
     def errors_at_hand(self) -> bool:
-        return "_resamples" in vars(self)
+        return "resamples" in vars(self)
 
     def scores(self, x: Floats) -> Floats:
         return x @ self.basis

@@ -75,6 +75,7 @@ class DataWarning(UserWarning):
     """Part of the table was set aside or looks wrong: rows with missing cells, or constant columns."""
 
     kind: Kind | None = None
+    problems: tuple[Problem, ...] = ()
 
 
 class ConvergenceWarning(UserWarning):
@@ -108,5 +109,5 @@ def warn(message: str | Warning, category: type[Warning]) -> None:
 
 def warn_of(problem: Problem) -> None:
     warning = DataWarning(str(problem))
-    warning.kind = problem.kind
+    warning.kind, warning.problems = problem.kind, (problem,)
     warn(warning, DataWarning)

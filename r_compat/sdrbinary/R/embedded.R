@@ -16,20 +16,6 @@ load_sources <- function(path) {
   code
 }
 
-# Every column leaves as doubles, because rpy2 corrupts integer and logical NA.
-flatten_column <- function(x) {
-  if (is.character(x) || is.factor(x)) {
-    known <- if (is.factor(x)) levels(x) else unique(x)
-    known <- known[!is.na(known)]
-    kind <- if (is.factor(x)) "factor" else "character"
-    list(kind, as.double(match(x, known)), as_utf8(known))
-  } else if (inherits(x, c("Date", "POSIXt"))) {
-    list("time", as.double(as.POSIXct(x)), character())
-  } else {
-    list(typeof(x), as.double(x), character())
-  }
-}
-
 # A problem is returned rather than raised, so that Python can raise its own ValueError.
 flatten_table <- function(table) {
   refusal <- function(...) list(paste0(...), NULL, NULL, NULL)

@@ -1,30 +1,24 @@
 # Coefficients and their uncertainty, as matrices and as broom's tables.
 
 coef.sdrbinary <- function(object, standardized = FALSE, ...) {
-  check_record(object)
-  if (standardized) object$loadings else object$coefficients
+  fit <- current(object)
+  if (standardized) fit$loadings else fit$coefficients
 }
 
-nobs.sdrbinary <- function(object, ...) {
-  check_record(object)
-  object$nobs
-}
+nobs.sdrbinary <- function(object, ...) current(object)$nobs
 
-# The inference, with the part that is `needed`. Only then is Python started.
-inference_of <- function(fit, needed) {
+# The errors and the tests. Python is started only if the fit lacks the part that is `needed`.
+inference_of <- function(fit, needed = "se") {
+  what <- if (needed == "se") "A standard error" else "A test"
   if (!is.null(fit$inference[[needed]])) return(fit$inference)
-  if (is.null(fit[["input"]])) {
+  if (!is.null(fit$migrated_from)) refuse_version_1(fit, what)
+  if (is.null(fit[["call"]])) {
     refuse(
       "This fit was saved without standard errors, which need a bootstrap. ",
       "In Python, read fit.bse before calling to_r or to_rds."
     )
   }
-  new_inference(ask_about(fit, "inference"), dimnames(fit$loadings))
-}
-
-# A refined fit shows its tests, as in Python, unless that would mean starting Python to get them.
-inference_at_hand <- function(fit) {
-  if (is.null(fit$inference) || is.null(python$session)) fit$inference else inference_of(fit, "tests")
+  new_inference(ask_about(fit, "inference", what), fit)
 }
 
 # One row for each column of the model matrix in each direction.
@@ -37,55 +31,142 @@ long_table <- function(fit) {
   )
 }
 
-normal_limits <- function(estimate, se, level) {
+coefficient_names <- function(fit) paste(long_table(fit)$direction, long_table(fit)$term, sep = ":")
+
+check_level <- function(level) {
   if (!is.numeric(level) || length(level) != 1 || !isTRUE(level > 0 && level < 1)) {
     refuse("The confidence level must be a number strictly between 0 and 1.")
   }
-  tails <- (1 + c(-level, level)) / 2
-  limits <- c(estimate) + outer(c(se), stats::qnorm(tails))
-  colnames(limits) <- paste(format(100 * tails, trim = TRUE, scientific = FALSE, digits = 3), "%")
-  limits
+  level
+}
+
+critical_value <- function(level, df) stats::qt((1 + check_level(level)) / 2, df)
+
+# Two columns, for the coefficients. A loading is an entry of a unit vector, so its limits stop at 1.
+coefficient_limits <- function(fit, se, level) {
+  bound <- rep(1 / fit$scale, fit$d)
+  pmin(pmax(c(fit$coefficients) + outer(c(se), c(-1, 1) * critical_value(level, fit$df)), -bound), bound)
 }
 
 confint.sdrbinary <- function(object, parm, level = 0.95, ...) {
-  check_record(object)
+  fit <- current(object)
   refuse_extra(...)
-  table <- long_table(object)
-  limits <- normal_limits(table$estimate, inference_of(object, "se")$se, level)
-  rownames(limits) <- paste(table$direction, table$term, sep = ":")
+  limits <- coefficient_limits(fit, inference_of(fit)$se, level)
+  percent <- format(50 * (1 + c(-level, level)), trim = TRUE, scientific = FALSE, digits = 3)
+  dimnames(limits) <- list(coefficient_names(fit), paste(percent, "%"))
   if (missing(parm)) return(limits)
   if (!is.character(parm)) return(limits[parm, , drop = FALSE])
-  labels <- list(rownames(limits), table$term, object$column_terms[table$term])
+  columns <- long_table(fit)$term
+  labels <- list(rownames(limits), columns, fit$column_terms[columns])
   unknown <- setdiff(parm, unlist(labels))
-  if (length(unknown)) refuse("The fit has no coefficient ", quoted(unknown), ".")
+  if (length(unknown)) {
+    hint <- if (any(unknown %in% names(fit$adjusting$center))) " For an adjusting term, see adjusted_effects()."
+    refuse("The directions have no coefficient ", quoted(unknown), ".", hint)
+  }
   limits[Reduce(`|`, lapply(labels, `%in%`, parm)), , drop = FALSE]
 }
 
-tidy.sdrbinary <- function(x, conf.int = FALSE, conf.level = 0.95, ...) {
-  check_record(x)
-  table <- long_table(x)
-  inference <- inference_at_hand(x) %||% if (conf.int) inference_of(x, "se")
+# A root of the covariance of the loadings that have errors, from that of the risk's index. Turning within
+# the subspace changes no direction, and is taken out.
+likelihood_root <- function(fit, known) {
+  risk <- fit$risk
+  rows <- rowSums(known)[risk$columns] > 0
+  d <- sum(colSums(known) > 0)
+  basis <- fit$loadings[risk$columns[rows], seq_len(d), drop = FALSE]
+  to_basis <- solve(crossprod(basis, risk$index[which(rows), , drop = FALSE]))
+  outside <- diag(nrow(basis)) - tcrossprod(basis)
+  size <- length(risk$errors$columns)
+  place <- outer(match(which(rows), risk$errors$columns), ncol(risk$errors$root) - size * rev(seq_len(d)), `+`)
+  risk$errors$root[, c(place), drop = FALSE] %*% kronecker(to_basis, outside)
+}
+
+vcov.sdrbinary <- function(object, component = c("directions", "adjusted"), ...) {
+  fit <- current(object)
+  if (match.arg(component) == "adjusted") return(adjusting_of(fit)$covariance)
+  if (!is.null(fit$migrated_from)) refuse_version_1(fit, "vcov()")
+  inference <- inference_of(fit)
+  se <- inference$se
+  covariance <- matrix(se * 0, length(se), length(se), dimnames = rep(list(coefficient_names(fit)), 2))
+  covariance <- covariance + t(covariance)
+  known <- !is.na(se)
+  if (!any(se[known] > 0)) return(covariance)
+  # The correlations are of first order, while the errors have terms of second order too.
+  root <- inference$root %||% likelihood_root(fit, known)
+  spread <- sqrt(colSums(root^2))
+  correlation <- crossprod(root / by_column(ifelse(spread > 1e-12, spread, Inf), root))
+  covariance[known, known] <- `diag<-`(correlation, 1) * outer(se[known], se[known])
+  covariance
+}
+
+adjusting_of <- function(fit) {
+  if (!length(fit$adjusting$center)) refuse("This fit has no adjusting terms. See the argument adjust.")
+  fit$adjusting
+}
+
+adjusted_effects <- function(fit, exponentiate = FALSE, conf.level = 0.95) {
+  fit <- current_fit(fit, "adjusted_effects")
+  check_flag(exponentiate, "exponentiate")
+  adjusting <- adjusting_of(fit)
+  table <- data.frame(
+    class = rep(fit$classes[-1], each = length(adjusting$center)), term = names(adjusting$center),
+    estimate = c(adjusting$coefficients), std.error = sqrt(diag(adjusting$covariance, names = FALSE))
+  )
+  table$statistic <- table$estimate / table$std.error
+  table$p.value <- 2 * stats::pt(-abs(table$statistic), fit$df)
+  margin <- critical_value(conf.level, fit$df) * table$std.error
+  table[c("conf.low", "conf.high")] <- list(table$estimate - margin, table$estimate + margin)
+  ratios <- if (isTRUE(exponentiate)) c("estimate", "conf.low", "conf.high") else character()
+  table[ratios] <- lapply(table[ratios], exp)
+  if (length(fit$classes) == 2) table[-1] else table
+}
+
+direction_table <- function(fit, conf.int, conf.level) {
+  table <- long_table(fit)
+  inference <- fit$inference %||% if (conf.int) inference_of(fit)
   if (is.null(inference)) return(table)
   tests <- inference$tests %||% cbind(statistic = NA_real_, df = NA_real_, p.value = NA_real_)
-  term <- match(x$column_terms[table$term], rownames(tests))
-  table <- data.frame(table, std.error = c(inference$se), tests[term, , drop = FALSE], row.names = NULL)
-  if (conf.int) {
-    limits <- normal_limits(table$estimate, table$std.error, conf.level)
-    table <- data.frame(table, conf.low = limits[, 1], conf.high = limits[, 2], row.names = NULL)
+  terms <- fit$column_terms[table$term]
+  # The test of a term of several columns belongs to none of them.
+  alone <- replace(terms, terms %in% fit$column_terms[duplicated(fit$column_terms)], NA)
+  table <- data.frame(table, std.error = c(inference$se), tests[match(alone, rownames(tests)), , drop = FALSE], row.names = NULL)
+  if (conf.int) table[c("conf.low", "conf.high")] <- as.data.frame(coefficient_limits(fit, inference$se, conf.level))
+  data.frame(table, variable = terms, joint.p.value = tests[match(terms, rownames(tests)), "p.value"], row.names = NULL)
+}
+
+tidy.sdrbinary <- function(x, conf.int = FALSE, conf.level = 0.95, exponentiate = FALSE,
+                           component = if (exponentiate) "adjusted" else "directions", ...) {
+  fit <- current(x)
+  refuse_extra(...)
+  check_flag(exponentiate, "exponentiate")
+  component <- match.arg(component, c("directions", "tests", "adjusted"))
+  if (exponentiate && (component != "adjusted" || !length(fit$adjusting$center))) {
+    refuse(
+      "exponentiate gives the odds ratios of adjusting terms. A loading is no log odds ratio: ",
+      "for a predictor's, see risk_contrast()."
+    )
   }
-  table
+  if (component == "directions") return(direction_table(fit, conf.int, conf.level))
+  if (component == "tests") {
+    if (conf.int) refuse("A test has no interval.")
+    tests <- inference_of(fit, "tests")$tests
+    return(data.frame(term = rownames(tests), tests, row.names = NULL))
+  }
+  table <- adjusted_effects(fit, exponentiate, conf.level)
+  if (conf.int) table else table[setdiff(names(table), c("conf.low", "conf.high"))]
 }
 
 glance.sdrbinary <- function(x, ...) {
-  check_record(x)
+  fit <- current(x)
+  likelihood <- fit$likelihood
+  deviance <- -2 * likelihood$value
   data.frame(
-    estimator = x$estimator, d = x$d, d.rule = x$d_rule, event = x$classes[2],
-    n.predictors = length(unique(x$column_terms)), n.selected = length(x$selected),
-    lambda = x$lambda %||% NA_real_, converged = x$converged, nobs = x$nobs
+    estimator = fit$estimator, d = fit$d, d.rule = fit$d_rule,
+    event = if (length(fit$classes) == 2) fit$classes[2] else NA_character_, n.classes = length(fit$classes),
+    n.predictors = length(unique(fit$column_terms)), n.selected = length(fit$selected),
+    lambda = if (length(fit$tunings) == 1) fit$tunings[[1]]$chosen else NA_real_, converged = fit$converged,
+    logLik = likelihood$value, df = likelihood$freedom, AIC = deviance + 2 * likelihood$freedom,
+    BIC = deviance + log(likelihood$size) * likelihood$freedom, deviance = deviance, nobs = fit$nobs
   )
 }
 
-tidy.sdrbinary_ladle <- function(x, ...) {
-  check_record(x)
-  x$table
-}
+tidy.sdrbinary_ladle <- function(x, ...) current(x)$table

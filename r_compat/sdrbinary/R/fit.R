@@ -1,69 +1,60 @@
 # The estimators. Each builds the model matrix in R and calls the Python function of the same name.
 
-model_frame <- function(formula, data, unevaluated, na.action, caller) {
-  if (is.character(formula) && length(formula) == 1) formula <- stats::as.formula(formula, caller)
-  if (!inherits(formula, "formula")) refuse("The first argument must be a formula, as in y ~ .")
-  if (is.matrix(data)) data <- as.data.frame(data)
-  if (is.data.frame(data) && anyDuplicated(names(data))) {
-    refuse("Duplicate column names: ", quoted(unique(names(data)[duplicated(names(data))])), ".")
-  }
-  # subset and weights stay unevaluated, for model.frame to look up among the columns.
-  build <- as.call(c(
-    quote(stats::model.frame), formula = quote(formula), data = quote(data), na.action = quote(na.action),
-    drop.unused.levels = TRUE, unevaluated
-  ))
-  frame <- eval(build, list(
-    formula = model_terms(formula, data, unevaluated$weights), data = data,
-    na.action = checked_na_action(na.action)
-  ), caller)
-  if (!nrow(frame)) refuse("The table has no rows.")
-  list(frame = frame, kept = detach_terms(attr(frame, "terms"), data))
+# The model matrix of every row, and the rest of what Python fits.
+python_request <- function(input, coding, x = encode(input$frame, coding)) {
+  y <- input$frame[[1]]
+  classes <- if (!is.numeric(y)) levels_of(y)
+  list(
+    estimator = input$estimator, x = pack(x), columns = text_list(coding$columns),
+    terms = text_list(coding$labels[coding$term]), y = pack(if (is.numeric(y)) unclass(y) else label_codes(y, classes)),
+    levels = text_list(classes), response = as_utf8(names(input$frame)[1]), design = lapply(input$design, pack),
+    offset_name = input$offset_name, adjust = text_list(coding$labels[input$adjusting]),
+    keep = text_list(coding$labels[input$kept]), options = input$options, index = pack(row_numbers(input$frame))
+  )
 }
 
-fit_frame <- function(estimator, call, frame, kept, options, tests) {
-  terms <- attr(frame, "terms")
-  weights <- stats::model.weights(frame)
-  if (!is.null(weights) && !is.numeric(weights)) refuse("weights must be numbers.")
-  predictors <- as.list(frame)[seq_len(nrow(attr(terms, "factors")))[-1]]
-  screen_predictors(predictors, max(nrow(frame), sum(weights)))
-  xlevels <- lapply(Filter(is_label, predictors), levels_of)
-  contrasts <- contrasts_of(predictors)
-  x <- encode(terms, frame, xlevels, contrasts)
-  labels <- plain_labels(terms, x)
+fit_model <- function(model, input, tests) {
+  weight <- input$used * (input$design$weights %||% 1)
+  coding <- learn_coding(input$frame, replace(weight, !is.finite(weight) | weight < 0, 0))
+  x <- encode(input$frame, coding)
+  coding <- c(coding, plain_labels(model$terms, x))
   attributes(x) <- NULL # in place, which spares pack() a copy
-  y <- read_response(frame[[1]], names(frame)[1])
-  input <- list(
-    estimator = estimator, x = pack(x), columns = labels$columns, column_terms = labels$terms, y = y,
-    response = names(frame)[1], weights = weights, options = options
-  )
-  omitted <- attr(frame, "na.action")
-  fields <- ask_python("fit", python_request(input), length(omitted), tests)
-  new_sdrbinary(fields, function(fit) {
-    classes <- if (is.factor(y)) match(fit$classes, as_utf8(levels(y))) else as.double(fit$classes)
-    list(
-      scores = unpack_matrix(fields$scores, row.names(frame), colnames(fit$loadings)),
-      y = structure(match(unclass(y), classes), levels = fit$classes, class = "factor"),
-      row_weights = weights %||% rep(1, length(y)),
-      call = call, formula = stats::formula(kept$terms), terms = kept$terms, variables = kept$variables,
-      xlevels = xlevels, contrasts = contrasts, na.action = omitted, input = input
-    )
-  })
+  fields <- ask_python("fit", python_request(input, coding, x), pack(which(input$used)), tests)
+  fit <- new_fit(fields)
+  y <- rows_of(input$frame[[1]], input$used)
+  class <- if (is.numeric(y)) match(unclass(y), as.double(fit$classes)) else label_codes(y, fit$classes)
+  rows <- c(fields$scored, list(names = row.names(input$frame)[input$used], class = class, weights = weight[input$used]))
+  fit$scored <- NULL
+  fit$recipe$positional <- coding$columns
+  own <- list(formula = stats::formula(model$terms), coding = coding)
+  list(fit = c(fit, own, model[c("terms", "variables", "prototypes", "offset")]), rows = new_rows_held(rows, fit))
 }
 
 estimator <- function(name) {
   force(name)
-  function(formula, data, subset, weights, na.action, d = NULL, ..., tests = FALSE) {
+  function(formula, data, subset, weights, na.action, d = NULL, ..., offset, cluster, adjust = NULL, keep = NULL,
+           missing = "drop", tests = NULL, rows = TRUE) {
     call <- match.call()
+    if (is.function(call[[1]])) call[[1]] <- as.call(list(quote(`::`), quote(sdrbinary), as.name(name)))
     check_flag(tests, "tests")
-    if ("missing" %in% ...names()) refuse("In R, missing values are handled by na.action.")
-    options <- python_options(with_seed(list(d = d, ...)))
-    data <- if (!missing(data)) data
-    na.action <- if (missing(na.action)) getOption("na.action", stats::na.fail) else na.action
-    unevaluated <- list(
-      subset = if (!missing(subset)) substitute(subset), weights = if (!missing(weights)) substitute(weights)
-    )
-    model <- model_frame(formula, data, unevaluated, na.action, parent.frame())
-    fit_frame(name, call, model$frame, model$kept, options, isTRUE(tests))
+    check_flag(rows, "rows")
+    options <- python_options(with_seed(list(d = d, ..., missing = missing)))
+    if (is.character(formula) && length(formula) == 1) formula <- stats::as.formula(formula, parent.frame())
+    if (!inherits(formula, "formula")) refuse("The first argument must be a formula, as in y ~ .")
+    # These are looked up among the columns.
+    unevaluated <- as.list(substitute(list(subset = subset, weights = weights, cluster = cluster, offset = offset)))[-1]
+    unevaluated <- unevaluated[!c(base::missing(subset), base::missing(weights), base::missing(cluster), base::missing(offset))]
+    model <- model_rows(formula, if (!base::missing(data)) data, adjust, unevaluated)
+    screen_columns(model$rows)
+    if (base::missing(na.action)) na.action <- getOption("na.action", stats::na.fail)
+    input <- c(apply_na_action(model$rows, na.action, identical(missing, "impute")), list(
+      estimator = name, options = options, adjusting = model$adjusting,
+      kept = if (length(keep)) kept_terms(keep, model$terms, model$adjusting),
+      offset_name = model$offset_name
+    ))
+    fitted <- fit_model(model, input, tests)
+    held <- if (!isFALSE(rows)) c(fitted$rows, list(na.action = input[["na.action"]], input = input))
+    structure(c(fitted$fit, list(call = without_data(call)), held), class = "sdrbinary")
   }
 }
 
@@ -81,16 +72,8 @@ pwsvm <- estimator("pwsvm")
 }
 
 ladle <- function(fit, n_boot = NULL, ...) {
-  if (!inherits(fit, "sdrbinary")) refuse("ladle() needs a fit from wopg() or another estimator.")
-  check_record(fit)
-  if (!is.null(fit[["input"]])) {
-    return(new_sdrbinary(ask_about(fit, "ladle", python_options(with_seed(list(n_boot = n_boot, ...))))))
-  }
-  if (is.null(fit$ladle) || !is.null(n_boot) || ...length()) {
-    refuse(
-      "This fit was made in Python and does not hold its predictors, so R cannot resample it. ",
-      "In Python, call fit.ladle().to_rds(path)."
-    )
-  }
-  fit$ladle
+  fit <- current_fit(fit, "ladle")
+  if (is.null(fit[["input"]]) && !is.null(fit$ladle) && is.null(n_boot) && !...length()) return(fit$ladle)
+  options <- python_options(with_seed(list(n_boot = n_boot, ...)))
+  new_ladle(ask_about(fit, "ladle", "ladle()", options, in_python = "fit.ladle().to_rds(path)"))
 }

@@ -1,123 +1,124 @@
-# From a formula and a data frame to a model matrix, by R's conventions.
+# From a formula and a data frame to the rows of the model, by glm's conventions.
 
-# R keeps a variable in the model frame even after `- id` removes it, where its missing values would drop
-# rows and its new levels would stop predictions. The formula is rebuilt from its parts, without parsing.
-model_terms <- function(formula, data, weights) {
-  dot <- if (is.name(weights) && is.data.frame(data)) data[0, names(data) != as.character(weights), drop = FALSE]
-  terms <- stats::terms(formula, data = dot %||% data)
-  if (attr(terms, "response") == 0) refuse("The formula needs a response, as in y ~ .")
-  if (!is.null(attr(terms, "offset"))) refuse("An offset has no meaning in a dimension reduction.")
-  if (!length(attr(terms, "term.labels"))) refuse("The formula has no predictors.")
-  uses <- attr(terms, "factors") > 0
-  if (any(uses[1, ])) refuse("The response is also among the predictors.")
-  if (!all(rowSums(uses)[-1] > 0)) {
-    variables <- as.list(attr(terms, "variables"))[-1]
-    join <- function(parts, by) Reduce(function(left, right) call(by, left, right), parts)
-    formula[[3]] <- join(lapply(seq_len(ncol(uses)), function(k) join(variables[uses[, k]], ":")), "+")
-    terms <- stats::terms(formula)
+# What `weights`, `cluster` or `offset` gives: an expression in the columns, a one-sided formula, or a name.
+option_expression <- function(expression, option, data, home) {
+  if (is.call(expression) && !is_call_to(expression, "~")) return(expression)
+  if (is.name(expression) && as.character(expression) %in% names(data)) return(expression)
+  if (is.name(expression) && !exists(as.character(expression), home)) refuse_absent(expression, option, data)
+  value <- eval(expression, home)
+  if (is.null(value)) return(NULL)
+  if (inherits(value, "formula")) {
+    if (length(value) != 2 || is_call_to(value[[2]], "+") && option == "cluster") refuse(option, " takes one column.")
+    return(value[[2]])
   }
-  # The columns are centred, so a full set of dummies would be collinear.
-  attr(terms, "intercept") <- 1L
-  terms
+  if (!is.character(value) || length(value) != 1) return(expression)
+  refuse_absent(setdiff(value, names(data)), option, data)
+  as.name(value)
 }
 
-# Names a wholly empty column before its rows vanish, and spares a complete table na.omit's copy.
-checked_na_action <- function(na.action) {
-  function(frame) {
-    gaps <- names(frame)[vapply(frame, anyNA, NA)]
-    if (!length(gaps)) return(frame)
-    empty <- gaps[vapply(frame[gaps], function(x) all(is.na(x)), NA)]
-    if (length(empty)) refuse("Every value is missing in ", quoted(empty), ".")
-    if (!is.null(na.action)) frame <- match.fun(na.action)(frame)
-    if (!nrow(frame)) refuse("Every row has a missing value in one of ", quoted(gaps), ".")
-    if (anyNA(frame)) refuse("Missing values remain in ", quoted(gaps), ". Use na.omit or na.exclude.")
-    frame
+# The column of `data` that an option is, as `w` or `table$w`.
+column_named <- function(expression, data, home) {
+  if (is.name(expression)) return(as.character(expression))
+  if (!is_call_to(expression, c("$", "[[")) || !is.list(data)) return(NULL)
+  name <- as.character(expression[[3]])[1]
+  if (identical(data[[name]], eval(expression, data, home))) name
+}
+
+one_per_row <- function(values, option, n_rows, numeric = TRUE) {
+  if (is.null(values)) return(NULL)
+  if (!is.atomic(values) || length(values) != n_rows) {
+    refuse(option, " must have a value for each of the ", counted(n_rows), " rows; it has ", counted(length(values)), ".")
   }
+  if (numeric && !is.numeric(values)) refuse(option, " must be numbers.")
+  if (numeric) as.double(unclass(values)) else cluster_codes(values)
 }
 
-# Text is ordered by code point, as in Python, so the fit does not depend on the locale.
-levels_of <- function(x) if (is.factor(x)) levels(x) else sort(unique(as_utf8(x)), method = "radix")
-
-is_label <- function(x) is.factor(x) || is.character(x)
-
-as_levels <- function(x, known, name) {
-  codes <- if (is.factor(x)) match(as_utf8(levels(x)), as_utf8(known))[x] else match(as_utf8(x), as_utf8(known))
-  check_seen(x, codes, known, name)
-  structure(codes, levels = known, class = "factor")
+# `offset` in predict stands for the `replaceable` part: the argument's, or without one the formula's.
+# That part has no expression if it was given as values.
+offset_parts <- function(of_formula, of_argument) {
+  if (is.null(of_argument)) return(if (length(of_formula)) list(replaceable = joined(of_formula, "+")))
+  Filter(is.language, list(always = joined(of_formula, "+"), replaceable = of_argument))
 }
 
-read_response <- function(y, name) {
-  if (NCOL(y) != 1) {
-    refuse("The response must be one column with two classes. For counts, use a row per class and weights.")
+subset_rows <- function(subset, names) {
+  rows <- if (is.character(subset)) match(subset, names) else seq_along(names)[subset]
+  rows[!is.na(rows)]
+}
+
+# Every row, missing cells and all: `frame`, the `design` columns beside it, and the `variables` that it hides.
+model_rows <- function(formula, data, adjust, unevaluated) {
+  if (is.matrix(data)) data <- as.data.frame(data)
+  if (is.data.frame(data) && anyDuplicated(names(data))) {
+    refuse("Duplicate column names: ", quoted(unique(names(data)[duplicated(names(data))])), ".")
   }
-  if (is.numeric(y)) as.double(y) else as_levels(y, levels_of(y), name)
+  home <- if (is.environment(data)) data else environment(formula)
+  options <- c(weights = "weights", cluster = "cluster", offset = "offset")
+  given <- lapply(options, function(option) option_expression(unevaluated[[option]], option, data, home))
+  taken <- c(unlist(lapply(given, column_named, data, home)), names_in(given$cluster), names_in(given$offset))
+  model <- model_terms(formula, data, adjust, taken)
+  offsets <- c(model$offsets, if (!is.null(given$offset)) list(given$offset))
+  read <- lapply(c(attr(model$terms, "variables"), offsets, list(given$weights, unevaluated$subset)), names_in)
+  scope <- scope_of(unique(unlist(read)), data, home)
+  frame <- stats::model.frame(model$terms, scope, na.action = NULL)
+  n_rows <- nrow(frame)
+  if (is.data.frame(data) && nrow(data) == n_rows) attr(frame, "row.names") <- .row_names_info(data, 0L)
+  design <- list2DF(nrow = n_rows, Filter(Negate(is.null), list(
+    weights = one_per_row(eval(given$weights, scope), "weights", n_rows),
+    cluster = one_per_row(eval(given$cluster, data, home), "cluster", n_rows, numeric = FALSE),
+    offset = Reduce(`+`, lapply(offsets, function(part) one_per_row(eval(part, scope), "offset", n_rows)))
+  )))
+  detached <- detach_model(attr(frame, "terms"), offset_parts(model$offsets, given$offset), scope, n_rows)
+  attr(frame, "terms") <- detached$terms
+  values <- Filter(is.atomic, mget(detached$variables, scope, inherits = TRUE))
+  in_terms <- names(values) %in% names_in(attr(stats::delete.response(detached$terms), "predvars"))
+  rows <- list(frame = frame, design = design, variables = values[in_terms & !names(values) %in% names(frame)])
+  subset <- eval(unevaluated$subset, scope)
+  if (!is.null(subset)) rows <- some_rows(rows, subset_rows(subset, row.names(frame)))
+  if (!nrow(rows$frame)) refuse("The table has no rows.")
+  c(detached, list(
+    rows = rows, adjusting = model$adjusting,
+    offset_name = if (length(offsets)) as_utf8(shortened(deparse1(without_data(joined(offsets, "+"))))),
+    prototypes = lapply(Filter(function(x) is.object(x) || is.matrix(x), values), prototype_of)
+  ))
 }
 
-screen_predictors <- function(predictors, n_observations) {
-  dated <- vapply(predictors, inherits, NA, c("Date", "POSIXt"))
-  if (any(dated)) {
-    refuse(
-      "Column ", quoted(names(predictors)[dated][1]), " holds dates or times, such as ",
-      quoted(format(predictors[dated][[1]][1])), ". Leave it out, or convert it with as.numeric()."
-    )
+some_rows <- function(rows, which) {
+  list(frame = rows_of(rows$frame, which), design = rows_of(rows$design, which), variables = lapply(rows$variables, rows_of, which))
+}
+
+# Marks the rows that `na.action` keeps as `used`. The others go to Python too, which counts and compares them.
+apply_na_action <- function(rows, na.action, impute) {
+  checked <- if (impute) 1 else seq_along(rows$frame)
+  whole <- rows$frame[checked]
+  whole[sprintf("(%s)", names(rows$design))] <- rows$design
+  gaps <- names(whole)[vapply(whole, anyNA, NA)]
+  if (!length(gaps)) return(c(rows, list(used = rep(TRUE, nrow(whole)))))
+  kept <- if (is.null(na.action)) whole else match.fun(na.action)(whole)
+  if (anyNA(kept)) {
+    refuse("Missing values remain in ", quoted(gaps), ". Use na.omit, na.exclude or missing = \"impute\".")
   }
-  suspect <- vapply(predictors, function(x) is_label(x) || is.integer(x) && is.vector(x) && !anyDuplicated(x), NA)
-  columns <- Map(function(x, name) {
-    kind <- if (is.factor(x)) "factor" else typeof(x)
-    list(name = name, kind = kind, values = if (is_label(x)) text_list(levels_of(x)) else pack(x))
-  }, predictors[suspect], as_utf8(names(predictors)[suspect]))
-  if (length(columns)) ask_python("screen", unname(columns), n_observations)
+  used <- row.names(whole) %in% row.names(kept)
+  complete <- stats::complete.cases(whole)
+  if (any(used & !complete)) rows$frame[used, checked] <- kept[checked] # na.action has filled cells in
+  # Python would keep a complete row, and refuse one without its weight.
+  sent <- used | !complete & !is.na(rows$design$weights %||% 1)
+  c(if (all(sent)) rows else some_rows(rows, sent), list(used = used[sent], na.action = attr(kept, "na.action")))
 }
 
-# Ordered factors get dummies too, as in Python, unless the factor carries contrasts of its own.
-contrasts_of <- function(predictors) {
-  coded <- Filter(function(x) is.logical(x) || is_label(x) && length(levels_of(x)) > 1, predictors)
-  lapply(coded, function(x) attr(x, "contrasts") %||% "contr.treatment")
-}
+# How an error names a row: by its name if that is a number.
+row_numbers <- function(frame) if (is.character(attr(frame, "row.names"))) seq_len(nrow(frame)) else attr(frame, "row.names")
 
-# The model matrix without its intercept, with the term of each column.
-encode <- function(terms, frame, xlevels, contrasts) {
-  for (name in names(xlevels)) {
-    labels <- as_levels(frame[[name]], xlevels[[name]], name)
-    # model.matrix refuses a factor of one level, which is only a constant column.
-    frame[[name]] <- if (nlevels(labels) > 1) labels else as.integer(labels) - 1
-  }
-  x <- stats::model.matrix(terms, frame, if (length(contrasts)) contrasts)
-  term <- attr(x, "assign")[-1]
-  x <- x[, -1, drop = FALSE]
-  attr(x, "term") <- term
-  x
-}
-
-# R backticks a name that is not syntactic. Without them, it reads as in the data and as in Python.
-plain_labels <- function(terms, x) {
-  variables <- as.list(attr(terms, "variables"))[-1]
-  labels <- attr(terms, "term.labels")
-  bare <- match(labels, rownames(attr(terms, "factors")))
-  bare[!vapply(variables, is.name, NA)[bare] %in% TRUE] <- NA
-  plain <- labels
-  plain[!is.na(bare)] <- vapply(variables[bare[!is.na(bare)]], as.character, "")
-  term <- attr(x, "term")
-  columns <- paste0(as_utf8(plain)[term], as_utf8(substring(colnames(x), nchar(labels)[term] + 1)))
-  # Pasting makes the level "2" of x look like the column x2, and names must be unique.
-  list(columns = make.unique(ifelse(is.na(bare)[term], colnames(x), columns)), terms = plain[term])
-}
-
-# A terms object drags its whole calling environment into a saved file. Only the constants and local
-# functions that the formula uses are kept; every other variable must come with new data.
-detach_terms <- function(terms, data) {
-  home <- environment(terms)
-  predictors <- attr(stats::delete.response(terms), "predvars")
-  n_rows <- NROW(eval(attr(terms, "variables")[[2]], data, home))
-  variables <- all.vars(predictors)
-  outside <- setdiff(variables, if (is.list(data)) names(data))
-  values <- mget(outside, if (is.environment(data)) data else home, inherits = TRUE, ifnotfound = list(NULL))
-  constants <- Filter(function(value) !is.null(value) && NROW(value) != n_rows, values)
-  called <- setdiff(all.names(predictors), variables)
-  local <- Filter(function(name) {
-    !identical(get0(name, home, "function"), get0(name, globalenv(), "function"))
-  }, called)
-  kept <- c(constants, mget(local, home, "function", ifnotfound = list(NULL), inherits = TRUE))
-  environment(terms) <- if (length(kept)) list2env(kept, parent = globalenv()) else globalenv()
-  list(terms = terms, variables = setdiff(variables, names(constants)))
+# Python's rules refuse identifiers, dates and numbers as text, before R makes their dummies.
+screen_columns <- function(rows) {
+  frame <- rows$frame
+  if (NCOL(frame[[1]]) != 1) refuse("The response must be one column of classes. For counts, use a row per class and weights.")
+  measured <- function(x) is.double(x) && !is.object(x) && is.finite(sum(x)) && any(utils::head(x, 100) %% 1 != 0)
+  suspect <- Filter(function(x) NCOL(x) == 1 && !is.complex(x) && !measured(x), as.list(frame)[-1])
+  if (!length(suspect)) return()
+  sent <- c(as.list(frame)[1], suspect)
+  columns <- Map(function(flat, name) {
+    list(name = name, kind = flat[[1]], values = pack(flat[[2]]), levels = text_list(flat[[3]]))
+  }, lapply(sent, flatten_column), as_utf8(names(sent)))
+  weights <- rows$design$weights
+  ask_python("screen_columns", unname(columns), if (!is.null(weights)) pack(weights), pack(row_numbers(frame)))
 }

@@ -1,143 +1,165 @@
-# Base graphics. Labels are character strings, never plotmath, so users' names stay text.
+# The plots of a fit, which show what Python's do. Here are those of the directions and of the choices.
 
-# Blue and vermilion of Okabe and Ito, which stay apart under colour blindness.
-class_colours <- c("#0072B2", "#D55E00")
-class_symbols <- c(1, 17)
-most_points <- 20000
+most_points <- 4000
 
-# The user's arguments override ours.
-draw <- function(defaults, ...) do.call(graphics::plot, utils::modifyList(defaults, list(...)), quote = TRUE)
-
-class_legend <- function(fit, ...) {
-  graphics::legend("topright", fit$classes, title = fit$response, col = class_colours, bg = "#FFFFFFCC", ...)
-}
-
-legend_above <- function(...) graphics::legend("bottom", ..., horiz = TRUE, inset = 1, xpd = TRUE, bty = "n")
-
-# Evenly spaced rows of each class, the rarer class last so that it is drawn on top.
+# Evenly spaced rows of each class: the rarest classes whole, and the others in equal numbers.
 rows_drawn <- function(fit) {
-  rows <- split(which(fit$row_weights > 0), fit$y[fit$row_weights > 0])
-  thinned <- lapply(rows, function(r) r[round(seq(1, length(r), length.out = min(length(r), most_points / 2)))])
-  unlist(thinned[order(-lengths(rows))], use.names = FALSE)
+  rows <- split(which(held(fit, "row_weights") > 0), fit$y[fit$row_weights > 0])
+  sizes <- sort(lengths(rows))
+  most <- max((most_points - cumsum(sizes) + sizes) %/% rev(seq_along(sizes)))
+  lapply(rows, function(r) r[round(seq(1, length(r), length.out = min(length(r), most)))])
 }
 
-draw_rows <- function(fit, x, y, defaults, ...) {
+# `behind` draws between the axes and the points.
+plot_scatter <- function(fit, ..., limits = NULL, more = NULL, remarks = NULL, behind = function() NULL) {
   rows <- rows_drawn(fit)
-  class <- as.integer(fit$y[rows])
-  colours <- grDevices::adjustcolor(class_colours, if (length(rows) > 2000) 0.4 else 0.8)
-  points <- list(x = x[rows], y = y[rows], col = colours[class], pch = class_symbols[class], cex = 0.7)
-  draw(c(points, defaults), ...)
-  class_legend(fit, pch = class_symbols)
+  key <- without(class_series(fit), "lty")
+  totals <- tabulate(fit$y[fit$row_weights > 0], nrow(key))
+  thinned <- lengths(rows) < totals
+  key$legend[thinned] <- paste0(key$legend, " (", counted(lengths(rows)), " of ", counted(totals), " shown)")[thinned]
+  shown <- unlist(rows, use.names = FALSE)
+  limits <- limits %||% fit$scores[shown, ]
+  xlab <- remark("Direction 1", if (fit$d > 2) paste("2 of", fit$d, "directions shown"))
+  labels <- list(xlab = xlab, ylab = "Direction 2", sub = paste(remarks, collapse = "; "), cex.sub = 0.8)
+  open_plot(limits[, 1], limits[, 2], rbind(key, more), labels, ...)
+  behind()
+  many <- length(shown) > 1000
+  weight <- fit$row_weights[shown]
+  size <- (if (many) 0.45 else 0.7) * sqrt(pmin(pmax(weight / stats::median(weight), 0.25), 9))
+  class <- as.integer(fit$y[shown])
+  colours <- pale(key$col, if (many) 0.55 else 0.9)
+  graphics::points(fit$scores[shown, 1:2], col = colours[class], pch = key$pch[class], cex = size)
 }
 
-plot_nothing <- function(text) {
-  graphics::plot.new()
-  graphics::text(0.5, 0.5, text)
+score_histograms <- function(fit) {
+  weight <- counted_weights(fit)
+  scores <- fit$scores[weight > 0, 1]
+  edges <- seq(min(scores), max(scores), length.out = 1 + floor(min(max(sqrt(sum(weight)), 10), 60)))
+  bin <- factor(findInterval(scores, edges, all.inside = TRUE), seq_along(edges[-1]))
+  mass <- tapply(weight[weight > 0], list(bin, fit$y[weight > 0]), sum, default = 0)
+  list(edges = edges, density = unname(proportions(mass, 2)) / diff(edges))
 }
 
 plot_scores <- function(fit, ...) {
-  scores <- fit$scores
-  if (fit$d > 1) return(draw_rows(fit, scores[, 1], scores[, 2], list(xlab = "Direction 1", ylab = "Direction 2"), ...))
-  curves <- lapply(fit$classes, function(class) {
-    rows <- which(fit$y == class & fit$row_weights > 0)
-    weights <- fit$row_weights[rows]
-    width <- stats::bw.nrd0(rep_len(scores[rows, 1], max(2, length(rows))))
-    stats::density(scores[rows, 1], bw = width, weights = weights / sum(weights))
-  })
-  span <- function(axis) range(unlist(lapply(curves, `[[`, axis)))
-  draw(list(x = span("x"), y = span("y"), type = "n", xlab = "Direction 1", ylab = "Density"), ...)
-  for (k in 1:2) graphics::lines(curves[[k]], col = class_colours[k], lty = k, lwd = 2)
-  class_legend(fit, lty = 1:2, lwd = 2)
-}
-
-# Directions past the second are held at their mean, zero.
-plot_link <- function(fit, ...) {
-  axis <- function(k) seq(min(fit$scores[, k]), max(fit$scores[, k]), length.out = 100)
-  if (fit$d == 1) {
-    labels <- list(xlab = "Direction 1", ylab = paste("Probability of", fit$classes[2]), ylim = c(0, 1.25), yaxp = c(0, 1, 5))
-    draw_rows(fit, fit$scores[, 1], as.integer(fit$y) - 1, labels, ...)
-    return(graphics::lines(axis(1), link_probability(fit$link, cbind(axis(1))), lwd = 2))
+  if (fit$d > 1) return(plot_scatter(fit, ...))
+  shown <- score_histograms(fit)
+  key <- without(class_series(fit), "pch")
+  open_plot(shown$edges, c(0, shown$density), key, list(xlab = "Direction 1", ylab = "Density within the class"), ...)
+  for (k in seq_len(nrow(key))) {
+    steps <- list(x = rep(shown$edges, each = 2), y = c(0, rep(shown$density[, k], each = 2), 0))
+    graphics::polygon(steps, col = pale(key$col[k], 0.2), border = key$col[k], lty = key$lty[k], lwd = 1.3)
   }
-  plot_scores(fit, ...)
-  grid <- cbind(as.matrix(expand.grid(axis(1), axis(2))), matrix(0, 100^2, fit$d - 2))
-  surface <- matrix(link_probability(fit$link, grid), 100)
-  graphics::contour(axis(1), axis(2), surface, levels = c(0.1, 0.5, 0.9), lty = c(2, 1, 2), labcex = 0.8, add = TRUE)
 }
 
 plot_loadings <- function(fit, ...) {
   shown <- rev(rows_shown(fit$loadings, 30))
   directions <- seq_len(min(fit$d, 4))
-  loadings <- fit$loadings[shown, directions, drop = FALSE]
-  margin <- if (is.null(fit$inference)) 0 else stats::qnorm(0.975) * (fit$inference$se * fit$scale)[shown, directions]
+  cut <- function(values) matrix(values, ncol = fit$d)[shown, directions, drop = FALSE]
+  used <- rowSums(fit$loadings != 0)[shown] > 0
+  loadings <- cut(fit$loadings)
+  loadings[!used, ] <- NA
+  # Python would run a bootstrap here, which a saved fit cannot.
+  inference <- fit$inference %||% if (!is.null(fit[["input"]]) && !is.null(python$session)) inference_of(fit)
+  limits <- coefficient_limits(fit, inference$se %||% (NA * fit$coefficients), 0.95) * fit$scale
   height <- row(loadings) - 0.6 * (col(loadings) - mean(directions)) / length(directions)
-  colours <- c(class_colours, "#009E73", "#CC79A7")[directions]
-  names_width <- max(graphics::strwidth(rownames(loadings), "inches"))
-  old <- graphics::par(mai = replace(graphics::par("mai"), 2, min(names_width + 0.4, graphics::par("fin")[1] / 2)))
+  key <- without(series(paste("Direction", directions)), "lty")
+  names <- shortened(rownames(fit$loadings)[shown])
+  room <- min(max(graphics::strwidth(names, "inches")) + 0.4, graphics::par("fin")[1] / 2)
+  old <- graphics::par(mai = replace(graphics::par("mai"), 2, room))
   on.exit(graphics::par(old))
-  draw(list(
-    x = c(loadings), y = c(height), col = colours[col(loadings)], pch = 14 + c(col(loadings)), yaxt = "n", ylab = "",
-    xlim = range(0, loadings - margin, loadings + margin, finite = TRUE),
-    xlab = if (is.null(fit$inference)) "Loading" else "Loading, with its 95% interval"
-  ), ...)
-  graphics::abline(v = 0, col = "grey")
-  graphics::segments(loadings - margin, height, loadings + margin, height, col = colours[col(loadings)])
-  graphics::axis(2, seq_along(shown), rownames(loadings), las = 1)
-  legend_above(colnames(loadings), col = colours, pch = 14 + directions)
+  xlab <- remark(if (is.null(inference)) "Loading" else "Loading, with 95% interval", c(
+    if (length(shown) < nrow(fit$loadings)) paste("the", length(shown), "largest of", counted(nrow(fit$loadings))),
+    if (fit$d > 4) paste("4 of", fit$d, "directions")
+  ))
+  span <- range(0, loadings, cut(limits[, 1]), cut(limits[, 2]), finite = TRUE)
+  open_plot(span, c(0.5, length(shown) + 0.5), key, list(xlab = xlab, ylab = ""), ...)
+  graphics::segments(0, 0.5, 0, length(shown) + 0.5, grey)
+  graphics::segments(cut(limits[, 1]), height, cut(limits[, 2]), height, col = key$col[col(loadings)])
+  graphics::points(c(loadings), c(height), col = key$col[col(loadings)], pch = key$pch[col(loadings)])
+  if (!all(used)) graphics::text(0, which(!used), "dropped", pos = if (sum(span) > 0) 4 else 2, col = grey, cex = 0.8, font = 3)
+  graphics::axis(2, seq_along(shown), names, las = 1, gap.axis = -1)
 }
 
-# A curve over whole numbers, with the chosen one marked.
-plot_choice <- function(k, values, chosen, labels, ...) {
-  draw(c(list(x = k, y = values, type = "b", pch = 19, xaxt = "n"), labels), ...)
-  graphics::axis(1, k)
-  graphics::abline(v = chosen, lty = 2, col = class_colours[2])
+plot_transforms <- function(fit, ...) {
+  curves <- fit$transforms
+  if (!length(curves)) return(plot_message("This fit is linear in its predictors: see marginals = \"monotone\"."))
+  key <- series(shortened(vapply(curves, `[[`, "", "name"), 20))
+  most_bent <- if (length(curves) < length(fit$risk$curves)) paste("the", length(curves), "most bent of", length(fit$risk$curves))
+  labels <- list(xlab = "Predictor, in standard deviations from its mean", ylab = "Its transform", sub = remark("", most_bent))
+  open_plot(unlist(lapply(curves, `[[`, "knots")), unlist(lapply(curves, `[[`, "values")), key, labels, ...)
+  for (k in seq_along(curves)) draw_series(curves[[k]]$knots, curves[[k]]$values, key[k, ], cex = 0.6)
 }
+
+# Curves over the whole numbers `k`, one for each column of `values`, with the choice marked.
+plot_choice <- function(k, values, key, choice, labels, ...) {
+  values <- as.matrix(values)
+  entries <- rbind(key[nzchar(key$legend), ], choice_entry(names(choice)))
+  open_plot(c(k, choice), c(0, values), entries, c(labels, xaxt = "n"), ...)
+  graphics::axis(1, k)
+  mark_choice(choice, max(values))
+  for (j in seq_len(ncol(values))) draw_series(k, values[, j], key[j, ])
+}
+
+one_curve <- entry("", series_colours[1], 19, 1)
 
 plot_scree <- function(fit, ...) {
-  values <- utils::head(fit$eigenvalues, max(20, fit$d + 1))
-  plot_choice(seq_along(values), values, fit$d, list(xlab = "k", ylab = "Eigenvalue"), ...)
-}
-
-plot_cv <- function(fit, ...) {
-  curve <- fit$tuning %||% refuse("This fit has no cross-validation curve.")
-  low <- curve$cost - curve$se
-  high <- curve$cost + curve$se
-  draw(list(
-    x = curve$lambda, y = curve$cost, type = "b", pch = 19, log = "x", ylim = range(low, high, curve$cost, finite = TRUE),
-    xlab = "Penalty lambda", ylab = "Cross-validated cost"
-  ), ...)
-  graphics::segments(curve$lambda, low, curve$lambda, high)
-  graphics::abline(v = fit$lambda, lty = 2, col = class_colours[2])
+  values <- utils::head(fit$eigenvalues, max(20, fit$d + 2))
+  first <- if (length(values) < length(fit$eigenvalues)) paste("first", length(values), "of", counted(length(fit$eigenvalues)))
+  labels <- list(xlab = remark("Direction", first), ylab = "Eigenvalue of the working matrix")
+  plot_choice(seq_along(values), values, one_curve, stats::setNames(fit$d + 0.5, paste("cut at d =", fit$d)), labels, ...)
 }
 
 plot_dimension <- function(fit, ...) {
-  if (is.null(fit$evidence)) return(plot_ladle(fit, ...))
-  labels <- list(xlab = "Dimension d", ylab = "Log evidence, relative to d = 0")
-  plot_choice(fit$evidence$d, fit$evidence$evidence, fit$d, labels, ...)
+  shown <- fit$evidence
+  if (is.null(shown)) return(plot_ladle(fit, ...))
+  choice <- stats::setNames(fit$d, paste0(if (fit$d_rule == "given") "given" else "chosen", ": d = ", fit$d))
+  plot_choice(shown$d, shown$evidence, one_curve, choice, list(xlab = "Dimension d", ylab = "Log evidence, relative to d = 0"), ...)
+  graphics::text(shown$d, shown$evidence, fixed(shown$evidence, 1), pos = 3, cex = 0.8, xpd = TRUE)
 }
 
-plot_ladle <- function(fit, ...) plot.sdrbinary_ladle(fit$ladle %||% ladle(fit), ...)
+plot_cv <- function(fit, ...) {
+  curves <- fit$tunings
+  if (!length(curves)) return(plot_message("This fit has no cross-validation curve: nothing in it was tuned that way."))
+  part <- function(name) unlist(lapply(curves, `[[`, name))
+  chosen <- paste("lambda =", signif(part("chosen"), 3))
+  alone <- length(curves) == 1
+  key <- series(if (alone) "mean +/- 1 s.e." else paste0(shortened(fit$classes, 20), ": ", chosen))
+  span <- c(part("cost"), part("cost") - part("se"), part("cost") + part("se"))
+  labels <- list(xlab = "Penalty lambda", ylab = "Cross-validated misclassification cost", log = "x")
+  open_plot(part("lambda"), span, rbind(key, if (alone) choice_entry(paste("chosen:", chosen))), labels, ...)
+  if (alone) mark_choice(part("chosen"), max(span, na.rm = TRUE))
+  for (k in seq_along(curves)) {
+    curve <- curves[[k]]
+    graphics::segments(curve$lambda, curve$cost - curve$se, curve$lambda, curve$cost + curve$se, key$col[k])
+    draw_series(curve$lambda, curve$cost, key[k, ])
+  }
+}
 
-plot.sdrbinary <- function(x, kind = c("scores", "link", "loadings", "scree", "cv", "dimension", "ladle"), ...) {
-  check_record(x)
+plot_ladle <- function(fit, ...) plot.sdrbinary_ladle(fit$ladle %||% ladle(fit, random_state = fit$input$options$random_state), ...)
+
+plot.sdrbinary <- function(x, kind = c("scores", "link", "loadings", "effect", "transforms", "scree", "cv", "dimension", "ladle"),
+                           ..., term = NULL) {
+  fit <- current(x)
   kind <- match.arg(kind)
-  if (x$d == 0 && kind %in% c("scores", "link", "loadings")) {
-    plot_nothing("d = 0: there is no direction to draw")
+  if ((kind == "effect") == is.null(term)) {
+    refuse("plot(fit, \"effect\") needs the name of a variable as term, and no other kind takes one.")
+  }
+  if (fit$d == 0 && kind %in% c("scores", "link", "loadings")) {
+    plot_message("d = 0: there is no direction to show.")
   } else {
     switch(kind,
-      scores = plot_scores, link = plot_link, loadings = plot_loadings, scree = plot_scree, cv = plot_cv,
-      dimension = plot_dimension, ladle = plot_ladle
-    )(x, ...)
+      scores = plot_scores(fit, ...), link = plot_link(fit, ...), loadings = plot_loadings(fit, ...),
+      effect = plot_effect(fit, term, ...), transforms = plot_transforms(fit, ...), scree = plot_scree(fit, ...),
+      cv = plot_cv(fit, ...), dimension = plot_dimension(fit, ...), ladle = plot_ladle(fit, ...)
+    )
   }
   invisible(x)
 }
 
 plot.sdrbinary_ladle <- function(x, ...) {
-  check_record(x)
-  table <- x$table
-  labels <- list(xlab = "Dimension k", ylab = "Ladle", ylim = c(0, max(table$ladle)))
-  plot_choice(table$k, table$ladle, x$d, labels, ...)
-  colours <- c("black", class_colours[1], "#009E73")
-  graphics::matlines(table$k, table[c("f", "phi")], col = colours[-1], lty = 3:4)
-  legend_above(c("f + phi", "f", "phi"), col = colours, lty = c(1, 3, 4))
+  table <- utils::head(current(x)$table, max(20, x$d + 2))
+  key <- entry(c("f + phi", "f: eigenvector variation", "phi: next eigenvalue"), series_colours[1:3], c(19, 17, 15), c(1, 3, 3))
+  choice <- stats::setNames(x$d, paste("minimum at d =", x$d))
+  plot_choice(table$k, table[c("ladle", "f", "phi")], key, choice, list(xlab = "Dimension k", ylab = "Ladle"), ...)
   invisible(x)
 }

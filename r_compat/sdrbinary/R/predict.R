@@ -1,106 +1,104 @@
-# Scores and probabilities, in plain R.
+# Scores, risks and their intervals, in plain R.
 
-# The link of refine/link.py: a linear part, plus products of Hermite polynomials in softly clipped scores.
-block_probability <- function(link, scores) {
-  u <- crossprod(t(scores) - link$centre, link$whitening)
-  clipped <- u * (link$gain / sqrt(1 + rowSums(u^2) / link$clip_radius^2))
-  hermite <- lapply(seq_len(ncol(u)), function(k) {
-    values <- list(1, clipped[, k])
-    for (j in seq_len(max(link$powers, 1) - 1)) { # the recurrence of He_j / sqrt(j!)
-      values[[j + 2]] <- (clipped[, k] * values[[j + 1]] - sqrt(j) * values[[j]]) / sqrt(j + 1)
+# The standardised covariates of rows whose model matrix is `x`. The columns that are not used are zero.
+covariates_of <- function(fit, x, offset) {
+  incomplete <- is.na(rowSums(x) + offset)
+  infinite <- which(is.infinite(cbind(x, offset)), arr.ind = TRUE)
+  if (length(infinite)) {
+    refuse("Column ", quoted(c(colnames(x), "offset")[infinite[1, 2]]), " is infinite in row ", infinite[1, 1], ".")
+  }
+  centre <- c(fit$center, fit$adjusting$center)
+  scale <- c(fit$scale, fit$adjusting$scale)
+  standard <- matrix(0, nrow(x), length(centre))
+  read <- attr(x, "position")
+  standard[!incomplete, read] <- t((t(x[!incomplete, , drop = FALSE]) - centre[read]) / scale[read])
+  covariates <- list(
+    x = standard[, fit$risk$columns, drop = FALSE], adjust = standard[, -seq_along(fit$center), drop = FALSE],
+    offset = matrix(replace(rep_len(offset, nrow(x)), incomplete, 0))
+  )
+  list(covariates = covariates, incomplete = incomplete, names = rownames(x))
+}
+
+# `compute` takes covariates, and gives a matrix with a row for each.
+for_rows <- function(rows, compute, columns) {
+  values <- compute(rows$covariates)
+  values[rows$incomplete, ] <- NA
+  `dimnames<-`(values, list(rows$names, columns))
+}
+
+scores_of <- function(fit, rows) {
+  loadings <- fit$loadings[fit$risk$columns, , drop = FALSE]
+  for_rows(rows, function(covariates) along_curves(covariates$x, fit$risk$curves) %*% loadings, colnames(loadings))
+}
+
+# A part of what the fit holds about its own rows.
+held <- function(fit, part) {
+  fit[[part]] %||% refuse("This fit was saved without its rows (rows = FALSE), so it can only score newdata.")
+}
+
+# The errors of the logit of each class's risk, or of its log odds against the first.
+errors_of <- function(fit, rows, against_first) {
+  if (is.null(fit$risk$errors)) refuse_without_likelihood(fit, "A standard error of a risk")
+  columns <- if (against_first) -1 else TRUE
+  if (is.null(rows) && is.null(fit[["input"]])) {
+    if (against_first && length(fit$classes) > 2) {
+      refuse("This fit does not hold its predictors, so errors of its log odds need newdata.")
     }
-    values
-  })
-  features <- cbind(u, matrix(1, nrow(u), nrow(link$powers)))
-  for (i in seq_len(nrow(link$powers))) {
-    features[, ncol(u) + i] <- Reduce(`*`, Map(`[[`, hermite, link$powers[i, ] + 1), rep(1, nrow(u)))
+    return(held(fit, "logit_errors")[, columns, drop = FALSE])
   }
-  logit <- as.vector(features %*% link$coefficients) / sqrt(1 + rowSums((features %*% link$doubt)^2))
-  pmin(pmax(stats::plogis(logit), 1e-12), 1 - 1e-12)
+  compute <- function(covariates) logit_errors(fit$risk, covariates, against_first)
+  for_rows(rows %||% own_rows(fit), compute, fit$classes[columns])
 }
 
-# In blocks, since a row has up to 180 features.
-link_probability <- function(link, scores, size = 10000) {
-  probability <- numeric(nrow(scores))
-  for (first in seq(1, by = size, length.out = ceiling(nrow(scores) / size))) {
-    rows <- first:min(first + size - 1, nrow(scores))
-    probability[rows] <- block_probability(link, scores[rows, , drop = FALSE])
+# A list of matrices: `fit`, and with `uncertain` also `se.fit`, `lwr` and `upr`. Two classes give one column.
+predictions <- function(fit, rows, type, uncertain, level) {
+  risks <- if (is.null(rows)) held(fit, "risks") else for_rows(rows, function(part) risks_of(fit$risk, part), fit$classes)
+  on_link <- type == "link"
+  parts <- list(fit = if (on_link) log(risks[, -1, drop = FALSE] / risks[, 1]) else risks)
+  if (uncertain) {
+    errors <- errors_of(fit, rows, on_link)
+    centre <- if (on_link) parts$fit else stats::qlogis(risks)
+    back <- if (on_link) identity else stats::plogis
+    margin <- critical_value(level, fit$df) * errors
+    parts$se.fit <- if (on_link) errors else errors * risks * (1 - risks)
+    parts$lwr <- replace(centre, TRUE, back(centre - margin))
+    parts$upr <- replace(centre, TRUE, back(centre + margin))
   }
-  probability
+  if (length(fit$classes) == 2) lapply(parts, function(part) part[, ncol(part), drop = FALSE]) else parts
 }
 
-check_columns <- function(absent, used, data) {
-  if (length(absent)) refuse("The new data lack ", quoted(absent), ".")
-  repeated <- intersect(used, names(data)[duplicated(names(data))])
-  if (length(repeated)) refuse("Duplicate column names: ", quoted(repeated), ".")
-}
+# One column as a vector with names, whatever its length.
+simplified <- function(values) if (ncol(values) == 1) stats::setNames(c(values), rownames(values)) else values
 
-terms_matrix <- function(fit, data) {
-  # Without this check, model.frame would quietly take a variable of the same name from the workspace.
-  check_columns(setdiff(fit$variables, names(data)), fit$variables, data)
-  terms <- stats::delete.response(fit$terms)
-  frame <- stats::model.frame(terms, data, na.action = stats::na.pass)
-  classes <- attr(terms, "dataClasses")
-  for (name in setdiff(names(frame), names(fit$xlevels))) {
-    if (classes[[name]] == "numeric") frame[[name]] <- as_numbers(frame[[name]], name)
-    if (classes[[name]] == "logical") frame[[name]] <- as_levels(frame[[name]], c("FALSE", "TRUE"), name)
-  }
-  x <- encode(terms, frame, fit$xlevels, fit$contrasts)
-  if (ncol(x) != length(fit$center)) {
-    refuse("The new data give ", ncol(x), " columns, but the fit has ", length(fit$center), ".")
-  }
-  x
-}
-
-new_matrix <- function(fit, newdata) {
-  columns <- names(fit$center)
-  if (is.matrix(newdata) && is.numeric(newdata)) {
-    if (is.null(colnames(newdata))) {
-      if (ncol(newdata) == length(columns)) return(newdata)
-      refuse("A matrix without column names must have ", length(columns), " columns; got ", ncol(newdata), ".")
-    }
-    position <- match(columns, as_utf8(colnames(newdata)))
-    if (!anyNA(position) && !anyDuplicated(colnames(newdata))) return(newdata[, position, drop = FALSE])
-  }
-  if (is.matrix(newdata)) newdata <- as.data.frame(newdata)
-  if (!is.data.frame(newdata)) refuse("newdata must be a data frame, a list or a matrix.")
-  if (is.null(fit[["recipe"]])) return(terms_matrix(fit, newdata))
-  position <- match(columns, as_utf8(names(newdata)))
-  if (anyNA(position) || !all(vapply(newdata[position], is.numeric, NA))) {
-    return(recipe_matrix(fit$recipe, newdata))
-  }
-  check_columns(NULL, names(newdata)[position], newdata)
-  as.matrix(newdata[position])
-}
-
-predict.sdrbinary <- function(object, newdata = NULL, type = c("scores", "response"), ...) {
-  check_record(object)
+predict.sdrbinary <- function(object, newdata = NULL, type = c("scores", "response", "link", "class"),
+                              se.fit = FALSE, interval = c("none", "confidence"), level = 0.95, offset = NULL, ...) {
+  fit <- current(object)
   refuse_extra(...)
+  check_flag(se.fit, "se.fit")
   type <- match.arg(type)
-  scores <- object$scores
-  incomplete <- FALSE
-  if (!is.null(newdata)) {
-    if (is.list(newdata) && !is.data.frame(newdata)) {
-      newdata <- data.frame(lapply(newdata, I), check.names = FALSE)
-    }
-    x <- new_matrix(object, newdata)
-    infinite <- which(is.infinite(x), arr.ind = TRUE)
-    if (length(infinite)) {
-      refuse("Column ", quoted(names(object$center)[infinite[1, 2]]), " is infinite in row ", infinite[1, 1], ".")
-    }
-    incomplete <- is.na(rowSums(x))
-    scores <- crossprod(t(x) - object$center, object$coefficients)
-    scores[incomplete, ] <- NA
-    rownames(scores) <- rownames(newdata)
+  limits <- match.arg(interval) == "confidence"
+  if ((isTRUE(se.fit) || limits) && type %in% c("scores", "class")) {
+    refuse("se.fit and interval need type = \"response\" or type = \"link\".")
   }
-  value <- scores
-  if (type == "response") {
-    value <- stats::setNames(link_probability(object$link, scores), rownames(scores))
-    value[which(incomplete)] <- NA
+  if (is.null(newdata) && !is.null(offset)) refuse("offset is that of the rows of newdata, which is not given.")
+  rows <- if (!is.null(newdata)) new_rows(fit, newdata, offset, type != "scores")
+  padded <- function(values) if (is.null(newdata)) stats::napredict(fit[["na.action"]], values) else values
+  if (type == "scores") return(padded(if (is.null(rows)) held(fit, "scores") else scores_of(fit, rows)))
+  parts <- lapply(predictions(fit, rows, type, isTRUE(se.fit) || limits, level), padded)
+  if (type == "class") {
+    likeliest <- if (ncol(parts$fit) == 1) 1 + (parts$fit > 0.5) else max.col(parts$fit, "first")
+    return(structure(as.integer(likeliest), levels = fit$classes, names = rownames(parts$fit), class = "factor"))
   }
-  if (is.null(newdata)) stats::napredict(object[["na.action"]], value) else value
+  value <- simplified(parts$fit)
+  if (limits) {
+    columns <- c("fit", "lwr", "upr")
+    axes <- if (is.matrix(value)) 1:2 else 1
+    value <- array(unlist(parts[columns], use.names = FALSE), c(dim(parts$fit)[axes], 3), c(dimnames(parts$fit)[axes], list(columns)))
+  }
+  if (isTRUE(se.fit)) list(fit = value, se.fit = simplified(parts$se.fit), df = fit$df, residual.scale = 1) else value
 }
 
-fitted.sdrbinary <- function(object, type = c("response", "scores"), ...) {
-  predict.sdrbinary(object, type = match.arg(type), ...)
+fitted.sdrbinary <- function(object, type = c("response", "scores", "link"), ...) {
+  refuse_extra(...)
+  predict.sdrbinary(object, type = match.arg(type))
 }

@@ -2,6 +2,8 @@
 
 fixed <- function(values, digits) formatC(round(values, digits) + 0, digits = digits, format = "f")
 
+counted <- function(number) formatC(number, format = "d", big.mark = ",")
+
 print_heading <- function(x) {
   cat(x$estimator, "\n", sep = "")
   call <- x[["call"]]
@@ -9,103 +11,102 @@ print_heading <- function(x) {
   if (!is.null(x[["python_formula"]])) cat("Python formula: ", encodeString(x$python_formula), "\n", sep = "")
 }
 
-# Past max_rows columns, those with the largest loadings.
-rows_shown <- function(loadings, max_rows) {
-  size <- rowSums(loadings^2)
+# Past max_rows columns, those of the largest `size` that is not zero.
+rows_shown <- function(loadings, max_rows, size = rowSums(loadings^2)) {
   if (length(size) <= max_rows) return(seq_along(size))
   sort(utils::head(order(-size), min(max_rows, sum(size > 0))))
 }
 
-print_loadings <- function(x, digits, max_rows, inference = NULL) {
-  if (x$d == 0) return(invisible())
+# A term's test stands beside its first column.
+test_cells <- function(tests, terms) {
+  tests <- tests[match(terms, rownames(tests)), , drop = FALSE]
+  cells <- cbind(
+    statistic = fixed(tests[, 1], 2), df = formatC(tests[, 2], digits = 3, format = "g", width = 1),
+    "p-value" = ifelse(tests[, 3] < 0.001, "<0.001", fixed(tests[, 3], 3))
+  )
+  cells[duplicated(terms) | tests[, 2] == 0 | is.na(tests[, 3]), ] <- ""
+  cells
+}
+
+print_loadings <- function(x, digits, max_rows, directions = seq_len(x$d), inference = NULL) {
   used <- rowSums(x$loadings != 0) > 0
-  cells <- NULL
-  for (k in colnames(x$loadings)) {
-    cells <- cbind(cells, matrix(ifelse(used, fixed(x$loadings[, k], digits), "."), dimnames = list(NULL, k)))
-    if (!is.null(inference)) {
-      cells <- cbind(cells, "(s.e.)" = ifelse(used, paste0("(", fixed(inference$se[, k] * x$scale, digits), ")"), ""))
-    }
+  cells <- matrix("", length(used), 0, dimnames = list(rownames(x$loadings), NULL))
+  for (k in directions) {
+    loadings <- ifelse(used, fixed(x$loadings[, k], digits), if (k == 1) "dropped" else "")
+    se <- inference$se[, k] * x$scale
+    errors <- if (length(se)) ifelse(is.na(se), "", paste0("(", fixed(se, digits), ")"))
+    cells <- cbind(cells, matrix(loadings, dimnames = list(NULL, colnames(x$loadings)[k])), "(s.e.)" = errors)
   }
-  shown <- rows_shown(x$loadings, max_rows)
-  cells <- cells[shown, , drop = FALSE]
-  if (!is.null(inference$tests)) {
-    terms <- x$column_terms[shown]
-    tests <- inference$tests[match(terms, rownames(inference$tests)), , drop = FALSE]
-    text <- cbind(
-      statistic = fixed(tests[, 1], 2), df = format(signif(tests[, 2], 3), drop0trailing = TRUE),
-      "p-value" = ifelse(tests[, 3] < 0.001, "<0.001", fixed(tests[, 3], 3))
-    )
-    text[duplicated(terms) | tests[, 2] == 0, ] <- ""
-    cells <- cbind(cells, text)
-  }
-  rownames(cells) <- rownames(x$loadings)[shown]
-  scale <- if (x$standardize) "standardised predictors" else "the predictors' own units"
-  cat("\nLoadings, for ", scale, if (!all(used[shown])) " (a dot marks one that is not used)", ":\n", sep = "")
-  print(cells, quote = FALSE, right = TRUE)
+  tests <- inference$tests
+  size <- if (x$d == 0) 2 - tests[match(x$column_terms, rownames(tests)), "p.value"] else rowSums(x$loadings^2)
+  shown <- rows_shown(x$loadings, max_rows, size)
+  cells <- cbind(cells[shown, , drop = FALSE], if (!is.null(tests)) test_cells(tests, x$column_terms[shown]))
+  print(cells, quote = FALSE, right = TRUE, print.gap = 2)
   if (length(shown) < length(used)) {
     cat("Shown are ", length(shown), " of ", length(used), " columns; max_rows = Inf shows all.\n", sep = "")
   }
 }
 
 print_notes <- function(notes) {
-  if (length(notes)) cat("", strwrap(paste0("[", seq_along(notes), "] ", encodeString(notes)), exdent = 4), sep = "\n")
+  if (length(notes)) cat("", strwrap(paste0("[", seq_along(notes), "] ", encodeString(notes)), 78, exdent = 4), sep = "\n")
 }
 
 print.sdrbinary <- function(x, digits = 3, max_rows = 30, ...) {
-  check_record(x)
-  print_heading(x)
-  cat(
-    "d = ", x$d, " from ", format(x$nobs, big.mark = ","), " rows; the event is ",
-    encodeString(x$response), " = ", encodeString(x$classes[2]), "\n",
-    sep = ""
-  )
-  print_loadings(x, digits, max_rows)
-  print_notes(x$notes)
+  fit <- current(x)
+  print_heading(fit)
+  outcome <- if (length(fit$classes) == 2) {
+    paste0("the event is ", fit$response, " = ", fit$classes[2])
+  } else {
+    paste(fit$response, "has", length(fit$classes), "classes")
+  }
+  cat("d = ", fit$d, " from ", counted(fit$nobs), " rows; ", encodeString(outcome), "\n", sep = "")
+  if (fit$d > 0) {
+    cat("\nLoadings, for ", if (fit$standardize) "standardised predictors" else "the predictors' own units", ":\n", sep = "")
+    print_loadings(fit, digits, max_rows)
+  }
+  print_notes(fit$notes)
   invisible(x)
 }
 
 summary.sdrbinary <- function(object, tests = NULL, ...) {
-  check_record(object)
+  fit <- current(object)
   refuse_extra(...)
   check_flag(tests, "tests")
-  inference <- if (is.null(tests)) inference_at_hand(object) else if (tests) inference_of(object, "tests")
-  object["inference"] <- list(inference)
-  k <- seq_along(object$eigenvalues)
-  dimensions <- data.frame(k = k, eigenvalue = object$eigenvalues)
-  dimensions$share <- object$eigenvalues / max(sum(object$eigenvalues), .Machine$double.xmin)
-  dimensions$evidence <- object$evidence$evidence[match(k, object$evidence$d)]
-  dimensions$ladle <- object$ladle$table$ladle[match(k, object$ladle$table$k)]
-  heavy <- c("scores", "y", "row_weights", "input", "recipe", "link")
+  inference <- if (is.null(tests)) fit$inference else if (tests) inference_of(fit, "tests")
+  k <- seq_along(fit$eigenvalues)
+  dimensions <- data.frame(k = k, eigenvalue = fit$eigenvalues)
+  dimensions$share <- fit$eigenvalues / max(sum(fit$eigenvalues), .Machine$double.xmin)
+  dimensions$explained <- fit$shares[k]
+  dimensions$evidence <- fit$evidence$evidence[match(k, fit$evidence$d)]
+  dimensions$ladle <- fit$ladle$table$ladle[match(k, fit$ladle$table$k)]
+  kept <- c(
+    "format_version", "estimator", "call", "python_formula", "d", "nobs", "response", "classes", "coefficients",
+    "loadings", "scale", "column_terms", "selected", "notes"
+  )
   structure(
-    c(object[setdiff(names(object), heavy)], list(dimensions = dimensions, tests = object$inference$tests)),
+    c(fit[intersect(kept, names(fit))], list(
+      dimensions = dimensions, inference = inference, tests = inference$tests, sufficiency = inference$sufficiency,
+      adjusted = if (length(fit$adjusting$center)) adjusted_effects(fit), page = inference$page %||% fit$page
+    )),
     class = "summary.sdrbinary"
   )
 }
 
-print.summary.sdrbinary <- function(x, digits = 3, max_rows = 30, ...) {
-  check_record(x)
-  print_heading(x)
-  cat("", paste(format(paste0(names(x$facts), ":")), encodeString(x$facts)), "", sep = "\n")
-  leading <- utils::head(x$dimensions, 6)
-  blank <- function(values, digits) if (!is.null(values)) ifelse(is.na(values), "", fixed(values, digits))
-  table <- rbind(
-    Eigenvalue = formatC(leading$eigenvalue, digits = 3, format = "g"),
-    Share = paste0(fixed(100 * leading$share, 1), "%"),
-    "Log evidence" = blank(leading$evidence, 1),
-    Ladle = blank(leading$ladle, 3)
-  )
-  colnames(table) <- paste("k =", leading$k)
-  print(table, quote = FALSE, right = TRUE)
-  print_loadings(x, digits, max_rows, x$inference)
-  omitted <- if (!is.null(x[["na.action"]])) paste0(stats::naprint(x$na.action), ".")
-  more <- if (is.null(x$tests) && !is.null(x[["call"]])) "summary(fit, tests = TRUE) computes tests in Python."
-  print_notes(c(omitted, x$notes, if (x$d > 0) c(x$inference$note, more)))
+# Python words and lays out every block but the loadings, which are drawn here to honour digits and max_rows.
+print.summary.sdrbinary <- function(x, digits = 3, max_rows = 60, ...) {
+  shown <- current(x)
+  print_heading(shown)
+  for (block in shown$page$blocks) {
+    cat("\n")
+    if (length(block)) writeLines(block) else print_loadings(shown, digits, max_rows, seq_len(min(shown$d, 4)), shown$inference)
+  }
+  print_notes(shown$page$notes)
   invisible(x)
 }
 
 print.sdrbinary_ladle <- function(x, digits = 3, ...) {
-  check_record(x)
+  table <- current(x)$table
   cat("Ladle of ", x$estimator, ", ", x$n_boot, " resamples: d = ", x$d, "\n", sep = "")
-  print(round(utils::head(x$table, max(11, x$d + 2)), digits), row.names = FALSE)
+  print(round(utils::head(table, max(11, x$d + 2)), digits), row.names = FALSE)
   invisible(x)
 }

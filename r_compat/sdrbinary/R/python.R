@@ -1,4 +1,4 @@
-# The only file that touches Python. Its other half is session.py.
+# Calls to Python. Their other half is session.py.
 
 python <- new.env()
 
@@ -28,11 +28,14 @@ python_session <- function() {
 condition_class <- function(name) paste0("sdrbinary_", tolower(gsub("([a-z])([A-Z])", "\\1_\\2", name)))
 
 ask_python <- function(action, ...) {
-  reply <- python_session()$answer(action, ...)
+  reply <- unpack(python_session()$answer(action, ...))
   for (heard in reply$warnings) {
-    warning(warningCondition(heard$message, class = c(condition_class(heard$class), "sdrbinary_warning")))
+    if (identical(heard$problems[1][[1]]$kind, "dropped")) next # as in glm, only the summary counts such rows
+    warning(warningCondition(worded(heard), class = unique(c(condition_class(heard$classes), "sdrbinary_warning"))))
   }
-  if (!is.null(reply$error)) refuse(reply$error$message, class = condition_class(reply$error$class))
+  if (!is.null(reply$error)) {
+    refuse(worded(reply$error), class = condition_class(reply$error$classes), problems = reply$error$problems)
+  }
   reply$value
 }
 
@@ -58,21 +61,34 @@ with_seed <- function(options) {
   options
 }
 
-python_request <- function(input) {
-  list(
-    estimator = input$estimator,
-    x = input$x,
-    columns = text_list(input$columns),
-    terms = text_list(input$column_terms),
-    y = pack(input$y),
-    levels = text_list(levels(input$y)),
-    response = as_utf8(input$response),
-    weights = if (!is.null(input$weights)) pack(input$weights),
-    options = input$options
-  )
+current_fit <- function(fit, caller) {
+  if (!inherits(fit, "sdrbinary")) refuse(caller, "() needs a fit from wopg() or another estimator.")
+  current(fit)
 }
 
-# Runs an action on a fit that was made in R, from the numbers and the seed that it keeps.
-ask_about <- function(fit, action, ...) {
-  ask_python(action, python_request(fit[["input"]]), pack(fit$loadings), ...)
+refuse_version_1 <- function(fit, what) {
+  again <- if (is.null(fit[["call"]])) "Fit it again in Python, and export it." else "Fit it again, with update(fit)."
+  refuse(what, " needs more than version 0.1.0 saved in this fit. ", again, class = "sdrbinary_version_error")
+}
+
+refuse_without_likelihood <- function(fit, what) {
+  if (!is.null(fit$migrated_from)) refuse_version_1(fit, what)
+  refuse(what, " needs the likelihood of a refined fit, and ", fit$estimator, " has none. Fit with wopg, and leave refine at its default.")
+}
+
+# The rows and the options of a fit that was made in R.
+input_of <- function(fit, what, in_python = NULL) {
+  if (!is.null(fit[["input"]])) return(fit$input)
+  if (is.null(fit[["call"]])) {
+    advice <- if (!is.null(in_python)) paste0(" In Python, call ", in_python, ".")
+    refuse(what, " needs the predictors, which a fit made in Python does not hold.", advice)
+  }
+  if (!is.null(fit$migrated_from)) refuse_version_1(fit, what)
+  refuse(what, " needs the rows of the fit, which was made with rows = FALSE.")
+}
+
+# Runs an action on a fit that was made in R. Python finds the fit by its numbers, or else repeats it.
+ask_about <- function(fit, action, what, ..., in_python = NULL) {
+  request <- python_request(input_of(fit, what, in_python), fit$coding)
+  ask_python(action, list(request = request, loadings = pack(fit$loadings)), ...)
 }

@@ -1,48 +1,50 @@
-# New rows for a fit made in Python, by the trees that recipe.py wrote. Nothing is parsed or evaluated.
+# Columns from the trees that recipe.py wrote. Nothing is parsed or evaluated.
+
+# As in NumPy, a comparison with an undefined number is false, and the two sides of != then differ.
+compared <- function(operator, undefined = FALSE) function(a, b) as.double(replace(operator(a, b), is.na(a) | is.na(b), undefined))
 
 operations <- list(
   "+" = `+`, "-" = `-`, "*" = `*`, "/" = `/`, "^" = `^`, log = log, log2 = log2, log10 = log10,
-  log1p = log1p, exp = exp, sqrt = sqrt, abs = abs, sin = sin, cos = cos
+  log1p = log1p, exp = exp, sqrt = sqrt, abs = abs, sin = sin, cos = cos, tanh = tanh,
+  "<" = compared(`<`), "<=" = compared(`<=`), ">" = compared(`>`), ">=" = compared(`>=`),
+  "==" = compared(`==`), "!=" = compared(`!=`, TRUE),
+  not = function(a) 1 - a, and = function(a, b) a * b, or = function(a, b) pmax(a, b),
+  given = function(value, ...) replace(value, Reduce(`|`, lapply(list(...), is.na)), NA),
+  filled = function(value, fill) ifelse(is.na(value), fill, value),
+  absent = function(...) as.double(Reduce(`|`, lapply(list(...), is.na)))
 )
 
 names_read <- function(tree) c(tree[["name"]], unlist(lapply(tree[["args"]], names_read)))
 
-check_seen <- function(x, codes, known, name) {
-  unseen <- is.na(codes) & !is.na(x)
-  if (any(unseen)) {
-    refuse(
-      "Column ", quoted(name), " has levels that the fit has not seen: ", quoted(unique(x[unseen])),
-      ". The known levels are ", quoted(known), "."
-    )
-  }
-}
+supplied_in <- function(tree) c(if (tree$op == "supplied") tree$name, unlist(lapply(tree[["args"]], supplied_in)))
 
-as_numbers <- function(x, name) {
-  # read.csv leaves the booleans that pandas wrote as text.
-  if (is.character(x) && all(x %in% c("True", "False", NA))) x <- as.logical(x)
-  if (!(is.numeric(x) || is.logical(x) || all(is.na(x))) || NCOL(x) != 1) {
-    refuse("Column ", quoted(name), " must hold numbers, but it holds ", quoted(x[!is.na(x)][1]), ".")
-  }
-  as.double(x)
-}
-
-level_codes <- function(x, factor) {
-  convert <- switch(factor$kind, number = as.double, logical = as.logical, text = as_utf8)
-  known <- convert(factor$levels)
-  codes <- match(suppressWarnings(convert(if (is.factor(x)) as.character(x) else x)), known)
-  check_seen(x, codes, known, factor$name)
-  codes
-}
-
-recipe_matrix <- function(recipe, data) {
-  wanted <- unique(unlist(lapply(recipe$columns, names_read)))
+column_positions <- function(wanted, data) {
   position <- match(wanted, as_utf8(names(data)))
   # read.csv renames "a b" to "a.b".
   renamed <- make.names(wanted)
   usable <- is.na(position) & !renamed %in% c(wanted, renamed[duplicated(renamed)])
   position[usable] <- match(renamed[usable], names(data))
-  supplied <- unlist(lapply(recipe$columns, function(tree) if (tree$op == "supplied") tree$name))
-  absent <- intersect(supplied, wanted[is.na(position)])
+  position
+}
+
+level_codes <- function(x, factor) {
+  convert <- switch(factor$kind, number = as.double, logical = as.logical, text = as_utf8)
+  known <- convert(factor$levels)
+  codes <- match(suppressWarnings(convert(if (is.factor(x)) as.character(x) else unclass(x))), known)
+  check_seen(x, is.na(codes) & !is.na(x), known, factor$name)
+  codes
+}
+
+# `trees` are named by their columns. Where `data` lacks the variables of one, it may hold the column itself.
+recipe_matrix <- function(trees, factors, data, n_rows) {
+  read <- lapply(trees, names_read)
+  wanted <- unique(as.character(unlist(read)))
+  lacking <- wanted[is.na(column_positions(wanted, data))]
+  ready <- names(trees) %in% as_utf8(names(data)) & vapply(read, function(names) any(names %in% lacking), NA)
+  trees[ready] <- lapply(names(trees)[ready], function(name) list(op = "column", name = name))
+  wanted <- unique(c(character(), unlist(read[!ready]), names(trees)[ready]))
+  position <- column_positions(wanted, data)
+  absent <- intersect(unlist(lapply(trees, supplied_in)), wanted[is.na(position)])
   if (length(absent)) {
     refuse(
       "R cannot rebuild ", quoted(absent), ", which a Python formula computed. Add columns of exactly ",
@@ -50,19 +52,19 @@ recipe_matrix <- function(recipe, data) {
     )
   }
   check_columns(wanted[is.na(position)], names(data)[position], data)
-  values <- as.list(data)[position]
+  values <- lapply(as.list(data)[position], readable)
   column <- function(name) values[[match(name, wanted)]]
-  factors <- vapply(recipe$factors, `[[`, "", "name")
-  codes <- lapply(recipe$factors, function(factor) if (factor$name %in% wanted) level_codes(column(factor$name), factor))
+  codes <- vector("list", length(factors))
+  codes_of <- function(k) codes[[k]] <<- codes[[k]] %||% level_codes(column(factors[[k]]$name), factors[[k]])
   compute <- function(tree) {
     switch(tree$op,
-      number = tree$value,
+      number = rep(tree$value, n_rows),
       column = ,
       supplied = as_numbers(column(tree$name), tree$name),
-      level = as.double(codes[[match(tree$name, factors)]] == tree$value),
+      coded = tree$values[codes_of(tree$factor)],
+      level = as.double(codes_of(match(tree$name, vapply(factors, `[[`, "", "name"))) == tree$value), # format 1
       do.call(operations[[tree$op]], lapply(tree$args, compute))
     )
   }
-  columns <- suppressWarnings(lapply(recipe$columns, function(tree) rep_len(compute(tree), nrow(data))))
-  matrix(unlist(columns), nrow(data), length(columns))
+  matrix(as.double(unlist(suppressWarnings(lapply(trees, compute)), use.names = FALSE)), n_rows, length(trees))
 }

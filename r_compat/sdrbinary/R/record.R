@@ -1,9 +1,10 @@
 # The one constructor behind both bridges. Its fields come from record.py.
 
-format_version <- 1L
+format_version <- 2L
 
-check_record <- function(record) {
-  version <- record$format_version
+# The object in today's format. Every method starts here.
+current <- function(record) {
+  version <- if (is.list(record)) record[["format_version"]]
   if (!is.numeric(version) || length(version) != 1 || is.na(version)) {
     refuse("This object has no format version, so sdrbinary did not make it.")
   }
@@ -14,105 +15,73 @@ check_record <- function(record) {
       class = "sdrbinary_version_error"
     )
   }
+  if (version == 1 && !inherits(record, "sdrbinary_ladle")) from_version_1(record) else record
 }
 
 pack <- function(values) writeBin(as.double(values), raw())
 
-unpack <- function(bytes) readBin(bytes, "double", length(bytes) / 8)
-
-unpack_matrix <- function(bytes, rows, columns) {
-  matrix(unpack(bytes), length(rows), length(columns), dimnames = list(rows, columns))
+# Undoes `packed` of packing.py.
+unpack <- function(value) {
+  if (is.character(value)) return(as_utf8(value))
+  if (!is.list(value)) return(value)
+  if (identical(names(value), "strings")) return(as_utf8(unlist(value$strings)))
+  if (!identical(names(value), c("doubles", "shape"))) return(lapply(value, unpack))
+  doubles <- function(bytes) readBin(bytes, "double", length(bytes) / 8)
+  shape <- doubles(value$shape)
+  values <- doubles(value$doubles)
+  if (anyNA(values)) values[is.na(values)] <- NA
+  if (length(shape) > 1) dim(values) <- shape
+  values
 }
 
-# An empty vector of text arrives as list().
-strings <- function(values) as_utf8(unlist(values))
-
 new_ladle <- function(fields) {
-  f <- unpack(fields$f)
-  phi <- unpack(fields$phi)
+  table <- data.frame(k = seq_along(fields$f) - 1L, f = fields$f, phi = fields$phi, ladle = fields$f + fields$phi)
   structure(
-    list(
-      format_version = format_version,
-      estimator = strings(fields$estimator),
-      d = as.integer(fields$d),
-      n_boot = as.integer(fields$n_boot),
-      table = data.frame(k = seq_along(f) - 1L, f = f, phi = phi, ladle = f + phi)
-    ),
+    list(format_version = format_version, estimator = fields$estimator, d = as.integer(fields$d),
+      n_boot = as.integer(fields$n_boot), table = table),
     class = "sdrbinary_ladle"
   )
 }
 
-new_link <- function(fields, d) {
-  coefficients <- unpack(fields$coefficients)
-  r <- fields$dimension
+new_inference <- function(fields, fit) {
+  fields$se <- `dimnames<-`(fields$se, dimnames(fit$loadings))
+  fields$tests <- `dimnames<-`(fields$tests, list(fields$terms, c("statistic", "df", "p.value")))
+  fields[names(fields) != "terms"]
+}
+
+new_adjusting <- function(fields, classes) {
+  labels <- if (length(classes) == 2) fields$columns else c(outer(fields$columns, classes[-1], function(a, b) paste(b, a, sep = ":")))
   list(
-    centre = unpack(fields$centre),
-    whitening = matrix(unpack(fields$whitening), d, r),
-    clip_radius = fields$clip_radius,
-    gain = fields$gain,
-    powers = matrix(unpack(fields$powers), length(coefficients) - r, r),
-    coefficients = coefficients,
-    doubt = matrix(unpack(fields$doubt), length(coefficients))
+    center = stats::setNames(fields$center, fields$columns), scale = fields$scale, coefficients = fields$coefficients,
+    covariance = `dimnames<-`(fields$covariance, list(labels, labels))
   )
 }
 
-new_inference <- function(fields, labels) {
-  tests <- if (!is.null(fields$tests)) {
-    unpack_matrix(fields$tests, strings(fields$terms), c("statistic", "df", "p.value"))
-  }
-  list(se = unpack_matrix(fields$se, labels[[1]], labels[[2]]), tests = tests, note = strings(fields$note))
-}
-
-unpack_rows <- function(bytes, names) {
-  if (is.null(bytes)) return(NULL)
-  as.data.frame(matrix(unpack(bytes), ncol = length(names), byrow = TRUE, dimnames = list(NULL, names)))
-}
-
-# The parts of a fit that belong to whichever language read the table.
-python_table <- function(table, fit) {
+# What a fit holds about each row.
+new_rows_held <- function(fields, fit) {
+  labelled <- function(values, columns) if (!is.null(values)) `dimnames<-`(values, list(fields$names, columns))
   list(
-    scores = unpack_matrix(table$scores, strings(table$row_names), colnames(fit$loadings)),
-    y = factor(unpack(table$event), c(0, 1), fit$classes),
-    row_weights = unpack(table$weight),
-    recipe = table$recipe,
-    python_formula = table$formula
+    scores = labelled(fields$scores, colnames(fit$loadings)), risks = labelled(fields$risks, fit$classes),
+    logit_errors = labelled(fields$logit_errors, fit$classes), row_weights = fields$weights,
+    y = structure(as.integer(fields$class), levels = fit$classes, class = "factor")
   )
 }
 
-new_sdrbinary <- function(fields, read_table = function(fit) python_table(fields$table, fit)) {
-  check_record(fields)
-  if (fields$kind == "ladle") return(new_ladle(fields))
-  d <- as.integer(fields[["d"]])
-  columns <- strings(fields$columns)
-  by_column <- function(values) stats::setNames(values, columns)
-  loadings <- unpack_matrix(fields$loadings, columns, sprintf("dir%d", seq_len(d)))
-  scale <- by_column(unpack(fields$scale))
-  fit <- list(
-    format_version = format_version,
-    estimator = strings(fields$estimator),
-    d = d,
-    d_rule = fields$d_rule,
-    nobs = as.integer(fields$nobs),
-    converged = fields$converged,
-    optimality = fields$optimality,
-    standardize = fields$standardize,
-    response = strings(fields$response),
-    classes = strings(fields$classes),
-    coefficients = loadings / scale,
-    loadings = loadings,
-    center = by_column(unpack(fields$center)),
-    scale = scale,
-    column_terms = by_column(strings(fields$column_terms)),
-    selected = strings(fields$selected),
-    eigenvalues = unpack(fields$eigenvalues),
-    link = new_link(fields$link, d),
-    inference = if (!is.null(fields$inference)) new_inference(fields$inference, dimnames(loadings)),
-    evidence = unpack_rows(fields$evidence, c("d", "evidence")),
-    tuning = unpack_rows(fields$tuning, c("lambda", "cost", "se")),
-    lambda = fields$lambda,
-    ladle = if (!is.null(fields$ladle)) new_ladle(fields$ladle),
-    facts = stats::setNames(strings(fields$fact_values), strings(fields$fact_labels)),
-    notes = strings(fields$notes)
-  )
-  structure(c(fit, read_table(fit)), class = "sdrbinary")
+new_fit <- function(fields) {
+  by_name <- function(values) stats::setNames(values, fields$columns)
+  fit <- fields[setdiff(names(fields), c("kind", "columns", "rows"))]
+  fit[c("format_version", "d", "nobs")] <- lapply(fit[c("format_version", "d", "nobs")], as.integer)
+  fit[c("center", "scale", "column_terms")] <- lapply(fit[c("center", "scale", "column_terms")], by_name)
+  dimnames(fit$loadings) <- list(fields$columns, sprintf("dir%d", seq_len(fit$d)))
+  fit$coefficients <- fit$loadings / fit$scale
+  fit$adjusting <- new_adjusting(fields$adjusting, fit$classes)
+  if (!is.null(fit$inference)) fit$inference <- new_inference(fit$inference, fit)
+  if (!is.null(fit$evidence)) fit$evidence <- as.data.frame(fit$evidence)
+  if (!is.null(fit$ladle)) fit$ladle <- new_ladle(fit$ladle)
+  structure(c(fit, if (!is.null(fields$rows)) new_rows_held(fields$rows, fit)), class = "sdrbinary")
+}
+
+new_sdrbinary <- function(packed) {
+  fields <- unpack(packed)
+  if (fields$kind == "ladle") new_ladle(fields) else new_fit(fields)
 }

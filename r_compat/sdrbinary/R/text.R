@@ -16,8 +16,8 @@ quoted <- function(text, most = 10) {
   paste(c(shown, if (length(text) > most) paste("and", length(text) - most, "more")), collapse = ", ")
 }
 
-refuse <- function(..., class = NULL) {
-  stop(errorCondition(paste0(...), class = c(class, "sdrbinary_error")))
+refuse <- function(..., class = NULL, problems = NULL) {
+  stop(errorCondition(paste0(...), problems = problems, class = c(class, "sdrbinary_error")))
 }
 
 # Methods must accept `...`, which would swallow a misspelt argument.

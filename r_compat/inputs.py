@@ -1,0 +1,97 @@
+"""What an R session sends: a model matrix with its options, raw columns to screen, and a fit's own variables."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sdrbinary.core.sample import Covariates, Floats, Ints
+from sdrbinary.design import Design, ModelMatrix
+from sdrbinary.design.r_frames import column_values
+
+from .packing import Fields, numbers, positions, unpacked
+
+
+def column_of(fields: Fields) -> pd.Series:
+    """From what `flatten_column` of R/columns.R gave."""
+    values = column_values(fields["kind"], unpacked(fields["values"]), fields["levels"])
+    return pd.Series(values, name=fields["name"])
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """What `python_request` of R/fit.R wrote. It has every row, with NaN where a value is missing."""
+
+    fields: Fields
+
+    def _column(self, values: Any, name: str) -> pd.Series:
+        return pd.Series(values, unpacked(self.fields["index"]).astype(int), name=name)
+
+    @cached_property
+    def matrix(self) -> ModelMatrix:
+        names = self.fields["columns"]
+        return ModelMatrix(unpacked(self.fields["x"]).reshape(-1, len(names), order="F"), names, self.fields["terms"])
+
+    @property
+    def response(self) -> pd.Series:
+        y: Any = unpacked(self.fields["y"])
+        if levels := self.fields["levels"]:
+            y = pd.Categorical.from_codes(np.nan_to_num(y).astype(int) - 1, levels)
+        elif np.array_equal(y, np.clip(y.round(), -1e15, 1e15), equal_nan=True):
+            y = pd.array(y, dtype="Int64")  # so that the event is "1", as R prints it
+        return self._column(y, self.fields["response"])
+
+    @cached_property
+    def design_columns(self) -> dict[str, pd.Series]:
+        """The weights, the cluster and the offset, where given."""
+        given = self.fields["design"] or {}
+        return {name: self._column(unpacked(values), name) for name, values in given.items()}
+
+    @property
+    def options(self) -> dict[str, Any]:
+        terms = {name: self.fields[name] for name in ("adjust", "keep") if self.fields[name]}
+        return {**self.fields["options"], **self.design_columns, **terms}
+
+    def covariates(self, design: Design, rows: Ints, values: Floats | None = None) -> Covariates:
+        """Of these rows, with NaN where undefined. `values` stands in for their model matrix."""
+        values = self.matrix.values[rows] if values is None else values
+        offset = self.design_columns.get("offset")
+        covariates, _, incomplete = design.covariates(
+            pd.DataFrame(values, columns=self.matrix.names, copy=False),
+            np.ones(design.sample.x.shape[1], dtype=bool),
+            None if offset is None else offset.to_numpy()[rows],
+        )
+        covariates.x[incomplete] = np.nan
+        return covariates
+
+
+class Variables:
+    """The user's own variables, which only R can encode: `fields` has `each` of them, and R's `encode`."""
+
+    def __init__(self, request: Request, design: Design, fields: Fields) -> None:
+        self.request, self.design, self.encode_in_r = request, design, fields["encode"]
+        each = fields["each"]
+        self.inputs: dict[Hashable, list[str] | None] = {one["name"]: one["levels"] or None for one in each}
+        self.frame = pd.DataFrame(
+            {one["name"]: unpacked(one["numbers"])[design.rows] for one in each if not one["levels"]}
+        )
+
+    def scenarios(self, rows: Ints) -> Callable[..., Covariates]:
+        """A function of (name, values) that encodes these of the rows used with one variable set, or none."""
+        sent, order = self.design.rows[rows], {name: k for k, name in enumerate(self.inputs, 1)}
+
+        def encode(name: Hashable = None, values: Any = None) -> Covariates:
+            value = values if values is None or isinstance(values, str) else numbers(values)
+            reply = self.encode_in_r(positions(sent), order.get(name, 0), value)
+            if isinstance(reply, str):
+                raise ValueError(reply)
+            matrix = unpacked(reply).reshape(len(sent), -1, order="F")
+            covariates = self.request.covariates(self.design, sent, matrix)
+            if name is not None and np.isnan(matrix).all(axis=0).any():  # undefined, not a gap to be imputed
+                covariates.x[:] = np.nan
+            return covariates
+
+        return encode

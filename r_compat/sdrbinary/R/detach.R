@@ -1,0 +1,56 @@
+# A formula drags its whole calling environment into a saved file, and a call made by do.call holds the
+# table. A fit keeps only what new rows need.
+
+# Each part that has no value for every row, such as `power`, `o$unit` or `mean(x)`, is replaced by its value.
+with_constants <- function(expression, scope, n_rows) {
+  if (!is.call(expression) || is_call_to(expression, c("function", "~", "$", "@", "::"))) return(expression)
+  for (k in seq_along(expression)[-1]) {
+    if (!is.language(expression[[k]]) || identical(expression[[k]], quote(expr = ))) next
+    # An argument that its function evaluates elsewhere may mean nothing here.
+    value <- tryCatch(suppressWarnings(eval(expression[[k]], scope)), error = function(error) NULL)
+    constant <- !is.null(value) && !is.function(value) && !is.language(value) && NROW(value) != n_rows
+    expression[[k]] <- if (constant) value else with_constants(expression[[k]], scope, n_rows)
+  }
+  expression
+}
+
+# An environment with the values of `names` that `home` has and the workspace lacks, and with what those read.
+pared_environment <- function(names, home) {
+  kept <- new.env(parent = globalenv())
+  while (length(names)) {
+    name <- names[1]
+    value <- get0(name, home)
+    if (!identical(value, get0(name, globalenv()))) {
+      if (typeof(value) == "closure" && !identical(environment(value), topenv(environment(value)))) {
+        read <- setdiff(all.names(as.call(c(quote(list), body(value), formals(value)))), c("", names(formals(value))))
+        sibling <- identical(environment(value), home)
+        if (sibling) names <- c(names, read)
+        environment(value) <- if (sibling) kept else pared_environment(read, environment(value))
+        value <- utils::removeSource(value)
+      }
+      kept[[name]] <- value
+    }
+    names <- setdiff(names[-1], names(kept))
+  }
+  if (length(kept)) kept else globalenv()
+}
+
+# The terms and the offset's expressions, fit to be saved, and the variables that new rows must bring.
+detach_model <- function(terms, offset, scope, n_rows) {
+  predictors <- as.list(attr(terms, "predvars"))[-(1:2)]
+  frozen <- lapply(c(predictors, offset), with_constants, scope, n_rows)
+  attr(terms, "predvars") <- as.call(c(as.list(attr(terms, "predvars"))[1:2], unname(frozen[seq_along(predictors)])))
+  read <- unique(unlist(lapply(frozen, names_in)))
+  variables <- Filter(function(name) !is.null(get0(name, scope)) && !is.function(get0(name, scope)), read)
+  called <- setdiff(unlist(lapply(frozen, all.names)), read)
+  environment(terms) <- pared_environment(c(called, setdiff(read, variables)), environment(terms))
+  list(terms = terms, offset = if (!is.null(offset)) frozen[-seq_along(predictors)], variables = as.character(variables))
+}
+
+# The same expression, with a placeholder for each table, column or function that stands in it as a value.
+without_data <- function(expression) {
+  if (is.call(expression)) return(as.call(lapply(as.list(unclass(expression)), without_data)))
+  if (is.name(expression) || is.pairlist(expression)) return(expression)
+  if (is.vector(expression) && is.atomic(expression) && length(expression) <= 10) return(unname(expression))
+  as.name(paste0("<", class(expression)[1], ">"))
+}

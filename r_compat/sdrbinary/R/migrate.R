@@ -1,0 +1,60 @@
+# A fit of format 1, or its summary, in today's format. It predicts what it always did.
+
+version_1_risk <- function(old) {
+  link <- old$link
+  p <- length(old$center)
+  r <- ncol(link$whitening)
+  list(
+    columns = seq_len(p), lower = rep(-Inf, p), upper = rep(Inf, p), marked = integer(), side = numeric(), curves = list(),
+    centre = c(old$loadings %*% link$centre), index = unname(old$loadings %*% link$whitening),
+    link = list(
+      radius = link$clip_radius, gain = link$gain, powers = link$powers, centres = matrix(0, 0, r), width = 1,
+      coefficients = t(link$coefficients), lower = rep(-Inf, r), upper = rep(Inf, r), moderation = c(1, 0), shift = 0,
+      doubt = link$doubt
+    ),
+    adjust = matrix(0, 1, 0), mean_offset = 0, contrasts = cbind(c(-0.5, 0.5))
+  )
+}
+
+version_1_page <- function(old, inference) {
+  k <- seq_len(min(length(old$eigenvalues), 6))
+  blank <- function(values, digits) if (!is.null(values)) ifelse(is.na(values), "", fixed(values, digits))
+  dimensions <- rbind(
+    Eigenvalue = formatC(old$eigenvalues[k], digits = 3, format = "g"),
+    Share = paste0(fixed(100 * old$eigenvalues[k] / max(sum(old$eigenvalues), .Machine$double.xmin), 1), "%"),
+    "Log evidence" = blank(old$evidence$evidence[match(k, old$evidence$d)], 1),
+    Ladle = blank(old$ladle$table$ladle[match(k, old$ladle$table$k)], 3)
+  )
+  colnames(dimensions) <- paste("k =", k)
+  blocks <- list(
+    paste(format(paste0(names(old$facts), ":")), encodeString(old$facts)),
+    utils::capture.output(print(dimensions, quote = FALSE, right = TRUE))
+  )
+  scale <- paste0("Loadings are for ", if (old$standardize) "standardised predictors." else "the predictors' own units.")
+  list(blocks = c(blocks, if (old$d > 0) list(character())), notes = c(old$notes, if (old$d > 0) c(scale, inference$note)))
+}
+
+from_version_1 <- function(old) {
+  fit <- old
+  fit[c("link", "input", "tuning", "lambda", "facts")] <- NULL
+  fit[c("format_version", "migrated_from", "df", "page")] <- list(format_version, 1L, Inf, version_1_page(old, NULL))
+  if (!is.null(old$inference)) {
+    fit$inference$se[rowSums(old$loadings != 0) == 0, ] <- NA
+    fit$inference$page <- fit$page <- version_1_page(old, old$inference)
+  }
+  if (inherits(old, "summary.sdrbinary")) return(fit)
+  fit$risk <- version_1_risk(old)
+  fit$tunings <- if (!is.null(old$tuning)) list(c(old$tuning, chosen = old$lambda))
+  # Every column has its tree, so that a gap in a dropped predictor still gives NA.
+  columns <- names(old$center)
+  fit$recipe <- old[["recipe"]] %||% list(columns = lapply(columns, function(name) list(op = "column", name = name)))
+  fit$recipe[c("position", "positional")] <- list(seq_along(columns), columns)
+  if (!is.null(old[["terms"]])) {
+    term <- match(old$column_terms, unique(old$column_terms))
+    fit$coding <- list(xlevels = old$xlevels, contrasts = old$contrasts, columns = columns, term = term)
+  }
+  fit$risks <- `dimnames<-`(link_band(fit, old$scores)$risk, list(rownames(old$scores), old$classes))
+  value <- sum(old$row_weights * log(rowSums(fit$risks * class_indicators(old))))
+  fit$likelihood <- list(value = value, freedom = NA_real_, size = sum(old$row_weights), weight_scale = 1)
+  fit
+}

@@ -1,0 +1,117 @@
+# The fitted risk and its standard errors, as refine/risk.py and inference/errors.py compute them.
+# `covariates` has `x` and `adjust`, both standardised, and `offset`, with a row for each new row.
+
+by_column <- function(values, x) rep(values, each = nrow(x))
+
+clipped <- function(x, lower, upper) pmin(pmax(x, by_column(lower, x)), by_column(upper, x))
+
+along_curves <- function(x, curves) {
+  for (curve in curves) x[, curve$column] <- stats::approx(curve$knots, curve$values, x[, curve$column], rule = 2)$y
+  x
+}
+
+# Each column within its fences and along its curve, then the marks of far cells; all centred.
+recoded <- function(risk, x) {
+  far <- x[, risk$marked, drop = FALSE]
+  fence <- ifelse(risk$side > 0, risk$upper[risk$marked], risk$lower[risk$marked])
+  marks <- (far - by_column(fence, x)) * by_column(risk$side, x) > 0
+  cbind(along_curves(clipped(x, risk$lower, risk$upper), risk$curves), marks) - by_column(risk$centre, x)
+}
+
+# The whitened scores u, then Hermite products of them drawn into a ball, then Gaussian bumps.
+# Every step takes complex numbers too, for link_slopes.
+link_features <- function(link, u) {
+  drawn <- u * (link$gain / sqrt(1 + rowSums(u^2) / link$radius^2))
+  products <- matrix(1, nrow(u), nrow(link$powers))
+  distances <- matrix(0, nrow(u), nrow(link$centres))
+  for (k in seq_len(ncol(u))) {
+    hermite <- matrix(1, nrow(u), max(link$powers, 1) + 1)
+    hermite[, 2] <- drawn[, k]
+    for (j in seq_len(ncol(hermite) - 2)) { # the recurrence of He_j / sqrt(j!)
+      hermite[, j + 2] <- (drawn[, k] * hermite[, j + 1] - sqrt(j) * hermite[, j]) / sqrt(j + 1)
+    }
+    products <- products * hermite[, link$powers[, k] + 1, drop = FALSE]
+    distances <- distances + outer(u[, k], link$centres[, k], `-`)^2
+  }
+  cbind(u, products, exp(-0.5 * distances / link$width^2))
+}
+
+# The derivative of each output along each score, by a complex step, which is exact to rounding.
+link_slopes <- function(link, u) {
+  lapply(seq_len(ncol(u)), function(k) {
+    tcrossprod(Im(link_features(link, u + 1e-20i * (col(u) == k))), link$coefficients) / 1e-20
+  })
+}
+
+link_value <- function(link, u) {
+  features <- link_features(link, clipped(u, link$lower, link$upper))
+  raw <- tcrossprod(features, link$coefficients)
+  # Only a fit of format 1 has `doubt`, its own form of the moderation.
+  doubt <- if (is.null(link$doubt)) 0 else rowSums((features %*% link$doubt)^2)
+  raw / sqrt(link$moderation[1] + link$moderation[2] * rowSums(raw^2) + doubt) + by_column(link$shift, raw)
+}
+
+class_risks <- function(risk, eta) {
+  logits <- tcrossprod(eta, risk$contrasts)
+  odds <- exp(logits - logits[cbind(seq_len(nrow(logits)), max.col(logits, "first"))])
+  pmin(pmax(odds / rowSums(odds), 1e-12), 1 - 1e-12)
+}
+
+# In blocks, since a row may have hundreds of features.
+in_blocks <- function(covariates, of_block, size = 5000) {
+  rows <- seq_len(nrow(covariates$x))
+  blocks <- if (length(rows)) split(rows, ceiling(rows / size)) else list(rows)
+  do.call(rbind, lapply(blocks, function(block) of_block(lapply(covariates, function(part) part[block, , drop = FALSE]))))
+}
+
+# A column for each class.
+risks_of <- function(risk, covariates) {
+  in_blocks(covariates, function(part) {
+    eta <- link_value(risk$link, recoded(risk, part$x) %*% risk$index) + tcrossprod(part$adjust, risk$adjust)
+    class_risks(risk, eta + c(part$offset) - risk$mean_offset)
+  })
+}
+
+# For the logit of each class's risk, or its log odds against the first: the gradient in the outputs, by row.
+logit_gradients <- function(risk, risks, against_first = FALSE) {
+  lapply(if (against_first) seq_len(ncol(risks))[-1] else seq_len(ncol(risks)), function(k) {
+    others <- if (against_first) 1 else -k
+    shares <- risks[, others, drop = FALSE] / rowSums(risks[, others, drop = FALSE])
+    by_column(risk$contrasts[k, ], risks) - shares %*% risk$contrasts[others, , drop = FALSE]
+  })
+}
+
+# `features` are those of the link and the adjusting columns. Without `slopes` the directions count as known.
+delta_errors <- function(risk, gradients, features, slopes = list(), coordinates = NULL) {
+  do.call(cbind, lapply(gradients, function(along) {
+    of_link <- lapply(seq_len(ncol(along)), function(output) along[, output] * features)
+    of_index <- lapply(slopes, function(slope) rowSums(along * slope) * coordinates)
+    jacobian <- do.call(cbind, c(of_link, of_index))
+    sqrt(rowSums(tcrossprod(jacobian, risk$errors$root[, seq_len(ncol(jacobian)), drop = FALSE])^2))
+  }))
+}
+
+logit_errors <- function(risk, covariates, against_first = FALSE) {
+  in_blocks(covariates, function(part) {
+    coded <- recoded(risk, part$x)
+    u <- coded %*% risk$index
+    delta_errors(
+      risk, logit_gradients(risk, risks_of(risk, part), against_first), cbind(link_features(risk$link, u), part$adjust),
+      link_slopes(risk$link, u), coded[, risk$errors$columns, drop = FALSE]
+    )
+  })
+}
+
+# The link at these scores, with the adjusting columns and the offset at their means, and its 95% band.
+link_band <- function(fit, scores) {
+  risk <- fit$risk
+  to_whitened <- crossprod(fit$loadings[risk$columns, , drop = FALSE], risk$index[seq_along(risk$columns), , drop = FALSE])
+  u <- scores %*% to_whitened - by_column(risk$centre %*% risk$index, scores)
+  risks <- class_risks(risk, link_value(risk$link, u))
+  if (is.null(risk$errors)) return(list(risk = risks))
+  features <- link_features(risk$link, clipped(u, risk$link$lower, risk$link$upper))
+  features <- cbind(features, matrix(0, nrow(u), ncol(risk$adjust)))
+  margin <- stats::qt(0.975, fit$df) * delta_errors(risk, logit_gradients(risk, risks), features)
+  logits <- stats::qlogis(risks)
+  list(risk = risks, lower = stats::plogis(logits - margin), upper = stats::plogis(logits + margin))
+}
