@@ -19,7 +19,7 @@ RULES = ("scaled", "paper")
 _NULL_EIGENVALUE = 1e-12
 _ASSOCIATION_LEVEL = 0.01
 """Where steadiness proves nothing, the classes must differ at this level for any eigenvalue to count."""
-_ALWAYS_REACHED = 9
+ALWAYS_REACHED = 9
 """Luo and Li try every k < p up to ten columns, and more columns should not allow fewer directions."""
 
 
@@ -103,7 +103,7 @@ def _scaled(working: WorkingFit, n_boot: int, run: Run) -> tuple[Floats, Floats]
     if len(values) == 0:
         return np.zeros(1), np.zeros(1)
     usual = p if p <= 3 else max(2, _paper_candidates(p) - 1)
-    furthest = min(len(values), max(usual, min(p - 1, _ALWAYS_REACHED)))
+    furthest = min(len(values), max(usual, min(p - 1, ALWAYS_REACHED)))
     variation, (noise, minor_noise) = _resampled(working, furthest, n_boot, run)
     # Past the paper's range a direction must stand out of the noise. As k nears p, f falls to zero anyway.
     count = 1 + max(usual, np.count_nonzero(values > minor_noise / 2))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sdrbinary.core.wording import count, listing, quoted
+from sdrbinary.inference.ladle import ALWAYS_REACHED
 from sdrbinary.reports.records import DataRecord, Facts, FitRecord, Test
 
 _CLOSE_LADLE = 1.15
@@ -73,15 +74,15 @@ def facts(fit: FitRecord) -> Facts:
         ("Response", data.response),
         ("Predictors", predictors),
         *_class_facts(data),
-        *_study_facts(data),
         ("Dimension d", f"{fit.d} ({rule})"),
         ("Converged", "yes" if fit.converged else "NO"),
     ]
     if likelihood := fit.likelihood:
         lines.append(("Log-likelihood", f"{likelihood.llf:,.1f} ({likelihood.freedom:.1f} df)"))
         lines.append(("AIC", f"{likelihood.aic:,.1f}"))
-        if likelihood.monotone:
-            lines.append(("Marginals", "monotone"))
+    lines += _study_facts(data)
+    if likelihood and likelihood.monotone:
+        lines.append(("Marginals", "monotone"))
     if test := _sufficiency(fit):
         lines.append(("Sufficiency test", f"{p_is(test.pvalue)} ({test.statistic:.1f} on {test.df:.4g} df)"))
     return tuple(lines)
@@ -117,7 +118,7 @@ def _dimension_doubts(fit: FitRecord) -> list[str]:
         ranked = np.argsort(ladle, kind="stable")
         if len(ladle) > 1 and ladle[ranked[1]] < _CLOSE_LADLE * ladle[ranked[0]]:
             found.append(f"The ladle was close to choosing d = {ranked[1]}; see its plot.")
-        if 0 < fit.d == len(ladle) - 1 < fit.working.most_directions:
+        if ALWAYS_REACHED <= fit.d == len(ladle) - 1 < fit.working.most_directions:
             found.append(f"d = {fit.d} is the largest that the ladle tries here, so there may be more.")
     return found
 
