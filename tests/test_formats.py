@@ -77,7 +77,7 @@ def test_csv_keeps_its_fields_and_runs_no_formula(fit):
         ("<b>&_%", r"\textless{}b\textgreater{}\&\_\%"),
         ("TNF-α ΩΑ", r"TNF-$\alpha$ $\Omega$A"),
         ("µ e\u0301", r"$\mu$ \'{e}"),
-        ("血", r"\allowbreak{[}U+8840{]}"),
+        ("血", r"{[}U+8840{]}\allowbreak{}"),
     ],
 )
 def test_latex_spells_a_name_without_packages(text, latex):

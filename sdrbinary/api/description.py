@@ -126,7 +126,7 @@ def fit_record(fit: Fitted, tests: bool) -> records.FitRecord:
             loadings_se=loading_errors(design, estimate),
             tests={str(term): test for term, test in term_tests(design, estimate).items()},
             n_boot=estimate.n_boot,
-            sufficiency=refined and refined.sufficiency,
+            sufficiency=refined.sufficiency if refined else None,
         )
     return records.FitRecord(
         name=estimate.name,
@@ -138,6 +138,6 @@ def fit_record(fit: Fitted, tests: bool) -> records.FitRecord:
         notes=estimate.notes,
         data=_data_record(design),
         working=_working_record(design, estimate),
-        likelihood=refined and _likelihood_record(fit, refined),
+        likelihood=_likelihood_record(fit, refined) if refined else None,
         inference=inference,
     )

@@ -132,5 +132,4 @@ class FitRecord:
 
     @property
     def selected(self) -> list[str]:
-        used = self.loadings.any(axis=1)
-        return list(dict.fromkeys(term for term, kept in zip(self.data.terms, used, strict=True) if kept))
+        return list(dict.fromkeys(self.data.terms[j] for j in np.flatnonzero(self.loadings.any(axis=1))))

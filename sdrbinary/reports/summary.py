@@ -1,5 +1,7 @@
 """What the summary holds, as a page of text cells."""
 
+from itertools import product
+
 import numpy as np
 
 from sdrbinary.core.sample import Floats
@@ -104,7 +106,7 @@ def _adjusted(fit: FitRecord, adjusted: AdjustedRecord) -> Block:
     title = "Adjusted" if len(classes) == 2 else f"Adjusted, against {classes[0]}"
     rows = [[title, "coef", "(s.e.)", "odds ratio", "[0.025", "0.975]", "p-value"]]
     ratios = adjusted.ratios
-    for k, j in np.ndindex(adjusted.coef.shape):
+    for k, j in product(range(len(classes) - 1), range(len(adjusted.columns))):
         name = adjusted.columns[j] if len(classes) == 2 else f"{classes[k + 1]}: {adjusted.columns[j]}"
         estimate = [_number(adjusted.coef[k, j]), f"({_number(adjusted.se[k, j])})"]
         rows.append(

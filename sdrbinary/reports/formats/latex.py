@@ -52,7 +52,7 @@ def _character(character: str) -> str:
             text = f"\\{_ACCENTS[part]}{{{text}}}" if part in _ACCENTS else text + _character(part)
         return text
     # pdflatex's own fonts have no such letter, and its code keeps two names apart.
-    return rf"\allowbreak{{[}}U+{ord(character):04X}{{]}}"
+    return rf"{{[}}U+{ord(character):04X}{{]}}\allowbreak{{}}"
 
 
 def _width(text: str) -> float:
@@ -89,11 +89,16 @@ def _line(cells: list[str]) -> str:
 def _grid(rows: Rows) -> str:
     """TeX measures the numbers, and the names wrap in the width that is left."""
     widest = [max(column, key=_width) for column in zip(*rows, strict=True)][1:]
-    measure = rf"\settowidth{{\dimen8}}{{{''.join(map(escaped, widest))}}}"
-    columns = _paragraph(rf"\linewidth-\dimen8-{2 * len(widest) + 3}\tabcolsep") + "r" * len(widest)
+    measure = [
+        rf"\settowidth{{\dimen8}}{{{''.join(map(escaped, widest))}}}",
+        rf"\dimen8=\dimexpr\linewidth-\dimen8-{2 * len(widest) + 3}\tabcolsep\relax",
+        r"\ifdim\dimen8>0.35\linewidth \dimen8=0.35\linewidth\fi",
+    ]
+    columns = r"p{\dimen8}" + "r" * len(widest)
     header, *body = (_line([_ragged(name), *map(escaped, cells)]) for name, *cells in rows)
     parts = [body[start : start + _MOST_LINES] for start in range(0, max(len(body), 1), _MOST_LINES)]
-    return f"{measure}%\n" + "\n\n".join(_tabular(columns, [header, r"\midrule", *part]) for part in parts)
+    tabulars = "\n\n".join(_tabular(columns, [header, r"\midrule", *part]) for part in parts)
+    return "%\n".join([*measure, tabulars])
 
 
 def _facts(rows: Rows) -> str:
@@ -130,5 +135,5 @@ def block_as_latex(block: Block) -> str:
 
 
 def as_latex(page: Page) -> str:
-    title = rf"\textbf{{{escaped(page.title)}}}"
+    title = rf"\textbf{{{escaped(page.title)}}}\par\nobreak"
     return _set([title, *map(_block, page.blocks), _list("enumerate", page.notes)])

@@ -62,7 +62,7 @@ class Groups:
         n_groups = int(np.clip(mass.sum() / _ROWS_IN_A_GROUP, 4, most))
         quantile = (np.cumsum(mass) - mass / 2) / mass.sum()
         group = np.unique((n_groups * quantile).astype(int), return_inverse=True)[1]
-        sizes = np.bincount(group, mass)
+        sizes = np.bincount(group, mass).astype(float)
         events = np.column_stack([np.bincount(group[place], weight * column) for column in outcomes.T])
         return cls(np.bincount(group, mass * values) / sizes, events / sizes[:, None], sizes)
 
