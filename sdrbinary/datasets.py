@@ -1,5 +1,6 @@
 """The paper's simulation models and its real table."""
 
+import hashlib
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
 
 COIMBRA_URL = "https://archive.ics.uci.edu/ml/machine-learning-databases/00451/dataR2.csv"
 COIMBRA_SHA256 = "68c56c7e7a38dfff1046a8b35e5b3afc17229eff7fb9d8dca7053442b1c37e7e"
+COIMBRA_CELLS_SHA256 = "5131935fa834e097d97dfc6ba43d49426823607a4bdcd423f5a86b5cd72cac3a"
+"""Of the names and the values, which a copy keeps whatever its line endings and its way to write numbers."""
 
 _MODELS: dict[str, Callable[[Floats, Floats], Floats]] = {
     "I": lambda a, b: a / (0.5 + (b + 1) ** 2),
@@ -62,10 +65,11 @@ def fetch_coimbra(
     """The Breast Cancer Coimbra table of section 6 (Patrício et al., 2018; doi:10.24432/C52P59).
 
     It has 116 rows, nine predictors and the response ``Classification``: 1 for a control, 2 for a patient.
+    The UCI Machine Learning Repository distributes it under the licence CC BY 4.0, so credit its authors.
 
     `path` is a local copy, or a folder that holds one as ``coimbra.csv`` or ``dataR2.csv``. It defaults to
     such a copy in the folder that the environment variable SDRBINARY_DATA names. Failing that, the file is
-    downloaded once into `cache`, by default the user's cache folder. Either way its checksum is verified.
+    downloaded once into `cache`, by default the user's cache folder. Either way its cells are verified.
     """
     import pandas as pd
     import pooch
@@ -80,11 +84,18 @@ def fetch_coimbra(
                 f"The Coimbra table could not be downloaded into {folder} ({error}). Get {COIMBRA_URL} some "
                 "other way, and pass its path to fetch_coimbra."
             ) from error
-    elif (found := pooch.file_hash(str(file))) != COIMBRA_SHA256:
+    table = pd.read_csv(file)
+    if (found := cells_checksum(table)) != COIMBRA_CELLS_SHA256:
         raise ValueError(
-            f"{file} is not the Coimbra table: its SHA256 checksum is {found}, not {COIMBRA_SHA256}."
+            f"{file} is not the Coimbra table: its cells have the SHA256 checksum {found}, not "
+            f"{COIMBRA_CELLS_SHA256}."
         )
-    return pd.read_csv(file)
+    return table
+
+
+def cells_checksum(table: "pd.DataFrame") -> str:
+    text = table.to_csv(index=False, lineterminator="\n", float_format="%.10g")
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def _local_coimbra(path: str | os.PathLike[str] | None) -> Path | None:

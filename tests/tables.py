@@ -29,13 +29,25 @@ def noise(n=200, p=5, seed=0):
     return rng.random(n) < 0.4, rng.standard_normal((n, p))
 
 
-def design_of(y, x, weights=None, **options):
-    return build_design(read_arguments(y, x, weights=weights), **options)
+def design_of(y, x, weights=None, *, cluster=None, adjust=None, keep=None, offset=None, **options):
+    table = read_arguments(y, x, weights=weights, cluster=cluster, adjust=adjust, keep=keep, offset=offset)
+    return build_design(table, **options)
+
+
+def encoded(design, table, **options):
+    """The sample's columns for new rows, with NaN in those that are incomplete."""
+    covariates, _, incomplete = design.covariates(table, np.ones(design.sample.x.shape[1], bool), **options)
+    return np.where(incomplete[:, None], np.nan, covariates.x)
+
+
+def model_matrix(design):
+    """Of the rows used, in their own order and units."""
+    return design.pad(design.sample.x[design.row_map].T).T * design.scales + design.means
 
 
 def assert_same_sample(first, second, atol=1e-12):
     np.testing.assert_allclose(first.sample.x, second.sample.x, atol=atol, rtol=0)
-    np.testing.assert_array_equal(first.sample.y, second.sample.y)
+    np.testing.assert_array_equal(first.sample.label, second.sample.label)
     np.testing.assert_array_equal(first.sample.weight, second.sample.weight)
 
 

@@ -173,6 +173,8 @@ def downloads(monkeypatch):
     monkeypatch.setattr(pooch.HTTPDownloader, "__call__", download)
     monkeypatch.setattr(sdr.datasets, "COIMBRA_SHA256", hashlib.sha256(content).hexdigest())
     monkeypatch.setattr(sdr.datasets, "COIMBRA_CELLS_SHA256", hashlib.sha256(content).hexdigest())
+    cells = sdr.datasets.cells_checksum(pd.DataFrame({"Age": [48], "Classification": [1]}))
+    monkeypatch.setattr(sdr.datasets, "COIMBRA_CELLS_SHA256", cells)
     monkeypatch.delenv("SDRBINARY_DATA", raising=False)
     return state
 

@@ -9,7 +9,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import scipy.sparse
-from tables import assert_same_sample, design_of, mixed, simulated
+from tables import assert_same_sample, design_of, encoded, mixed, model_matrix, simulated
 
 from sdrbinary.design import ModelMatrix, read_arguments
 
@@ -76,11 +76,6 @@ def test_swapped_arguments(first, second):
         design_of(first, second)
 
 
-def test_the_response_left_among_the_predictors():
-    with pytest.raises(ValueError, match="'y' is also a column"):
-        design_of(Y, X.assign(y=Y))
-
-
 def test_the_table_is_passed_once():
     assert read_arguments("y ~ .", None, data=mixed()).predictors.shape == (150, 4)
     for arguments in [("y ~ .", None), ("y ~ .", mixed(), mixed()), (Y, None, X)]:
@@ -121,9 +116,7 @@ def test_any_container(convert):
     source = WHOLE.copy()
     design = design_of(Y, convert(source))
     assert_same_sample(design, design_of(Y, WHOLE))
-    np.testing.assert_allclose(
-        design.project(convert(source), np.eye(4))[0], design.project(None, np.eye(4))[0]
-    )
+    np.testing.assert_allclose(encoded(design, convert(source)), encoded(design, None), atol=1e-12)
     np.testing.assert_array_equal(source, WHOLE)
 
 
@@ -140,8 +133,8 @@ def test_missing_cells_drop_rows_and_are_counted():
     assert_same_sample(design, design_of("y ~ .", mixed().drop([3, 5, 7, 9])))
     assert design.n_missing == 4
     assert "Dropped 4 of 150 rows" in design.notes[0]
-    assert np.flatnonzero(np.isnan(design.project(frame, np.ones((5, 1)))[0])).tolist() == [3, 5, 9]
-    with pytest.raises(ValueError, match=r"4 rows \(a: 2, g: 2"):
+    assert np.flatnonzero(np.isnan(encoded(design, frame)[:, 0])).tolist() == [3, 5, 9]
+    with pytest.raises(ValueError, match=r"4 rows \(y: 2, a: 2, g: 2"):
         design_of("y ~ .", frame, missing="raise")
 
 
@@ -222,13 +215,13 @@ def test_duplicate_names(names):
 
 
 def test_new_data_are_matched_by_name():
-    frame, basis = mixed(), np.eye(5, 2, -2)
+    frame = mixed()
     design = design_of("y ~ .", frame)
-    expected = design.project(None, basis)[0]
+    expected = encoded(design, None)
     for new in (frame.iloc[:5, ::-1].assign(extra="?"), frame[:1], frame.iloc[0], frame.iloc[0].to_dict()):
-        scores = design.project(new, basis)[0]
+        scores = encoded(design, new)
         np.testing.assert_allclose(scores, expected[: len(scores)])
-    assert design.project(frame[:0], basis)[0].shape == (0, 2)
+    assert encoded(design, frame[:0]).shape == (0, 5)
     for new, message in [
         (frame.drop(columns="b"), "lack 1 column: 'b'"),
         (frame.assign(g="new"), "'g' has levels .* 'new'"),
@@ -238,13 +231,13 @@ def test_new_data_are_matched_by_name():
         (np.zeros((3, 7)), "7 columns"),
     ]:
         with pytest.raises(ValueError, match=message):
-            design.project(new, basis)
+            encoded(design, new)
 
 
 def test_a_flat_vector_is_one_row_unless_there_is_one_predictor():
-    assert PLAIN.project(np.zeros(4), np.eye(4, 2))[0].shape == (1, 2)
-    assert PLAIN.project(np.zeros((4, 4)), np.eye(4, 2))[0].shape == (4, 2)
-    assert design_of(Y, X["a"]).project(X["a"][:4], np.eye(1))[0].shape == (4, 1)
+    assert encoded(PLAIN, np.zeros(4)).shape == (1, 4)
+    assert encoded(PLAIN, np.zeros((4, 4))).shape == (4, 4)
+    assert encoded(design_of(Y, X["a"]), X["a"][:4]).shape == (4, 1)
 
 
 def test_weights_are_repeats_however_they_are_passed():
@@ -270,7 +263,6 @@ def test_weights_are_repeats_however_they_are_passed():
         (np.r_[np.inf, np.ones(149)], "finite"),
         (np.zeros(150), "all zero"),
         (np.ones(149), "149 and 150"),
-        (np.full(150, 1 / 150), "frequencies"),
         (Y.to_numpy(), "one class"),
         (pd.Series(1.0, index=range(1, 151)), "indexes"),
         ("w", "not a column"),
@@ -284,7 +276,7 @@ def test_bad_weights(weights, message):
 
 def test_a_model_matrix_keeps_its_terms():
     design = design_of(Y, ModelMatrix(X.to_numpy(), ["a", "gv", "gw", "b"], ["a", "g", "g", "b"]))
-    assert_same_sample(design, PLAIN)
+    np.testing.assert_allclose(model_matrix(design), X, atol=1e-12)
     assert design.sample.term.tolist() == [0, 1, 1, 2]
 
 

@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -102,5 +103,49 @@ def test_the_other_estimators_and_their_resamples_are_invariant_too(estimator):
     y, x, weight = table("rounded", rng)
     other_y, other_x, _, columns = disguised(y, x, weight, CHANGES, rng)
     first, second = estimator(y, x, weights=weight, d=1), estimator(other_y, other_x, d=1)
-    np.testing.assert_allclose(first.loadings.iloc[columns], second.loadings, atol=1e-3)
+    np.testing.assert_allclose(first.loadings.iloc[columns], -second.loadings, atol=1e-3)
     np.testing.assert_allclose(first.ladle(5).table, second.ladle(5).table, atol=1e-2)
+
+
+def study(rng, discrete, n=240):
+    """Three classes, two factors, gaps, clusters and an adjusting factor. If `discrete`, most rows tie."""
+    a = rng.integers(3, size=n).astype(float) if discrete else rng.standard_normal(n)
+    g, h, site = (rng.choice(list(levels), n) for levels in ("pqrs", "uvw", "ABC"))
+    latent = 2 * a + 2 * (g == "q") + rng.logistic(size=n)
+    frame = pd.DataFrame({"a": a, "g": g, "h": h, "site": site, "id": rng.integers(40, size=n)})
+    return frame.assign(g=frame["g"].mask(rng.random(n) < 0.1), y=pd.qcut(latent, 3, list("xyz")).astype(str))
+
+
+def recoded(frame, rng):
+    """With other reference levels, another order of the classes, other cluster labels and shuffled rows."""
+    shuffled = {
+        name: pd.Categorical(frame[name], rng.permutation(frame[name].dropna().unique().tolist()))
+        for name in ("g", "h", "site", "y")
+    }
+    return frame.assign(id=rng.permutation(40)[frame["id"]], **shuffled).iloc[rng.permutation(len(frame))]
+
+
+@settings(max_examples=25, deadline=None, derandomize=True, database=None)
+@given(SEEDS, st.booleans())
+def test_the_order_ignores_reference_levels_and_the_names_of_classes_and_clusters(seed, discrete):
+    rng = np.random.default_rng(seed)
+    frame = study(rng, discrete)
+    options = {"cluster": "id", "adjust": "site", "missing": "impute"}
+    first, second = (design_of("y ~ .", table, **options) for table in (frame, recoded(frame, rng)))
+    places = pd.Series(second.row_map, second.index).sort_index()
+    np.testing.assert_array_equal(places, first.row_map)
+    np.testing.assert_array_equal(second.sample.cluster, first.sample.cluster)
+
+
+@pytest.mark.parametrize("discrete", [False, True])
+def test_the_reference_level_changes_nothing_in_the_default_fit(discrete):
+    rng = np.random.default_rng(3)
+    frame = study(rng, discrete).assign(y=lambda table: table["y"].replace("y", "z"))
+    first, second = (
+        sdr.wopg("y ~ a + g + h", table, missing="impute") for table in (frame, recoded(frame, rng))
+    )
+    risk = second.predict(frame) if second.classes == first.classes else 1 - second.predict(frame)
+    assert first.selected == second.selected
+    assert "g" in first.selected
+    np.testing.assert_allclose(risk, first.predict(), atol=1e-3)
+    np.testing.assert_allclose(second.coordinate_tests(), first.coordinate_tests(), rtol=0.02, atol=1e-4)

@@ -1,11 +1,15 @@
 """The adapter keeps scikit-learn's contract."""
 
+import inspect
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
 import sklearn
+from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 from tables import mixed, noise, simulated
@@ -67,3 +71,71 @@ def test_missing_cells_in_new_rows():
         assert model.predict_proba(new)[0, 1] == pytest.approx(y.mean())
     with pytest.raises(ValueError, match="NaN"):
         model.set_params(missing="raise").predict(new)
+
+
+def test_its_parameters_are_the_options_of_wopg():
+    options = set(inspect.signature(sdr.wopg).parameters) - {"y", "X", "data", "weights"}
+    assert set(sdr.WOPG().get_params()) == options
+    with pytest.raises(TypeError, match=r"no option 'clusters'. Did you mean 'cluster'"):
+        sdr.WOPG(clusters="id")
+
+
+def test_three_classes():
+    y, table = simulated(240)
+    labels = np.where(y == 0, "low", np.where(table["c"] > 0, "mid", "top"))
+    model = sdr.WOPG().fit(table, labels)
+    assert model.classes_.tolist() == ["low", "mid", "top"]
+    np.testing.assert_allclose(model.predict_proba(table), sdr.wopg(labels, table).predict())
+    assert model.score(table, labels) > 0.75
+
+
+def test_the_options_of_a_study_by_name_and_by_value():
+    y, table = simulated(240)
+    table = table.assign(a=table["a"].mask(table.index < 20))
+    visit, known = np.arange(240) // 4, table.pop("d").to_numpy() / 4
+    options = {"adjust": "b", "keep": "c", "missing": "impute"}
+    named = sdr.WOPG(cluster="visit", offset="known", **options).fit(
+        whole := table.assign(visit=visit, known=known), y
+    )
+    by_value = sdr.WOPG(**options).fit(table, y, cluster=visit, offset=known)
+    direct = sdr.wopg(y, table, cluster=visit, offset=known, **options).predict()
+    np.testing.assert_allclose(named.predict_proba(whole)[:, 1], direct)
+    np.testing.assert_allclose(by_value.predict_proba(table, offset=known)[:, 1], direct)
+    with pytest.raises(ValueError, match="Give it once"):
+        named.fit(whole, y, cluster=visit)
+
+
+@pytest.mark.parametrize("dtype", ["category", object])
+def test_a_rare_level_does_not_spoil_cross_validation(dtype):
+    y, table = simulated()
+    table["site"] = pd.Series(["abroad", *["north", "south"] * 74, "north"], dtype=dtype)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        scores = cross_val_score(sdr.WOPG(keep="site"), table, y, cv=2, error_score="raise")
+    assert scores.min() > 0.7
+    assert ["'abroad'" in str(warning.message) for warning in caught] == [True] * (dtype is object)
+
+
+def test_a_fit_on_an_array_reads_a_frame_by_position_and_says_so():
+    y, table = simulated(p=3)
+    model = sdr.WOPG(d=1).fit(table.to_numpy(), y)
+    with pytest.warns(UserWarning, match="fitted without feature names"):
+        found = model.transform(table.set_axis(["x3", "x2", "x1"], axis=1))
+    np.testing.assert_allclose(found, model.transform(table.to_numpy()))
+
+
+def test_a_failed_fit_leaves_it_unfitted():
+    y, table = simulated()
+    model = sdr.WOPG(d=1).fit(table, y)
+    with pytest.raises(ValueError, match="one class"):
+        model.fit(table, 0 * y)
+    with pytest.raises(NotFittedError):
+        model.predict(table)
+
+
+@pytest.mark.parametrize("convert", [np.asarray, lambda frame: frame.to_numpy().tolist()])
+def test_an_array_of_objects_may_hold_text(convert):
+    table = mixed()
+    y, model = table.pop("y"), sdr.WOPG(d=1, select=False)
+    expected = model.fit(table, y).predict_proba(table)
+    np.testing.assert_allclose(model.fit(convert(table), y).predict_proba(convert(table)), expected)

@@ -47,7 +47,7 @@ class WOPG(ClassifierMixin, TransformerMixin, BaseEstimator):
 
     def __init__(self, d: int | None = None, **options: Any) -> None:
         checks.option_names("WOPG", options, _PARAMETERS)
-        vars(self).update(_PARAMETERS, d=d, **options)
+        self.__dict__.update(_PARAMETERS, d=d, **options)
 
     __init__.__signature__ = signature_with_options(__init__, "wopg", ["weights"])  # type: ignore[attr-defined]
 
@@ -90,7 +90,7 @@ class WOPG(ClassifierMixin, TransformerMixin, BaseEstimator):
         self, X: Any, y: Any, sample_weight: Any = None, *, cluster: Any = None, offset: Any = None
     ) -> "WOPG":
         """Fit. `cluster` and `offset` hold a value for each row, in place of those parameters."""
-        vars(self).pop("results_", None)  # so that a fit that fails leaves none behind
+        self.__dict__.pop("results_", None)  # so that a fit that fails leaves none behind
         if y is None:
             raise ValueError("WOPG requires y to be passed, but the target y is None.")
         table, labels = self._checked(X, reset=True), column_or_1d(y, warn=True)
@@ -115,7 +115,7 @@ class WOPG(ClassifierMixin, TransformerMixin, BaseEstimator):
     ) -> tuple[Covariates, Mask]:
         """A fold may hold a level that the others lack, so that is a warning here and no error."""
         check_is_fitted(self)
-        design, used = self.results_.design, self.results_.estimate.basis.any(axis=1)
+        design, used = self.results_.design, np.asarray(self.results_.estimate.basis.any(axis=1))
         covariates, _, incomplete = design.covariates(
             self._checked(X, reset=False), used, offset, directions_only=directions_only, new_levels=True
         )

@@ -1,6 +1,7 @@
 """From a table and checked options to an estimate."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from sdrbinary.api.estimates import Estimate, RefinedEstimate, unrefined_estimate
 from sdrbinary.api.options import Options
@@ -48,7 +49,9 @@ def estimate_of(design: Design, options: Options, report: Report | None = None) 
     sample, own, seed = design.sample, options.own, options.run.seed
     d = None if options.d is None else checks.dimension(options.d, design.varies)
     if options.estimator == "wopg":
-        settings = Settings(**own | {"theta": checks.penalty_factors(own["theta"], design.varies)}, seed=seed)
+        settings = replace(
+            Settings(**own), theta=checks.penalty_factors(own["theta"], design.varies), seed=seed
+        )
         if options.refine:
             refinement = fit_refined(
                 sample,

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from sdrbinary.core.limits import check_size
+from sdrbinary.core.limits import MAX_CLASSES, check_size
 from sdrbinary.core.wording import not_a_column, quoted, show
 from sdrbinary.design.factors import evaluate
 from sdrbinary.design.frames import (
@@ -78,7 +78,7 @@ class _Columns:
 
     def labels(self, value: Any, option: str) -> list[str]:
         """One name or several. The columns of an array can be given by position, from 0."""
-        names = [value] if np.isscalar(value) else value
+        names: Any = [value] if np.isscalar(value) else value
         if isinstance(names, pd.DataFrame | pd.Series) or not np.iterable(names) or np.ndim(list(names)) > 1:
             raise ValueError(
                 f"{option} must be names of columns or a one-sided formula, as in '~ age + sex'; got a "
@@ -98,7 +98,7 @@ class _Columns:
             return None, None
         if isinstance(value, str):
             if value not in self.by_text:
-                raise ValueError(f"{option}={not_a_column(value, self.by_text)}")
+                raise ValueError(f"{option} names {not_a_column(value, self.by_text)}")
             name = self.by_text[value]
             self.taken.add(name)
             return self.frame[name], name
@@ -126,7 +126,10 @@ def _adjusting(adjust: Any, columns: _Columns, plain: list[Term] | None) -> tupl
     if adjust is None:
         return [], []
     if plain is None and (right := columns.as_formula(adjust)) is not None:
-        return columns.reader.terms(right)
+        terms, offsets = columns.reader.terms(right)
+        if not (terms or offsets):
+            raise ValueError(f"adjust={adjust!r} has no terms. Name its columns, since it has no dot.")
+        return terms, offsets
     terms, labels = plain or list(map(Term.of_column, columns.names)), columns.labels(adjust, "adjust")
     by_label: dict[str, list[Term]] = {}
     for term in terms:
@@ -152,7 +155,7 @@ def _kept(keep: Any, columns: _Columns, predictors: list[Term]) -> frozenset[Has
         wanted = dict.fromkeys(columns.labels(keep, "keep"), frozenset[Hashable]())
     else:
         wanted = {str(term.label): _key(term) for term in columns.reader.terms(right)[0]}
-    kept = set()
+    kept: set[Hashable] = set()
     for name, key in wanted.items():
         found = [term for term in predictors if str(term.label) == name or _key(term) == key] or [
             term for term in predictors if name in map(str, columns_read(term.sources))
@@ -182,11 +185,8 @@ def _read_pair(y: Any, x: Any) -> tuple[_Columns, pd.Series]:
     if frame.shape[1] == 1 and len(shape) == 2 and shape[0] == len(frame) and shape[1] > 1:
         raise ValueError(f"{_SWAPPED} The first has {shape[1]:,} columns, and the second has one.")
     response = paired_column(y, "y", len(frame), x)
-    if (
-        frame.shape[1] == 1
-        and frame.iloc[:, 0].nunique() == 2
-        and 2 * response.nunique() > max(len(frame), 4)
-    ):
+    two_values = frame.shape[1] == 1 and frame.iloc[:, 0].nunique() == 2
+    if two_values and response.nunique() > np.clip(len(frame) / 2, 2, MAX_CLASSES):
         raise ValueError(f"{_SWAPPED} The first has {response.nunique():,} values, and the second has two.")
     if has_index(y) and not has_index(x):
         frame = frame.copy(deep=False)
@@ -232,7 +232,8 @@ def read_arguments(
     adjusting, offsets = _adjusting(adjust, columns, coded)
     columns.taken.update(columns_read([*sources_of(adjusting), *offsets]))
     if right == ".":
-        predictors = coded or list(map(Term.of_column, columns.dot))
+        every = coded or map(Term.of_column, columns.names)
+        predictors = [term for term in every if term.sources[0].label not in columns.taken]
     else:
         predictors, more = columns.reader.terms(right, columns.dot)
         offsets += more
@@ -242,7 +243,8 @@ def read_arguments(
     if not predictors or columns.frame.empty:
         raise ValueError(f"The table has no {'predictors' if len(columns.frame) else 'rows'}.")
 
-    terms = Terms(tuple(predictors), tuple(adjusting), tuple(offsets), keep=_kept(keep, columns, predictors))
+    kept = _kept(keep, columns, predictors)
+    terms = Terms(tuple(predictors), tuple(adjusting), tuple(offsets), keep=kept, is_coded=coded is not None)
     if offset_name is not None:
         terms, offset_values = replace(terms, offset_column=Source(offset_name)), None
     read = columns_read(terms.sources)

@@ -70,7 +70,7 @@ def build_design(
         raise DataError([Problem("constant", None, facts), *dropped])
     cautions, predictors = _cautions(coded, varies), Scaled(encoder, means, scales, varies)
     computed = columns_read(source for source in table.terms.sources if source.expression)
-    snapshot = Snapshot.of(at(table.predictors, used), predictors, {*computed, *coded.imputed})
+    snapshot = Snapshot.of(at(table.predictors, used), predictors, coded.matrix, computed)
     coded = replace(coded, matrix=np.empty(0))  # frees a copy of the table
 
     term, labels = _numbered(encoder.terms, varies)
@@ -84,8 +84,10 @@ def build_design(
         spread = standardized(coded.offset[:, None], relative, True)[0]
         parts.append((spread, np.arange(spread.shape[1])))
     order, row_map = canonical_rows(parts, classes.label, coded.cluster, relative)
+    del parts, relative
+    x = x.take(order, axis=0)
     sample = Sample(
-        x=x.take(order, axis=0),
+        x=x,
         label=classes.label[order],
         weight=np.asarray(np.bincount(row_map, weights), dtype=float),
         term=term,
@@ -96,7 +98,6 @@ def build_design(
         offset=None if coded.offset is None else coded.offset[order],
         keep=tuple(number for number, label in enumerate(labels) if label in table.terms.keep),
     )
-    del x, parts
     sample, reading = interpret(sample, weight_type)
     return Design(
         sample=sample,

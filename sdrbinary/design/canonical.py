@@ -21,10 +21,16 @@ def blocks_of(matrix: Floats) -> list[slice]:
     return row_blocks(len(matrix), max(16, _BLOCK_CELLS // max(1, matrix.shape[1])))
 
 
+def is_varying(low: Floats, high: Floats) -> Mask:
+    """Whether the extremes of columns differ by more than rounding."""
+    with np.errstate(invalid="ignore"):
+        return high - low > 4 * np.finfo(float).eps * np.maximum(np.abs(low), np.abs(high))
+
+
 def standardized(x: Floats, weight: Floats, unit_variance: bool) -> tuple[Floats, Floats, Floats, Mask]:
     """A centred copy of the columns that vary, with the means and scales of all, and which ones vary."""
     low, high = x.min(axis=0), x.max(axis=0)
-    varies = high - low > 4 * np.finfo(float).eps * np.maximum(np.abs(low), np.abs(high))
+    varies = is_varying(low, high)
     # Working on (x - low) / range keeps the digits of a shifted column, and the squares of any from overflow.
     span = (high - low)[varies] if unit_variance else np.ones(varies.sum())
     z = np.empty((len(x), len(span)))

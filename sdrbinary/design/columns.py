@@ -1,6 +1,6 @@
 """The values of one column, as numbers or as labels."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
@@ -40,20 +40,28 @@ def as_numbers(name: Hashable, column: pd.Series) -> Floats:
     return column.to_numpy(dtype=float, na_value=np.nan)
 
 
-def as_categorical(name: Hashable, column: pd.Series) -> pd.Categorical:
-    """With the declared categories, or else the values that occur, sorted."""
+def level_codes(name: Hashable, column: pd.Series) -> tuple[Ints, list[Any]]:
+    """The declared categories, or else the sorted values, and the place of each cell among them, or -1."""
     if is_declared(column):
-        return column.array
+        return column.array.codes.astype(np.intp), column.array.categories.tolist()
     try:
-        codes, found = pd.factorize(column)
+        codes, found = column.array.factorize()
         values = found.tolist()
         order = sorted(range(len(values)), key=lambda k: (isinstance(values[k], str), values[k]))
     except TypeError as error:
         facts = f"Column {show(name)} must hold one number or label in each cell ({error})."
         raise DataError([Problem("nested", name, facts, "Drop it, or spread it over columns.")]) from error
-    place: Ints = np.append(np.argsort(order), -1).astype(np.intp)
-    levels = pd.Index([values[k] for k in order], dtype=object, tupleize_cols=False)
-    return pd.Categorical.from_codes(place[codes], levels, validate=False)
+    return np.append(np.argsort(order), -1).astype(np.intp)[codes], [values[k] for k in order]
+
+
+def as_labels(values: Iterable[Any]) -> pd.Index:
+    """An index that leaves its values as they are."""
+    return pd.Index(list(values), dtype=object, tupleize_cols=False)
+
+
+def as_categorical(name: Hashable, column: pd.Series) -> pd.Categorical:
+    codes, levels = level_codes(name, column)
+    return pd.Categorical.from_codes(codes, as_labels(levels), validate=False)
 
 
 def folded(label: Any) -> str | float:

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,8 +19,7 @@ from sdrbinary.design.frames import pick
 from sdrbinary.design.table import Term, columns_read
 
 
-@dataclass(frozen=True, eq=False, slots=True)
-class Product:
+class Product(NamedTuple):
     """Columns of the model matrix: each column of one factor times each of the next, the first fastest."""
 
     term: Hashable
@@ -34,9 +34,9 @@ class Product:
 
     @property
     def names(self) -> tuple[Hashable, ...]:
+        if len(self.factors) == 1:
+            return self.factors[0].column_names(self.reduced[0])
         parts = list(map(Factor.column_names, self.factors, self.reduced))
-        if len(parts) == 1:
-            return parts[0]
         return tuple(":".join(map(str, names[::-1])) for names in itertools.product(*parts[::-1]))
 
     @property
@@ -68,6 +68,10 @@ def products_of(
     products = []
     for term in terms:
         parts = tuple(factors[source.label] for source in term.sources)
+        if len(parts) == 1 and parts[0].levels is None:
+            spanned.add(frozenset([parts[0].label]))
+            products.append(Product(term.label, parts, (True,), term.scale))
+            continue
         numbers = frozenset(part.label for part in parts if part.levels is None)
         labels = [part.label for part in parts if part.levels is not None]
         codings: list[dict[Hashable, bool]] = []
@@ -98,7 +102,7 @@ class Encoder:
 
     products: tuple[Product, ...]
     fill: Floats | None = None
-    """For each coded column, its weighted mean over the training rows that have it."""
+    """For each coded column, its weighted mean in training; for a dummy that had gaps, its lower value."""
     marked: frozenset[Hashable] = frozenset()
     """The terms that had gaps. Each has an indicator of them after its last column."""
     unrepeatable: frozenset[Hashable] = frozenset()
@@ -110,7 +114,7 @@ class Encoder:
 
     @cached_property
     def coded_terms(self) -> tuple[Hashable, ...]:
-        return tuple(product.term for product in self.products for _ in range(product.width))
+        return tuple(product.term for product in self.products for _ in product.names)
 
     @cached_property
     def _indicators(self) -> dict[int, Hashable]:
@@ -191,11 +195,11 @@ class Encoder:
         gappy = np.flatnonzero(np.isnan(fill))
         for j in gappy:
             known = ~np.isnan(coded[:, j])
-            # Averaging deviations keeps a constant column exactly constant once it is filled.
-            first = coded[np.argmax(known), j]
-            fill[j] = (
-                first + np.average(coded[known, j] - first, weights=share[known]) if known.any() else 0.0
-            )
+            values = coded[known, j] if known.any() else np.zeros(1)
+            low, high = values.min(), values.max()
+            # A dummy stays one, so that the gaps of a factor are simply one more level.
+            is_dummy = ((values == low) | (values == high)).all()
+            fill[j] = low if is_dummy else np.average(values, weights=share[known])
         return replace(self, fill=fill, marked=frozenset(self.coded_terms[j] for j in gappy))
 
     def filled(self, coded: Floats) -> Floats:

@@ -2,7 +2,8 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from itertools import compress
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,12 +11,12 @@ import pandas as pd
 from sdrbinary.core.conditions import DataError, Problem, warn_of
 from sdrbinary.core.sample import Floats, Ints, Mask
 from sdrbinary.core.wording import quoted, show
-from sdrbinary.design.columns import as_categorical, as_numbers, is_numeric
+from sdrbinary.design.columns import as_categorical, as_numbers, is_numeric, level_codes
 from sdrbinary.design.expressions import Labels, State
 from sdrbinary.design.spelling import misspelt
 from sdrbinary.design.table import Source
 
-Columns = pd.DataFrame | Mapping[Hashable, pd.Series]
+Columns: TypeAlias = pd.DataFrame | Mapping[Hashable, pd.Series]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +29,7 @@ class Values:
 
     @property
     def missing(self) -> Mask:
-        return np.atleast_2d(self.cells.isna().to_numpy().T).any(axis=0)
+        return np.asarray(np.atleast_2d(self.cells.isna().to_numpy().T).any(axis=0))
 
     def as_column(self, name: Hashable, index: pd.Index) -> pd.Series:
         if isinstance(self.cells, pd.DataFrame):
@@ -113,9 +114,9 @@ class Factor:
             return cls(source, state, tuple(f"{name}[{column}]" for column in cells.columns))
         if is_numeric(cells):
             return cls(source, state, (name,))
-        labels = as_categorical(name, cells)
-        totals = np.bincount(labels.codes.astype(np.intp) + 1, weight, len(labels.categories) + 1)[1:]
-        levels, empty = (tuple(labels.categories[part].tolist()) for part in (totals > 0, totals == 0))
+        codes, known = level_codes(name, cells)
+        totals = np.bincount(codes + 1, weight, len(known) + 1)[1:]
+        levels, empty = tuple(compress(known, totals > 0)), tuple(compress(known, totals == 0))
         names = tuple(f"{name}[T.{level}]" for level in levels[1:])
         factor = cls(source, state, names or (name,), levels, totals[totals > 0] / totals.sum(), empty)
         return factor if values.contrasts is None or not names else factor._contrasted(values.contrasts)

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from sdrbinary.core.limits import check_size
 from sdrbinary.core.wording import count, quoted
+from sdrbinary.design.columns import as_labels
 from sdrbinary.design.r_frames import from_r
 
 
@@ -44,12 +45,12 @@ def _from_library(value: Any) -> Any:
         return value
     if _is_from_r(value):
         return from_r(value)
-    import narwhals.stable.v1 as nw
+    import narwhals.stable.v2 as nw
 
     def through_numpy(column: Any) -> pd.Series:
         values = column.to_numpy()
         if column.dtype == nw.Enum:
-            values = pd.Categorical(values, categories=column.cat.get_categories().to_list())
+            values = pd.Categorical(values, categories=column.dtype.categories)
         elif column.dtype == nw.Categorical:
             values = pd.Categorical(values)  # the order of such categories is an accident of the session
         return pd.Series(values, name=column.name or None, copy=False)
@@ -107,7 +108,7 @@ def as_frame(table: Any, what: str) -> pd.DataFrame:
         raise ValueError(f"{what} must be a table, with a row per observation; got {got}.")
     array = array[:, None] if array.ndim == 1 else array
     check_size(*array.shape)
-    return pd.DataFrame(array, columns=[f"x{j + 1}" for j in range(array.shape[1])], copy=False)
+    return pd.DataFrame(array, columns=as_labels(f"x{j + 1}" for j in range(array.shape[1])), copy=False)
 
 
 def as_series(column: Any, what: str) -> pd.Series:
@@ -115,6 +116,8 @@ def as_series(column: Any, what: str) -> pd.Series:
         raise ValueError(f"{what} must hold one value per row; got {type(column).__name__} {column!r:.40}.")
     if isinstance(column, pd.Index | pd.api.extensions.ExtensionArray):
         column = pd.Series(column)
+    elif type(column) is np.ndarray and column.ndim == 1 and not has_names(column):
+        column = pd.Series(_as_array(column, what), copy=False)
     column = _from_library(column)
     if isinstance(column, pd.Series):
         return _without_arrow(column)
@@ -141,9 +144,11 @@ def paired_column(values: Any, what: str, n_rows: int, labelled: Any) -> pd.Seri
 
 def pick(frame: pd.DataFrame, names: Iterable[Hashable]) -> pd.DataFrame:
     """These columns, without a copy if they are all that it has. 1 and "1" are one name."""
-    position = {str(name): j for j, name in enumerate(frame.columns.tolist())}
-    columns = [position[str(name)] for name in names]
-    return frame if columns == list(range(frame.shape[1])) else frame.iloc[:, columns]
+    wanted, present = list(names), frame.columns.tolist()
+    if wanted == present:
+        return frame
+    position = {str(name): j for j, name in enumerate(present)}
+    return frame.take([position[str(name)] for name in wanted], axis=1)
 
 
 def matched(
@@ -180,5 +185,5 @@ def matched(
 
 def _renamed(frame: pd.DataFrame, names: Iterable[Hashable]) -> pd.DataFrame:
     frame = frame.copy(deep=False)
-    frame.columns = pd.Index(list(names), dtype=object, tupleize_cols=False)
+    frame.columns = as_labels(names)
     return frame

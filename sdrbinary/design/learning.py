@@ -58,11 +58,16 @@ class _Learner:
         }
         names, empty = frame.columns.tolist(), frame.isna().to_numpy(dtype=bool)
         self.plain = set(compress(names, map(is_plain_number, frame.dtypes.tolist())))
-        gaps = {names[j]: empty[:, j] for j in np.flatnonzero(empty.any(axis=0))} if empty.any() else {}
-        self.rows = Rows.of(table, weight_type, empty.any(axis=1) if gaps and not impute else np.False_)
+        # The gaps of a model matrix are told by term, since its columns are not the user's.
+        terms = table.terms.predictors + table.terms.adjusting
+        owner = {s.label: term.label for term in terms for s in term.sources if table.terms.is_coded}
+        gaps: dict[Hashable, Mask] = {}
+        for j in np.flatnonzero(empty.any(axis=0)) if empty.any() else ():
+            name = owner.get(names[j], names[j])
+            gaps[name] = gaps.get(name, False) | empty[:, j]
+        self.rows = Rows.of(table, weight_type, empty.any(axis=1) if gaps and not impute else np.array(False))
         self.refuse(screening.empty_column(name) for name, missing in gaps.items() if missing.all())
-        sources = sources_of(table.terms.predictors + table.terms.adjusting)
-        bare = [s.label for s in sources if s.expression is None and s.label not in self.faulty]
+        bare = [s.label for s in sources_of(terms) if s.expression is None and s.label not in self.faulty]
         self.refuse(screening.screen(pick(frame, bare), self.rows.counts.sum()))
         for name, missing in gaps.items():
             self.note_gaps(name, missing)
@@ -134,6 +139,8 @@ class _Learner:
 
         def block(part: Iterable[Term], spanned: set[frozenset[Hashable]]) -> tuple[Encoder, Floats]:
             sound = [term for term in part if not self.faulty or all(map(self.is_sound, term.sources))]
+            if not sound:
+                return Encoder(()), np.empty((len(frame), 0))
             products = tuple(products_of(sound, factors, spanned))
             encoder = Encoder(products, unrepeatable=frozenset(self.unrepeatable))
             matrix = encoder.code(frame, len(frame), values)

@@ -12,6 +12,7 @@ import pandas as pd
 from sdrbinary.core.conditions import DataError, Problem
 from sdrbinary.core.sample import Covariates, Floats, Ints, Mask, Sample
 from sdrbinary.core.weights import Reading
+from sdrbinary.design.columns import as_labels
 from sdrbinary.design.encoder import Encoder, Scaled
 from sdrbinary.design.frames import matched
 from sdrbinary.design.offsets import Offsets
@@ -99,7 +100,7 @@ class Design:
 
     @property
     def adjust_encoder(self) -> Encoder | None:
-        return self.adjusting and self.adjusting.encoder
+        return self.adjusting.encoder if self.adjusting else None
 
     @property
     def adjust_kept(self) -> Mask:
@@ -125,7 +126,7 @@ class Design:
 
     @property
     def index(self) -> pd.Index:
-        return self.snapshot.copied.index
+        return self.snapshot.index
 
     @property
     def weighted(self) -> bool:
@@ -159,7 +160,7 @@ class Design:
         def column(values: Any, name: str) -> pd.Series | None:
             return None if values is None else pd.Series(values, self.index, name=name)
 
-        cluster, labels = self.sample.cluster, pd.Index(self.classes, dtype=object, tupleize_cols=False)
+        cluster, labels = self.sample.cluster, as_labels(self.classes)
         return Table(
             response=column(
                 pd.Categorical.from_codes(self.sample.label[self.row_map], labels), self.response
@@ -209,7 +210,7 @@ class Design:
             if offset is not None:
                 raise ValueError("offset goes with new rows: the rows used have their own.")
             return self.sample.covariates.take(self.row_map), self.index, np.zeros(len(self.rows), dtype=bool)
-        in_use, places = self.predictors.only(set(self.terms_of(self.pad(used) != 0)))
+        in_use, places = self.predictors.only(set(self.terms_of(self.pad(1.0 * used) > 0)))
         adjusting = None if directions_only or self.sample.adjust is None else self.adjusting
         offsets = () if directions_only else self.offsets.to_read(offset)
         reads = [*in_use.encoder.reads, *(adjusting.encoder.reads if adjusting else ())]
@@ -231,7 +232,7 @@ class Design:
             x, narrow = np.zeros((len(frame), len(places))), x
             x[:, places] = narrow
         total = None if directions_only else self.offsets.total(frame, offset, table)
-        covariates = Covariates(x, adjusting and encoded(adjusting), total)
+        covariates = Covariates(x, encoded(adjusting) if adjusting else None, total)
         parts = [x, covariates.adjust, None if total is None else finite(total[:, None], ("offset",))]
         incomplete = np.logical_or.reduce([np.isnan(part).any(axis=1) for part in parts if part is not None])
         for part in (part for part in parts if part is not None):

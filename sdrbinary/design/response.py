@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from sdrbinary.core.conditions import Kind, Problem
 from sdrbinary.core.limits import MAX_CLASSES, MIN_CLUSTERS, MIN_CLUSTERS_OF_CLASS
 from sdrbinary.core.sample import Floats, Ints, Mask
 from sdrbinary.core.wording import count, listing, show
-from sdrbinary.design.columns import as_categorical, as_numbers, folded
+from sdrbinary.design.columns import as_numbers, folded, level_codes
 
 _MIN_ROWS = 2
 _STRAY_ROWS = 5
@@ -29,10 +30,9 @@ class Classes:
 
     @classmethod
     def of(cls, response: pd.Series, counts: Floats | None) -> "Classes":
-        labels = as_categorical(response.name, response)
-        sizes = np.bincount(labels.codes, counts, len(labels.categories)).astype(float)
-        place = np.cumsum(sizes > 0) - 1
-        return cls(tuple(labels.categories[sizes > 0].tolist()), place[labels.codes], sizes[sizes > 0])
+        codes, levels = level_codes(response.name, response)
+        sizes = np.bincount(codes, counts, len(levels)).astype(float)
+        return cls(tuple(compress(levels, sizes > 0)), (np.cumsum(sizes > 0) - 1)[codes], sizes[sizes > 0])
 
     def found(self, classes: Any = None) -> str:
         """The values, commonest first, with their counts."""
@@ -76,6 +76,10 @@ class Classes:
             facts = (
                 f"Each class needs at least {np.ceil(least):.0f} rows, but the response has {self.found()}."
             )
+            if (sizes % 1).any():
+                return problem(
+                    "small class", facts, "Weights that are not counts need weight_type='sampling'."
+                )
             return problem("small class", facts, "Correct or filter stray values, or merge classes.")
         return []
 

@@ -3,6 +3,7 @@
 import datetime
 import re
 from collections.abc import Hashable
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,8 @@ import pandas as pd
 from sdrbinary.core.conditions import DataError, Kind, Problem
 from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.core.wording import quoted, show
-from sdrbinary.design.canonical import blocks_of
-from sdrbinary.design.columns import as_categorical, as_numbers, is_declared, is_numeric, is_plain_number
+from sdrbinary.design.canonical import blocks_of, is_varying
+from sdrbinary.design.columns import as_numbers, is_declared, is_numeric, is_plain_number, level_codes
 
 MAX_TEXT_LEVELS = 100
 """Past this, a column must have the categorical dtype to be dummy-coded."""
@@ -92,9 +93,9 @@ def _numbers_as_text(levels: list[Any], declared: bool, too_many: bool) -> tuple
 
 
 def _label_problem(name: Hashable, column: pd.Series, n_observations: float) -> Problem | None:
-    declared, labels = is_declared(column), as_categorical(name, column)
-    times = np.bincount(labels.codes.astype(np.intp) + 1, minlength=len(labels.categories) + 1)[1:]
-    levels = labels.categories[times > 0].tolist()
+    declared, (codes, levels) = is_declared(column), level_codes(name, column)
+    times = np.bincount(codes + 1, minlength=len(levels) + 1)[1:]
+    levels = list(compress(levels, times))
     if not levels:
         return empty_column(name)
     if not declared:
@@ -173,7 +174,8 @@ def copies_of_response(matrix: Floats, terms: tuple[Hashable, ...], label: Ints,
         return []
     of_class = matrix[[np.argmax(label == k) for k in range(label.max() + 1)]]
     some = slice(None, None, 1 + len(label) // _GLANCE)
-    follows = (matrix[some] == of_class[label[some]]).all(axis=0) & (of_class != of_class[0]).any(axis=0)
+    follows = (matrix[some] == of_class[label[some]]).all(axis=0)
+    follows &= is_varying(of_class.min(axis=0), of_class.max(axis=0))
     problems = []
     for term in dict.fromkeys(terms[j] for j in np.flatnonzero(follows)):
         columns = [j for j, other in enumerate(terms) if other == term]

@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Hashable
 from dataclasses import dataclass
-from itertools import accumulate
 
 import numpy as np
 import pandas as pd
 
 from sdrbinary.core.sample import Floats, Ints
+from sdrbinary.design.columns import as_labels
 from sdrbinary.design.encoder import Scaled
 from sdrbinary.design.frames import pick
 
@@ -22,45 +22,41 @@ class Snapshot:
     """
 
     names: tuple[Hashable, ...]
-    copied: pd.DataFrame
-    recovered: dict[Hashable, tuple[int, bool]]
-    """The column of the model matrix, and whether it holds whole numbers."""
+    index: pd.Index
+    copied: dict[Hashable, pd.Series]
+    recovered: dict[Hashable, int]
+    """The column of the model matrix that holds each."""
+    whole: frozenset[Hashable]
+    """Those of them that are integers."""
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, predictors: Scaled, exact: Collection[Hashable]) -> "Snapshot":
-        """`exact` are the columns that must be copied."""
-        encoder, kinds = (
-            predictors.encoder,
-            dict(zip(frame.columns.tolist(), frame.dtypes.tolist(), strict=True)),
-        )
-        coded = np.delete(np.arange(len(encoder.names)), encoder.indicators)
-        starts = accumulate((product.width for product in encoder.products), initial=0)
-        places = {
-            label: int(coded[start])
-            for product, start in zip(encoder.products, starts, strict=False)
-            if product.is_column and (label := product.factors[0].label) not in exact
-        }
-        places = {name: j for name, j in places.items() if predictors.kept[j] and kinds[name].kind in "iuf"}
-        head = pick(frame.iloc[:_GLANCE], places).to_numpy(float)
-        many = ((head > head.min(axis=0)) & (head < head.max(axis=0))).any(axis=0)
+    def of(
+        cls, frame: pd.DataFrame, predictors: Scaled, matrix: Floats, exact: Collection[Hashable]
+    ) -> "Snapshot":
+        """`matrix` is the model matrix of `frame`, and `exact` are the columns that must be copied."""
+        names, encoder, head = frame.columns.tolist(), predictors.encoder, matrix[:_GLANCE]
+        kinds = {name: dtype.kind for name, dtype in zip(names, frame.dtypes.tolist(), strict=True)}
+        measured = predictors.kept & ((head > head.min(axis=0)) & (head < head.max(axis=0))).any(axis=0)
+        as_is = {p.factors[0].label for p in encoder.products if p.is_column and p.term not in encoder.marked}
+        as_is.difference_update(exact)
         recovered = {
-            name: (j, kinds[name].kind != "f")
-            for (name, j), ok in zip(places.items(), many, strict=True)
-            if ok
+            name: j
+            for j, name in enumerate(encoder.names)
+            if name in as_is and measured[j] and kinds[name] in "iuf"
         }
-        copied = pick(frame, (name for name in kinds if name not in recovered)).copy(deep=True)
-        copied.index = frame.index.copy(deep=True)
-        return cls(tuple(kinds), copied, recovered)
+        copied = {name: frame[name].copy(deep=True) for name in names if name not in recovered}
+        whole = frozenset(name for name in recovered if kinds[name] != "f")
+        return cls(tuple(names), frame.index.copy(deep=True), copied, recovered, whole)
 
     def frame(self, predictors: Scaled, x: Floats, row_map: Ints) -> pd.DataFrame:
         """`x` is the sample's, and `row_map` the place in it of each row."""
-        places = np.array([j for j, _ in self.recovered.values()], dtype=np.intp)
+        places = np.array(list(self.recovered.values()), dtype=np.intp)
         values = x[np.ix_(row_map, (np.cumsum(predictors.kept) - 1)[places])]
         values *= predictors.scales[places]
         values += predictors.means[places]
         np.rint(
-            values, out=values, where=np.array([whole for _, whole in self.recovered.values()], dtype=bool)
+            values, out=values, where=np.array([name in self.whole for name in self.recovered], dtype=bool)
         )
-        names = pd.Index(list(self.recovered), dtype=object, tupleize_cols=False)
-        numbers = pd.DataFrame(values, self.copied.index, names, copy=False)
-        return pick(pd.concat([numbers, self.copied], axis=1), self.names)
+        numbers = pd.DataFrame(values, self.index, as_labels(self.recovered), copy=False)
+        others = (column.set_axis(self.index).rename(name) for name, column in self.copied.items())
+        return pick(pd.concat([numbers, *others], axis=1), self.names)

@@ -2,6 +2,8 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -9,8 +11,7 @@ from sdrbinary.core.sample import Ints, Mask
 from sdrbinary.design.expressions import Expression
 
 
-@dataclass(frozen=True, slots=True)
-class Source:
+class Source(NamedTuple):
     """A column, or an expression of columns."""
 
     label: Hashable
@@ -21,8 +22,7 @@ class Source:
         return (self.label,) if self.expression is None else tuple(self.expression.columns.values())
 
 
-@dataclass(frozen=True, slots=True)
-class Term:
+class Term(NamedTuple):
     """A product of sources. Those that share a label are selected and tested together."""
 
     label: Hashable
@@ -54,12 +54,14 @@ class Terms:
     """That of the option, if it names a column."""
     keep: frozenset[Hashable] = frozenset()
     """Labels of predictors."""
+    is_coded: bool = False
+    """Whether the columns are those of a `ModelMatrix`."""
 
     @property
     def all_offsets(self) -> tuple[Source, ...]:
         return self.offsets if self.offset_column is None else (*self.offsets, self.offset_column)
 
-    @property
+    @cached_property
     def sources(self) -> list[Source]:
         return sources_of((*self.predictors, *self.adjusting, Term("offset", self.all_offsets)))
 
