@@ -1,7 +1,7 @@
 """Effects, risk intervals and the likelihood, against statsmodels and against the definitions."""
 
 import pickle
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -205,16 +205,39 @@ def test_an_offset_stays_in_effects_and_predictions():
     assert (fit.get_prediction(frame.assign(known=2.0)).predicted > fit.predict()).all()
 
 
-def test_a_spread_of_rows_stands_for_a_tall_table():
+def test_a_spread_of_rows_stands_for_a_tall_table_and_owns_its_error(monkeypatch):
+    y, x, _ = sdr.datasets.make_model("IV", 9000, 3)
+    fit = sdr.wopg(y, x, d=2, weights=np.random.default_rng(0).lognormal(0, 0.5, 9000))
+
+    def findings():
+        contrast = fit.contrast("x1", -1, 0).iloc[0]
+        effects = fit.get_margeff()
+        return np.r_[effects.margeff, contrast["estimate"]], np.r_[effects.margeff_se, contrast["se"]]
+
+    whole, whole_se = findings()
+    monkeypatch.setattr("sdrbinary.api.scenarios.spread_rows", partial(spread_rows, most=800))
+    part, part_se = findings()
+    assert (abs(part - whole) < 1.5 * part_se).all()
+    assert part_se[0] > 1.2 * whole_se[0]
+    assert "800 rows spread over all 9,000" in fit.get_margeff().notes[0]
+
+
+def test_spread_rows_beat_a_random_sample_where_the_effect_varies_along_a_contour():
     rng = np.random.default_rng(0)
-    log_odds, weight = 2 * rng.standard_normal((50_000, 1)), rng.lognormal(size=50_000)
-    rows, times = spread_rows(log_odds, weight, most=500)
-    slopes = expit(log_odds[:, 0]) * expit(-log_odds[:, 0])
-    assert len(rows) <= 500
-    # A random 500 would be off by 2%.
-    assert np.average(slopes[rows], weights=times) == pytest.approx(
-        np.average(slopes, weights=weight), rel=1e-3
-    )
+    scores, weight = rng.standard_normal((50_000, 2)), rng.lognormal(0, 0.5, 50_000)
+    log_odds = scores.prod(axis=1)
+    slopes = scores[:, 1] * expit(log_odds) * expit(-log_odds)
+    rows, _ = spread_rows(scores, log_odds, weight, most=1000)
+    assert abs(slopes[rows].mean() - np.average(slopes, weights=weight)) < 0.25 * slopes.std() / np.sqrt(1000)
+
+
+def test_a_wide_table_has_effects_only_for_the_predictors_that_it_keeps():
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal((80, 400))
+    fit = sdr.wopg(3 * x[:, 0] + rng.logistic(size=80) > 0, x, keep=["x2"])
+    effects = fit.get_margeff().summary_frame()["dy/dx"]
+    assert {"x1", "x2"} <= set(effects.dropna().index)
+    assert fit.contrast(effects.index[effects.isna()][0], 0, 1).isna().all(axis=None)
 
 
 def test_every_finding_has_a_form_for_three_classes():

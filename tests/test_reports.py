@@ -11,6 +11,8 @@ from statsmodels.iolib.summary import Summary
 from tables import mixed, noise, simulated
 
 import sdrbinary as sdr
+from sdrbinary.reports.plots import plot_calibration
+from sdrbinary.reports.plots.data import calibration
 
 matplotlib.use("Agg")
 KINDS = ["scores", "link", "loadings", "scree", "cv", "dimension", "ladle"]
@@ -198,3 +200,14 @@ def test_new_axes_by_default_and_an_error_for_an_unknown_kind(awkward):
     plt.close(ax.figure)
     with pytest.raises(ValueError, match="'scores', 'link'"):
         awkward.plot("pairs")
+
+
+def test_calibration_groups_hold_the_weighted_rates_of_equal_shares():
+    rng = np.random.default_rng(0)
+    risk, weight = rng.random(20_000), rng.lognormal(0, 0.5, 20_000)
+    label = (rng.random(20_000) < risk).astype(int)
+    models = {"true": np.column_stack([1 - risk, risk]), "_bold$": np.column_stack([1 - risk**2, risk**2])}
+    true, bold, _ = drawn(plot_calibration, calibration(models, label, weight, "y", (0, 1))).lines
+    np.testing.assert_allclose(true.get_xdata(), np.linspace(0.05, 0.95, 10), atol=0.01)
+    np.testing.assert_allclose(true.get_ydata(), true.get_xdata(), atol=0.04)
+    np.testing.assert_allclose(bold.get_ydata(), np.sqrt(bold.get_xdata()), atol=0.04)

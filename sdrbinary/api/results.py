@@ -12,6 +12,7 @@ import pandas as pd
 from sdrbinary.api import description
 from sdrbinary.api.findings import MarginalEffects, Prediction, checked_alpha, class_table
 from sdrbinary.api.likelihood import Fitted
+from sdrbinary.api.options import Options
 from sdrbinary.api.plot_data import PlotData
 from sdrbinary.api.resampling import Bootstrap, Ladle
 from sdrbinary.api.scenarios import Scenarios
@@ -42,7 +43,7 @@ class Results(Fitted):
     """
 
     run: checks.Run
-    refit: Any
+    refit: Options
     """The options of the fit, with which `validate` repeats it."""
 
     # The estimate
@@ -207,6 +208,23 @@ class Results(Fitted):
         """`statistic`, `df` and `pvalue`, for "these d directions carry all that the predictors say"."""
         return self.estimate.refined("sufficiency_test").sufficiency
 
+    def validate(
+        self,
+        folds: int = 5,
+        *,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+    ) -> Validation:
+        """Cross-validate the whole fit, beside ridge logistic regression and gradient boosting.
+
+        Each fold repeats the coding, the imputation, the choice of d and the selection. Folds take whole
+        clusters, and scores are weighted. The other options default to those of the fit.
+        """
+        return validate_fit(
+            self.design, self.refit, self.run.overridden(random_state, n_jobs, progress), folds
+        )
+
     # The uncertainty of the directions
 
     @cached_property
@@ -229,23 +247,6 @@ class Results(Fitted):
         run, n_boot = self.run.overridden(random_state, n_jobs, progress), ladle_count(self.working, n_boot)
         usual = (run, n_boot, rule) == (self.run, ladle_count(self.working), "scaled")
         return Ladle(**vars(self._default_ladle if usual else run_ladle(self.working, n_boot, run, rule)))
-
-    def validate(
-        self,
-        folds: int = 5,
-        *,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-        progress: bool | None = None,
-    ) -> Validation:
-        """Cross-validate the whole fit, beside ridge logistic regression and gradient boosting.
-
-        Each fold repeats the coding, the imputation, the choice of d and the selection. Folds take whole
-        clusters, and scores are weighted. The other options default to those of the fit.
-        """
-        return validate_fit(
-            self.design, self.refit, self.run.overridden(random_state, n_jobs, progress), folds
-        )
 
     def bootstrap(
         self,

@@ -37,10 +37,11 @@ class Scenarios:
 
     def __init__(self, design: Design, estimate: RefinedEstimate, variables: Variables | None = None) -> None:
         self.variables: Variables = variables or design
-        log_odds = estimate.risk.log_odds(design.sample.covariates)[design.row_map]
-        self.design, (self.rows, weight) = design, spread_rows(log_odds, design.weights)
+        sample, place = design.sample, design.row_map
+        scores, log_odds = estimate.scores(sample.x), estimate.risk.log_odds(sample.covariates)[:, -1]
+        self.design, (self.rows, weight) = design, spread_rows(scores[place], log_odds[place], design.weights)
         self.encode = self.variables.scenarios(self.rows)
-        self.margins = Margins(estimate.effects, self.encode(), weight)
+        self.margins = Margins(estimate.effects, self.encode(), weight, len(self.rows) < len(place))
 
     def variable(self, name: Any) -> Hashable:
         for known in self.variables.inputs:

@@ -14,10 +14,12 @@ from scipy.special import expit, logit, stdtr, stdtrit
 from sdrbinary.core.sample import Covariates, Floats, Ints, Mask
 from sdrbinary.inference.effects import Effects
 
-MOST_ROWS = 10_000
-"""Effects are averaged over at most so many rows."""
 MEASURES = ("risk difference", "risk ratio", "odds ratio")
 
+_ROWS = (10_000, 200_000)
+"""Effects are averaged over a fifth of the rows, within these bounds, so that they cost less than the fit."""
+_PARTS = 8
+"""Sampled rows are averaged in so many parts, whose spread shows the error of sampling."""
 _STEP = 1e-6
 """Of a finite difference, in standard deviations."""
 _JUMP = 1e-2
@@ -95,19 +97,22 @@ def _inside(risk: Floats) -> Floats:
     return np.clip(risk, np.finfo(float).tiny, 1 - np.finfo(float).eps)
 
 
-def spread_rows(log_odds: Floats, weight: Floats, most: int = MOST_ROWS) -> tuple[Ints, Floats]:
-    """The rows to average over and their weights: all, or `most` at even steps of the (n, K − 1) log odds.
+def spread_rows(
+    scores: Floats, log_odds: Floats, weight: Floats, most: int | None = None
+) -> tuple[Ints, Floats]:
+    """The rows to average over and their weights: all, or `most` at even steps through the weight.
 
-    Effects vary mostly with the risk, so these stand for the table far better than a random sample.
+    The steps run through a grid on the leading `scores` (n, d), and in each cell along the `log_odds` (n,).
+    Effects vary mostly with those, so these rows stand for the table far better than a random sample.
     """
+    most = most or int(np.clip(len(weight) // 5, *_ROWS))
     if len(weight) <= most:
         return np.arange(len(weight)), weight
-    order = np.lexsort((log_odds.max(axis=1), log_odds.argmax(axis=1)))
+    leading = scores[:, :3].T
+    cuts = np.linspace(0, 1, round(most ** (1 / (len(leading) + 1))) + 1)[1:-1]
+    order = np.lexsort([log_odds, *(np.searchsorted(np.quantile(score, cuts), score) for score in leading)])
     mass = np.cumsum(weight[order])
-    rows, times = np.unique(
-        order[np.searchsorted(mass, (np.arange(most) + 0.5) * mass[-1] / most)], return_counts=True
-    )
-    return rows, times.astype(float)
+    return order[np.searchsorted(mass, (np.arange(most) + 0.5) * mass[-1] / most)], np.ones(most)
 
 
 def slope_step(values: Floats) -> float:
@@ -136,15 +141,29 @@ class Margins:
     It is NaN if its scenario changes a column that has no estimate, as the dropped ones of a wide table.
     """
 
-    def __init__(self, effects: Effects, observed: Covariates, weight: Floats) -> None:
-        self.effects, self.observed, self.weight = effects, observed, weight
-        self._observed_average = effects.average(observed, weight)
+    def __init__(self, effects: Effects, observed: Covariates, weight: Floats, sampled: bool = False) -> None:
+        """`sampled` rows stand for a taller table, and every error then allows for that too."""
+        self.effects, self.observed, self.weight, self.sampled = effects, observed, weight, sampled
+        # Each run of neighbours is dealt out at random, since a fixed order would beat against the grid.
+        self._part = (
+            np.random.default_rng(0)
+            .random((len(weight) // _PARTS + 1, _PARTS))
+            .argsort()
+            .ravel()[: len(weight)]
+        )
+        self._observed_average = self._average(observed, weight)
 
     def _average(self, scenario: Covariates, weight: Floats) -> _Average:
         unknown = ~self.effects.estimated
-        if np.array_equal(scenario.x[:, unknown], self.observed.x[:, unknown]):
+        if not np.array_equal(scenario.x[:, unknown], self.observed.x[:, unknown]):
+            return self._undefined
+        if not self.sampled:
             return self.effects.average(scenario, weight)
-        return self._undefined
+        parts = [np.flatnonzero((self._part == number) & (weight > 0)) for number in range(_PARTS)]
+        averages = (self.effects.average(scenario.take(part), weight[part]) for part in parts if len(part))
+        risks, roots = map(np.array, zip(*averages, strict=True))
+        spread = (risks - risks.mean(axis=0)).T / np.sqrt(_PARTS * (_PARTS - 1))
+        return risks.mean(axis=0), np.hstack([roots.mean(axis=0), spread])
 
     @property
     def _undefined(self) -> _Average:
@@ -174,7 +193,7 @@ class Margins:
         if x is before.x and adjust is before.adjust:
             return self.blank
         weight = self.weight if known is None or known.all() else self.weight * known
-        base = self._observed_average if weight is self.weight else self.effects.average(before, weight)
+        base = self._observed_average if weight is self.weight else self._average(before, weight)
         return self._compare(base, self._average(Covariates(x, adjust, before.offset), weight), per=step)
 
     def changes(self, reference: Covariates, others: Iterable[Covariates]) -> list[Estimates]:
