@@ -127,6 +127,8 @@ def test_unseen_levels(right, new):
         ("y ~ . - A", "'A', which is not a column. Did you mean 'a'"),
         ("y ~ . - `z z`", "'z z', which is not a column"),
         ("y ~ . - C(k)", r"subtracts 'C\(k\)', which is not one of its terms"),
+        ("y ~ . - 'a'", "subtracts 'a', a constant"),
+        ("y + k ~ a", "must be one column"),
         ("y ~ a + cluster(k)", "pass cluster='k'"),
         ("y ~ a + (1 | k)", "pass cluster='k'"),
         ("y ~ a + strata(g)", r"adjust='~ C\(g\)'"),
@@ -170,7 +172,7 @@ def test_quoting_on_the_left_and_names_that_the_caller_has_taken():
 
 
 @pytest.mark.parametrize(
-    "term", ["pd.cut(a, [-1, 0, 1])", "C(pd.cut(a, [-1, 0, 1])):b", "np.sign(a // 1).map(BINS)"]
+    "term", ["pd.cut(a, [-1, 0, 1])", "C(pd.cut(a, [-1, 0, 1])):b", "I((a // 1).map(BINS))"]
 )
 def test_a_label_that_a_transform_leaves_out_is_missing(term):
     BINS = {-1: "low", 0: "high"}  # noqa: F841
@@ -185,3 +187,14 @@ def test_a_spline_continues_past_the_training_range():
     design = design_of("y ~ bs(a, df=4)", FRAME)
     new = encoded(design, pd.DataFrame({"a": A.max() + np.array([-1e-6, 0, 1e-6])}))
     np.testing.assert_allclose(new[2] - new[1], new[1] - new[0], atol=1e-10)
+
+
+def test_a_name_with_a_dot_needs_no_backticks():
+    frame = FRAME[["y", "a"]].assign(**{"MCP.1": B, "2nd": A * B})
+    assert design_of("y ~ . - MCP.1 - 2nd", frame).names == ("a",)
+    np.testing.assert_allclose(model_matrix(design_of("y ~ I(MCP.1 + 1.5)", frame))[:, 0], B + 1.5)
+
+
+def test_a_transform_learns_from_the_rows_where_its_argument_is_defined():
+    logs = np.log(A[A > 0])
+    np.testing.assert_allclose(model_matrix(design_of("y ~ center(log(a))", FRAME))[:, 0], logs - logs.mean())

@@ -53,7 +53,7 @@ def test_any_two_labels(y, event):
             ["Yes"] * 100 + ["yes "] * 1 + ["No"] * 49,
             r"'Yes' \(100 rows\), 'No' \(49 rows\), 'yes ' \(1 row\)",
         ),
-        (np.linspace(0, 1, 150), r"150 values: 0.0 \(1 row\).*continuous"),
+        (np.linspace(0, 1, 150), r"^The response has 150 values: 0.0 \(1 row\).*continuous"),
         ([0] * 149 + [1], r"0 \(149 rows\), 1 \(1 row\)"),
         ([np.nan] * 150, "wholly empty"),
         (np.r_[Y[:-1], np.inf], "inf"),

@@ -272,3 +272,19 @@ def test_up_to_twenty_classes_in_the_order_of_their_categories():
 def test_a_typing_error_is_not_taken_for_a_class(y, message):
     with pytest.raises(ValueError, match=message):
         design_of(y, X)
+
+
+def test_a_list_may_hold_terms_and_a_spline_basis_loses_only_its_spare_column():
+    design = design_of("y ~ .", FRAME, adjust=["cr(c, df=4)", "dose"], cluster=["id"])
+    assert design.names == ("a", "b", "g[T.v]", "g[T.w]")
+    assert design.adjust_terms == (*["cr(c, df=4)"] * 3, "dose")
+
+
+def test_predictors_that_could_explain_any_column_do_not_make_an_adjusting_one_collinear():
+    wide = np.random.default_rng(0).standard_normal((30, 60))
+    assert design_of(Y[:30], wide, adjust="x1").adjust_names == ("x1",)
+
+
+def test_a_fit_shows_its_progress_on_request(capsys):
+    sdr.wopg(Y, X, progress=True)
+    assert "wopg: " in capsys.readouterr().err

@@ -11,6 +11,7 @@ from scipy.stats import ortho_group
 from tables import design_of
 
 import sdrbinary as sdr
+from sdrbinary.design import ModelMatrix
 
 CHANGES = ["rows", "columns", "units", "labels", "swap", "repeats"]
 SEEDS = st.integers(0, 2**32 - 1)
@@ -149,3 +150,10 @@ def test_the_reference_level_changes_nothing_in_the_default_fit(discrete):
     assert "g" in first.selected
     np.testing.assert_allclose(risk, first.predict(), atol=1e-3)
     np.testing.assert_allclose(second.coordinate_tests(), first.coordinate_tests(), rtol=0.02, atol=1e-4)
+
+
+def test_a_redundant_column_of_a_term_does_not_change_the_order():
+    y, x, _ = table("continuous", np.random.default_rng(0), p=2)
+    plain = design_of(y, ModelMatrix(x, ["a", "b"], ["t", "t"]))
+    padded = design_of(y, ModelMatrix(np.column_stack([x, x.sum(axis=1)]), ["a", "b", "c"], ["t"] * 3))
+    np.testing.assert_array_equal(padded.row_map, plain.row_map)

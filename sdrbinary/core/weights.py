@@ -1,4 +1,4 @@
-"""Are the weights counts of independent observations? docs/inputs.md states the rule.
+"""Are the weights counts of independent observations? docs/studies.md states the rule.
 
 Whole numbers do not tell, and oversampled rows have no weights at all. But independent observations with the
 same predictors disagree about the class as often as their risk implies, and copies never do.

@@ -24,7 +24,12 @@ def independent_columns(gram: Floats, order: Ints) -> Mask:
 
 
 def collinear_columns(
-    z: Floats, names: Sequence[Hashable], optional: Mask, x: Floats, predictors: Sequence[Hashable]
+    z: Floats,
+    names: Sequence[Hashable],
+    term: Ints,
+    optional: Mask,
+    x: Floats,
+    predictors: Sequence[Hashable],
 ) -> tuple[Mask, list[Problem]]:
     """Which of the centred columns z to keep, and a problem for each other one that is not `optional`.
 
@@ -40,7 +45,10 @@ def collinear_columns(
     for j in required[~kept[required]]:
         others = np.flatnonzero(kept)
         coefficients = np.linalg.solve(gram[np.ix_(others, others)], gram[others, j])
-        partners = quoted(labels[k] for k in others[np.abs(coefficients) > 1e-4])
+        others = others[np.abs(coefficients) > 1e-4]
+        if others.max() < a and (term[others] == term[j]).all():
+            continue  # a basis that sums to one, as that of cr(), loses nothing with its last column
+        partners = quoted(labels[k] for k in others)
         facts = (
             f"The adjusting column {show(names[j])} is collinear with {partners}, so it has no coefficient."
         )

@@ -96,6 +96,8 @@ class _Columns:
         """The values of an option, and the column of the table that holds them, if one does."""
         if value is None:
             return None, None
+        if isinstance(value, list | tuple) and len(value) == 1 and isinstance(value[0], str):
+            value = value[0]
         if isinstance(value, str):
             if value not in self.by_text:
                 raise ValueError(f"{option} names {not_a_column(value, self.by_text)}")
@@ -125,19 +127,21 @@ def _adjusting(adjust: Any, columns: _Columns, plain: list[Term] | None) -> tupl
     """The terms and any offsets. `plain` are the terms of a model matrix, which `adjust` names by label."""
     if adjust is None:
         return [], []
-    if plain is None and (right := columns.as_formula(adjust)) is not None:
-        terms, offsets = columns.reader.terms(right)
-        if not (terms or offsets):
-            raise ValueError(f"adjust={adjust!r} has no terms. Name its columns, since it has no dot.")
-        return terms, offsets
-    terms, labels = plain or list(map(Term.of_column, columns.names)), columns.labels(adjust, "adjust")
     by_label: dict[str, list[Term]] = {}
-    for term in terms:
+    for term in plain or map(Term.of_column, columns.names):
         by_label.setdefault(str(term.label), []).append(term)
-    for label in labels:
-        if label not in by_label:
+    terms, offsets = [], []
+    for label in dict.fromkeys(columns.labels(adjust, "adjust")):
+        if label in by_label:
+            terms += by_label[label]
+        elif plain is None and (right := columns.as_formula(label)) is not None:
+            found = columns.reader.terms(right)
+            if not any(found):
+                raise ValueError(f"adjust={label!r} has no terms. Name its columns, since it has no dot.")
+            terms, offsets = terms + found[0], offsets + found[1]
+        else:
             raise ValueError(f"adjust names {not_a_column(label, by_label)}")
-    return [term for label in dict.fromkeys(labels) for term in by_label[label]], []
+    return terms, offsets
 
 
 def _key(term: Term) -> frozenset[Hashable]:

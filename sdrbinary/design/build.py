@@ -37,7 +37,9 @@ def _adjusting(coded: Coded, weight: Floats, x: Floats, names: list[Hashable]) -
     optional = np.full(len(varies), coded.rows.table.is_part)
     optional[encoder.indicators] = True
     varying = list(compress(encoder.names, varies))
-    independent, problems = collinear_columns(z, varying, optional[varies], x, names)
+    independent, problems = collinear_columns(
+        z, varying, _numbered(encoder.terms, varies)[0], optional[varies], x, names
+    )
     problems += map(constant_column, compress(encoder.names, ~varies & ~optional))
     if problems:
         raise DataError(problems)

@@ -13,6 +13,7 @@ _BLOCK_CELLS = 1 << 16
 _TIE = 1e-6
 """Keys closer than this, relative to their size, may differ by rounding alone: a shift of 1e9 leaves 1e-7."""
 _ROUNDS = 16
+_WHITENING_ROWS = 2048
 _RANK_CUT = 1e-10
 
 
@@ -71,6 +72,12 @@ def _first_copy(parts: Sequence[Floats]) -> Ints:
     return first
 
 
+def _inverse_root(covariance: Floats) -> Floats:
+    spectrum = Spectrum.of_matrix(covariance)
+    kept = spectrum.values > _RANK_CUT * spectrum.values[0]
+    return (spectrum.vectors[:, kept] / np.sqrt(spectrum.values[kept])) @ spectrum.vectors[:, kept].T
+
+
 class _Whitened:
     """Inner products of centred rows once each term is whitened, which no recoding of a term changes.
 
@@ -78,29 +85,26 @@ class _Whitened:
     """
 
     def __init__(self, z: Floats, term: Ints, share: Floats) -> None:
-        self.z, self.roots, sizes = z, [], np.bincount(term)
-        for columns in (np.flatnonzero(term == number) for number in np.flatnonzero(sizes > 1)):
-            adjacent = columns[-1] - columns[0] < len(columns)
-            place = slice(columns[0], columns[-1] + 1) if adjacent else columns
-            blocks = row_blocks(len(z), max(len(columns), _BLOCK_CELLS // len(columns)))
-            covariance = sum(z[rows, place].T @ (z[rows, place] * share[rows, None]) for rows in blocks)
-            spectrum = Spectrum.of_matrix(np.asarray(covariance))
-            kept = spectrum.values > _RANK_CUT * spectrum.values[0]
-            self.roots.append((place, spectrum.vectors[:, kept] / np.sqrt(spectrum.values[kept])))
+        groups = [np.flatnonzero(term == number) for number in np.flatnonzero(np.bincount(term) > 1)]
+        blocks = row_blocks(len(z), _WHITENING_ROWS) if groups else []
+        covariances = [np.zeros((len(columns), len(columns))) for columns in groups]
+        for rows in blocks:
+            weighted = z[rows].T * np.sqrt(share[rows])
+            for columns, covariance in zip(groups, covariances, strict=True):
+                covariance += (part := weighted[columns]) @ part.T
+        self.z, self.roots = z, list(zip(groups, map(_inverse_root, covariances), strict=True))
         self.squares = np.einsum("ij,ij->i", z, z)
-        for place, root in self.roots:
-            for rows in row_blocks(len(z), _BLOCK_CELLS // 16):
-                part = z[rows, place]
-                whitened = part @ root
-                self.squares[rows] += np.einsum("ij,ij->i", whitened, whitened) - np.einsum(
-                    "ij,ij->i", part, part
-                )
+        for rows in blocks:
+            whitened = z[rows].T.copy()
+            for columns, root in self.roots:
+                whitened[columns] = root @ whitened[columns]
+            self.squares[rows] = np.einsum("ji,ji->i", whitened, whitened)
 
     def dual(self, rows: Floats) -> Floats:
         """Vectors whose plain inner products with z are the whitened ones of these rows."""
         rows = rows.copy()
         for place, root in self.roots:
-            rows[:, place] = rows[:, place] @ root @ root.T
+            rows[:, place] = rows[:, place] @ root @ root
         return rows
 
     def pulls(self, mark: Floats, label: Ints) -> Floats:
@@ -133,7 +137,7 @@ def _invariant_order(parts: Sequence[_Whitened], label: Ints, cluster: Ints | No
     share = weight / weight.sum()
     squares = sum((part.squares for part in parts[1:]), parts[0].squares)
     unit = (share @ squares) / sum(part.z.shape[1] for part in parts)
-    key = signature = np.sqrt(np.maximum(squares, 0) / unit)
+    key = signature = np.sqrt(squares / unit)
     order = np.flatnonzero(weight)
     tied = np.arange(len(order))  # places in `order`
     group = np.zeros(len(order), dtype=np.intp)

@@ -16,6 +16,7 @@ from sdrbinary.core.wording import quoted
 from sdrbinary.design.columns import is_plain_number
 from sdrbinary.design.factors import Columns, Factor, Values, evaluate
 from sdrbinary.design.frames import pick
+from sdrbinary.design.imputation import fill_values, filled
 from sdrbinary.design.table import Term, columns_read
 
 
@@ -190,33 +191,17 @@ class Encoder:
 
     def imputing(self, coded: Floats, weight: Floats) -> "Encoder":
         """With the rule for gaps that these training rows give."""
-        share = weight / weight.sum()
-        fill = share @ coded
-        gappy = np.flatnonzero(np.isnan(fill))
-        for j in gappy:
-            known = ~np.isnan(coded[:, j])
-            values = coded[known, j] if known.any() else np.zeros(1)
-            low, high = values.min(), values.max()
-            # A dummy stays one, so that the gaps of a factor are simply one more level.
-            is_dummy = ((values == low) | (values == high)).all()
-            fill[j] = low if is_dummy else np.average(values, weights=share[known])
-        return replace(self, fill=fill, marked=frozenset(self.coded_terms[j] for j in gappy))
+        fill, gappy = fill_values(coded, weight)
+        return replace(self, fill=fill, marked=frozenset(itertools.compress(self.coded_terms, gappy)))
 
     def filled(self, coded: Floats) -> Floats:
         """(rows, columns): the model matrix. Without imputation it is `coded`, gaps and all."""
-        if self.fill is None or not ((gaps := np.isnan(coded)).any() or self._indicators):
+        if self.fill is None:
             return coded
-        matrix = np.empty((len(coded), len(self.names)))
-        start = 0
-        for shift, (last, term) in enumerate([*self._indicators.items(), (coded.shape[1] - 1, None)]):
-            part = slice(start, last + 1)
-            target = matrix[:, start + shift : last + 1 + shift]
-            target[:] = coded[:, part]
-            np.copyto(target, self.fill[part], where=gaps[:, part])
-            if shift < len(self._indicators):
-                matrix[:, last + 1 + shift] = gaps[:, [t == term for t in self.coded_terms]].any(axis=1)
-            start = last + 1
-        return matrix
+        number = {term: k for k, term in enumerate(self._indicators.values())}
+        return filled(
+            coded, self.fill, np.array([number.get(term, -1) for term in self.coded_terms]), self.indicators
+        )
 
 
 def is_repeatable(factor: Factor, frame: pd.DataFrame, values: Values) -> bool:

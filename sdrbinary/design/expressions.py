@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,13 @@ def _as_number(value: Any) -> Any:
 def _as_truth(value: Any) -> Any:
     """Columns of flags arrive as 0 and 1, however they were stored."""
     return value.astype(bool) if hasattr(value, "dtype") and np.isin(value, (0, 1)).all() else value
+
+
+def _stateful_call(function: Callable[..., Any], data: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """In ``scale(log(x))`` one NaN would spread to every row, so the state comes from the others."""
+    if not kwargs["_state"] and np.ndim(data) == 1 and 0 < pd.isna(data).sum() < len(data):
+        function(data[pd.notna(data)], *args, **kwargs)
+    return function(data, *args, **kwargs)
 
 
 def _operand(operator: ast.AST, node: ast.expr) -> ast.expr:
@@ -101,8 +108,8 @@ class Expression:
             function = own if callable(own) and name != "I" else TRANSFORMS.get(name) or eval(name, {})
             extra: dict[str, Any] = {"extrapolation": "extend"} if function is TRANSFORMS["bs"] else {}
             if getattr(function, "__is_stateful_transform__", False):
-                extra["_state"] = state.setdefault(key, {})
-            return lambda *args, **kwargs: function(*args, **(extra | kwargs))
+                return partial(_stateful_call, function, _state=state.setdefault(key, {}), **extra)
+            return function
 
         helpers = {"_call": function_named, "_as_number": _as_number, "_as_truth": _as_truth}
         values = {alias: self._argument(name, columns[name]) for alias, name in self.columns.items()}

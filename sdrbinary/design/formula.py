@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import pairwise
 from types import SimpleNamespace
 from typing import Any
 
@@ -23,6 +24,7 @@ from sdrbinary.design.table import Source, Term, columns_read
 
 _STRING = r"'(?:\\.|[^'\\])*'" + r'|"(?:\\.|[^"\\])*"'
 _QUOTED = re.compile(rf"`(?P<name>[^`]*)`|(?<![\w.])Q\(\s*(?P<literal>{_STRING})\s*\)|{_STRING}")
+_LITERAL = re.compile(r"""[\d.]+(e\d*)?$|['"]""")
 _ALIAS = re.compile(r"_column_\d+_")
 _DOT_PRODUCT = re.compile(r"\(?\s*(?<![\w`)])\.\s*\)?\s*(?:(?:\*\*|\^)\s*(\d+)|[*:]\s*\.(?!\w))")
 _RANDOM_EFFECT = re.compile(r"(?<![\w\])])\([^()|]*\|\|?\s*(\w+)[^()]*\)")
@@ -56,11 +58,18 @@ class Reader:
             name = ast.literal_eval(match["literal"]) if match["literal"] else match["name"]
             return match[0] if name is None else self._alias(name)
 
-        # Python reads µ as μ, so a name beyond ASCII is replaced even where it has no backticks.
+        # Python would read MCP.1 as an attribute and µg as μg, so such names need no backticks either.
         def replaced(match: re.Match[str]) -> str:
-            return self._alias(match[0]) if match[0].isidentifier() and match[0] in self.columns else match[0]
+            return (
+                self._alias(match[0])
+                if match[0] in self.columns and not _LITERAL.match(match[0])
+                else match[0]
+            )
 
-        return re.sub(rf"{_STRING}|\w+", replaced, _QUOTED.sub(unquoted, text))
+        code = _QUOTED.sub(unquoted, text)
+        for name in (r"\w[\w.]*", r"\w+"):
+            code = re.sub(rf"(?:{_STRING})|(?<![\w.]){name}", replaced, code)
+        return code
 
     def _text(self, code: str) -> str:
         def spelt(match: re.Match[str]) -> str:
@@ -117,9 +126,16 @@ class Reader:
 
     def response(self, text: str) -> Source:
         try:
-            return self._computed(self._code(text.removeprefix("{").removesuffix("}")))
+            source = self._computed(code := self._code(text.removeprefix("{").removesuffix("}")))
         except SyntaxError:
             raise self._absent(text) from None
+        match ast.parse(code.strip(), mode="eval").body:
+            case ast.BinOp(op=ast.Add()) if not text.startswith("{"):
+                raise ValueError(
+                    f"The response must be one column; got {text!r}. For counts of events and of others, "
+                    "give each count a row and pass weights. For a sum, write I(...)."
+                )
+        return source
 
     def _offset(self, code: str) -> Source | None:
         match ast.parse(code.strip(), mode="eval").body:
@@ -142,6 +158,11 @@ class Reader:
             sources = {
                 token: self._column(token) for kind, token in tokens if kind == "name" and token != "."
             }
+            for (_, before), (kind, token) in pairwise(tokens):
+                if before.endswith("-") and kind == "value" and token != "1":
+                    raise ValueError(
+                        f"The formula subtracts {token}, a constant. Put backticks around a name."
+                    )
             computed = Counter(token for kind, token in tokens if kind == "python")
             offsets = {token: offset for token in computed if (offset := self._offset(token))}
             sources |= {token: self._computed(token) for token in computed if token not in offsets}

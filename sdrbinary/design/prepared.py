@@ -210,7 +210,7 @@ class Design:
             if offset is not None:
                 raise ValueError("offset goes with new rows: the rows used have their own.")
             return self.sample.covariates.take(self.row_map), self.index, np.zeros(len(self.rows), dtype=bool)
-        in_use, places = self.predictors.only(set(self.terms_of(self.pad(1.0 * used) > 0)))
+        in_use, places = self.predictors.only(set(self.terms_of(self.pad(used.astype(float)) > 0)))
         adjusting = None if directions_only or self.sample.adjust is None else self.adjusting
         offsets = () if directions_only else self.offsets.to_read(offset)
         reads = [*in_use.encoder.reads, *(adjusting.encoder.reads if adjusting else ())]

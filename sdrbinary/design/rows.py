@@ -73,7 +73,9 @@ class Rows:
         facts = f"{f'Only {left}' if len(self.used) else 'Every row has a missing value'} ({self._where})."
         emptiest = max(self.gaps, key=self.gaps.__getitem__)
         remedy = "Drop the columns with most missing values, or pass missing='impute'."
-        return Problem("too few complete", emptiest, facts, remedy)
+        return Problem(
+            "too few complete", emptiest, facts, "" if emptiest == self.table.response_name else remedy
+        )
 
     def warning(self) -> Problem:
         """It says so if the dropped rows hold too much or too little of a class."""

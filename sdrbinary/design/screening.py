@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from sdrbinary.core.conditions import DataError, Kind, Problem
+from sdrbinary.core.limits import MAX_CLASSES
 from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.core.wording import quoted, show
 from sdrbinary.design.canonical import blocks_of, is_varying
@@ -170,7 +171,7 @@ def row_counters(matrix: Floats, names: tuple[Hashable, ...], n_rows: int) -> li
 
 def copies_of_response(matrix: Floats, terms: tuple[Hashable, ...], label: Ints, name: str) -> list[Problem]:
     """The terms that are the response under other labels."""
-    if len(label) < _FEW_ROWS:
+    if len(label) < _FEW_ROWS or label.max() >= MAX_CLASSES:
         return []
     of_class = matrix[[np.argmax(label == k) for k in range(label.max() + 1)]]
     some = slice(None, None, 1 + len(label) // _GLANCE)
