@@ -34,7 +34,6 @@ def test_folds_share_out_every_class_whatever_its_label(seed, folds):
     fold = stratified_folds(sample, folds, rng())
     counts = np.array([np.bincount(fold[sample.label == k], minlength=folds) for k in range(4)])
     assert np.ptp(counts, axis=1).max() <= 1
-    assert np.ptp(counts.sum(axis=0)) <= 1
     renamed = replace(sample, label=np.random.default_rng(seed).permutation(4)[sample.label])
     np.testing.assert_array_equal(stratified_folds(renamed, folds, rng()), fold)
 

@@ -44,7 +44,9 @@ def stratified_folds(sample: Sample, folds: int, rng: np.random.Generator) -> In
     stratum = strata(sample, group)
     order = rng.permutation(len(stratum))
     fold = np.empty(len(stratum), dtype=np.intp)
-    fold[order[np.argsort(stratum[order], kind="stable")]] = np.arange(len(stratum)) % folds
+    for each in range(sample.n_classes):
+        members = order[stratum[order] == each]
+        fold[members] = np.arange(len(members)) % folds
     return fold[group]
 
 
@@ -64,15 +66,14 @@ def dealt_shares(sample: Sample, folds: int, rng: np.random.Generator) -> Floats
     draws = whole_draws(sample)
     if (draws == 1).all():
         return (stratified_folds(sample, folds, rng) == np.arange(folds)[:, None]).astype(float)
-    dealt, left, before = np.zeros((folds, len(draws))), draws.copy(), 0
+    dealt, left = np.zeros((folds, len(draws))), draws.copy()
     for label in classes_in_order(sample):
         rows = np.flatnonzero(sample.label == label)
         total = draws[rows].sum()
         for fold in range(folds):
-            size = total // folds + ((fold - before) % folds < total % folds)
+            size = total // folds + (fold < total % folds)
             dealt[fold, rows] = drawn = _draw_without_replacement(left[rows], size, rng)
             left[rows] -= drawn
-        before += total
     return dealt / draws
 
 
