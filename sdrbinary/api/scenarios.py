@@ -90,7 +90,7 @@ class Scenarios:
         design, discrete = self.design, []
         effects: dict[Hashable, Estimates] = {}
         # Nearly all of a wide table's, which are then not worth encoding.
-        unestimated = set(design.terms_of(design.pad(1.0 - self.margins.effects.estimated) > 0))
+        unestimated = set(design.terms_of(design.pad(np.where(self.margins.effects.estimated, 0.0, 1.0)) > 0))
         for name, labels in self.variables.inputs.items():
             levels = self.levels(name) if dummy or labels is not None else None
             rows = [name] if labels is None else [f"{name}[T.{level}]" for level in labels[1:]]
