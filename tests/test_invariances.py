@@ -112,7 +112,7 @@ def study(rng, discrete, n=240):
     """Three classes, two factors, gaps, clusters and an adjusting factor. If `discrete`, most rows tie."""
     a = rng.integers(3, size=n).astype(float) if discrete else rng.standard_normal(n)
     g, h, site = (rng.choice(list(levels), n) for levels in ("pqrs", "uvw", "ABC"))
-    latent = 2 * a + 2 * (g == "q") + rng.logistic(size=n)
+    latent = 2 * a + 4 * (g == "q") + rng.logistic(size=n)
     frame = pd.DataFrame({"a": a, "g": g, "h": h, "site": site, "id": rng.integers(40, size=n)})
     return frame.assign(g=frame["g"].mask(rng.random(n) < 0.1), y=pd.qcut(latent, 3, list("xyz")).astype(str))
 
