@@ -130,7 +130,8 @@ def _adjusting(adjust: Any, columns: _Columns, plain: list[Term] | None) -> tupl
     by_label: dict[str, list[Term]] = {}
     for term in plain or map(Term.of_column, columns.names):
         by_label.setdefault(str(term.label), []).append(term)
-    terms, offsets = [], []
+    terms: list[Term] = []
+    offsets: list[Source] = []
     for label in dict.fromkeys(columns.labels(adjust, "adjust")):
         if label in by_label:
             terms += by_label[label]

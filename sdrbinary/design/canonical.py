@@ -109,12 +109,14 @@ class _Whitened:
 
     def pulls(self, mark: Floats, label: Ints) -> Floats:
         """For each row, the marked sum of its inner products with the rows; its class counts more."""
-        sums = np.stack([np.where(label == k, mark, 0.0) @ self.z for k in range(label.max() + 1)])
+        classes, blocks = np.arange(label.max() + 1)[:, None], blocks_of(self.z)
+        sums = np.zeros((len(classes), self.z.shape[1]))
+        for rows in blocks:
+            sums += ((label[rows] == classes) * mark[rows]) @ self.z[rows]
         vectors = self.dual(sums.sum(axis=0) + np.sqrt(2) * sums)
-        pulls = np.empty(len(label))
-        for rows in blocks_of(self.z):
-            pulls[rows] = np.einsum("ij,ij->i", self.z[rows], vectors[label[rows]])
-        return pulls
+        return np.concatenate(
+            [((vectors @ self.z[rows].T) * (label[rows] == classes)).sum(axis=0) for rows in blocks]
+        )
 
     def squared_pulls(self, mark: Floats, label: Ints, rows: Ints) -> Floats:
         """For these rows, the marked sum of squared inner products with the rows of their class."""
@@ -144,10 +146,11 @@ def _invariant_order(parts: Sequence[_Whitened], label: Ints, cluster: Ints | No
     stalls = 0
     for _ in range(_ROUNDS):
         rows = order[tied]
-        by_key = np.argsort(key[rows])
-        rows = order[tied] = rows[by_key[np.argsort(group[by_key], kind="stable")]]
+        keys = key[rows]
+        by_key = np.argsort(group + keys / (4 * np.abs(keys).max() + 1))  # within each group, in one sort
+        order[tied], keys = rows[by_key], keys[by_key]
         tolerance = _TIE * max(1.0, np.sqrt(share @ key**2))
-        starts = np.r_[True, (np.diff(group) != 0) | (np.diff(key[rows]) > tolerance)]
+        starts = np.r_[True, (np.diff(group) != 0) | (np.diff(keys) > tolerance)]
         stalls = stalls + 1 if starts.sum() == 1 + np.count_nonzero(np.diff(group)) else 0
         alone = starts & np.r_[starts[1:], True]
         tied, group = tied[~alone], np.cumsum(starts)[~alone]

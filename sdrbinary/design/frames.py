@@ -143,12 +143,14 @@ def paired_column(values: Any, what: str, n_rows: int, labelled: Any) -> pd.Seri
 
 
 def pick(frame: pd.DataFrame, names: Iterable[Hashable]) -> pd.DataFrame:
-    """These columns, without a copy if they are all that it has. 1 and "1" are one name."""
+    """These columns, without a copy if they stand side by side. 1 and "1" are one name."""
     wanted, present = list(names), frame.columns.tolist()
     if wanted == present:
         return frame
     position = {str(name): j for j, name in enumerate(present)}
-    return frame.take([position[str(name)] for name in wanted], axis=1)
+    columns = [position[str(name)] for name in wanted]
+    run = slice(columns[0], columns[0] + len(columns)) if columns else slice(0)
+    return frame.iloc[:, run if wanted == present[run] else columns]
 
 
 def matched(
