@@ -1,6 +1,6 @@
 """The ladle and the bootstrap: how often they are right, and how long they take.
 
-python benchmarks/ladle.py hits     # the choice of d, beside the default fit's rule
+python benchmarks/ladle.py hits     # the choice of d
 python benchmarks/ladle.py tests    # the level and coverage of the bootstrap for unrefined fits
 python benchmarks/ladle.py times    # 200 resamples; SDRBINARY_DATA or a download supplies Coimbra
 """
@@ -31,25 +31,22 @@ def draw(model: str, seed: int) -> sdr.datasets.Simulated:
     return sdr.datasets.Simulated(y, x, slopes[:, None] / np.sqrt(2))
 
 
-def choices(model: str, first_seed: int, n_boot: int, number: int) -> tuple[int, int]:
+def choice(model: str, first_seed: int, n_boot: int, number: int) -> int:
     y, x, _ = draw(model, first_seed + number)
     # d = 2 is the provisional dimension that the ladle works from when d is not given.
-    return sdr.wopg(y, x, refine=False, d=2).ladle(n_boot).d, sdr.wopg(y, x).d
+    return sdr.wopg(y, x, refine=False, d=2).ladle(n_boot).d
 
 
 def hits(arguments: argparse.Namespace) -> pd.DataFrame:
     rows = {}
     for model, d in TRUE_D.items():
-        task = partial(choices, model, arguments.seed, arguments.n_boot)
-        ladle, evidence = np.array(
-            map_numbered(task, arguments.replicates, Run(0, arguments.n_jobs), model)
-        ).T
+        task = partial(choice, model, arguments.seed, arguments.n_boot)
+        ladle = np.array(map_numbered(task, arguments.replicates, Run(0, arguments.n_jobs), model))
         rows[model] = {
             "true d": d,
             "ladle right": np.mean(ladle == d),
             "too few": np.mean(ladle < d),
             "too many": np.mean(ladle > d),
-            "evidence right": np.mean(evidence == d),
         }
     return pd.DataFrame(rows).T
 

@@ -14,6 +14,9 @@ from numba import njit
 
 from sdrbinary.core.sample import Floats, Ints
 
+_RUNS = 2048
+"""More centres than this are visited in runs of neighbours in memory, or the time goes on fetching them."""
+
 
 def _compiled(function: Callable[..., Any]) -> Any:
     options: Any = {"nogil": True, "fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
@@ -25,7 +28,16 @@ def _compiled(function: Callable[..., Any]) -> Any:
 
 @_compiled
 def _evaluate(weights: Floats, feature: Floats, values: Floats) -> None:
-    for block in range(len(values)):
+    in_fours = len(values) // 4 * 4  # which share each load of a feature
+    for block in range(0, in_fours, 4):
+        first = second = third = fourth = 0.0
+        for a in range(len(feature)):
+            first += weights[block, a] * feature[a]
+            second += weights[block + 1, a] * feature[a]
+            third += weights[block + 2, a] * feature[a]
+            fourth += weights[block + 3, a] * feature[a]
+        values[block], values[block + 1], values[block + 2], values[block + 3] = first, second, third, fourth
+    for block in range(in_fours, len(values)):
         total = 0.0
         for a in range(len(feature)):
             total += weights[block, a] * feature[a]
@@ -42,12 +54,14 @@ def _shortfall(offsets: Floats, centre: int, pair: int, values: Floats) -> float
 
 
 @_compiled
-def _shuffle(order: Ints, count: int, state: int) -> int:
-    """Fisher–Yates on a private Lehmer generator, so that threads and earlier calls cannot matter."""
-    for last in range(count - 1, 0, -1):
+def _shuffle(order: Ints, count: int, run: int, state: int) -> int:
+    """Fisher–Yates over runs of `run` entries, on a private Lehmer generator: threads cannot matter."""
+    for last in range(count // run - 1, 0, -1):
         state = state * 48271 % 2147483647
         other = (state * (last + 1)) >> 31
-        order[last], order[other] = order[other], order[last]
+        for step in range(run):
+            first, second = last * run + step, other * run + step
+            order[first], order[second] = order[second], order[first]
     return state
 
 
@@ -177,7 +191,7 @@ def sweep_until(
     """
     count = len(active)
     for _ in range(sweeps):
-        state = _shuffle(active, count, state)
+        state = _shuffle(active, count, 1 + count // _RUNS, state)
         gap, count = _sweep(features, offsets, boxes, weights, steps, reach, active[:count], shrink)
         if gap + _anchor_gap(weights, anchor, ridge, damping) <= goal:
             return 0, state

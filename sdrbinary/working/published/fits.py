@@ -10,6 +10,7 @@ from sdrbinary.core.folds import classes_in_order
 from sdrbinary.core.sample import Floats, Sample
 from sdrbinary.core.spectrum import Spectrum
 from sdrbinary.core.threads import serial_blas
+from sdrbinary.losses import Loss, Psi, resolve_loss
 from sdrbinary.working.classes import contrasts, summed
 from sdrbinary.working.fit import WorkingFit
 from sdrbinary.working.published.learners import Learner
@@ -38,10 +39,11 @@ _LIGHT = Effort(
 )
 
 
-def _thorough(n_rows: int, n_columns: int) -> Effort:
+def _thorough(n_rows: int, n_columns: int, loss: Loss) -> Effort:
     # The base spans every quadratic in up to 23 predictors; (13) keeps every linear function up to 750.
     base = int(np.clip(12 * n_columns, 80, 300))
     tall = n_rows > _TALL_ROWS
+    tall_gap = 1e-3 if isinstance(loss, Psi) else 4e-3  # ψ creeps to its minimum, and would stop short
     rank = base if tall else base * 5 // 2
     return Effort(
         rank=rank,
@@ -50,7 +52,7 @@ def _thorough(n_rows: int, n_columns: int) -> Effort:
         bandwidth_rows=1000,
         centres=None,
         smoothing=1 / 3.5,  # the paper's rule comes to between 1/2.5 and 1/4.2 on its own designs
-        tol=(3e-3, 1e-3) if tall else (3e-4, 5e-5),
+        tol=(3e-3, tall_gap) if tall else (3e-4, 5e-5),
         resample_tol=(1e-2, 3e-3),
         search_tol=(5e-2, 2e-2),
         search=Search(5, 3, first=-2, step=0.5, patience=2, at_least=-3.5, lowest=-7, highest=0),
@@ -59,7 +61,8 @@ def _thorough(n_rows: int, n_columns: int) -> Effort:
 
 def published_study(sample: Sample, settings: Settings) -> Study:
     metric = row_space(sample.x, np.ones(sample.x.shape[1]))
-    return Study.prepare(sample, settings, metric, _thorough(len(sample.y), metric.shape[1]))
+    effort = _thorough(len(sample.y), metric.shape[1], resolve_loss(settings.loss))
+    return Study.prepare(sample, settings, metric, effort)
 
 
 @serial_blas()
