@@ -3,12 +3,18 @@
 import numpy as np
 from scipy.special import betainc, chdtrc
 
-from sdrbinary.core.sample import Floats
+from sdrbinary.core.sample import Floats, Sample
 from sdrbinary.refine.model.scores import ScoreVariance
 
 _OBSERVED = 1 / 3
 """The weight of the observed variance beside the expected, with which a score statistic matches the
 likelihood ratio to third order. Either alone is fooled by a rare category with one event, or with none."""
+
+
+def informative_rows(sample: Sample, variance: Floats) -> float:
+    """Kish's effective size under the weights of the likelihood: only rows in doubt tell anything."""
+    weight = sample.weight * (variance + 1e-12)
+    return float(weight.sum() ** 2 / (weight @ (weight / sample.draws)))
 
 
 def score_test(score: Floats, variance: ScoreVariance) -> tuple[Floats, Floats, Floats]:

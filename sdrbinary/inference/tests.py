@@ -12,7 +12,7 @@ from scipy.special import ndtri
 
 from sdrbinary.core.sample import Floats, Ints, Mask, Sample
 from sdrbinary.core.threads import serial_blas
-from sdrbinary.inference.quadratic import score_test
+from sdrbinary.inference.quadratic import informative_rows, score_test
 from sdrbinary.refine import Refinement
 from sdrbinary.refine.columns import soft_squares
 from sdrbinary.refine.model.fitting import Model
@@ -79,10 +79,9 @@ class _Fitted:
 class _Regression:
     """Weighted least squares on flexible functions of all terms but one."""
 
-    def __init__(self, sample: Sample, numeric: Mask, selected: Ints, weight: Floats) -> None:
-        room = min(
-            weight.sum() ** 2 / (weight @ (weight / sample.draws)) / _ROWS_PER_REGRESSOR, _MOST_REGRESSORS
-        )
+    def __init__(self, sample: Sample, numeric: Mask, selected: Ints, variance: Floats) -> None:
+        room = min(informative_rows(sample, variance) / _ROWS_PER_REGRESSOR, _MOST_REGRESSORS)
+        weight = sample.weight * (variance + 1e-12)
         inside = np.isin(np.arange(len(numeric)), selected)
         every, none = np.ones_like(inside), np.zeros_like(inside)
         choices = [
@@ -156,14 +155,13 @@ def _test(
 @serial_blas()
 def coordinate_tests(refinement: Refinement) -> tuple[Floats, Floats, Floats]:
     """The statistic, the degrees of freedom and the p-value of each term."""
-    model, numeric = refinement.model, refinement.prepared.columns.numeric
+    model, numeric = refinement.supported, refinement.prepared.columns.numeric
     sample = refinement.prepared.sample.scaled(refinement.prepared.cluster_effect)
     fitted = _Fitted.of(model)
-    weight = sample.weight * (fitted.variance + 1e-12)
-    regression = _Regression(sample, numeric, model.space.columns, weight)
+    n_rows, regression = len(sample.x), _Regression(sample, numeric, model.space.columns, fitted.variance)
     # Both the own parts and the residuals have lost what the fit's parameters span, and the score only once.
     lost = min(model.laplace.freedom.total / len(fitted.residual), len(regression.term))
-    inflation = 1 / max(1 - lost * (weight @ (weight / sample.draws)) / weight.sum() ** 2, 0.5)
+    inflation = 1 / max(1 - lost / informative_rows(sample, fitted.variance), 0.5)
     results = np.empty((3, sample.term.max() + 1))
     has_square = np.bincount(sample.term, numeric) > 0
 
@@ -172,7 +170,7 @@ def coordinate_tests(refinement: Refinement) -> tuple[Floats, Floats, Floats]:
         own = regression.residuals(sample.x.T[columns], terms)
         null = _Fitted.of(model, own[0], columns[0]) if is_selected else fitted
         own /= np.sqrt(np.mean(own**2 @ regression.weight, axis=1))[:, None, None] + 1e-6
-        squares = soft_squares(own[numeric[columns]].reshape(len(terms), -1, len(weight)))
+        squares = soft_squares(own[numeric[columns]].reshape(len(terms), -1, n_rows))
         results[:, terms] = _test(sample, null, own, regression.residuals(squares, terms), inflation)
 
     for term in model.space.terms:
@@ -181,7 +179,7 @@ def coordinate_tests(refinement: Refinement) -> tuple[Floats, Floats, Floats]:
     for alike in (dropped[has_square[dropped]], dropped[~has_square[dropped]]):
         for columns in columns_by_size(sample.term, alike):
             for batch in np.array_split(
-                columns, min(1 + columns.size * len(weight) // _BATCH_CELLS, len(columns))
+                columns, min(1 + columns.size * n_rows // _BATCH_CELLS, len(columns))
             ):
                 run(batch, False)
     return results[0], results[1], results[2]

@@ -100,11 +100,11 @@ class Columns:
     term: Ints
 
     @classmethod
-    def of(cls, sample: Sample, curves: Curves | None, standardized: bool) -> tuple["Columns", Sample]:
+    def of(cls, sample: Sample, curves: Curves, standardized: bool) -> tuple["Columns", Sample]:
         """Also the sample in these columns. Columns that were not standardised are only centred."""
         numeric, q = numeric_columns(sample), sample.x.shape[1]
         recoding = Recoding.of(sample.x, numeric) if standardized else Recoding.none(q)
-        recoding = replace(recoding, curves=curves or {})
+        recoding = replace(recoding, curves=curves)
         term = np.r_[sample.term, sample.term[recoding.marked]]
         sizes = np.bincount(term)
         if sizes.max() == 1 and not curves and abs(sample.weight @ sample.x).max() < 1e-9 * sample.total:

@@ -1,7 +1,7 @@
 """A sample prepared for the search, and the search of it on ever more rows."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,9 +13,20 @@ from sdrbinary.refine.confounders import confounding_terms
 from sdrbinary.refine.model.criterion import Criterion
 from sdrbinary.refine.model.fitting import Model
 from sdrbinary.refine.model.information import design_effects, with_effective_classes
+from sdrbinary.refine.model.sets import SetPrior, correlated_families
 from sdrbinary.refine.model.space import Predictors
 from sdrbinary.refine.search.dimensions import Search
 from sdrbinary.refine.search.moves import Moves, best_of
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    model: Model
+    """At the dimension that was asked for."""
+    best: Model
+    """At any dimension."""
+    evidence: dict[int, float]
+    """The criterion at each dimension that was tried, relative to d = 0."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,29 +41,30 @@ class Prepared:
     tails: float
 
     @classmethod
-    def of(
-        cls, sample: Sample, *, select: bool, standardized: bool, curves: Curves | None = None
-    ) -> "Prepared":
+    def of(cls, sample: Sample, *, select: bool, standardized: bool) -> "Prepared":
         effective = with_effective_classes(sample)
         # Judging cells column by column would tie the fit to the axes, which unscaled predictors must not.
-        columns, coded = Columns.of(effective, curves, standardized)
+        columns, coded = Columns.of(effective, {}, standardized)
         effects = design_effects(coded)
         typical = float(np.exp(np.log(effects).mean()))
         confounders = confounding_terms(coded, columns.numeric, effects)
         optional = np.full(len(effects), select)
         optional[[*sample.keep, *confounders]] = False
-        criterion = Criterion(optional, effects / typical)
+        families = correlated_families(coded, columns.numeric) if select else np.arange(len(effects))
+        criterion = Criterion(SetPrior(optional, families), effects / typical)
         tails = control.TERM_TAILS if select else math.inf
         return cls(columns, coded.scaled(1 / typical), typical, criterion, confounders, tails)
+
+    def along(self, sample: Sample, curves: Curves) -> "Prepared":
+        """The same for the original `sample`, with its columns along `curves`."""
+        columns, coded = Columns.of(with_effective_classes(sample), curves, standardized=True)
+        return replace(self, columns=columns, sample=coded.scaled(1 / self.cluster_effect))
 
     def moves(self, report: Report) -> Moves:
         predictors = Predictors(self.sample, len(self.columns.recoding.lower))
         return Moves(self.sample, predictors, self.criterion, self.tails, report)
 
-    def search(
-        self, leads: Floats, d: int | None, seed: int, report: Report
-    ) -> tuple[Model, dict[int, float]]:
-        """The best model, at `d` if that is given, and the criterion of each dimension relative to d = 0."""
+    def search(self, leads: Floats, d: int | None, seed: int, report: Report) -> Found:
         moves, n_rows = self.moves(report), len(self.sample.x)
         leads = np.pad(leads, ((0, self.sample.x.shape[1] - len(leads)), (0, 0)))
         sizes = [size for size in (control.SEARCH_ROWS, 10 * control.SEARCH_ROWS) if 1.5 * size < n_rows]
@@ -61,8 +73,6 @@ class Prepared:
             part = self.sample.subsample(size, np.random.default_rng(seed))
             search = Search(moves.on(part), leads, self.columns.numeric, 1 if models else control.FINALISTS)
             models = search.run(models, d, is_last=size == n_rows)
-        if d is not None:
-            model = search.reach(d)
-        else:
-            model = best_of(models[1:] if self.sample.keep else models)
-        return model, {other.d: other.criterion - models[0].criterion for other in search.models}
+        best = best_of(models[1:] if self.sample.keep else models)
+        model = best if d is None or d == best.d else search.reach(d)
+        return Found(model, best, {other.d: other.criterion - models[0].criterion for other in search.models})

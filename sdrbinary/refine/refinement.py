@@ -1,13 +1,14 @@
 """The default estimator: wOPG's directions, refined with a smooth link by penalised likelihood."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
 from sdrbinary.core.progress import Report
 from sdrbinary.core.sample import Floats, Sample
 from sdrbinary.core.threads import serial_blas
+from sdrbinary.core.wording import count
 from sdrbinary.refine import control
 from sdrbinary.refine.calibration import box_of, fit_on_scores, held_out_scores, is_flattered, moderated_link
 from sdrbinary.refine.correction import Correction
@@ -33,8 +34,6 @@ class Start:
 
     sample: Sample
     settings: Settings
-    select: bool
-    standardized: bool
     prepared: Prepared
     marginals: Marginals | None
     working: WorkingFit
@@ -58,6 +57,8 @@ class Refinement:
     start: Start
     prepared: Prepared
     model: Model
+    supported: Model
+    """The same, or a better one if d was set too high. Tests use it: a needless direction is fitted noise."""
     basis: Floats
     """(q, d), orthonormal, with zero rows for dropped columns."""
     evidence: dict[int, float]
@@ -150,8 +151,8 @@ class Refinement:
             )
         if far := int(recoding.marks(x)[:, self.basis.any(axis=1)[recoding.marked]].any(axis=1).sum()):
             notes.append(
-                f"Cells over {control.FENCE:g} robust standard deviations from their median (in {far:,} "
-                "distinct rows) have an effect of their own in the risk. Check that they are not codes or errors."
+                f"Cells over {control.FENCE:g} robust standard deviations from their median (in "
+                f"{count(far, 'distinct row')}) have an effect of their own in the risk. Check that they are not codes or errors."
             )
         if self.model.d < self.basis.shape[1] < len(self.basis):
             notes.append(
@@ -189,44 +190,47 @@ def fit_refined(
     monotone: bool = False,
     report: Report | None = None,
 ) -> Refinement:
-    prepare = partial(Prepared.of, sample, select=select, standardized=standardized)
-    prepared, marginals = prepare(), None
+    prepared, marginals = Prepared.of(sample, select=select, standardized=standardized), None
     if monotone:
         marginals = Marginals.initial(sample, prepared.columns)
-        prepared = prepare(curves=marginals.curves)
+        prepared = prepared.along(sample, marginals.curves)
     rng = np.random.default_rng(settings.seed)
     part = prepared.sample.subsample(control.START_ROWS, rng).scaled(prepared.cluster_effect)
     working = starting_fit(replace(part, x=part.x[:, : sample.x.shape[1]], term=sample.term), settings, rng)
-    return _refine(
-        Start(sample, settings, select, standardized, prepared, marginals, working), d, report or _silent
-    )
+    return _refine(Start(sample, settings, prepared, marginals, working), d, report or _silent)
 
 
 def _refine(start: Start, d: int | None, report: Report) -> Refinement:
     if d == 0 and start.sample.keep:
         raise ValueError("keep names predictors that stay in the directions, but d = 0 leaves no direction.")
-    prepared, marginals, leads = start.prepared, start.marginals, start.working.spectrum.vectors
-    model, evidence = prepared.search(leads, d, start.settings.seed, report)
-    if marginals is not None and model.d > 0:
-        for search_again in (True, False):
-            for _ in range(control.BEND_STEPS):
-                marginals = marginals.improved(model, prepared.columns)
-                prepared = Prepared.of(
-                    start.sample,
-                    select=start.select,
-                    standardized=start.standardized,
-                    curves=marginals.curves,
-                )
-                moves = prepared.moves(report)
-                model = moves.on_terms(model, moves.rows(model.space.terms))
-            if search_again:
-                leads = np.hstack([by_importance(model, model.loadings)[: len(leads)], leads])
-                model, evidence = prepared.search(leads, d, start.settings.seed, report)
-                if model.d == 0:
-                    break
+    prepared, leads = start.prepared, start.working.spectrum.vectors
+    found = prepared.search(leads, d, start.settings.seed, report)
+    if start.marginals is not None and found.model.d > 0:
+        # The curves are learned for the first search's model, and again for that of a search along them.
+        marginals, prepared, model = _with_learned_curves(
+            start, start.marginals, prepared, found.model, report
+        )
+        leads = np.hstack([by_importance(model, model.loadings)[: len(leads)], leads])
+        found = prepared.search(leads, d, start.settings.seed, report)
+        if found.model.d > 0 and found.model is found.best:
+            _, prepared, model = _with_learned_curves(start, marginals, prepared, found.model, report)
+            found = replace(found, model=model, best=model)
+    model = found.model
     if model.laplace.decrement > start.tolerance:
         steps = start.settings.max_iter or _MAX_STEPS
         model = fit_model(model.laplace, prepared.criterion, steps=steps, tol=start.tolerance)
+    basis = start.basis(prepared, model, model.d if d is None else d)
     return Refinement(
-        start, prepared, model, start.basis(prepared, model, model.d if d is None else d), evidence
+        start, prepared, model, found.best if found.best.d < model.d else model, basis, found.evidence
     )
+
+
+def _with_learned_curves(
+    start: Start, marginals: Marginals, prepared: Prepared, model: Model, report: Report
+) -> tuple[Marginals, Prepared, Model]:
+    for _ in range(control.BEND_STEPS):
+        marginals = marginals.improved(model, prepared.columns)
+        prepared = prepared.along(start.sample, marginals.curves)
+        moves = prepared.moves(report)
+        model = moves.on_terms(model, moves.rows(model.space.terms))
+    return marginals, prepared, model

@@ -1,50 +1,53 @@
 """The one criterion, (R7), that chooses d, the terms and the link."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import gammaln
 
-from sdrbinary.core.sample import Floats, Ints, Mask
+from sdrbinary.core.sample import Floats
 from sdrbinary.refine import control
 from sdrbinary.refine.model.laplace import Laplace
+from sdrbinary.refine.model.sets import SetPrior
+from sdrbinary.refine.model.space import Space
 
 
 @dataclass(frozen=True, eq=False)
 class Criterion:
     """The log posterior probability of a model, up to a constant."""
 
-    optional: Mask
-    """By term: whether selection may drop it."""
+    sets: SetPrior
     design_effects: Floats
     """By term: the variance of its score, relative to what the likelihood supposes. One without clusters."""
 
     @classmethod
     def without_selection(cls, n_terms: int) -> "Criterion":
-        return cls(np.zeros(n_terms, dtype=bool), np.ones(n_terms))
+        return cls(SetPrior(np.zeros(n_terms, dtype=bool), np.arange(n_terms)), np.ones(n_terms))
 
-    def set_price(self, size: int | Ints) -> Floats:
-        """Minus the log prior of a set with `size` optional terms, relative to all of them."""
-        total = int(self.optional.sum())
-        sets = gammaln(total + 1) - gammaln(size + 1) - gammaln(total - size + 1)
-        price = sets + control.SUBSET_PRICE + control.SIZE_POWER * np.log(np.maximum(size, 1))
-        return np.where(size < total, price, 0.0)
+    def on(self, space: Space) -> Callable[[Laplace], float]:
+        """The criterion of the models on these terms."""
+        set_price, effects = self.sets.price(space.terms), self.design_effects[space.terms]
+        is_uniform = space.axes is not None or len(effects) == 0 or np.ptp(effects) == 0
+        mean_effect = float(effects.mean()) if len(effects) else 1.0
 
-    def __call__(self, laplace: Laplace) -> float:
-        point, space = laplace.expansion.point, laplace.data.space
-        if not laplace.moves:
-            return -laplace.expansion.loss - laplace.complexity()
-        price = laplace.complexity() + control.DIRECTION_PRICE * point.basis.d
-        price += float(self.set_price(int(self.optional[space.terms].sum())))
-        return -laplace.expansion.loss - self._design_effect(laplace) * price
+        def value(laplace: Laplace) -> float:
+            price = laplace.complexity()
+            if laplace.moves:
+                price += set_price + control.DIRECTION_PRICE * laplace.expansion.point.basis.d
+                price -= (
+                    control.REBATE
+                    * laplace.freedom.directions.sum()
+                    * (1 - 1 / laplace.expansion.point.basis.d)
+                )
+                price *= mean_effect if is_uniform else _design_effect(laplace, effects)
+            return -laplace.expansion.loss - price
 
-    def _design_effect(self, laplace: Laplace) -> float:
-        """The mean over the parameters. A link inherits those of the terms in its directions."""
-        space, freedom = laplace.data.space, laplace.freedom
-        effects = self.design_effects[space.terms]
-        if space.axes is not None or np.ptp(effects) == 0:
-            return float(effects.mean())
-        squares = laplace.expansion.point.directions**2
-        of_link = np.mean(effects[space.group] @ squares / squares.sum(axis=0))
-        link = freedom.coefficients.sum()
-        return float((effects @ freedom.groups + of_link * link) / (freedom.groups.sum() + link))
+        return value
+
+
+def _design_effect(laplace: Laplace, effects: Floats) -> float:
+    """The mean over the parameters. A link inherits those of the terms in its directions."""
+    freedom, squares = laplace.freedom, laplace.expansion.point.directions**2
+    of_link = np.mean(effects[laplace.data.space.group] @ squares / squares.sum(axis=0))
+    link = freedom.coefficients.sum()
+    return float((effects @ freedom.groups + of_link * link) / (freedom.groups.sum() + link))

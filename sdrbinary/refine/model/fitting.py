@@ -62,7 +62,8 @@ def fit_model(
 ) -> Model:
     """Climb from `start`, and give up once the criterion `rival` is out of reach."""
     laplace, tol, data = start, tol or control.TOLERANCE, start.data
-    value, gain = criterion(laplace), 0.0
+    judge = criterion.on(data.space)
+    value, gain = judge(laplace), 0.0
     for step in range(control.STEPS if steps is None else steps):
         if step > 0 and laplace.decrement <= tol and gain <= control.TOLERANCE:
             break
@@ -74,7 +75,7 @@ def fit_model(
         damping = min(1.0, (control.STEPS / (step + 1)) ** 2)
         prior = laplace.prior.updated(expansion.point, data.space, laplace.freedom, laplace.charge, damping)
         laplace = Laplace(expansion, prior, data)
-        gain, value = abs((new := criterion(laplace)) - value), new
+        gain, value = abs((new := judge(laplace)) - value), new
     return Model(laplace, value)
 
 

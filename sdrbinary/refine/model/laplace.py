@@ -22,8 +22,8 @@ def _symmetriser(d: int) -> Floats:
 def _cholesky(matrix: Floats) -> Floats:
     """Enormous weights can round the prior away, so the diagonal is raised until there is a factor."""
     diagonal = matrix.diagonal().copy()
-    for jitter in np.logspace(-13, 0, 14):
-        np.fill_diagonal(matrix, diagonal * (1 + jitter))
+    for exponent in range(-13, 1):
+        matrix.reshape(-1)[:: len(matrix) + 1] = diagonal * (1 + 10.0**exponent)
         factor, failed = lapack.dpotrf(matrix.T, lower=1)
         if not failed:
             return factor
@@ -140,9 +140,16 @@ class Laplace:
         tuned[point.basis.d] = False
         # The charge has tightened the link's prior, and that part of its penalty is the directions' own.
         own = freedom.coefficients[tuned].sum() + 1e-9
-        share = (own + control.DOUBLE * self.charge) / (own + self.charge)
-        penalty = share * sizes[tuned].sum() + sizes[~tuned].sum() + freedom.directions.sum()
+        share = own / (own + self.charge)
+        penalty = (
+            share * sizes[tuned].sum() + sizes[~tuned].sum() + self.moves * (self.prior.loadings - 1).sum()
+        )
         occam = np.log(self.factor.diagonal()).sum() - 0.5 * self.log_prior_precision
+        if point.basis.degree:
+            # The second-order term, as in the corrected AIC: where few rows are left near the boundary, the
+            # curvature at the fit misses the walls that the others put up.
+            loadings = freedom.directions.sum()
+            occam += control.CROWDING * loadings**2 / (4 * self.expansion.loss + loadings + 1e-9)
         return float(0.5 * penalty + occam - self.prior.log_density(point.basis, freedom))
 
     def descend(self) -> Expansion:

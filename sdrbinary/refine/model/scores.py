@@ -30,19 +30,23 @@ class ScoreVariance:
     """(clusters, parameters): each one's score."""
 
     @classmethod
-    def of(cls, data: Rows, point: Point) -> "ScoreVariance":
+    def with_moments(cls, data: Rows, point: Point) -> tuple[Floats, Floats, "ScoreVariance"]:
+        """The score and the information too."""
         sample, count = data.sample, n_clusters(data.sample)
 
         def of_block(rows: slice) -> tuple[Floats, ...]:
             local = Local(data, point, rows)
             scores, draws = local.jacobian(local.residual * local.weight), sample.draws[rows]
-            by_cluster = np.empty((0, point.size))
+            score, by_cluster = scores.sum(axis=1), np.empty((0, point.size))
             if sample.cluster is not None:
                 by_cluster = cluster_sums(sample.cluster[rows], scores.T, count)
             scores /= np.sqrt(draws)
-            return local.information(local.weight**2 / draws), scores @ scores.T, by_cluster
+            information = local.information(local.weight)
+            expected = information if sample.units is None else local.information(local.weight**2 / draws)
+            return score, information, expected, scores @ scores.T, by_cluster
 
-        return cls(*sum_over_blocks(len(sample.x), of_block))
+        score, information, *variance = sum_over_blocks(len(sample.x), of_block)
+        return score, information, cls(*variance)
 
     def sandwiched(self, freedom: float, size: float) -> Floats:
         """The middle of the sandwich, allowing for a fit with `freedom` parameters to `size` observations."""
@@ -56,6 +60,8 @@ def covariance_root(data: Rows, point: Point, root: Floats, information: Floats)
     if is_simple(data.sample):
         return root
     explained = root @ information @ root.T
-    middle = ScoreVariance.of(data, point).sandwiched(np.trace(explained), data.sample.draws.sum())
+    middle = ScoreVariance.with_moments(data, point)[2].sandwiched(
+        np.trace(explained), data.sample.draws.sum()
+    )
     values, vectors = np.linalg.eigh(np.eye(len(root)) - explained + root @ middle @ root.T)
     return (vectors * np.sqrt(np.maximum(values, 0.0))).T @ root

@@ -11,7 +11,7 @@ from sdrbinary.refine.model.basis import LinkBasis
 from sdrbinary.refine.model.fitting import Model
 from sdrbinary.refine.model.ordering import by_importance
 from sdrbinary.refine.model.space import Rows
-from sdrbinary.refine.search.moves import Moves, best_of
+from sdrbinary.refine.search.moves import Moves, best_of, is_new
 from sdrbinary.refine.search.ripples import ripple_direction
 from sdrbinary.refine.search.starts import Guesses, Residuals, interacting_terms, promising_terms
 
@@ -77,7 +77,7 @@ class Search:
             d * min(n, q) > control.MOST_LOADINGS
             or min(n, control.SEARCH_ROWS) * (d * min(n, q)) ** 2 > control.COSTLY
         )
-        may_select = bool(moves.criterion.optional.any())
+        may_select = bool(moves.criterion.sets.optional.any())
 
         def is_sparse(model: Model) -> bool:
             return may_select and 2 * len(model.space.terms) < moves.predictors.n_terms + 1
@@ -85,7 +85,7 @@ class Search:
         def among_few() -> float:
             promising, jointly = promising_terms(residuals, self.numeric)
             terms = np.union1d(
-                np.union1d(parent.space.terms, np.flatnonzero(~moves.criterion.optional)), promising
+                np.union1d(parent.space.terms, np.flatnonzero(~moves.criterion.sets.optional)), promising
             )
             if d == 2 and q <= control.MOST_PAIRED:
                 terms = np.union1d(terms, interacting_terms(residuals, self.numeric))
@@ -139,7 +139,7 @@ class Search:
         starts, found = [guesses.by_slope(control.TRUST)], []
         if d == 1 and space.is_everything:  # a signal too faint and widely spread to pay for a curved link
             found.append(moves.race(data, starts, LinkBasis.of(d, curved=False), parent, rival, 1))
-            if costly:
+            if costly or space.axes is not None:
                 return found[0]
             starts = [found[0].point.directions]
         starts += [guesses.by_slope(1e-11), *guesses.by_second_moments()]
@@ -168,14 +168,18 @@ class Search:
         while (leader := best_of(self.models[1:] or self.models)).d not in polished:
             polished.add(leader.d)
             leader = self.models[leader.d] = moves.with_best_link(leader)
-            lower = self.models[leader.d - 1]
-            if leader.d > 1 and leader.criterion - lower.criterion < control.RESCUE * (
-                leader.criterion - self.models[0].criterion
-            ):
+            if leader.d > 1:
+                lower = self.models[leader.d - 1]
                 start = leader.space.from_columns(by_importance(leader, leader.loadings)[:, :-1])
-                narrowed = moves.race(
-                    leader.data, [start], LinkBasis.of(leader.d - 1, curved=True), leader, lower.criterion, 1
-                )
-                if narrowed.criterion > lower.criterion + control.TOLERANCE:
-                    lower = moves.with_best_terms(narrowed)
-                self.models[lower.d] = moves.with_best_link(lower)
+                if (
+                    is_new(start, [leader.space.from_columns(lower.loadings)], leader.space)
+                    or leader.criterion < lower.criterion + control.MARGIN
+                ):
+                    basis = LinkBasis.of(lower.d, curved=True)
+                    narrowed = moves.race(leader.data, [start], basis, leader, lower.criterion, 1)
+                    lower = (
+                        moves.with_best_terms(narrowed)
+                        if narrowed.criterion > lower.criterion + control.MARGIN
+                        else lower
+                    )
+                self.models[lower.d] = moves.with_best_link(lower, leader.criterion)

@@ -15,14 +15,14 @@ from sdrbinary.refine.model.fitting import Model, at_point, fit_model, flat_poin
 from sdrbinary.refine.model.parameters import Point
 from sdrbinary.refine.model.prior import Prior
 from sdrbinary.refine.model.space import Predictors, Rows, Space
-from sdrbinary.refine.search.proposals import bump_variance, larger_sets, smaller_set
+from sdrbinary.refine.search.proposals import bump_variance, larger_sets, smaller_sets
 
 
 def best_of(models: Iterable[Model]) -> Model:
     return max(models, key=lambda model: model.criterion)
 
 
-def _is_new(directions: Floats, others: Iterable[Floats], space: Space) -> bool:
+def is_new(directions: Floats, others: Iterable[Floats], space: Space) -> bool:
     """Whether none of `others` gives much the same scores."""
     dual = (space.covariance @ directions).T
     return all(np.sum((dual @ other) ** 2) < len(dual) - 0.1 for other in others)
@@ -86,7 +86,7 @@ class Moves:
         self, data: Rows, starts: list[Floats], basis: LinkBasis, guide: Model, rival: float, most: int
     ) -> Model:
         """Give the `most` starts whose first links fit best a few steps, and finish those that lead."""
-        starts = [start for k, start in enumerate(starts) if _is_new(start, starts[:k], data.space)]
+        starts = [start for k, start in enumerate(starts) if is_new(start, starts[:k], data.space)]
         prior = Prior.initial(basis, data.space, self.tails)
         linked = sorted(
             (with_link(data, start, basis, prior, guide) for start in starts), key=lambda pair: -pair[1]
@@ -99,7 +99,7 @@ class Moves:
             if (
                 close
                 and finished[0].criterion > rival - control.MARGIN
-                and _is_new(trial.point.directions, [finished[0].point.directions], data.space)
+                and is_new(trial.point.directions, [finished[0].point.directions], data.space)
             ):
                 finished.append(
                     fit_model(trial.laplace, self.criterion, rival=max(rival, finished[0].criterion))
@@ -110,13 +110,13 @@ class Moves:
         """Drop and add terms while the criterion rises."""
         tried = {model.space.terms.tobytes()}
 
-        def proposals(model: Model) -> Iterable[Ints | None]:
-            yield smaller_set(model, self.criterion)
+        def proposals(model: Model) -> Iterable[Ints]:
+            yield from smaller_sets(model, self.criterion)
             yield from larger_sets(model, self.criterion)
 
         def improved(model: Model) -> Model | None:
             for terms in proposals(model):
-                if terms is not None and terms.tobytes() not in tried:
+                if terms.tobytes() not in tried:
                     tried.add(terms.tobytes())
                     data = self.rows(terms)
                     if data.space.holds(model.d):
@@ -125,11 +125,11 @@ class Moves:
                             return trial
             return None
 
-        while model.d and self.criterion.optional.any() and (better := improved(model)):
+        while model.d and self.criterion.sets.optional.any() and (better := improved(model)):
             model = better
         return model
 
-    def with_best_link(self, model: Model) -> Model:
+    def with_best_link(self, model: Model, rival: float = -math.inf) -> Model:
         """Try a straight link for a curved one, or the reverse; then add bumps while the criterion rises."""
         basis = model.point.basis
         if model.d == 0:
@@ -137,6 +137,7 @@ class Moves:
         curvature = model.laplace.freedom.coefficients[model.d + 1 : basis.size].sum()
         if (
             model.d <= len(model.point.link)
+            and model.criterion > rival - control.DECISIVE
             and not len(basis.centres)
             and curvature < control.STRAIGHT * model.point.link[:, : model.d].size
         ):
@@ -149,7 +150,15 @@ class Moves:
                 return model
             scores = (self.sample.x[:: 1 + len(self.sample.x) // control.SEARCH_ROWS] @ model.loadings).T
             finer = LinkBasis.of(model.d, curved=True).with_bumps(scores, count)
-            if len(finer.centres) <= len(basis.centres) or (variance := bump_variance(model, finer)) is None:
+            if (
+                len(finer.centres) <= len(basis.centres)
+                or (
+                    variance := bump_variance(
+                        model, finer, max(control.BUMP_HOPE, (rival - model.criterion) / 2)
+                    )
+                )
+                is None
+            ):
                 return model
             prior = model.prior.on_basis(finer)
             if not len(basis.centres):

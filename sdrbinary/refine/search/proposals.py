@@ -29,7 +29,9 @@ def columns_by_size(term: Ints, terms: Ints) -> list[Ints]:
 
 def _loading_variance(model: Model) -> Floats:
     """(d,)"""
-    return np.sum(model.point.directions**2, axis=0) / len(model.space.columns)
+    return np.sum(model.point.directions**2, axis=0) / np.minimum(
+        model.prior.loadings + model.d - 1, model.space.size
+    )
 
 
 def _promise(score: Floats, information: Floats) -> tuple[Floats, Floats]:
@@ -40,12 +42,12 @@ def _promise(score: Floats, information: Floats) -> tuple[Floats, Floats]:
     return 0.5 * np.sum(squares / (1 + values), axis=-2), 0.5 * np.log1p(values).sum(axis=-2)
 
 
-def smaller_set(model: Model, criterion: Criterion) -> Ints | None:
-    """The terms to keep, if dropping the weakest promises a gain, by the Savage–Dickey ratio."""
-    space, d = model.space, model.d
-    optional = np.flatnonzero(criterion.optional[space.terms])
+def smaller_sets(model: Model, criterion: Criterion) -> Iterator[Ints]:
+    """The terms left by dropping the weakest families, and the weakest terms, where that promises a gain."""
+    space, d, sets = model.space, model.d, criterion.sets
+    optional = np.flatnonzero(sets.optional[space.terms])
     if space.axes is not None or not d < space.size <= control.MOST_LOADINGS / d or len(optional) == 0:
-        return None
+        return
     root = model.laplace.tilt_root.transpose(2, 1, 0)
     loadings, sizes = model.point.directions, np.bincount(space.group)
     effects, variance = criterion.design_effects[space.terms], _loading_variance(model)
@@ -54,31 +56,54 @@ def smaller_set(model: Model, criterion: Criterion) -> Ints | None:
         flat = root[columns].reshape(len(columns), -1, root.shape[2])
         return flat @ flat.transpose(0, 2, 1) + np.diag(np.tile(1e-9 * variance, columns.shape[1]))
 
-    wald = np.zeros(len(sizes))
-    for columns in columns_by_size(space.group, optional):
-        values = loadings[columns].reshape(len(columns), -1, 1)
-        wald[space.group[columns[:, 0]]] = np.sum(
-            values * np.linalg.solve(covariance(columns), values), (1, 2)
+    def best_prefix(weakest: Ints) -> Iterator[Ints]:
+        """By the Savage–Dickey ratio."""
+        room = space.is_predictor.sum() - d
+        weakest = weakest[np.cumsum(np.bincount(space.group, space.is_predictor)[weakest]) <= room]
+        if len(weakest) == 0:
+            return
+        order, ends = (
+            np.concatenate([np.flatnonzero(space.group == g) for g in weakest]),
+            np.cumsum(sizes[weakest]),
         )
-    weakest = optional[np.argsort((wald / effects - 2 * d * sizes)[optional])]
-    weakest = weakest[
-        np.cumsum(np.bincount(space.group, space.is_predictor)[weakest]) <= space.is_predictor.sum() - d
-    ]
-    if len(weakest) == 0:
-        return None
-    order = np.concatenate([np.flatnonzero(space.group == group) for group in weakest])
-    # In this order, one Cholesky factor gives each loading's distribution when the earlier ones are zero.
-    factor, failed = lapack.dpotrf(covariance(order[None])[0], lower=1)
-    if failed:
-        return None
-    distance = solve_triangular(factor, loadings[order].ravel(), lower=True, check_finite=False)
-    spread = np.minimum(factor.diagonal().reshape(-1, d) ** 2 / variance, 1.0)
-    ratio = -0.5 * (distance.reshape(-1, d) ** 2 + effects[space.group[order], None] * np.log(spread)).sum(
-        axis=1
-    )
-    gain = np.r_[0.0, np.cumsum(ratio)[np.cumsum(sizes[weakest]) - 1]]
-    count = int(np.argmax(gain - effects.mean() * criterion.set_price(len(optional) - np.arange(len(gain)))))
-    return np.delete(space.terms, weakest[:count]) if count else None
+        # In this order, one Cholesky factor gives each loading's distribution when the earlier ones are zero.
+        factor, failed = lapack.dpotrf(covariance(order[None])[0], lower=1)
+        if failed:
+            return
+        distance = solve_triangular(factor, loadings[order].ravel(), lower=True, check_finite=False)
+        occam = -np.log(np.minimum(factor.diagonal().reshape(-1, d) ** 2 / variance, 1.0))
+        ratio = np.cumsum(
+            np.sum(effects[space.group[order], None] * occam - distance.reshape(-1, d) ** 2, axis=1)
+        )
+        # The loadings that stay are larger than the average, and gain from a prior of their own size.
+        left = (space.size - ends)[:, None]
+        larger = np.maximum(
+            (np.sum(loadings**2, axis=0) - np.cumsum(loadings[order] ** 2, axis=0)[ends - 1])
+            / variance
+            / left,
+            1.0,
+        )
+        gain = np.r_[0.0, ratio[ends - 1] + np.sum(left * (larger - 1 - np.log(larger)), axis=1)] / 2
+        if count := int(
+            np.argmax(gain - effects.mean() * sets.prices(space.terms, space.terms[weakest], -1))
+        ):
+            yield np.delete(space.terms, weakest[:count])
+
+    def need(unit: Ints) -> Floats:
+        """By optional term: the Wald statistic of its `unit`, less twice its degrees of freedom."""
+        excess, of_column = np.zeros(unit.max() + 1), unit[space.group]
+        for columns in columns_by_size(of_column, np.unique(unit[optional])):
+            values = loadings[columns].reshape(len(columns), -1, 1)
+            wald = np.sum(values * np.linalg.solve(covariance(columns), values), (1, 2))
+            excess[of_column[columns[:, 0]]] = (
+                wald / effects[space.group[columns]].mean(axis=1) - 2 * values[0].size
+            )
+        return excess[unit[optional]]
+
+    family, singly = sets.family[space.terms], need(np.arange(len(sizes)))
+    if 1 < len(np.unique(family)) < len(family):
+        yield from best_prefix(optional[np.lexsort((singly, family[optional], need(family)))])
+    yield from best_prefix(optional[np.argsort(singly)])
 
 
 def _term_promises(model: Model, outside: Ints) -> tuple[Floats, Floats]:
@@ -123,27 +148,28 @@ def _term_promises(model: Model, outside: Ints) -> tuple[Floats, Floats]:
 
 
 def larger_sets(model: Model, criterion: Criterion) -> Iterator[Ints]:
-    """The model's terms with the strongest outsiders, and with all of them, where that promises a gain."""
+    """The model's terms with the strongest outsiders, with their whole families, and all terms, where that promises a gain."""
     inside = model.space.terms
-    outside = np.setdiff1d(np.arange(len(criterion.optional)), inside)
+    outside = np.setdiff1d(np.arange(len(criterion.sets.optional)), inside)
     if len(outside) == 0:
         return
     fit, occam = _term_promises(model, outside)
     ratio = fit - criterion.design_effects[outside, None] * occam
-    size = int(criterion.optional[inside].sum()) + np.arange(len(outside) + 1)
-    price = criterion.design_effects[inside].mean() * criterion.set_price(size)
+    sets, effect = criterion.sets, criterion.design_effects[inside].mean()
     # Correlated outsiders each claim the same gain, so the set grows by a bounded factor at a time.
     singly = ratio[:, :2].max(axis=1)
     best = np.argsort(-singly)[: len(inside) + control.SCREENED]
-    count = int(np.argmax(np.r_[0.0, np.cumsum(singly[best])] - price[: len(best) + 1]))
-    if count:
+    prices = effect * sets.prices(inside, outside[best], 1)
+    if count := int(np.argmax(np.r_[0.0, np.cumsum(singly[best])] - prices)):
         yield np.union1d(inside, outside[best[:count]])
-    together = np.max(ratio.sum(axis=0) + 2 * np.log(_SCALES))
-    if together + price[0] > 0 and model.d * model.space.n_columns <= control.MOST_LOADINGS:
-        yield np.union1d(inside, outside)
+    for terms in (sets.with_families(inside), np.arange(len(sets.family))):
+        together = np.max(ratio[np.isin(outside, terms)].sum(axis=0) + 2 * np.log(_SCALES))
+        is_small = model.d * np.isin(model.data.sample.term, terms).sum() <= control.MOST_LOADINGS
+        if is_small and together + prices[0] > effect * sets.price(terms):
+            yield terms
 
 
-def bump_variance(model: Model, basis: LinkBasis) -> float | None:
+def bump_variance(model: Model, basis: LinkBasis, needed: float) -> float | None:
     """The prior variance at which the bumps of `basis` promise most, if they promise a gain."""
     data, outputs = model.data, len(model.point.link)
     only_bumps = replace(basis, degree=0)
@@ -163,4 +189,4 @@ def bump_variance(model: Model, basis: LinkBasis) -> float | None:
     information -= shared.transpose(0, 2, 1) @ shared
     fit, occam = _promise((score - model.laplace.step @ cross) * np.sqrt(usual), information * usual)
     gain = np.sum(fit - occam, axis=0) - 0.5 * (np.log(_SCALES) / control.AMPLITUDE[1]) ** 2
-    return float(usual * _SCALES[np.argmax(gain)]) if gain.max() > -control.BUMP_HOPE else None
+    return float(usual * _SCALES[np.argmax(gain)]) if gain.max() > needed else None

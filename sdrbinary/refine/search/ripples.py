@@ -19,7 +19,7 @@ def ripple_direction(residuals: Residuals, data: Rows) -> Floats | None:
     spectrum = data.space.spectrum
     whitening = spectrum.vectors / np.sqrt(spectrum.values)
     z, residual = data.coordinates(rows).T @ whitening, residuals.residual[:, rows]
-    nearest = nearest_neighbours(z, min(10, len(z) - 1), np.random.default_rng(0), np.arange(len(z)))[:, 1:]
+    nearest = nearest_neighbours(z, min(10, len(z) - 1), np.arange(len(z)), np.random.default_rng(0))[:, 1:]
     offsets = (z[nearest] - z[:, None]).reshape(-1, z.shape[1])
     agreement = np.einsum("an,ank->nk", residual, residual[:, nearest]).ravel()
     axes = np.linalg.eigh((offsets.T * (agreement - agreement.mean())) @ offsets)[1]

@@ -10,6 +10,7 @@ from sdrbinary.core.sample import Floats, Ints, Mask
 from sdrbinary.refine import control
 from sdrbinary.refine.model.fitting import Model
 from sdrbinary.refine.model.likelihood import Local
+from sdrbinary.refine.model.sets import sum_by_term
 from sdrbinary.refine.model.space import Rows, over_blocks, sum_over_blocks
 
 
@@ -150,11 +151,10 @@ def interacting_terms(residuals: Residuals, numeric: Mask) -> Ints:
         )  # a ranking needs no more digits
         return (np.array([(x.T * output) @ x for output in residuals.residual[:, rows].astype(np.float32)]),)
 
-    order, sizes = np.argsort(sample.term, kind="stable"), np.bincount(sample.term)
-    squares = np.sum(sum_over_blocks(len(sample.x), of_block)[0] ** 2, axis=0)
-    if len(sizes) < len(order) or np.any(np.diff(sample.term) < 0):
-        starts = np.cumsum(sizes) - sizes
-        squares = np.add.reduceat(np.add.reduceat(squares[np.ix_(order, order)], starts), starts, axis=1)
-        squares /= np.outer(sizes, sizes)
+    sizes, squares = (
+        np.bincount(sample.term),
+        np.sum(sum_over_blocks(len(sample.x), of_block)[0] ** 2, axis=0),
+    )
+    squares = sum_by_term(squares, sample.term) / np.outer(sizes, sizes)
     np.fill_diagonal(squares, -1.0)
     return np.unique(np.unravel_index(np.argmax(squares), squares.shape))
