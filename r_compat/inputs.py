@@ -33,7 +33,9 @@ class Request:
     @cached_property
     def matrix(self) -> ModelMatrix:
         names = self.fields["columns"]
-        return ModelMatrix(unpacked(self.fields["x"]).reshape(-1, len(names), order="F"), names, self.fields["terms"])
+        return ModelMatrix(
+            unpacked(self.fields["x"]).reshape(-1, len(names), order="F"), names, self.fields["terms"]
+        )
 
     @property
     def response(self) -> pd.Series:

@@ -136,7 +136,9 @@ class _Writer:
         coded = [tree for product in encoder.products for tree in self._of_product(product)]
         trees = coded
         if encoder.fill is not None:
-            trees = [_call("filled", tree, _number(fill)) for tree, fill in zip(coded, encoder.fill, strict=True)]
+            trees = [
+                _call("filled", tree, _number(fill)) for tree, fill in zip(coded, encoder.fill, strict=True)
+            ]
         for place in encoder.indicators:
             own = (term == encoder.terms[place] for term in encoder.coded_terms)
             trees.insert(place, _call("absent", *itertools.compress(coded, own)))
@@ -148,7 +150,10 @@ def recipe_of(design: Design, used: Mask) -> Fields:
 
     A "supplied" column must come with the new data, under its own name.
     """
-    writer, (in_use, places) = _Writer(design), design.predictors.only(set(design.terms_of(design.pad(used) != 0)))
+    writer, (in_use, places) = (
+        _Writer(design),
+        design.predictors.only(set(design.terms_of(design.pad(used) != 0))),
+    )
     trees = writer.of_encoder(in_use.encoder, in_use.kept)
     if design.adjusting is not None:
         trees += writer.of_encoder(design.adjusting.encoder, design.adjusting.kept)

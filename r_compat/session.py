@@ -3,6 +3,7 @@
 Like `sdrbinary.api`, and unlike the rest of this folder, it is an entry point: nothing imports it.
 """
 
+import multiprocessing
 import sys
 import warnings
 from collections.abc import Callable, Hashable, Iterable
@@ -56,7 +57,9 @@ def _remember(fields: Fields, result: Results) -> Results:
 
 
 def _fitted(request: Request) -> Results:
-    return getattr(estimators, request.fields["estimator"])(request.response, request.matrix, **request.options)
+    return getattr(estimators, request.fields["estimator"])(
+        request.response, request.matrix, **request.options
+    )
 
 
 def _recalled(saved: Fields) -> Results:
@@ -85,17 +88,30 @@ def fit(fields: Fields, kept: bytearray, tests: bool | None) -> Fields:
     design, rows = result.design, unpacked(kept).astype(int) - 1
     with serial_blas():
         same = len(rows) == len(design.rows)
-        covariates = design.sample.covariates.take(design.row_map) if same else request.covariates(design, rows)
-        return {**estimate_fields(result, _record(result, fields, tests)), "scored": scored(result, covariates)}
+        covariates = (
+            design.sample.covariates.take(design.row_map) if same else request.covariates(design, rows)
+        )
+        return {
+            **estimate_fields(result, _record(result, fields, tests)),
+            "scored": scored(result, covariates),
+        }
 
 
 def screen_columns(columns: list[Fields], weights: bytearray | None, index: bytearray) -> None:
     """Refuse a table by the design step's rules, before R makes its dummies. The response comes first."""
     labels = pd.Index(unpacked(index).astype(int))
     response, *predictors = (column_of(column).set_axis(labels) for column in columns)
-    frame, weight = pd.concat(predictors, axis=1), None if weights is None else np.nan_to_num(unpacked(weights))
-    if screen(frame, len(frame) if weight is None else max(len(frame), weight.sum())) or frame.isna().all().any():
-        code_table(read_arguments(response, frame, weights=weight), "impute", None)  # names every other fault too
+    frame, weight = (
+        pd.concat(predictors, axis=1),
+        None if weights is None else np.nan_to_num(unpacked(weights)),
+    )
+    if (
+        screen(frame, len(frame) if weight is None else max(len(frame), weight.sum()))
+        or frame.isna().all().any()
+    ):
+        code_table(
+            read_arguments(response, frame, weights=weight), "impute", None
+        )  # names every other fault too
 
 
 def inference(saved: Fields) -> Fields | None:
@@ -136,7 +152,10 @@ def marginal_effects(saved: Fields, variables: Fields, alpha: float, dummy: bool
         f"{name}[T.{level}]": (name, level) for name, levels in inputs.items() for level in levels or ()
     }
     terms, levels = zip(*(split.get(row, (row, "")) for row in _rows_of(frame)), strict=True)
-    return {"table": _table(frame, term=strings(terms), level=strings(levels)), "notes": strings(effects.notes)}
+    return {
+        "table": _table(frame, term=strings(terms), level=strings(levels)),
+        "notes": strings(effects.notes),
+    }
 
 
 def contrast(saved: Fields, variables: Fields, term: str, ends: list[Fields], alpha: float) -> Fields:
@@ -161,7 +180,12 @@ def effect_curve(saved: Fields, variables: Fields, term: str) -> Fields:
     result, scenarios = _scenarios(saved, variables)
     curve = PlotData(result.design, result.estimate, result.run.seed).effect(scenarios, term)
     band = {name: numbers(values) for name, values in vars(curve.band).items()}
-    return {"name": curve.name, "values": _as_given(curve.values), "band": band, "quantiles": numbers(curve.quantiles)}
+    return {
+        "name": curve.name,
+        "values": _as_given(curve.values),
+        "band": band,
+        "quantiles": numbers(curve.quantiles),
+    }
 
 
 def validation(saved: Fields, options: Fields) -> Fields:
@@ -183,7 +207,12 @@ def _condition(raised: BaseException, problems: Iterable[Problem]) -> Fields:
         "classes": strings(families[: families.index("Exception")] or families[:1]),
         "message": str(raised),
         "problems": [
-            {"kind": found.kind, "column": None if found.column is None else str(found.column), "facts": found.facts}
+            {
+                "kind": found.kind,
+                "column": None if found.column is None else str(found.column),
+                "facts": found.facts,
+                "has_remedy": bool(found.remedy),
+            }
             for found in problems
         ],
     }
@@ -200,7 +229,11 @@ def answer(action: str, *arguments: Any) -> Fields:
     """Run an action, and return its warnings and any error as data, for R to signal as conditions."""
     value, failure = None, None
     # reticulate's own stream calls R, which the thread that draws a progress bar may not do.
-    with own_libraries_first(), redirect_stderr(sys.__stderr__), warnings.catch_warnings(record=True) as caught:
+    with (
+        own_libraries_first(),
+        redirect_stderr(sys.__stderr__),
+        warnings.catch_warnings(record=True) as caught,
+    ):
         warnings.simplefilter("always", UserWarning)
         try:
             value = _ACTIONS[action](*arguments)
@@ -208,3 +241,11 @@ def answer(action: str, *arguments: Any) -> Fields:
             failure = _condition(error, getattr(error, "problems", ()))
     heard = [_condition(item.message, getattr(item.message, "problems", ())) for item in caught]  # type: ignore[arg-type]
     return {"value": value, "warnings": heard, "error": failure}
+
+
+def stop_workers() -> None:
+    """R quits without Python's exit handlers, so joblib's workers would hold its output open for minutes."""
+    if multiprocessing.active_children():
+        from joblib.externals.loky import get_reusable_executor
+
+        get_reusable_executor(reuse=True).shutdown()

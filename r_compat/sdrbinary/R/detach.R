@@ -2,6 +2,7 @@
 # table. A fit keeps only what new rows need.
 
 # Each part that has no value for every row, such as `power`, `o$unit` or `mean(x)`, is replaced by its value.
+# A factor made on the way, as in relevel(factor(g), "b"), keeps its levels.
 with_constants <- function(expression, scope, n_rows) {
   if (!is.call(expression) || is_call_to(expression, c("function", "~", "$", "@", "::"))) return(expression)
   for (k in seq_along(expression)[-1]) {
@@ -10,6 +11,10 @@ with_constants <- function(expression, scope, n_rows) {
     value <- tryCatch(suppressWarnings(eval(expression[[k]], scope)), error = function(error) NULL)
     constant <- !is.null(value) && !is.function(value) && !is.language(value) && NROW(value) != n_rows
     expression[[k]] <- if (constant) value else with_constants(expression[[k]], scope, n_rows)
+    if (is_call_to(expression[[k]], c("factor", "as.factor")) && length(expression[[k]]) == 2) {
+      labels <- expression[[k]][[2]]
+      expression[[k]] <- bquote(factor(.(labels), union(.(levels(value)), .(labels))))
+    }
   }
   expression
 }
@@ -43,13 +48,17 @@ detach_model <- function(terms, offset, scope, n_rows) {
   read <- unique(unlist(lapply(frozen, names_in)))
   variables <- Filter(function(name) !is.null(get0(name, scope)) && !is.function(get0(name, scope)), read)
   called <- setdiff(unlist(lapply(frozen, all.names)), read)
-  environment(terms) <- pared_environment(c(called, setdiff(read, variables)), environment(terms))
+  # update() evaluates the formula as it was written.
+  is_constant <- function(name) is.atomic(get0(name, scope)) && length(get0(name, scope)) == 1
+  constants <- Filter(is_constant, setdiff(unlist(lapply(c(predictors, offset), names_in)), read))
+  environment(terms) <- pared_environment(c(called, constants, setdiff(read, variables)), environment(terms))
   list(terms = terms, offset = if (!is.null(offset)) frozen[-seq_along(predictors)], variables = as.character(variables))
 }
 
 # The same expression, with a placeholder for each table, column or function that stands in it as a value.
 without_data <- function(expression) {
-  if (is.call(expression)) return(as.call(lapply(as.list(unclass(expression)), without_data)))
+  if (is_call_to(expression, "~")) return(`attributes<-`(expression, NULL))
+  if (is.call(expression)) return(as.call(lapply(as.list(expression), without_data)))
   if (is.name(expression) || is.pairlist(expression)) return(expression)
   if (is.vector(expression) && is.atomic(expression) && length(expression) <= 10) return(unname(expression))
   as.name(paste0("<", class(expression)[1], ">"))

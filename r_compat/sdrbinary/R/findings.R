@@ -1,9 +1,11 @@
 # Effects, the sufficiency test and validation. Python computes them; R encodes the rows that it asks about.
 
-# The variables that a factor() or its like turns into labels.
-labelled_variables <- function(terms) {
-  labelling <- Filter(function(call) is_call_to(call, c("factor", "as.factor", "ordered", "as.character")), variables_of(terms))
-  unlist(lapply(labelling, function(call) if (is.name(call[[2]])) as.character(call[[2]])))
+# The variables of which a term makes labels one for one, as factor(k) does and cut(age, ...) does not.
+labelled_variables <- function(frame, data) {
+  read <- lapply(variables_of(attr(frame, "terms")), function(variable) intersect(names_in(variable), names(data)))
+  unlist(Map(function(labels, name) {
+    if (is_label(labels) && length(name) == 1 && length(unique(labels)) == length(unique(data[[name]]))) name
+  }, frame, read))
 }
 
 # The user's own variables for every row that went to Python; a matrix counts as its columns.
@@ -13,7 +15,7 @@ own_variables <- function(fit, what) {
   data <- c(as.list(input$frame), input$variables)[read]
   if (anyNA(names(data))) refuse(what, " needs a formula in the names of the columns, with the table as data.")
   counts <- input$used & (input$design$weights %||% 1) > 0
-  labelled <- labelled_variables(fit$terms)
+  labelled <- labelled_variables(input$frame, data)
   each <- Map(function(x, name) {
     if (is.matrix(x)) {
       labels <- paste0(name, if (ncol(x) > 1) colnames(x) %||% seq_len(ncol(x)))
@@ -28,7 +30,7 @@ own_variables <- function(fit, what) {
 set_variable <- function(data, variable, value) {
   x <- data[[variable$name]]
   if (!is.null(variable$levels)) {
-    x <- rep(variable$levels[match(value, as_utf8(variable$levels))], nrow(data))
+    x <- rep(variable$levels[match(value, paste(as_utf8(variable$levels)))], nrow(data))
   } else if (is.matrix(x)) {
     x[, variable$column] <- value
   } else {

@@ -26,8 +26,7 @@ fit_model <- function(model, input, tests) {
   rows <- c(fields$scored, list(names = row.names(input$frame)[input$used], class = class, weights = weight[input$used]))
   fit$scored <- NULL
   fit$recipe$positional <- coding$columns
-  own <- list(formula = stats::formula(model$terms), coding = coding)
-  list(fit = c(fit, own, model[c("terms", "variables", "prototypes", "offset")]), rows = new_rows_held(rows, fit))
+  list(fit = c(fit, list(coding = coding), model[c("formula", "terms", "variables", "prototypes", "offset")]), rows = new_rows_held(rows, fit))
 }
 
 estimator <- function(name) {

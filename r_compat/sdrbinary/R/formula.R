@@ -49,23 +49,29 @@ check_notation <- function(variables) {
   }
 }
 
-# The terms of a formula, without the variables that `-` removed: model.frame would let their missing values
-# drop rows, and their new levels stop predictions.
-read_formula <- function(formula, data, dot, what) {
-  terms <- stats::terms(formula, data = dot)
+# The dot spelt out as the columns that the response, the offsets and the options have not `taken`.
+without_dot <- function(formula, data, taken) {
+  if (!is.list(data) || !"." %in% all.vars(formula[[3]])) return(formula)
+  written <- stats::terms(formula, allowDotAsName = TRUE)
+  taken <- c(taken, unlist(lapply(variables_of(written)[c(1, attr(written, "offset"))], names_in)))
+  columns <- joined(lapply(setdiff(names(data), c(taken, "")), as.name), "+")
+  formula[[3]] <- do.call(substitute, list(formula[[3]], list(. = columns %||% 1)))
+  formula
+}
+
+read_formula <- function(formula, data, what) {
+  terms <- stats::terms(formula)
   variables <- variables_of(terms)
-  check_notation(variables)
+  check_notation(Filter(is.call, variables))
   parts <- term_parts(terms)
   response <- if (attr(terms, "response")) variables[[1]]
-  offsets <- lapply(variables[attr(terms, "offset")], `[[`, 2)
-  bare <- vapply(Filter(is.name, variables), as.character, "")
-  outside <- setdiff(bare, if (is.list(data)) names(data))
+  outside <- setdiff(vapply(Filter(is.name, variables), as.character, ""), if (is.list(data)) names(data))
   home <- if (is.environment(data)) data else environment(formula)
   found <- vapply(outside, function(name) exists(name, home) && !is.function(get(name, home)), NA)
-  # A name removed from the dot must be a column, whatever the workspace holds.
-  if ("." %in% all.vars(formula)) found <- found & outside %in% unlist(lapply(c(response, unlist(parts)), names_in))
+  # A name that `-` removes must be a column, whatever the workspace holds.
+  if (is.list(data) && length(outside)) found <- found & outside %in% unlist(lapply(c(response, unlist(parts)), names_in))
   refuse_absent(outside[!found], what, data)
-  list(response = response, parts = parts, offsets = offsets)
+  list(terms = terms, response = response, parts = parts, offsets = lapply(variables[attr(terms, "offset")], `[[`, 2))
 }
 
 # `adjust` and `keep` take names or a one-sided formula.
@@ -83,23 +89,24 @@ option_formula <- function(value, option, home) {
 # `taken` names the columns that options read, which are not part of the dot.
 model_terms <- function(formula, data, adjust, taken) {
   if (length(formula) != 3) refuse("The formula needs a response, as in y ~ .")
-  home <- environment(formula)
-  adjusting <- if (length(adjust)) read_formula(option_formula(adjust, "adjust", home), data, NULL, "adjust")
-  in_offsets <- function(e) if (is_call_to(e, "offset")) names_in(e) else if (is.call(e)) lapply(e, in_offsets)
-  taken <- c(taken, unlist(c(in_offsets(formula), lapply(c(unlist(adjusting$parts), adjusting$offsets), names_in))))
-  dot <- if (is.list(data)) list2DF(lapply(as.list(data)[!names(data) %in% taken], function(x) logical()))
-  main <- read_formula(formula, data, dot, "The formula")
-  predictors <- main$parts[!term_keys(main$parts) %in% term_keys(adjusting$parts)]
+  adjusting <- if (length(adjust)) read_formula(option_formula(adjust, "adjust", environment(formula)), data, "adjust")
+  taken <- c(taken, unlist(lapply(c(unlist(adjusting$parts), adjusting$offsets), names_in)))
+  main <- read_formula(without_dot(formula, data, taken), data, "The formula")
+  adjusts <- function(parts) if (is.null(adjusting)) logical(length(parts)) else term_keys(parts) %in% term_keys(adjusting$parts)
+  predictors <- main$parts[!adjusts(main$parts)]
   if (!length(predictors)) refuse("The formula has no predictors.")
   parts <- c(predictors, adjusting$parts)
   if (any(vapply(unlist(parts), identical, NA, main$response))) refuse("The response is also among the predictors.")
-  formula[[3]] <- joined(lapply(parts, joined, ":"), "+")
-  # This has an intercept always: the columns are centred, so a full set of dummies would be collinear.
-  terms <- stats::terms(formula)
-  list(
-    terms = terms, offsets = c(main$offsets, adjusting$offsets),
-    adjusting = term_keys(term_parts(terms)) %in% term_keys(adjusting$parts)
-  )
+  terms <- main$terms
+  # model.frame would keep a variable that `-` removed, and let its missing values drop rows.
+  if (!is.null(adjusting) || any(rowSums(attr(terms, "factors"))[-1] == 0)) {
+    formula[[3]] <- joined(lapply(parts, joined, ":"), "+")
+    terms <- stats::terms(formula)
+    parts <- term_parts(terms)
+  }
+  # The columns are centred, so a full set of dummies would be collinear.
+  attr(terms, "intercept") <- 1L
+  list(terms = terms, formula = stats::formula(main$terms), offsets = c(main$offsets, adjusting$offsets), adjusting = adjusts(parts))
 }
 
 # Which terms `keep` names, by their labels or by a variable that they read.

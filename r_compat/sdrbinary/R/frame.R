@@ -76,7 +76,7 @@ model_rows <- function(formula, data, adjust, unevaluated) {
   if (!is.null(subset)) rows <- some_rows(rows, subset_rows(subset, row.names(frame)))
   if (!nrow(rows$frame)) refuse("The table has no rows.")
   c(detached, list(
-    rows = rows, adjusting = model$adjusting,
+    rows = rows, adjusting = model$adjusting, formula = `environment<-`(model$formula, environment(detached$terms)),
     offset_name = if (length(offsets)) as_utf8(shortened(deparse1(without_data(joined(offsets, "+"))))),
     prototypes = lapply(Filter(function(x) is.object(x) || is.matrix(x), values), prototype_of)
   ))

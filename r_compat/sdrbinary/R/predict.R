@@ -2,6 +2,7 @@
 
 # The standardised covariates of rows whose model matrix is `x`. The columns that are not used are zero.
 covariates_of <- function(fit, x, offset) {
+  offset <- rep_len(offset, nrow(x))
   incomplete <- is.na(rowSums(x) + offset)
   infinite <- which(is.infinite(cbind(x, offset)), arr.ind = TRUE)
   if (length(infinite)) {
@@ -14,7 +15,7 @@ covariates_of <- function(fit, x, offset) {
   standard[!incomplete, read] <- t((t(x[!incomplete, , drop = FALSE]) - centre[read]) / scale[read])
   covariates <- list(
     x = standard[, fit$risk$columns, drop = FALSE], adjust = standard[, -seq_along(fit$center), drop = FALSE],
-    offset = matrix(replace(rep_len(offset, nrow(x)), incomplete, 0))
+    offset = matrix(replace(offset, incomplete, 0))
   )
   list(covariates = covariates, incomplete = incomplete, names = rownames(x))
 }
@@ -57,12 +58,12 @@ predictions <- function(fit, rows, type, uncertain, level) {
   parts <- list(fit = if (on_link) log(risks[, -1, drop = FALSE] / risks[, 1]) else risks)
   if (uncertain) {
     errors <- errors_of(fit, rows, on_link)
-    centre <- if (on_link) parts$fit else stats::qlogis(risks)
-    back <- if (on_link) identity else stats::plogis
+    centre <- if (on_link) parts$fit else log(risks / (1 - risks))
+    back <- if (on_link) identity else function(logit) 1 / (1 + exp(-logit))
     margin <- critical_value(level, fit$df) * errors
     parts$se.fit <- if (on_link) errors else errors * risks * (1 - risks)
-    parts$lwr <- replace(centre, TRUE, back(centre - margin))
-    parts$upr <- replace(centre, TRUE, back(centre + margin))
+    parts$lwr <- back(centre - margin)
+    parts$upr <- back(centre + margin)
   }
   if (length(fit$classes) == 2) lapply(parts, function(part) part[, ncol(part), drop = FALSE]) else parts
 }

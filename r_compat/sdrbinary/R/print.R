@@ -40,7 +40,8 @@ print_loadings <- function(x, digits, max_rows, directions = seq_len(x$d), infer
   tests <- inference$tests
   size <- if (x$d == 0) 2 - tests[match(x$column_terms, rownames(tests)), "p.value"] else rowSums(x$loadings^2)
   shown <- rows_shown(x$loadings, max_rows, size)
-  cells <- cbind(cells[shown, , drop = FALSE], if (!is.null(tests)) test_cells(tests, x$column_terms[shown]))
+  beside <- if (!is.null(tests)) test_cells(tests, x$column_terms[shown])[, if (x$d > 2) 3 else 1:3, drop = FALSE]
+  cells <- cbind(cells[shown, , drop = FALSE], beside)
   print(cells, quote = FALSE, right = TRUE, print.gap = 2)
   if (length(shown) < length(used)) {
     cat("Shown are ", length(shown), " of ", length(used), " columns; max_rows = Inf shows all.\n", sep = "")

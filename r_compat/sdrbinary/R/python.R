@@ -21,6 +21,7 @@ python_session <- function() {
       class = "sdrbinary_python_error"
     )
   })
+  reg.finalizer(python, function(state) state$session$stop_workers(), onexit = TRUE)
   python$session
 }
 

@@ -22,8 +22,7 @@ remedies <- c(
   "missing refused" = "Fill them in, or pass missing = \"drop\" or \"impute\".",
   "too few complete" = "Leave out the columns with most missing values, or pass missing = \"impute\".",
   "few clusters" = "With so few, give each its own log odds: name the column in adjust, as a factor.",
-  "dropped unevenly" = "missing = \"impute\" keeps such rows.",
-  "row counter" = "To leave it out, write - %s in the formula."
+  "dropped unevenly" = "missing = \"impute\" keeps such rows."
 )
 
 # The faults that go with their column.
@@ -40,7 +39,7 @@ worded <- function(condition) {
   if (!length(problems)) return(condition$message)
   lines <- vapply(problems, function(problem) {
     remedy <- strsplit(remedies[problem$kind], "%s", fixed = TRUE)[[1]]
-    paste(c(problem$facts, if (!anyNA(remedy)) paste(remedy, collapse = as_written(problem$column))), collapse = " ")
+    paste(c(problem$facts, if (problem$has_remedy && !anyNA(remedy)) paste(remedy, collapse = as_written(problem$column))), collapse = " ")
   }, "")
   columns <- unlist(lapply(problems, function(problem) if (problem$kind %in% removable) as_written(problem$column)))
   if (length(lines) > 1) lines <- c(paste("The table has", length(lines), "problems:"), paste("-", lines))

@@ -19,12 +19,12 @@ ladle(fit, n_boot = NULL, ...)
 \item{n_boot}{The number of resamples; 200 by default.}
 \item{x}{A ladle.}
 \item{digits}{Decimal places.}
-\item{...}{For \code{ladle}: \code{random_state}, \code{n_jobs} and \code{progress}, as in \code{\link{wopg}}.
+\item{...}{For \code{ladle}: \code{rule = "paper"} for the paper's range and scale, and \code{random_state}, \code{n_jobs} and \code{progress}, as in \code{\link{wopg}}.
 For \code{plot}: arguments of \code{\link[graphics]{plot.default}}.}
 }
 \details{
-Resampling runs in Python, and \code{\link{set.seed}} governs it. A fit that was made in R can be resampled in a
-later session too. A fit that was made in Python does not hold its predictors: \code{ladle} returns the ladle that
+Resampling runs in Python, and \code{\link{set.seed}} governs it. The session remembers its fits, up to about
+1 GB of them. Any other fit that was made in R is first repeated from its seed. A fit that was made in Python does not hold its predictors: \code{ladle} returns the ladle that
 chose its dimension, if one did. Otherwise call \code{fit.ladle().to_rds(path)} in Python.
 }
 \value{

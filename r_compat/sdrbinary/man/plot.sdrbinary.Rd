@@ -4,25 +4,31 @@
 \description{Draws one view of a fit with base graphics. A dashed line marks the chosen dimension or penalty.}
 \usage{
 \method{plot}{sdrbinary}(x,
-  kind = c("scores", "link", "loadings", "scree", "cv", "dimension", "ladle"), ...)
+  kind = c("scores", "link", "loadings", "effect", "transforms", "scree", "cv",
+    "dimension", "ladle"),
+  ..., term = NULL)
 }
 \arguments{
 \item{x}{A fit, made in R or in Python.}
 \item{kind}{\describe{
-\item{\code{"scores"}}{The first two scores by class, or their densities if \code{d} is 1. At most 10,000 evenly
-spaced rows of each class are drawn.}
-\item{\code{"link"}}{The fitted probability: a curve, or contours with any further scores held at zero.}
+\item{\code{"scores"}}{The first two scores by class, or their histograms if \code{d} is 1. At most 4,000 rows are
+drawn.}
+\item{\code{"link"}}{The fitted probability: a curve with its 95\% band and the observed rates, or contours over
+the first two scores.}
 \item{\code{"loadings"}}{The loadings, with 95\% intervals if the fit holds standard errors.}
+\item{\code{"effect"}}{The \code{\link{average_risk}} against the variable \code{term}. It needs Python.}
+\item{\code{"transforms"}}{The transforms that \code{marginals = "monotone"} learned.}
 \item{\code{"scree"}}{The eigenvalues of the working matrix.}
 \item{\code{"cv"}}{The cross-validated cost of each penalty, with its standard error.}
 \item{\code{"dimension"}}{The evidence for each \code{d}, or the ladle if the fit is not refined.}
 \item{\code{"ladle"}}{The \code{\link{ladle}}, which needs Python unless it chose this fit's \code{d}.}
 }}
+\item{term}{For \code{"effect"}, the name of a variable.}
 \item{...}{Arguments of \code{\link[graphics]{plot.default}}, such as \code{main} or \code{xlab}.}
 }
 \value{\code{x}, invisibly.}
 \examples{
-fit <- readRDS(system.file("extdata", "version-1.rds", package = "sdrbinary"))
+fit <- readRDS(system.file("extdata", "version-2.rds", package = "sdrbinary"))
 plot(fit, "link", main = "Probability of relapse")
 plot(fit, "loadings")
 }

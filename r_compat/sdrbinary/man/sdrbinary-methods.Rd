@@ -5,6 +5,7 @@
 \alias{print.summary.sdrbinary}
 \alias{coef.sdrbinary}
 \alias{confint.sdrbinary}
+\alias{vcov.sdrbinary}
 \alias{nobs.sdrbinary}
 \alias{tidy.sdrbinary}
 \alias{glance.sdrbinary}
@@ -16,42 +17,47 @@ Methods for a fit, made in R or in Python. \code{tidy} and \code{glance} are the
 \usage{
 \method{print}{sdrbinary}(x, digits = 3, max_rows = 30, ...)
 \method{summary}{sdrbinary}(object, tests = NULL, ...)
-\method{print}{summary.sdrbinary}(x, digits = 3, max_rows = 30, ...)
+\method{print}{summary.sdrbinary}(x, digits = 3, max_rows = 60, ...)
 \method{coef}{sdrbinary}(object, standardized = FALSE, ...)
 \method{confint}{sdrbinary}(object, parm, level = 0.95, ...)
+\method{vcov}{sdrbinary}(object, component = c("directions", "adjusted"), ...)
 \method{nobs}{sdrbinary}(object, ...)
-\method{tidy}{sdrbinary}(x, conf.int = FALSE, conf.level = 0.95, ...)
+\method{tidy}{sdrbinary}(x, conf.int = FALSE, conf.level = 0.95, exponentiate = FALSE,
+  component = if (exponentiate) "adjusted" else "directions", ...)
 \method{glance}{sdrbinary}(x, ...)
 }
 \arguments{
 \item{x, object}{A fit, or its summary.}
 \item{digits}{Decimal places of the loadings.}
 \item{max_rows}{Past this many columns, those with the largest loadings are shown.}
-\item{tests}{Whether to show standard errors and tests. \code{NULL} shows what is at hand.}
+\item{tests}{Whether to show standard errors and tests. \code{NULL} shows them if the fit holds them.}
 \item{standardized}{\code{TRUE} gives the orthonormal loadings, \code{FALSE} the directions per unit.}
 \item{parm}{Rows to keep: numbers, or names such as \code{"dir1:age"}, or the names of columns or terms.}
 \item{level, conf.level}{The confidence level.}
+\item{component}{The coefficients of the \code{"directions"}, or those of the \code{"adjusted"} terms. \code{tidy}
+also takes \code{"tests"}, for a row for each term.}
 \item{conf.int}{Whether to add \code{conf.low} and \code{conf.high}.}
+\item{exponentiate}{Whether to give the odds ratios of the adjusting terms. A loading is no log odds ratio, so this
+is an error for the directions.}
 \item{...}{Not used.}
 }
 \details{
-Intervals are conditional on \code{d} and on the selected predictors. Each test asks whether a term is needed,
-given the rest.
+Intervals are conditional on \code{d} and on the selected predictors. A dropped predictor has \code{NA} for its
+error. Each test asks whether a term is needed, given the rest.
 
-A refined fit always holds its standard errors. It holds its tests if it came from Python or was made with
-\code{tests = TRUE}; otherwise they are computed when Python is already running, or when \code{tests = TRUE} is
-passed to \code{summary}.
-
-Any other fit needs a bootstrap for both. For a fit made in R, \code{confint} runs it through Python. A fit made
-in Python brings it along if \code{fit.bse} was read before the export.
+A refined fit holds its errors and tests, unless it was made with \code{tests = FALSE}. Any other fit needs a
+bootstrap for both. For a fit made in R, \code{tests = TRUE}, \code{confint} and \code{vcov} run it through Python.
+A fit made in Python brings it along if \code{fit.bse} was read before the export.
 }
 \value{
-\code{coef} gives a matrix with a column for each direction. \code{confint} and \code{tidy} give a row for each
-of its entries; in \code{tidy}, \code{statistic}, \code{df} and \code{p.value} test the entry's whole term in
-all directions at once. \code{glance} gives one row. A summary has the tables \code{dimensions} and \code{tests}.
+\code{coef} gives a matrix with a column for each direction. \code{confint}, \code{vcov} and \code{tidy} give a row
+for each of its entries. In \code{tidy}, \code{statistic}, \code{df} and \code{p.value} test a predictor in all
+directions at once, and are \code{NA} for a column that is only part of its term, such as a level of a factor;
+\code{variable} names the term, and \code{joint.p.value} tests it whole. \code{glance} gives one row. A summary has
+the tables \code{dimensions}, \code{tests} and \code{adjusted}.
 }
 \examples{
-fit <- readRDS(system.file("extdata", "version-1.rds", package = "sdrbinary"))
+fit <- readRDS(system.file("extdata", "version-2.rds", package = "sdrbinary"))
 summary(fit)
 coef(fit)
 confint(fit, "site", level = 0.9)

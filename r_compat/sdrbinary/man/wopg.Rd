@@ -18,47 +18,72 @@ machines. Write \code{sdrbinary::save} in full: it is not attached, so that it d
 \code{\link[base]{save}}.
 }
 \usage{
-wopg(formula, data, subset, weights, na.action, d = NULL, ..., tests = FALSE)
-sir(formula, data, subset, weights, na.action, d = NULL, ..., tests = FALSE)
-save(formula, data, subset, weights, na.action, d = NULL, ..., tests = FALSE)
-phd(formula, data, subset, weights, na.action, d = NULL, ..., tests = FALSE)
-dr(formula, data, subset, weights, na.action, d = NULL, ..., tests = FALSE)
-pre(formula, data, subset, weights, na.action, d = NULL, ..., tests = FALSE)
-pwsvm(formula, data, subset, weights, na.action, d = NULL, ..., tests = FALSE)
+wopg(formula, data, subset, weights, na.action, d = NULL, ..., offset, cluster,
+  adjust = NULL, keep = NULL, missing = "drop", tests = NULL, rows = TRUE)
+sir(formula, data, subset, weights, na.action, d = NULL, ..., offset, cluster,
+  adjust = NULL, keep = NULL, missing = "drop", tests = NULL, rows = TRUE)
+save(formula, data, subset, weights, na.action, d = NULL, ..., offset, cluster,
+  adjust = NULL, keep = NULL, missing = "drop", tests = NULL, rows = TRUE)
+phd(formula, data, subset, weights, na.action, d = NULL, ..., offset, cluster,
+  adjust = NULL, keep = NULL, missing = "drop", tests = NULL, rows = TRUE)
+dr(formula, data, subset, weights, na.action, d = NULL, ..., offset, cluster,
+  adjust = NULL, keep = NULL, missing = "drop", tests = NULL, rows = TRUE)
+pre(formula, data, subset, weights, na.action, d = NULL, ..., offset, cluster,
+  adjust = NULL, keep = NULL, missing = "drop", tests = NULL, rows = TRUE)
+pwsvm(formula, data, subset, weights, na.action, d = NULL, ..., offset, cluster,
+  adjust = NULL, keep = NULL, missing = "drop", tests = NULL, rows = TRUE)
 }
 \arguments{
-\item{formula}{A model formula. The response has two classes, and the second is the event: the second factor
-level in use, \code{TRUE}, or the larger number.}
-\item{data, subset, na.action}{As in \code{\link[stats]{glm}}. With \code{na.exclude}, scores and fitted values
-are padded to the length of the data.}
-\item{weights}{Frequency weights: 2 means the row twice. A column named here is not part of \code{.} in the
-formula.}
+\item{formula}{A model formula, which may hold \code{offset()}. Of two classes the second is the event: the second
+factor level in use, \code{TRUE}, or the larger number. \code{wopg}, \code{sir}, \code{save} and \code{dr} take
+more classes too.}
+\item{data, subset, na.action}{As in \code{\link[stats]{glm}}. With \code{na.exclude}, scores, fitted values and
+residuals are padded to the length of the data.}
+\item{weights}{Counts of rows, or sampling weights; see \code{weight_type} under \sQuote{Options}.}
 \item{d}{The number of directions, a whole number. \code{NULL} chooses it from the data, and may choose 0.}
 \item{...}{Options of the Python function of the same name. See \sQuote{Options}.}
-\item{tests}{Whether to compute the tests of the predictors now, and keep them in the fit, so that they can be
-read where there is no Python. For a fit that is not refined, this runs a bootstrap.}
+\item{offset}{A known part of the log odds, for two classes. It adds to any in the formula.}
+\item{cluster}{Rows that share a value are not independent.}
+\item{adjust}{Names of columns, or a one-sided formula: terms that add to the log odds outside the directions, and
+are never dropped. See \code{\link{adjusted_effects}}.}
+\item{keep}{Names, or a one-sided formula: predictors that stay in the directions, whatever selection says.}
+\item{missing}{\code{"impute"} uses every row that has a response: a gap gets the training mean of its column, and
+its term an indicator. \code{"drop"} leaves incomplete rows to \code{na.action}, and \code{"raise"} refuses them.}
+\item{tests}{Whether to compute standard errors and tests now, and keep them in the fit. \code{NULL} does so unless
+that needs a bootstrap, as it does for a fit that is not refined.}
+\item{rows}{\code{FALSE} leaves out all that belongs to single rows, for a fit that will be shared. It still
+summarises and predicts, but has no fitted values, effects or ladle.}
 }
 \details{
 R builds the model matrix, and the Python package \code{sdrbinary} fits it, through \pkg{reticulate}. Set the
 environment variable \env{RETICULATE_PYTHON} to an interpreter that has that package, before the first fit.
 
-A factor is tested and dropped as a whole term. It is coded by dummies, even if it is ordered, unless it
-carries \code{\link[stats]{contrasts}} of its own. Text is ordered by code point, whatever the locale.
+\code{weights}, \code{cluster} and \code{offset} are looked up among the columns, and may be written \code{id},
+\code{"id"} or \code{~ id}. The columns that they or \code{adjust} name are not part of \code{.} in the formula.
+\code{offset}, \code{adjust} and \code{keep} belong to the refined fit; the other estimators refuse them.
+
+A factor is tested and dropped as a whole term. It is coded by its own \code{\link[stats]{contrasts}}, or by
+\code{options(contrasts)}; while that option is as R ships it, an ordered factor gets dummies too. Text is ordered
+by code point, whatever the locale.
 
 Python's warnings arrive with the class \code{sdrbinary_warning}, and with \code{sdrbinary_data_warning} or
-\code{sdrbinary_convergence_warning}. Errors have the class \code{sdrbinary_error}.
+\code{sdrbinary_convergence_warning}. Errors have the class \code{sdrbinary_error}. One of class
+\code{sdrbinary_data_error} lists all its \code{problems}, each with its \code{kind} and \code{column}.
 }
 \section{Options}{
 For every estimator:
 \describe{
+\item{\code{weight_type}}{\code{"frequency"}, or \code{"sampling"}, whose scale does not matter. By default it is
+inferred, and the summary says which.}
 \item{\code{standardize}}{\code{FALSE} keeps the predictors' own units.}
 \item{\code{random_state}}{The seed of folds and resamples. By default it is drawn from R's generator, so
 \code{\link{set.seed}} governs. \code{0} is Python's default.}
-\item{\code{n_jobs}, \code{progress}}{Workers and a progress bar for resampling.}
+\item{\code{n_jobs}, \code{progress}}{Workers for resampling, and whether to show a progress bar.}
 }
 For \code{wopg}:
 \describe{
-\item{\code{refine}}{\code{FALSE} gives the estimator as published.}
+\item{\code{refine}}{\code{FALSE} gives the paper's estimator, without the refinement.}
+\item{\code{marginals}}{\code{"monotone"} learns an increasing transform of each numeric predictor.}
 \item{\code{select}}{\code{FALSE} stops the refinement from dropping predictors.}
 \item{\code{loss}}{\code{"logistic"}, \code{"hinge"}, \code{"exponential"}, \code{"lum"} or \code{"psi"}.}
 \item{\code{gradient}}{\code{"learned"} or \code{"naive"}.}
@@ -75,22 +100,26 @@ A plain list of class \code{sdrbinary}, which \code{\link{saveRDS}} can store, a
 \item{loadings}{The same directions, orthonormal on the standardised scale.}
 \item{eigenvalues}{Those of the working matrix, descending.}
 \item{selected}{The terms that the directions use.}
-\item{classes}{The two labels, with the event second.}
-\item{input}{The model matrix, the response and the options, from which \code{\link{ladle}} resamples.}
+\item{classes}{The labels. Of two, the event is the second.}
+\item{input}{The variables that the formula reads, and the options, for effects, validation and the ladle.}
 \item{format_version}{The layout of the list. A newer one than this package knows is refused.}
 }
 \references{
 Kang and Shin (2022). A forward approach for sufficient dimension reduction in binary classification.
 \emph{Journal of Machine Learning Research} 23(199), 1--31.
 }
-\seealso{\code{\link{predict.sdrbinary}}, \code{\link{plot.sdrbinary}}, \code{\link{ladle}}}
+\seealso{\code{\link{predict.sdrbinary}}, \code{\link{plot.sdrbinary}}, \code{\link{marginal_effects}},
+\code{\link{ladle}}}
 \examples{
 if (nzchar(Sys.getenv("RETICULATE_PYTHON"))) {
   set.seed(1)
   fit <- wopg(type ~ ., MASS::Pima.tr)
   print(summary(fit))
 
-  # The estimator as published, and a competitor
+  # Every row, and an odds ratio for one predictor
+  print(adjusted_effects(wopg(type ~ ., MASS::Pima.tr2, adjust = "npreg", missing = "impute")))
+
+  # Without the refinement, and a competitor
   print(wopg(type ~ ., MASS::Pima.tr, d = 2, refine = FALSE))
   print(sdrbinary::save(type ~ glu + log(bmi) + age, MASS::Pima.tr, subset = age < 60, d = 1))
 }

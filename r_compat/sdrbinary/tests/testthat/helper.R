@@ -13,7 +13,9 @@ example_table <- function(n = 150) {
 # For tests of R's side, which all estimators share.
 quick <- function(formula, data, ...) sir(formula, data, d = 1, random_state = 0, ...)
 
-saved_fit <- function() readRDS(system.file("extdata", "version-1.rds", package = "sdrbinary"))
+saved_fit <- function(version = 1) readRDS(system.file("extdata", sprintf("version-%d.rds", version), package = "sdrbinary"))
+
+holds_text <- function(object, text) length(grepRaw(text, serialize(object, NULL), fixed = TRUE)) > 0
 
 in_new_r <- function(code, python) {
   script <- tempfile(fileext = ".R")

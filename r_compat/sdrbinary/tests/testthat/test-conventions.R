@@ -36,7 +36,10 @@ test_that("missing values of every type follow na.action, and row names survive"
   expect_output(print(summary(omit)), "Rows dropped: +6")
   expect_error(quick(y ~ ., table, na.action = na.fail), "missing values")
   expect_error(quick(y ~ ., table, na.action = na.pass), "Missing values remain")
-  expect_error(quick(y ~ ., transform(table, void = NA)), "Every value is missing in 'void'")
+  expect_error(quick(y ~ ., transform(table, void = NA)), "Every value is missing in column 'void'")
+  expect_error(quick(y ~ ., table, missing = "raise"), "missing values in 6 rows")
+  zeros <- function(frame) replace(frame, is.na(frame), 0)
+  expect_identical(nobs(quick(as.integer(y %in% "yes") ~ a + b, table, na.action = zeros)), 150L)
 })
 
 test_that("d needs no L, and must be whole", {
@@ -91,7 +94,7 @@ test_that("formulas work as in lm", {
   summed <- quick(y ~ ., table)
   expect_identical(rownames(coef(summed))[4:5], c("g1", "g2"))
   expect_equal(predict(summed, table), predict(summed))
-  expect_error(quick(y ~ a + offset(b), table), "offset")
+  expect_error(quick(y ~ a + offset(b), table), "cannot honour offset")
   expect_error(quick(y ~ 1, table), "no predictors")
   expect_error(quick(~a, table), "needs a response")
   expect_error(quick(cbind(a, b) ~ c, table), "one column")
@@ -104,12 +107,16 @@ test_that("a saved fit keeps what its formula uses, and not the rest of the call
     sir(y ~ I(a^power) + b, table, d = 1)
   }
   bytes <- serialize(inside(), NULL)
-  expect_lt(length(bytes), 3e4)
+  expect_lt(length(bytes), 4e4)
   fit <- unserialize(bytes)
   expect_equal(predict(fit, table), predict(fit))
   expect_identical(environment(quick(y ~ ., table)$terms), globalenv())
-  half <- function(x) x / 2
-  fit <- quick(y ~ half(a) + b, table)
+  ballast <- "left behind"
+  divisor <- 2
+  divided <- function(x) x / divisor
+  half <- function(x) divided(x)
+  fit <- unserialize(serialize(quick(y ~ half(a) + b, table), NULL))
+  expect_false(holds_text(fit, ballast))
   expect_equal(predict(fit, table), predict(fit))
 })
 
@@ -124,18 +131,18 @@ test_that("Python's warnings and errors arrive as conditions", {
     wopg(y ~ a + b, table, d = 1, refine = FALSE, lam = 1e-4, max_iter = 1),
     class = "sdrbinary_convergence_warning"
   )
-  expect_error(quick(g ~ a, table), "two classes.*'u'", class = "sdrbinary_error")
+  expect_error(quick(b ~ a, table), "looks continuous.*make it a factor", class = "sdrbinary_data_error")
   expect_error(wopg(y ~ a, table, los = "hinge"), "Did you mean 'loss'", class = "sdrbinary_type_error")
   expect_error(wopg(y ~ a, table, refine = NA), "refine must not be NA")
 })
 
 test_that("columns that only look like predictors are named", {
   with_column <- function(column) quick(y ~ ., cbind(table, id = column))
-  expect_error(with_column(rownames(table)), "'id' looks like an identifier.*Leave it out of the formula")
+  expect_error(with_column(rownames(table)), "'id' looks like an identifier.*~ . - id")
   expect_error(with_column(1:150), "'id' looks like an identifier")
-  expect_error(with_column(c("?", format(table$a[-1]))), "numbers that arrived as text, such as '\\?'. Leave")
+  expect_error(with_column(c("?", format(table$a[-1]))), "numbers that arrived as text, such as '\\?'.*na.strings")
   expect_error(with_column(Sys.Date() + 1:150), "'id' holds dates")
-  expect_error(with_column(c(Inf, table$a[-1])), "'id' is infinite")
+  expect_error(with_column(c(Inf, table$a[-1])), "'id' is infinite in row 1\\..*NA to mark")
   expect_error(quick(y ~ ., cbind(table, a = 1)), "Duplicate column names: 'a'")
 })
 

@@ -15,6 +15,47 @@ test_that("a version-1 file predicts as Python did", {
   expect_identical(nobs(fit), 158L)
 })
 
+test_that("so do version-1 fits that R made, and they refuse what they did not save", {
+  saved <- readRDS(test_path("version-1-made-in-r.rds"))
+  for (name in names(saved$fits)) {
+    fit <- saved$fits[[name]]
+    found <- list(scores = predict(fit, saved$new), response = predict(fit, saved$new, "response"), fitted = fitted(fit))
+    expect_equal(found, saved$answers[[name]][names(found)], tolerance = 1e-12)
+    expect_output(print(summary(fit)), "Rows dropped: +1.*Eigenvalue.*gv")
+    expect_equal(sum(residuals(fit)^2, na.rm = TRUE), deviance(fit))
+    for (method in c(vcov, logLik, marginal_effects, sufficiency_test, cross_validate, function(fit) ladle(fit, 10))) {
+      expect_error(method(fit), "0.1.0.*update\\(fit\\)", class = "sdrbinary_version_error")
+    }
+  }
+  expect_equal(confint(saved$fits$refined, "a"), saved$answers$refined$confint[c(1, 6), ], tolerance = 0.05)
+  expect_identical(ladle(saved$fits$sir)$d, 1L)
+})
+
+test_that("a version-2 file predicts as Python did, with its intervals", {
+  fit <- saved_fit(2)
+  answers <- read.csv(test_path("version-2.csv"), row.names = 1)
+  expect_identical(fit$format_version, 2L)
+  expect_equal(predict(fit, answers), as.matrix(answers[c("dir1", "dir2")]), tolerance = 1e-12)
+  expect_equal(predict(fit, answers, "response", interval = "confidence"), as.matrix(answers[c("fit", "lwr", "upr")]), tolerance = 1e-10)
+  expect_output(print(summary(fit)), "Clusters.*dose\\[missing\\].*odds ratio")
+  for (kind in c("scores", "link", "loadings", "transforms", "scree", "cv", "dimension")) {
+    expect_gt(on_null_device(plot(fit, kind)), 3)
+  }
+  expect_identical(dim(predict(fit, answers[0, ], "response", interval = "confidence")), c(0L, 3L))
+  expect_error(marginal_effects(fit), "In Python, call fit.get_margeff()", fixed = TRUE)
+})
+
+test_that("tidy keeps a factor's joint test apart from its levels, and exponentiates only odds ratios", {
+  table <- generics::tidy(saved_fit())
+  site <- table$variable == "site"
+  expect_identical(is.na(table$p.value), site)
+  expect_identical(unique(table$joint.p.value[site]), summary(saved_fit())$tests["site", "p.value"])
+  expect_error(generics::tidy(saved_fit(), exponentiate = TRUE), "no log odds ratio")
+  logs <- generics::tidy(saved_fit(2), conf.int = TRUE, component = "adjusted")
+  ratios <- generics::tidy(saved_fit(2), conf.int = TRUE, exponentiate = TRUE)
+  expect_equal(ratios[c("estimate", "conf.low")], exp(logs[c("estimate", "conf.low")]))
+})
+
 test_that("it prints, summarises and plots", {
   fit <- saved_fit()
   expect_output(print(fit), "the event is outcome = relapse")
@@ -34,7 +75,7 @@ test_that("confint, tidy and glance agree with each other", {
   expect_identical(colnames(limits), c("5 %", "95 %"))
   expect_identical(table$estimate, c(coef(fit)))
   expect_equal(unname(limits), cbind(table$conf.low, table$conf.high))
-  expect_equal(table$conf.high - table$estimate, qnorm(0.95) * table$std.error)
+  expect_equal(table$estimate - table$conf.low, qnorm(0.95) * table$std.error)
   expect_identical(rownames(confint(fit, "age")), c("dir1:age", "dir2:age"))
   expect_identical(nrow(confint(fit, "site")), 4L)
   expect_error(confint(fit, "height"), "no coefficient 'height'")
@@ -45,9 +86,10 @@ test_that("confint, tidy and glance agree with each other", {
 
 test_that("every method refuses a newer version", {
   fit <- saved_fit()
-  fit$format_version <- 2L
+  fit$format_version <- 3L
   methods <- c(print, summary, coef, confint, nobs, fitted, plot, predict, generics::tidy, generics::glance, ladle)
-  for (method in methods) expect_error(method(fit), "version 2.*Upgrade", class = "sdrbinary_version_error")
+  methods <- c(methods, vcov, logLik, deviance, residuals, weights, generics::augment, marginal_effects, cross_validate)
+  for (method in methods) expect_error(method(fit), "version 3.*Upgrade", class = "sdrbinary_version_error")
 })
 
 test_that("bad new data is named", {
