@@ -39,7 +39,9 @@ def serial_blas() -> Iterator[None]:
     with ExitStack() as stack:
         if _limiting.acquire(blocking=False):
             stack.callback(_limiting.release)
-            _allowance = min((library["num_threads"] for library in _blas().info()), default=1)
+            # A BLAS built without threads, as some other packages bring, says nothing of the allowance.
+            threaded = [each for each in _blas().info() if each.get("threading_layer") != "disabled"]
+            _allowance = min((library["num_threads"] for library in threaded), default=1)
             stack.enter_context(_blas().limit(limits=1))
         yield
 
