@@ -4,6 +4,7 @@
 
 Both run in one R process, in turns, so that they meet the same machine: `wopg(y ~ ., data)` in R, and
 ``wopg("y ~ .", frame)`` in its embedded Python, timed by the same clock. The first call of each is left out.
+A fit in R holds its tests, so Python's time includes those; the last pair of times is without them.
 """
 
 import argparse
@@ -27,7 +28,7 @@ seconds <- function(code) {
   code
   now() - start
 }
-cat("rows     columns  Python (s)  R (s)   overhead (median of paired runs; quartiles)\n")
+cat("rows     columns  Python (s)  R (s)   overhead (quartiles)     without tests: Python (s), R (s)\n")
 for (size in list(c(1000, 10), c(1000, 20), c(100000, 20))) {
   run(sprintf("y, x, _ = sdr.datasets.make_model('IV', %d, %d, rotate=True)", size[1], size[2]))
   run("frame = pd.DataFrame(x).add_prefix('X').assign(y=y)")
@@ -35,13 +36,16 @@ for (size in list(c(1000, 10), c(1000, 20), c(100000, 20))) {
   cells <- readBin(reticulate::py$cells, "double", size[1] * (size[2] + 1))
   data <- setNames(as.data.frame(matrix(cells, size[1])), c(paste0("X", seq_len(size[2])), "y"))
   times <- replicate(1 + repeats * if (size[1] > 1000) 1 else 3, c(
+    seconds(run("sdr.wopg('y ~ .', frame).record()")),
+    seconds(wopg(y ~ ., data, random_state = 0)),
     seconds(run("sdr.wopg('y ~ .', frame)")),
-    seconds(wopg(y ~ ., data, random_state = 0))
+    seconds(wopg(y ~ ., data, random_state = 0, tests = FALSE))
   ))[, -1]
   extra <- 100 * quantile(times[2, ] / times[1, ] - 1, c(0.5, 0.25, 0.75))
+  usual <- apply(times, 1, median)
   cat(sprintf(
-    "%-8d %-8d %-11.3f %-7.3f %.1f%% (%.1f%% to %.1f%%)\n",
-    size[1], size[2], median(times[1, ]), median(times[2, ]), extra[1], extra[2], extra[3]
+    "%-8d %-8d %-11.3f %-7.3f %-24s %.3f, %.3f\n", size[1], size[2], usual[1], usual[2],
+    sprintf("%.1f%% (%.1f%% to %.1f%%)", extra[1], extra[2], extra[3]), usual[3], usual[4]
   ))
 }
 """

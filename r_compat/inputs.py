@@ -1,4 +1,4 @@
-"""What an R session sends: a model matrix with its options, raw columns to screen, and a fit's own variables."""
+"""What an R session sends: a model matrix with its options, columns to screen, and a fit's variables."""
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass

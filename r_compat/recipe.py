@@ -109,7 +109,7 @@ class _Writer:
                     raise _OnlyInPython
         self.levels.setdefault(factor.label, _levels(name, (*(factor.levels or ()), *factor.empty)))
         coding = factor.coding(reduced)
-        coding = np.vstack([coding, *[factor.shares @ coding] * len(factor.empty)])
+        coding = np.vstack([coding, *[np.asarray(factor.shares) @ coding] * len(factor.empty)])
         read = {**_column(name, "coded"), "factor": list(self.levels).index(factor.label) + 1}
         return [{**read, "values": numbers(column)} for column in coding.T]
 
@@ -152,7 +152,7 @@ def recipe_of(design: Design, used: Mask) -> Fields:
     """
     writer, (in_use, places) = (
         _Writer(design),
-        design.predictors.only(set(design.terms_of(design.pad(used) != 0))),
+        design.predictors.only(set(design.terms_of(design.pad(1.0 * used) != 0))),
     )
     trees = writer.of_encoder(in_use.encoder, in_use.kept)
     if design.adjusting is not None:
@@ -167,7 +167,7 @@ def recipe_of(design: Design, used: Mask) -> Fields:
 
 
 def offset_recipe(design: Design) -> Fields | None:
-    """`offset` in R's predict stands for the `replaceable` part. That has no tree if it was given as values."""
+    """`offset` in R's predict stands for the `replaceable` part, which has no tree if given as values."""
     offsets, writer = design.offsets, _Writer(design)
     if offsets.name is None:
         return None

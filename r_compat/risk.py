@@ -11,7 +11,7 @@ from .packing import Fields, numbers, positions
 
 def compact(root: Floats) -> Floats:
     """A root of the same rootᵀ root, with no more rows than columns, and none that belongs to one cluster."""
-    return np.linalg.qr(root, mode="r") if root.size else root
+    return np.asarray(np.linalg.qr(root, mode="r")) if root.size else root
 
 
 def risk_fields(risk: RiskModel, errors: RiskErrors | None, varies: Mask) -> Fields:

@@ -82,7 +82,7 @@ def _record(result: Results, fields: Fields, tests: bool | None) -> FitRecord:
 
 
 def fit(fields: Fields, kept: bytearray, tests: bool | None) -> Fields:
-    """`kept` numbers the rows to score. Those of weight zero are among them, as glm gives them fitted values."""
+    """`kept` numbers the rows to score. As in glm, those of weight zero are among them."""
     request = Request(fields)
     result = _remember(fields, _fitted(request))
     design, rows = result.design, unpacked(kept).astype(int) - 1
@@ -218,10 +218,9 @@ def _condition(raised: BaseException, problems: Iterable[Problem]) -> Fields:
     }
 
 
+_EFFECTS = (marginal_effects, contrast, average_risk, effect_curve)
 _ACTIONS: dict[str, Callable[..., Any]] = {
-    action.__name__: action
-    for action in (fit, screen_columns, inference, ladle, validation)
-    + (marginal_effects, contrast, average_risk, effect_curve)
+    action.__name__: action for action in (fit, screen_columns, inference, ladle, validation, *_EFFECTS)
 }
 
 

@@ -83,7 +83,7 @@ def assert_same(found, *expected, atol=1e-10, rtol=0.0):
 
 
 def study(n=300, seed=0):
-    """A table for every option: a curved link, a skewed column, gaps, visits, weights and an exposure time."""
+    """A table for every option: a curved link, a skewed column, gaps, visits, weights and an offset."""
     rng = np.random.default_rng(seed)
     frame = pd.DataFrame(rng.standard_normal((n, 3)), columns=list("abc")).assign(
         size=np.exp(rng.standard_normal(n)),

@@ -27,7 +27,8 @@ def test_classed_numbers_are_read_as_their_class_means_them(r):
     frame = from_r(
         r(
             """registerS3method("is.na", "coded", function(x) unclass(x) == 99)
-            list2DF(list(big = bit64::as.integer64(c("-5000000000", NA, "7")), k = structure(c(1, 99, 2), class = "coded")))"""
+            big <- bit64::as.integer64(c("-5000000000", NA, "7"))
+            list2DF(list(big = big, k = structure(c(1, 99, 2), class = "coded")))"""
         )
     )
     np.testing.assert_array_equal(frame, [[-5e9, 1], [np.nan, np.nan], [7, 2]])

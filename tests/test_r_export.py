@@ -40,10 +40,11 @@ def new_rows():
     return frame
 
 
-def assert_predicts(fit, frame, record=None, prepare="NULL"):
+def assert_predicts(fit, frame, prepare="NULL"):
     found = in_r(
-        f"{prepare}; c(predict(fit, new), predict(fit, new, 'response'), predict(fit), fitted(fit), coef(fit))",
-        fit=fit.to_r() if record is None else record,
+        f"{prepare}; risks <- predict(fit, new, 'response');"
+        "c(predict(fit, new), risks, predict(fit), fitted(fit), coef(fit))",
+        fit=fit.to_r(),
         new=frame,
     )
     assert_same(found, fit.transform(frame), fit.predict(frame), fit.transform(), fit.predict(), fit.params)
@@ -214,7 +215,8 @@ def test_an_r_without_python_reads_a_file_in_which_names_stay_text(tmp_path, loc
     (tmp_path / "new.csv").write_text(as_csv(frame), encoding="utf-8")
     code = """
         fit <- readRDS("fit.rds")
-        writeBin(c(predict(fit, read.csv("new.csv", check.names = FALSE), "response", interval = "conf")), "r.bin")
+        new <- read.csv("new.csv", check.names = FALSE)
+        writeBin(c(predict(fit, new, "response", interval = "conf")), "r.bin")
         print(fit); print(summary(fit)); pdf(NULL); plot(fit); plot(fit, "link"); plot(fit, "loadings")
         stopifnot(!isNamespaceLoaded("reticulate"))
     """

@@ -26,7 +26,7 @@ OF_REFINED = [
 
 
 def random_case(seed):
-    """A table whose columns are stored in various ways, with the R call and the Python fit of some options."""
+    """A table whose columns are stored in various ways, with R's call and Python's fit of some options."""
     rng = np.random.default_rng(seed)
     frame = study(200, seed).assign(k=rng.integers(0, 3, 200), flag=lambda f: f["c"] > 0.3)
     frame["size"] = (10 * frame["size"]).round().astype(int)
@@ -75,8 +75,8 @@ def test_findings_from_r_are_python_s(tmp_path):
     rscript(
         """
         table <- read.csv("table.csv")
-        fit <- wopg(y ~ a + b + I(b^2) + log(size) + g + factor(k) + offset(time), table, d = 1, select = FALSE,
-          adjust = "treated", cluster = patient, weights = w, random_state = 0)
+        fit <- wopg(y ~ a + b + I(b^2) + log(size) + g + factor(k) + offset(time), table, d = 1,
+          select = FALSE, adjust = "treated", cluster = patient, weights = w, random_state = 0)
         numbers <- function(table) unlist(Filter(is.numeric, table), use.names = FALSE)
         writeBin(c(
           numbers(marginal_effects(fit)), numbers(risk_contrast(fit, "k", 2, 10, 0.9)),

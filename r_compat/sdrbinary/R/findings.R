@@ -9,8 +9,7 @@ labelled_variables <- function(frame, data) {
 }
 
 # The user's own variables for every row that went to Python; a matrix counts as its columns.
-own_variables <- function(fit, what) {
-  input <- fit$input
+own_variables <- function(fit, input, what) {
   read <- intersect(names_in(attr(stats::delete.response(fit$terms), "predvars")), fit$variables)
   data <- c(as.list(input$frame), input$variables)[read]
   if (anyNA(names(data))) refuse(what, " needs a formula in the names of the columns, with the table as data.")
@@ -40,10 +39,10 @@ set_variable <- function(data, variable, value) {
 }
 
 # A term such as rank(x) means something else once x is set alike in every row.
-check_rowwise <- function(fit, data, what) {
-  half <- which(fit$input$used)[c(TRUE, FALSE)]
+check_rowwise <- function(fit, input, data, what) {
+  half <- which(input$used)[c(TRUE, FALSE)]
   again <- tryCatch(terms_matrix(fit, data[half, , drop = FALSE]), error = function(error) NULL)
-  same <- !is.null(again) && isTRUE(all.equal(c(again), c(encode(fit$input$frame[half, , drop = FALSE], fit$coding))))
+  same <- !is.null(again) && isTRUE(all.equal(c(again), c(encode(input$frame[half, , drop = FALSE], fit$coding))))
   if (!same) {
     refuse(what, " needs terms that read one row at a time, unlike rank(x) or cut(x, 3). Compute such a column before fitting.")
   }
@@ -51,9 +50,9 @@ check_rowwise <- function(fit, data, what) {
 
 ask_with_variables <- function(fit, action, what, ..., in_python = paste0("fit.", action, "()")) {
   if (is.null(fit$risk$errors)) refuse_without_likelihood(fit, what)
-  input_of(fit, what, in_python)
-  own <- own_variables(fit, what)
-  check_rowwise(fit, own$data, what)
+  input <- input_of(fit, what, in_python)
+  own <- own_variables(fit, input, what)
+  check_rowwise(fit, input, own$data, what)
   encode_rows <- function(rows, number, value) {
     data <- own$data[unpack(rows), , drop = FALSE]
     if (number > 0) data <- set_variable(data, own$each[[number]], unpack(value))

@@ -79,7 +79,11 @@ refuse_without_likelihood <- function(fit, what) {
 
 # The rows and the options of a fit that was made in R.
 input_of <- function(fit, what, in_python = NULL) {
-  if (!is.null(fit[["input"]])) return(fit$input)
+  input <- fit[["input"]]
+  if (!is.null(input)) {
+    attr(input$frame, "terms") <- fit$terms
+    return(input)
+  }
   if (is.null(fit[["call"]])) {
     advice <- if (!is.null(in_python)) paste0(" In Python, call ", in_python, ".")
     refuse(what, " needs the predictors, which a fit made in Python does not hold.", advice)

@@ -5,7 +5,7 @@ test_that("other packages' notation and unknown names are refused, with the opti
   table$id <- rep(1:30, 5)
   cluster <- function(x) x
   expect_error(quick(y ~ a + cluster(id), table), "'cluster\\(id\\)'.*cluster = id")
-  expect_error(quick(y ~ a + survival::cluster(id), table), "cluster = id")
+  expect_error(quick("y ~ a + survival::cluster(id)", table), "cluster = id")
   expect_error(quick(y ~ a + (1 | id), table), "'1 \\| id'.*cluster = id")
   expect_error(quick(y ~ a + strata(g), table), "adjust = ~ factor(g)", fixed = TRUE)
   ID <- table$id
