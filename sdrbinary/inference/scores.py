@@ -32,10 +32,13 @@ class HeldOut:
     def standard_error(self, influence: Floats) -> float:
         """Of an estimate whose error is the sum of `influence`. The fits are taken as given."""
         if self.cluster is None:
-            squares, count = influence**2 / self.draws, float(self.draws.sum())
+            squares, count = np.sum(influence**2 / self.draws).item(), float(self.draws.sum())
         else:
-            squares, count = np.bincount(self.cluster, influence) ** 2.0, len(np.unique(self.cluster))
-        return float(np.sqrt(squares.sum() * count / (count - 1))) if count > 1 else np.nan
+            squares, count = (
+                float(np.sum(np.bincount(self.cluster, influence) ** 2)),
+                len(np.unique(self.cluster)),
+            )
+        return float(np.sqrt(squares * count / (count - 1))) if count > 1 else np.nan
 
 
 Score = Callable[[Floats, HeldOut], tuple[float, Floats]]
