@@ -43,17 +43,20 @@ link_slopes <- function(link, u) {
   })
 }
 
-link_value <- function(link, u) {
+# How far each class trails the likeliest, in log odds.
+gaps_of <- function(logits) logits[cbind(seq_len(nrow(logits)), max.col(logits, "first"))] - logits
+
+link_value <- function(risk, u) {
+  link <- risk$link
   features <- link_features(link, clipped(u, link$lower, link$upper))
-  raw <- tcrossprod(features, link$coefficients)
+  gaps <- gaps_of(tcrossprod(features, risk$contrasts %*% link$coefficients))
   # Only a fit of format 1 has `doubt`, its own form of the moderation.
   doubt <- if (is.null(link$doubt)) 0 else rowSums((features %*% link$doubt)^2)
-  raw / sqrt(link$moderation[1] + link$moderation[2] * rowSums(raw^2) + doubt) + by_column(link$shift, raw)
+  by_column(link$shift, u) - 2 * (gaps / sqrt(link$moderation[1] + link$moderation[2] * gaps^2 + doubt)) %*% risk$contrasts
 }
 
 class_risks <- function(risk, eta) {
-  logits <- tcrossprod(eta, risk$contrasts)
-  odds <- exp(logits - logits[cbind(seq_len(nrow(logits)), max.col(logits, "first"))])
+  odds <- exp(-gaps_of(tcrossprod(eta, risk$contrasts)))
   pmin(pmax(odds / rowSums(odds), 1e-12), 1 - 1e-12)
 }
 
@@ -67,7 +70,7 @@ in_blocks <- function(covariates, of_block, size = 5000) {
 # A column for each class.
 risks_of <- function(risk, covariates) {
   in_blocks(covariates, function(part) {
-    eta <- link_value(risk$link, recoded(risk, part$x) %*% risk$index) + tcrossprod(part$adjust, risk$adjust)
+    eta <- link_value(risk, recoded(risk, part$x) %*% risk$index) + tcrossprod(part$adjust, risk$adjust)
     class_risks(risk, eta + c(part$offset) - risk$mean_offset)
   })
 }
@@ -107,7 +110,7 @@ link_band <- function(fit, scores) {
   risk <- fit$risk
   to_whitened <- crossprod(fit$loadings[risk$columns, , drop = FALSE], risk$index[seq_along(risk$columns), , drop = FALSE])
   u <- scores %*% to_whitened - by_column(risk$centre %*% risk$index, scores)
-  risks <- class_risks(risk, link_value(risk$link, u))
+  risks <- class_risks(risk, link_value(risk, u))
   if (is.null(risk$errors)) return(list(risk = risks))
   features <- link_features(risk$link, clipped(u, risk$link$lower, risk$link$upper))
   features <- cbind(features, matrix(0, nrow(u), ncol(risk$adjust)))
