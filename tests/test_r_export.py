@@ -103,7 +103,8 @@ def test_vcov_has_the_correlations_of_a_bootstrap():
         expected = np.corrcoef(draws.reshape(len(draws), -1, order="F").T)
         assert fit.bse.notna().all(axis=None) and np.abs(expected - np.eye(8)).max() > 0.7
         found = np.reshape(list(in_r("c(cov2cor(vcov(fit)))", fit=fit.to_r())), (8, 8))
-        inner = np.abs(flat(fit.loadings)) < 0.9  # a loading near one varies only to second order
+        # A predictor that lies in the subspace has loadings that vary only to second order.
+        inner = np.tile(np.linalg.norm(fit.loadings, axis=1) < 0.9, 2)
         np.testing.assert_allclose(found[inner][:, inner], expected[inner][:, inner], atol=atol)
 
 
