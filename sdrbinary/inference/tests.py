@@ -168,7 +168,9 @@ def coordinate_tests(refinement: Refinement) -> tuple[Floats, Floats, Floats]:
     def run(columns: Ints, is_selected: bool) -> None:
         terms = sample.term[columns[:, 0]]
         own = regression.residuals(sample.x.T[columns], terms)
-        null = _Fitted.of(model, own[0], columns[0]) if is_selected else fitted
+        null = fitted
+        if is_selected:  # the slope half way to the fit is about the secant, however fast the link turns
+            null = replace(_Fitted.of(model, own[0], columns[0]), slope=_Fitted.of(model, own[0] / 2, columns[0]).slope)
         own /= np.sqrt(np.mean(own**2 @ regression.weight, axis=1))[:, None, None] + 1e-6
         squares = soft_squares(own[numeric[columns]].reshape(len(terms), -1, n_rows))
         results[:, terms] = _test(sample, null, own, regression.residuals(squares, terms), inflation)

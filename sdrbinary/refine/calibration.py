@@ -72,23 +72,33 @@ def moderated_link(model: Model) -> Link:
     """The link of a model from `fit_on_scores`, drawn towards even odds as far as it is in doubt, (R10).
 
     Averaging the logistic over a normal of variance v divides its argument by about √(1 + πv/8). Here v is
-    fitted by a + b‖h‖², so that the map is monotone. Where the classes separate, the posterior's spread is
+    fitted by a + b h², for a gap h between two classes, so that the map is monotone. Where the classes separate, the posterior's spread is
     all towards a steeper link, so v is scaled by the share of the null deviance that remains.
     """
     sample, point = model.data.sample, model.point
     link = Link(point.basis, point.link, *box_of(sample.x, point.basis))
     if model.d == 0:
         return link
-    features = link.features(sample.x[:: 1 + len(sample.x) // control.SEARCH_ROWS])
-    root = model.laplace.root.reshape(-1, *point.coefficients.shape)[:, :, : point.basis.size].reshape(
-        -1, point.basis.size
+    features, contrasts = (
+        link.features(sample.x[:: 1 + len(sample.x) // control.SEARCH_ROWS]),
+        model.data.family.contrasts,
     )
-    variance = np.sum((root.T @ root) @ features * features, axis=0) / len(point.link)
-    size = np.sum((link.coefficients @ features) ** 2, axis=0)
-    weight = np.exp(-np.sqrt(size) * control.MW)
-    fitted = np.linalg.lstsq(np.column_stack([weight, weight * size]), weight * variance, rcond=None)[0]
+    logits = contrasts @ link.coefficients @ features
+    root = contrasts @ model.laplace.root.reshape(-1, *point.coefficients.shape)
+    pairs = []
+    for top in range(len(contrasts)):
+        rows = logits.argmax(axis=0) == top
+        for other in np.delete(np.arange(len(contrasts)), top):
+            difference, part = root[:, top] - root[:, other], features[:, rows]
+            pairs.append(
+                [
+                    logits[top, rows] - logits[other, rows],
+                    np.sum(difference.T @ difference @ part * part, axis=0),
+                ]
+            )
+    gap, variance = np.hstack(pairs)
+    weight = np.exp(-gap * control.MW)  # wide gaps matter little
+    fitted = np.linalg.lstsq(np.column_stack([weight, weight * gap**2]), weight * variance, rcond=None)[0]
     overlap = model.loss / (sample.total * entr(sample.class_shares).sum())
-    constant, growth = np.maximum(fitted, 0.0) * (
-        control.MODERATION * np.pi / 8 * overlap * (1 + control.SMALL / sample.total)
-    )
-    return replace(link, moderation=(1 + constant, growth))
+    constant, growth = np.maximum(fitted, 0.0) * (control.MODERATION * np.pi / 8 * overlap)
+    return replace(link, moderation=(1 + float(constant), float(growth)))

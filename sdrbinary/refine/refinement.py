@@ -12,11 +12,11 @@ from sdrbinary.core.wording import count
 from sdrbinary.refine import control
 from sdrbinary.refine.calibration import box_of, fit_on_scores, held_out_scores, is_flattered, moderated_link
 from sdrbinary.refine.correction import Correction
-from sdrbinary.refine.marginals import Marginals, skewed_columns
+from sdrbinary.refine.marginals import search_with_curves, skewed_columns
 from sdrbinary.refine.model.fitting import Model, at_point, fit_model
 from sdrbinary.refine.model.ordering import by_importance
 from sdrbinary.refine.model.space import Rows
-from sdrbinary.refine.prepared import Prepared
+from sdrbinary.refine.prepared import Found, Prepared
 from sdrbinary.refine.risk import Link, RiskModel
 from sdrbinary.refine.unrefined import best_link, oriented
 from sdrbinary.working.fit import WorkingFit
@@ -35,7 +35,7 @@ class Start:
     sample: Sample
     settings: Settings
     prepared: Prepared
-    marginals: Marginals | None
+    monotone: bool
     working: WorkingFit
 
     @property
@@ -139,7 +139,7 @@ class Refinement:
     def skewed(self) -> tuple[int, ...]:
         """The columns in use for which a curve is worth trying."""
         candidates = np.flatnonzero(self.prepared.columns.numeric[: len(self.basis)] & self.basis.any(axis=1))
-        return () if self.start.marginals else skewed_columns(self.start.sample, candidates)
+        return () if self.start.monotone else skewed_columns(self.start.sample, candidates)
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -190,31 +190,24 @@ def fit_refined(
     monotone: bool = False,
     report: Report | None = None,
 ) -> Refinement:
-    prepared, marginals = Prepared.of(sample, select=select, standardized=standardized), None
-    if monotone:
-        marginals = Marginals.initial(sample, prepared.columns)
-        prepared = prepared.along(sample, marginals.curves)
+    prepared = Prepared.of(sample, select=select, standardized=standardized)
     rng = np.random.default_rng(settings.seed)
     part = prepared.sample.subsample(control.START_ROWS, rng).scaled(prepared.cluster_effect)
     working = starting_fit(replace(part, x=part.x[:, : sample.x.shape[1]], term=sample.term), settings, rng)
-    return _refine(Start(sample, settings, prepared, marginals, working), d, report or _silent)
+    return _refine(Start(sample, settings, prepared, monotone, working), d, report or _silent)
 
 
 def _refine(start: Start, d: int | None, report: Report) -> Refinement:
     if d == 0 and start.sample.keep:
         raise ValueError("keep names predictors that stay in the directions, but d = 0 leaves no direction.")
-    prepared, leads = start.prepared, start.working.spectrum.vectors
-    found = prepared.search(leads, d, start.settings.seed, report)
-    if start.marginals is not None and found.model.d > 0:
-        # The curves are learned for the first search's model, and again for that of a search along them.
-        marginals, prepared, model = _with_learned_curves(
-            start, start.marginals, prepared, found.model, report
-        )
-        leads = np.hstack([by_importance(model, model.loadings)[: len(leads)], leads])
-        found = prepared.search(leads, d, start.settings.seed, report)
-        if found.model.d > 0 and found.model is found.best:
-            _, prepared, model = _with_learned_curves(start, marginals, prepared, found.model, report)
-            found = replace(found, model=model, best=model)
+
+    def search(prepared: Prepared) -> Found:
+        return prepared.search(start.working.spectrum.vectors, d, start.settings.seed, report)
+
+    if start.monotone:
+        prepared, found = search_with_curves(start.sample, start.prepared, search, report)
+    else:
+        prepared, found = start.prepared, search(start.prepared)
     model = found.model
     if model.laplace.decrement > start.tolerance:
         steps = start.settings.max_iter or _MAX_STEPS
@@ -223,14 +216,3 @@ def _refine(start: Start, d: int | None, report: Report) -> Refinement:
     return Refinement(
         start, prepared, model, found.best if found.best.d < model.d else model, basis, found.evidence
     )
-
-
-def _with_learned_curves(
-    start: Start, marginals: Marginals, prepared: Prepared, model: Model, report: Report
-) -> tuple[Marginals, Prepared, Model]:
-    for _ in range(control.BEND_STEPS):
-        marginals = marginals.improved(model, prepared.columns)
-        prepared = prepared.along(start.sample, marginals.curves)
-        moves = prepared.moves(report)
-        model = moves.on_terms(model, moves.rows(model.space.terms))
-    return marginals, prepared, model

@@ -8,14 +8,14 @@ from sdrbinary.core.sample import Covariates, Floats, Mask
 from sdrbinary.core.threads import row_blocks, thread_map
 from sdrbinary.refine.columns import Curves, Recoding, along_curves
 from sdrbinary.refine.model.basis import LinkBasis
-from sdrbinary.refine.model.family import Multinomial
+from sdrbinary.refine.model.family import Multinomial, family_of
 
 _BLOCK_ROWS = 4096
 
 
 @dataclass(frozen=True, eq=False)
 class Link:
-    """g(u) = h / √(a + b ‖h‖²) + shift, (R10), where h = coefficients @ the features of u, held within a box."""
+    """The features of the scores, held within a box, times the coefficients; then moderated and shifted."""
 
     basis: LinkBasis
     coefficients: Floats
@@ -24,7 +24,8 @@ class Link:
     upper: Floats
     """(basis.d,): beyond the data a curved link stays where they left it."""
     moderation: tuple[float, float] = (1.0, 0.0)
-    """a and b. The map rises with h, so it never reverses a ranking."""
+    """a and b of (R10): a class that trails the likeliest by h in log odds trails it by h / √(a + b h²). That
+    rises with h, so it never reverses a ranking."""
     shift: Floats = field(default_factory=lambda: np.zeros(1))
     """(m,): from the classes' shares under the weights of the fit to those under the user's."""
 
@@ -34,11 +35,11 @@ class Link:
 
     def __call__(self, whitened: Floats) -> Floats:
         """(m, n)"""
-        raw = self.coefficients @ self.features(whitened)
-        return (
-            raw / np.sqrt(self.moderation[0] + self.moderation[1] * np.einsum("an,an->n", raw, raw))
-            + self.shift[:, None]
-        )
+        contrasts = family_of(len(self.coefficients) + 1).contrasts
+        logits = contrasts @ self.coefficients @ self.features(whitened)
+        gaps = logits.max(axis=0) - logits
+        gaps /= np.sqrt(self.moderation[0] + self.moderation[1] * gaps**2)
+        return self.shift[:, None] - 2 * contrasts.T @ gaps
 
 
 @dataclass(frozen=True, eq=False)

@@ -48,7 +48,9 @@ class LinkBasis:
 
     @classmethod
     def of(cls, d: int, *, curved: bool) -> "LinkBasis":
-        return cls(d, control.DEGREES[d] if curved else 0, control.BALL_RADIUS, np.empty((0, d)))
+        return cls(
+            d, control.DEGREES[d] if curved else 0, control.BALL_RADIUS * math.sqrt(d + 2), np.empty((0, d))
+        )
 
     @property
     def powers(self) -> Ints:

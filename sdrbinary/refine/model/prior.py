@@ -1,5 +1,6 @@
 """The Gaussian priors on the link and the directions, (R4), and the update of their variances, (R6)."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -24,15 +25,22 @@ def _design(d: int, degree: int, n_bumps: int) -> Floats:
 
 
 @cache
-def _hyperprior(d: int, amplitude: tuple[float, ...], decay: tuple[float, ...], absence: float) -> Floats:
+def _hyperprior(
+    d: int, amplitude: tuple[float, ...], decay: tuple[float, ...], absence: float, shared: float
+) -> tuple[Floats, Floats]:
     mean, deviation = np.transpose([amplitude] * 2 + [decay] * d + [(0.0, absence)] * d + [amplitude])
-    return np.array([mean, deviation**-2])
+    # The amplitude is that of all the quadratic products together.
+    mean[1] -= math.log(max(math.comb(d + 1, 2) / 3, 1))
+    correlation = np.eye(len(mean))
+    for alike in (slice(2, 2 + d), slice(2 + d, 2 + 2 * d)):
+        correlation[alike, alike] += shared * (1 - np.eye(d))
+    return mean, np.linalg.inv(correlation * np.outer(deviation, deviation))
 
 
 def _parts(basis: LinkBasis) -> tuple[Floats, Floats, Floats]:
     """The design, and the mean and the precision of `shape`."""
-    mean, precision = _hyperprior(basis.d, control.AMPLITUDE, control.DECAY, control.ABSENCE_SD)
-    return _design(basis.d, basis.degree, len(basis.centres)), mean, precision
+    hyperprior = _hyperprior(basis.d, control.AMPLITUDE, control.DECAY, control.ABSENCE_SD, control.ALIKE)
+    return _design(basis.d, basis.degree, len(basis.centres)), *hyperprior
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +92,7 @@ class Prior:
     def log_density(self, basis: LinkBasis, freedom: Freedom) -> float:
         """Of the variances, relative to their mode; those of the groups are integrated out."""
         _, mean, precision = _parts(basis)
-        density = -0.5 * float(precision @ (self.shape - mean) ** 2)
+        density = -0.5 * float((self.shape - mean) @ precision @ (self.shape - mean))
         if len(self.relevance) > 1 and np.isfinite(self.tails):
             surprise = self.tails * (np.log(self.relevance) + 1 / self.relevance - 1)
             density -= 0.5 * float(np.sum(surprise + np.log1p(freedom.groups / self.tails)))
@@ -102,10 +110,10 @@ class Prior:
         size[basis.d] = 0.0
         counted = freedom.coefficients[: basis.size] + charge * size / (size.sum() + 1e-300)
         step = np.linalg.solve(
-            0.25 * (design.T * (size + counted)) @ design + np.diag(precision),
-            0.5 * (size - counted) @ design - precision * (self.shape - mean),
+            0.25 * (design.T * (size + counted)) @ design + precision,
+            0.5 * (size - counted) @ design - precision @ (self.shape - mean),
         )
-        shape = self.shape + damping * step / max(1.0, np.abs(step).max())
+        shape = self.shape + damping * step / max(1.0, np.abs(step).max() / control.LEAP)
         if point.directions_fixed or basis.d == 0:
             return replace(self, shape=shape)
         loadings, relevance = (

@@ -85,7 +85,7 @@ class SetPrior:
         return (
             np.cumsum(np.r_[_price(counts, totals).sum(), within])
             + _price(used, count)
-            + (used == count) * every
+            + (2 * used > count) * every
         )
 
     def price(self, terms: Ints) -> float:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from sdrbinary.core.sample import Floats, Mask
+from sdrbinary.core.sample import Floats, Ints, Mask
 from sdrbinary.refine import control
 from sdrbinary.refine.model.basis import LinkBasis
 from sdrbinary.refine.model.fitting import Model
@@ -38,7 +38,9 @@ class Search:
         """Up to one past the best dimension, or at least up to `d`. `earlier` were found on fewer rows."""
         moves = self.moves
         self.models = [moves.null_model()]
-        if earlier and (leader := best_of(earlier)).d > 0:
+        known = best_of(earlier).d if earlier else 0
+        if known:
+            leader = earlier[known]
             adopted = moves.with_best_terms(moves.on_rows(leader))
             self.models += [moves.on_rows(model, adopted.criterion) for model in earlier[1 : leader.d]]
             self.models.append(adopted)
@@ -51,7 +53,7 @@ class Search:
                 break
         if is_last and self.best.criterion < self.models[0].criterion + control.DECISIVE:
             self._try_ripples()
-        self._polish()
+        self._polish(known)
         return self.models
 
     def reach(self, d: int) -> Model:
@@ -69,92 +71,80 @@ class Search:
         return self.models[d]
 
     def _add_dimension(self, rival: float) -> bool:
-        """Extend the last model by a direction among all terms, and by one among a few promising terms."""
+        """Extend the last model by a direction among all terms, or among a few promising ones, or both."""
         moves, parent = self.moves, self.models[-1]
-        d, (n, q) = parent.d + 1, moves.sample.x.shape
-        residuals, found = Residuals(parent), []
-        costly = (
-            d * min(n, q) > control.MOST_LOADINGS
-            or min(n, control.SEARCH_ROWS) * (d * min(n, q)) ** 2 > control.COSTLY
-        )
-        may_select = bool(moves.criterion.sets.optional.any())
+        d, (n, q), may_select = parent.d + 1, moves.sample.x.shape, moves.criterion.sets.optional.any()
+        residuals, loadings = Residuals(parent), d * min(n, q)
+        is_costly = loadings > control.MOST_LOADINGS / 2
+        is_sparse = may_select and 2 * len(parent.space.terms) <= moves.predictors.n_terms
+        found: list[Model] = []
 
-        def is_sparse(model: Model) -> bool:
-            return may_select and 2 * len(model.space.terms) < moves.predictors.n_terms + 1
-
-        def among_few() -> float:
-            promising, jointly = promising_terms(residuals, self.numeric)
-            terms = np.union1d(
-                np.union1d(parent.space.terms, np.flatnonzero(~moves.criterion.sets.optional)), promising
-            )
-            if d == 2 and q <= control.MOST_PAIRED:
-                terms = np.union1d(terms, interacting_terms(residuals, self.numeric))
+        def among(terms: Ints, rival: float, finalists: int) -> None:
             if (data := moves.rows(terms)).space.holds(d):
-                model = self._race(data, residuals, rival, costly=False)
-                found.append(moves.with_best_terms(model))
-            return jointly
+                found.append(moves.with_best_terms(self._race(data, residuals, rival, finalists), rival))
 
-        def among_all(rival: float) -> None:
-            if moves.everything.space.holds(d):
-                model = self._race(moves.everything, residuals, rival, costly)
-                found.append(
-                    moves.with_best_terms(model)
-                    if not found or model.criterion > rival - control.DECISIVE
-                    else model
-                )
+        def has_won() -> bool:
+            return bool(found) and found[0].criterion > max(rival, parent.criterion) + control.DECISIVE
 
-        if is_sparse(parent) and (d > 1 or costly):
-            jointly = among_few()
-            if (
-                not costly
-                or not found
-                or (
-                    jointly > control.MARGIN
-                    and (d == 1 or d * min(n, q) <= control.MOST_LOADINGS)
-                    and self._diffuse(best_of([parent, *found]))
-                )
+        every = np.arange(moves.predictors.n_terms)
+        is_affordable = d == 1 or loadings <= control.MOST_LOADINGS
+        if is_sparse and (d > 1 or is_costly):
+            among(self._few_terms(residuals), rival, self.finalists)
+            if not found:
+                among(every, rival, 1)
+            elif not (is_costly or has_won()) or (
+                is_affordable and self._is_diffuse(best_of([parent, *found]))
             ):
-                among_all(max([rival, *(model.criterion for model in found)]))
+                among(
+                    every,
+                    max(rival, found[0].criterion),
+                    1 if is_costly or not has_won() and d > 2 else self.finalists,
+                )
         else:
-            if not (costly and may_select and d * min(n, q) > control.MOST_LOADINGS and rival > -math.inf):
-                among_all(rival)
-            if (
-                may_select
-                and not parent.space.is_everything
-                and not (found and found[0].criterion > rival + control.DECISIVE)
-            ):
-                among_few()
+            if is_affordable or not may_select or rival == -math.inf:
+                among(every, rival, 1 if is_costly else self.finalists)
+            if may_select and not parent.space.is_everything and not has_won():
+                among(self._few_terms(residuals), rival, self.finalists)
         if found:
             self.models.append(best_of(found))
         return bool(found)
 
-    def _diffuse(self, model: Model) -> bool:
+    def _few_terms(self, residuals: Residuals) -> Ints:
+        """The model's terms, those that must stay, and the most promising others."""
+        parent, required = residuals.model, np.flatnonzero(~self.moves.criterion.sets.optional)
+        terms = [parent.space.terms, required, promising_terms(residuals, self.numeric)[0]]
+        if parent.d == 1 and len(self.numeric) <= control.MOST_PAIRED:
+            terms.append(interacting_terms(residuals, self.numeric))
+        return np.unique(np.concatenate(terms))
+
+    def _is_diffuse(self, model: Model) -> bool:
         """Whether the terms outside a model, taken together, say something about its residuals."""
         return promising_terms(Residuals(model), self.numeric)[1] > control.MARGIN
 
-    def _race(self, data: Rows, residuals: Residuals, rival: float, costly: bool) -> Model:
+    def _race(self, data: Rows, residuals: Residuals, rival: float, finalists: int) -> Model:
         moves, parent, space = self.moves, residuals.model, data.space
         d = parent.d + 1
         guesses = Guesses(residuals, data, space.from_columns(parent.loadings))
         starts, found = [guesses.by_slope(control.TRUST)], []
         if d == 1 and space.is_everything:  # a signal too faint and widely spread to pay for a curved link
             found.append(moves.race(data, starts, LinkBasis.of(d, curved=False), parent, rival, 1))
-            if costly or space.axes is not None:
+            if space.size > control.MOST_LOADINGS / 2 or space.axes is not None:
                 return found[0]
             starts = [found[0].point.directions]
         starts += [guesses.by_slope(1e-11), *guesses.by_second_moments()]
         if self.leads.shape[1] >= d and space.is_everything:
             starts.append(space.from_columns(self.leads[:, :d]))
         rival = max([rival, *(model.criterion for model in found)])
-        most = 1 if costly else self.finalists
-        return best_of([*found, moves.race(data, starts, LinkBasis.of(d, curved=True), parent, rival, most)])
+        return best_of(
+            [*found, moves.race(data, starts, LinkBasis.of(d, curved=True), parent, rival, finalists)]
+        )
 
     def _try_ripples(self) -> None:
         moves, null = self.moves, self.models[0]
         n, q = moves.sample.x.shape
         if (
             len(self.models) > 1
-            and n >= 2**q
+            and q <= 2 * math.log2(n)
             and (start := ripple_direction(Residuals(null), moves.everything)) is not None
         ):
             scores = (moves.sample.x @ moves.everything.space.to_columns(start)).T
@@ -162,13 +152,16 @@ class Search:
             model = moves.race(moves.everything, [start], basis, null, -math.inf, 1)
             self.models[1] = best_of([self.models[1], moves.with_best_terms(model)])
 
-    def _polish(self) -> None:
-        """Give the leader its best link. It may lead only by mending a poor fit at d − 1, so retry there."""
+    def _polish(self, known: int) -> None:
+        """Give the leader its best link. It may lead only by mending a poor fit at d − 1, so retry there,
+        unless it led on fewer rows too, where its dimension was `known`.
+        """
         moves, polished = self.moves, set()
         while (leader := best_of(self.models[1:] or self.models)).d not in polished:
             polished.add(leader.d)
+            rival = leader.criterion
             leader = self.models[leader.d] = moves.with_best_link(leader)
-            if leader.d > 1:
+            if leader.d > max(known, 1):
                 lower = self.models[leader.d - 1]
                 start = leader.space.from_columns(by_importance(leader, leader.loadings)[:, :-1])
                 if (
@@ -182,4 +175,4 @@ class Search:
                         if narrowed.criterion > lower.criterion + control.MARGIN
                         else lower
                     )
-                self.models[lower.d] = moves.with_best_link(lower, leader.criterion)
+                self.models[lower.d] = moves.with_best_link(lower, rival)

@@ -106,7 +106,7 @@ class Moves:
                 )
         return best_of(finished)
 
-    def with_best_terms(self, model: Model) -> Model:
+    def with_best_terms(self, model: Model, rival: float = -math.inf) -> Model:
         """Drop and add terms while the criterion rises."""
         tried = {model.space.terms.tobytes()}
 
@@ -120,13 +120,15 @@ class Moves:
                     tried.add(terms.tobytes())
                     data = self.rows(terms)
                     if data.space.holds(model.d):
-                        trial = self.on_terms(model, data, model.criterion)
+                        trial = self.on_terms(model, data, max(model.criterion, rival))
                         if trial.criterion > model.criterion:
                             return trial
             return None
 
         while model.d and self.criterion.sets.optional.any() and (better := improved(model)):
             model = better
+            if model.criterion < rival - control.DECISIVE:
+                break
         return model
 
     def with_best_link(self, model: Model, rival: float = -math.inf) -> Model:
