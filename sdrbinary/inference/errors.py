@@ -12,6 +12,8 @@ from sdrbinary.refine.model.parameters import Point
 from sdrbinary.refine.model.scores import covariance_root
 from sdrbinary.refine.model.space import over_blocks
 
+_BIAS_ROWS = 2000
+
 
 def _roots(refinement: Refinement) -> tuple[Floats, Floats]:
     """The covariance's root, for the coefficients (any, m × width) and the risk's index (q + f, d, any)."""
@@ -70,22 +72,58 @@ class RiskErrors:
     @serial_blas()
     def of(cls, refinement: Refinement) -> "RiskErrors":
         (coefficients, index), columns = _roots(refinement), refinement.model.space.columns
-        return cls(
+        given = cls(
             columns,
             np.hstack([coefficients, index[columns].transpose(2, 1, 0).reshape(len(coefficients), -1)]),
         )
+        return cls(columns, np.vstack([given.root, given._bias(refinement)]))
+
+    def _predicted(self, risk: RiskModel, covariates: Covariates) -> Predicted:
+        point = Point(
+            risk.link.basis, np.hstack([risk.link.coefficients, risk.adjust]), risk.index[self.columns]
+        )
+        return Predicted(point, (risk.recoding(covariates.x) - risk.centre)[:, self.columns].T, covariates)
+
+    def _bias(self, refinement: Refinement) -> Floats:
+        """Rows for the root that allow for shrinkage and selection, by the distance to the corrected fit.
+
+        The part of it that the link can express is one row. The rest comes from dropped terms, and what it has
+        beyond its own noise is added to the intercepts' variance.
+        """
+        risk, correction, sample = refinement.risk, refinement.correction, refinement.start.sample
+        part = sample.take(np.arange(0, len(sample.x), 1 + len(sample.x) // _BIAS_ROWS))
+        own, corrected = self._predicted(risk, part.covariates), correction.predicted(part.covariates)
+        outputs, width = own.point.coefficients.shape
+        root = np.sqrt(
+            part.weight * np.sum(risk.family.fit(corrected.eta, part.label).root ** 2, axis=(0, 1))
+        )
+        root /= np.linalg.norm(root) + 1e-300
+        distance, variances = (corrected.eta - risk.predictor(part.covariates)) * root, np.zeros(2)
+        for output, unit in enumerate(np.eye(outputs)):
+            jacobian = corrected.jacobian(along := np.outer(unit, root))
+            distance[output] += correction.step @ jacobian
+            variances += (
+                np.sum((correction.root @ jacobian) ** 2),
+                np.sum((self.root @ own.jacobian(along)) ** 2),
+            )
+        features = own.features * root
+        fitted = np.linalg.solve(features @ features.T + 1e-4 * np.eye(width), features @ distance.T).T
+        # Terms are dropped when they look small, so less than all of their noise is taken off.
+        noise = max(variances[0] - 1.5 * variances[1], 0.0)
+        excess = max(np.sum((distance - fitted @ features) ** 2) - noise, 0.0) / outputs
+        rows = np.zeros((1 + outputs, self.root.shape[1]))
+        rows[0, : fitted.size] = fitted.ravel()
+        rows[1 + np.arange(outputs), np.arange(outputs) * width + own.point.basis.d] = np.sqrt(excess)
+        return rows
 
     @serial_blas()
     def __call__(self, risk: RiskModel, covariates: Covariates) -> Floats:
         """(n, K)"""
-        point = Point(
-            risk.link.basis, np.hstack([risk.link.coefficients, risk.adjust]), risk.index[self.columns]
-        )
         contrasts = risk.family.contrasts
 
         def of_block(rows: slice) -> Floats:
             part = covariates.take(rows)
-            local = Predicted(point, (risk.recoding(part.x) - risk.centre)[:, self.columns].T, part)
+            local = self._predicted(risk, part)
             probabilities, errors = risk.probabilities(part).T, []
             for label in range(1 if len(contrasts) == 2 else len(contrasts)):
                 others = np.arange(len(contrasts)) != label
@@ -105,11 +143,3 @@ class RiskErrors:
         probabilities, contrasts = risk.probabilities_at(scores), risk.family.contrasts
         along = (contrasts - (probabilities @ contrasts)[:, None]) / (1 - probabilities)[:, :, None]
         return np.linalg.norm(np.einsum("ran,nka->rnk", by_output, along), axis=0)
-
-
-def risk_errors(refinement: Refinement, covariates: Covariates) -> Floats:
-    return RiskErrors.of(refinement)(refinement.risk, covariates)
-
-
-def risk_errors_at(refinement: Refinement, scores: Floats) -> Floats:
-    return RiskErrors.of(refinement).at(refinement.risk, scores)

@@ -87,7 +87,11 @@ def sufficiency_test(refinement: Refinement) -> tuple[float, int, float]:
     # A shrunken link overstates the noise where the classes barely overlap, so only its pattern is taken.
     inverse = np.linalg.pinv(expected, 1e-8, hermitian=True)
     dispersion = np.sum(inverse * observed) / max(np.sum(inverse * expected), 1e-300)
-    variance = ScoreVariance(dispersion * expected, observed, whole.by_cluster @ net.T)
+    # With this many features, the observed variance would rest on too few rows to be used beyond its scale.
+    expected *= dispersion
+    variance = ScoreVariance(
+        expected, observed if len(whole.by_cluster) else expected, whole.by_cluster @ net.T
+    )
     kept = max(1 - model.laplace.freedom.total / outputs / size, 0.5)
     statistic, df, pvalue = score_test(np.sqrt(kept) * (net @ score), variance)
     return float(statistic), int(df), float(pvalue)

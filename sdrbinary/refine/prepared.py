@@ -67,7 +67,11 @@ class Prepared:
     def search(self, leads: Floats, d: int | None, seed: int, report: Report) -> Found:
         moves, n_rows = self.moves(report), len(self.sample.x)
         leads = np.pad(leads, ((0, self.sample.x.shape[1] - len(leads)), (0, 0)))
-        sizes = [size for size in (control.SEARCH_ROWS, 10 * control.SEARCH_ROWS) if 1.5 * size < n_rows]
+        sizes = [
+            size * control.SEARCH_ROWS
+            for size, least in ((1, 1.5), (4, 10), (16, 64))
+            if n_rows > least * control.SEARCH_ROWS
+        ]
         models: list[Model] = []
         for size in (*sizes, n_rows):
             part = self.sample.subsample(size, np.random.default_rng(seed))

@@ -13,7 +13,7 @@ from sdrbinary.refine import control
 from sdrbinary.refine.calibration import box_of, fit_on_scores, held_out_scores, is_flattered, moderated_link
 from sdrbinary.refine.correction import Correction
 from sdrbinary.refine.marginals import search_with_curves, skewed_columns
-from sdrbinary.refine.model.fitting import Model, at_point, fit_model
+from sdrbinary.refine.model.fitting import Model, at_point, converged, fit_model
 from sdrbinary.refine.model.ordering import by_importance
 from sdrbinary.refine.model.space import Rows
 from sdrbinary.refine.prepared import Found, Prepared
@@ -23,6 +23,7 @@ from sdrbinary.working.fit import WorkingFit
 from sdrbinary.working.settings import Settings
 from sdrbinary.working.start import starting_fit
 
+START_ROWS = 1000
 _TOLERANCE = 1e-2
 _MAX_STEPS = 200
 """The defaults of `tol` and `max_iter`, for the last fit."""
@@ -40,7 +41,7 @@ class Start:
 
     @property
     def tolerance(self) -> float:
-        return self.settings.tol or _TOLERANCE
+        return self.settings.tol or _TOLERANCE * max(1.0, len(self.sample.x) / (5 * control.SEARCH_ROWS))
 
     def basis(self, prepared: Prepared, model: Model, d: int) -> Floats:
         """On the sample's own columns. The working matrix supplies any directions past the model's."""
@@ -144,9 +145,9 @@ class Refinement:
     @property
     def notes(self) -> tuple[str, ...]:
         notes, recoding, x = [], self.prepared.columns.recoding, self.start.sample.x
-        if len(x) > control.START_ROWS:
+        if len(x) > START_ROWS:
             notes.append(
-                f"The working matrix comes from {control.START_ROWS:,} rows sampled by class; d, the directions "
+                f"The working matrix comes from {START_ROWS:,} rows sampled by class; d, the directions "
                 "and the link use every row."
             )
         if far := int(recoding.marks(x)[:, self.basis.any(axis=1)[recoding.marked]].any(axis=1).sum()):
@@ -192,7 +193,7 @@ def fit_refined(
 ) -> Refinement:
     prepared = Prepared.of(sample, select=select, standardized=standardized)
     rng = np.random.default_rng(settings.seed)
-    part = prepared.sample.subsample(control.START_ROWS, rng).scaled(prepared.cluster_effect)
+    part = prepared.sample.subsample(START_ROWS, rng).scaled(prepared.cluster_effect)
     working = starting_fit(replace(part, x=part.x[:, : sample.x.shape[1]], term=sample.term), settings, rng)
     return _refine(Start(sample, settings, prepared, monotone, working), d, report or _silent)
 
@@ -208,10 +209,7 @@ def _refine(start: Start, d: int | None, report: Report) -> Refinement:
         prepared, found = search_with_curves(start.sample, start.prepared, search, report)
     else:
         prepared, found = start.prepared, search(start.prepared)
-    model = found.model
-    if model.laplace.decrement > start.tolerance:
-        steps = start.settings.max_iter or _MAX_STEPS
-        model = fit_model(model.laplace, prepared.criterion, steps=steps, tol=start.tolerance)
+    model = converged(found.model, start.tolerance, start.settings.max_iter or _MAX_STEPS)
     basis = start.basis(prepared, model, model.d if d is None else d)
     return Refinement(
         start, prepared, model, found.best if found.best.d < model.d else model, basis, found.evidence

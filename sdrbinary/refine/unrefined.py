@@ -67,7 +67,7 @@ def unrefined_risk(sample: Sample, working: WorkingFit, basis: Floats, seed: int
     mean = share @ scores
     spectrum = Spectrum.of_factor((scores - mean) * np.sqrt(share)[:, None])
     kept = np.flatnonzero(spectrum.values > 1e-12 * spectrum.values.max(initial=0.0))[
-        : len(control.DEGREES) - 1
+        : control.MOST_DIRECTIONS
     ]
     whitening = spectrum.vectors[:, kept] / np.sqrt(spectrum.values[kept])
     model = best_link(effective, (scores - mean) @ whitening)

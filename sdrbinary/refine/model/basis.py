@@ -49,7 +49,7 @@ class LinkBasis:
     @classmethod
     def of(cls, d: int, *, curved: bool) -> "LinkBasis":
         return cls(
-            d, control.DEGREES[d] if curved else 0, control.BALL_RADIUS * math.sqrt(d + 2), np.empty((0, d))
+            d, 2 + control.EXTRA_DEGREE // d if curved and d else 0, math.sqrt(d + 2), np.empty((0, d))
         )
 
     @property
@@ -79,7 +79,7 @@ class LinkBasis:
             sums = np.column_stack([np.bincount(nearest, column, len(centres)) for column in points.T])
             centres = (sums + centres) / (np.bincount(nearest, minlength=len(centres)) + 1)[:, None]
         gaps = np.sort(squared_distances(centres, centres), axis=1)[:, min(1, len(centres) - 1)]
-        return replace(self, centres=centres, width=control.BUMP_WIDTH * math.sqrt(np.median(gaps)) or 1.0)
+        return replace(self, centres=centres, width=math.sqrt(np.median(gaps)) or 1.0)
 
     def _shrinkage(self, scores: Floats) -> Floats:
         return 1 / np.sqrt(self.radius**2 + np.einsum("kn,kn->n", scores, scores))

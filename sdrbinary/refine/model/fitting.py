@@ -52,31 +52,38 @@ class Model:
         return self.space.to_columns(self.point.directions)
 
 
+def slack(data: Rows) -> float:
+    """How many times more coarsely than on a small table the search may work: a step costs that much more."""
+    return max(1.0, len(data.sample.x) / control.SEARCH_ROWS)
+
+
 def fit_model(
-    start: Laplace,
-    criterion: Criterion,
-    *,
-    steps: int | None = None,
-    tol: float | None = None,
-    rival: float = -math.inf,
+    start: Laplace, criterion: Criterion, *, steps: int | None = None, rival: float = -math.inf
 ) -> Model:
     """Climb from `start`, and give up once the criterion `rival` is out of reach."""
-    laplace, tol, data = start, tol or control.TOLERANCE, start.data
-    judge = criterion.on(data.space)
-    value, gain = judge(laplace), 0.0
+    laplace, data, judge = start, start.data, criterion.on(start.data.space)
+    value, gain, tolerance = judge(laplace), laplace.decrement / 2, control.TOLERANCE * slack(data)
     for step in range(control.STEPS if steps is None else steps):
-        if step > 0 and laplace.decrement <= tol and gain <= control.TOLERANCE:
+        if step > 0 and gain <= tolerance and laplace.decrement <= control.PATIENCE * tolerance:
             break
-        hope = control.PATIENCE * max(gain, laplace.decrement / 2) + control.MARGIN * (3 if step == 0 else 1)
-        if value + hope < rival:
+        # Before the first step, the prior's variances have all their gain still to come.
+        if value + control.PATIENCE * gain + (control.MARGIN if step else control.DECISIVE) < rival:
             break
-        expansion = laplace.descend() if laplace.decrement > tol / 10 else laplace.expansion
-        # The updates can fall into cycles, which end as they shrink.
-        damping = min(1.0, (control.STEPS / (step + 1)) ** 2)
-        prior = laplace.prior.updated(expansion.point, data.space, laplace.freedom, laplace.charge, damping)
+        expansion = laplace.descend() if laplace.decrement > tolerance else laplace.expansion
+        prior = laplace.prior.updated(expansion.point, data.space, laplace.freedom, laplace.charge)
         laplace = Laplace(expansion, prior, data)
         gain, value = abs((new := judge(laplace)) - value), new
     return Model(laplace, value)
+
+
+def converged(model: Model, tolerance: float, steps: int) -> Model:
+    """Under the prior as it stands, until the squared step, in standard errors, is below `tolerance`."""
+    laplace = model.laplace
+    for _ in range(steps):
+        if laplace.decrement <= tolerance or (expansion := laplace.descend()) is laplace.expansion:
+            break
+        laplace = Laplace(expansion, laplace.prior, laplace.data)
+    return Model(laplace, model.criterion)
 
 
 def at_point(data: Rows, point: Point, prior: Prior) -> Laplace:
@@ -108,9 +115,13 @@ def with_link(
 
     def of_block(rows: slice) -> tuple[Floats, ...]:
         known, local = Local(guide.data, guide.point, rows), Local(data, blank, rows)
-        local.root, gap = known.root, known.eta - local.eta
+        # The floor holds the link near the guide's in rows of which that is sure, where it could run wild.
+        local.root, gap = (
+            known.root + control.LINK_FLOOR * np.eye(len(known.root))[:, :, None],
+            known.eta - local.eta,
+        )
         working = known.residual + np.einsum(
-            "abn,bn->an", known.root, np.einsum("abn,an->bn", known.root, gap)
+            "abn,bn->an", local.root, np.einsum("abn,an->bn", local.root, gap)
         )
         return -local.summed(known.weight * working), local.information(known.weight)
 

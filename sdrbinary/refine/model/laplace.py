@@ -70,7 +70,7 @@ class Laplace:
         self.tilt_metric.reshape(-1)[:: size + 1] += self.metric
         # Two stands in for the uniform prior on an angle. With very many rows, a rotation that the link undoes
         # is a valley too narrow and curved for Newton's steps, so it is held more firmly.
-        rigid, rotation = 1e4 * total, 2 * max(1.0, total / control.ROTATION_ROWS) ** 2
+        rigid, rotation = 1e4 * total, 2 * max(1.0, total / (10 * control.SEARCH_ROWS)) ** 2
         within = np.zeros((d, d, d, size))
         for k in range(d):
             within[k, :, k] = self.dual.T
@@ -154,9 +154,14 @@ class Laplace:
 
     def descend(self) -> Expansion:
         """Backtrack along the step, by quadratic interpolation, until the objective falls; or stay put."""
-        start, length = self.objective(self.expansion), 1.0
+        start, length, size = self.objective(self.expansion), 1.0, len(self.step)
+        # After a step of under a standard error a parameter, a costly Hessian is still good enough.
+        is_costly = len(self.data.sample.x) * size**2 > control.COSTLY_HESSIAN
+        earlier = self.expansion if is_costly and self.decrement < size and self.expansion.age < 3 else None
         while length * self.decrement > 1e-13 * abs(start) and length > 1e-8:
-            trial = expand(self.data, self.expansion.point.moved(length * self.step, self.data.space))
+            trial = expand(
+                self.data, self.expansion.point.moved(length * self.step, self.data.space), earlier
+            )
             rise = self.objective(trial) - start
             if rise <= -0.1 * length * self.decrement:
                 return trial

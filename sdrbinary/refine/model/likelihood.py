@@ -1,6 +1,6 @@
 """The log-likelihood of (R1), and its expansion (R3) in all the parameters together."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -88,18 +88,26 @@ class Expansion:
     information: Floats
     saturation: float
     """How fast the information on the directions falls as the link steepens: 0 if flat, 1 for a step."""
+    age: int = 0
+    """How many steps ago the information was computed."""
 
 
-def expand(data: Rows, point: Point) -> Expansion:
+def expand(data: Rows, point: Point, earlier: Expansion | None = None) -> Expansion:
+    """The information, which is most of the work, is taken from `earlier` if that is given."""
+
     def of_block(rows: slice) -> tuple[Floats, ...]:
         local = Local(data, point, rows)
-        sums = [local.weight @ local.loss, 0.0, 0.0]
+        sums, gradient = [local.weight @ local.loss, 0.0, 0.0], -local.summed(local.weight * local.residual)
+        if earlier is not None:
+            return np.array(sums), gradient
         if point.basis.degree and not point.directions_fixed:
             # The mean of η · tanh(η / 2) over the rows that inform the directions.
             steepness = local.weight * np.sum(np.einsum("abn,akn->bkn", local.root, local.slope) ** 2, (0, 1))
-            surest = data.family.contrasts.T[:, data.sample.label[rows]] - local.residual
-            sums[1:] = 2 * steepness @ np.einsum("an,an->n", local.eta, surest), steepness.sum()
-        return np.array(sums), -local.summed(local.weight * local.residual), local.information(local.weight)
+            expected = data.family.contrasts.T[:, data.sample.label[rows]] - local.residual
+            sums[1:] = 2 * steepness @ np.einsum("an,an->n", local.eta, expected), steepness.sum()
+        return np.array(sums), gradient, local.information(local.weight)
 
-    (loss, saturation, steepness), gradient, information = sum_over_blocks(len(data.sample.x), of_block)
-    return Expansion(point, loss, gradient, information, saturation / steepness if steepness > 0 else 0.0)
+    (loss, saturation, steepness), gradient, *information = sum_over_blocks(len(data.sample.x), of_block)
+    if earlier is not None:
+        return replace(earlier, point=point, loss=loss, gradient=gradient, age=earlier.age + 1)
+    return Expansion(point, loss, gradient, information[0], saturation / steepness if steepness > 0 else 0.0)

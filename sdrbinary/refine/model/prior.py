@@ -98,7 +98,7 @@ class Prior:
             density -= 0.5 * float(np.sum(surprise + np.log1p(freedom.groups / self.tails)))
         return density
 
-    def updated(self, point: Point, space: Space, freedom: Freedom, charge: float, damping: float) -> "Prior":
+    def updated(self, point: Point, space: Space, freedom: Freedom, charge: float) -> "Prior":
         """A step towards each variance = its coefficients' squares / their degrees of freedom.
 
         A steeper link pins the directions down more tightly, at a cost in evidence. So `charge` degrees of
@@ -113,17 +113,16 @@ class Prior:
             0.25 * (design.T * (size + counted)) @ design + precision,
             0.5 * (size - counted) @ design - precision @ (self.shape - mean),
         )
-        shape = self.shape + damping * step / max(1.0, np.abs(step).max() / control.LEAP)
+        shape = self.shape + step / max(1.0, np.abs(step).max() / control.LEAP)
         if point.directions_fixed or basis.d == 0:
             return replace(self, shape=shape)
         loadings, relevance = (
-            self.loadings + damping * (freedom.directions + 1 - self.loadings),
+            freedom.directions + 1,
             self.relevance,
         )
         if len(relevance) > 1 and np.isfinite(self.tails):
             squares = point.directions**2
             ridge = loadings / ((1 / relevance)[space.group] @ squares)
             target = (self.tails + np.bincount(space.group, squares @ ridge)) / (self.tails + freedom.groups)
-            relevance = relevance * (target / relevance) ** damping
-            relevance *= np.mean(1 / relevance)
+            relevance = target * np.mean(1 / target)
         return Prior(shape, loadings, relevance, self.tails)

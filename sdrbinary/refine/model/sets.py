@@ -38,7 +38,9 @@ def correlated_families(sample: Sample, numeric: Mask) -> Ints:
     kinds, kind = np.unique(sizes, return_inverse=True)
     df = np.outer(kinds, kinds)
     threshold = (chdtri(df, 0.1 / len(sizes) ** 2) / df)[np.ix_(kind, kind)]
-    joined = sum_by_term((x.T @ x) ** 2, sample.term) > threshold * variance
+    joined = sum_by_term((x.T @ x) ** 2, sample.term) > threshold * variance * max(
+        len(x) / control.FAMILY_ROWS, 1
+    )
     first, second = np.nonzero(joined)
     while not np.array_equal(family[first], family[second]):
         np.minimum.at(family, first, family[second])
@@ -49,12 +51,7 @@ def correlated_families(sample: Sample, numeric: Mask) -> Ints:
 def _price(size: Ints, total: Ints | int) -> Floats:
     """Minus the log prior of `size` things out of `total`, relative to all or none of them."""
     sets = gammaln(total + 1) - gammaln(size + 1) - gammaln(total - size + 1)
-    price = (
-        sets
-        + control.SUBSET_PRICE
-        + control.SIZE_POWER * np.log(np.maximum(size, 1))
-        - control.CREDIT * size * (1 - size / np.maximum(total, 1)) ** 2
-    )
+    price = sets + control.SUBSET_PRICE + np.log(np.maximum(size, 1))
     return np.where((size > 0) & (size < total), price, 0.0)
 
 
@@ -80,7 +77,7 @@ class SetPrior:
         before = counts[family] + sign * turn
         within = _price(before + sign, totals[family]) - _price(before, totals[family])
         count = np.count_nonzero(totals)
-        every = control.EVERY * np.log(max(count / control.FEW, 1))
+        every = control.MANY_PRICE * np.log(max(count / control.MANY_FAMILIES, 1))
         used = np.cumsum(np.r_[np.count_nonzero(counts), 1 * (before + sign > 0) - (before > 0)])
         return (
             np.cumsum(np.r_[_price(counts, totals).sum(), within])

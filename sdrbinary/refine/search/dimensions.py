@@ -8,14 +8,12 @@ import numpy as np
 from sdrbinary.core.sample import Floats, Ints, Mask
 from sdrbinary.refine import control
 from sdrbinary.refine.model.basis import LinkBasis
-from sdrbinary.refine.model.fitting import Model
+from sdrbinary.refine.model.fitting import Model, slack
 from sdrbinary.refine.model.ordering import by_importance
 from sdrbinary.refine.model.space import Rows
 from sdrbinary.refine.search.moves import Moves, best_of, is_new
 from sdrbinary.refine.search.ripples import ripple_direction
 from sdrbinary.refine.search.starts import Guesses, Residuals, interacting_terms, promising_terms
-
-MAX_DIMENSION = len(control.DEGREES) - 1
 
 
 @dataclass(eq=False)
@@ -46,7 +44,7 @@ class Search:
             self.models.append(adopted)
             if self.best.d < leader.d:
                 del self.models[self.best.d + 1 :]
-        top = min(MAX_DIMENSION, MAX_DIMENSION if d is None else max(d + 1, 2))
+        top = min(control.MOST_DIRECTIONS, control.MOST_DIRECTIONS if d is None else max(d + 1, 2))
         # An interaction can hide from every single direction, so d = 2 is always tried.
         while len(self.models) <= min(top, max(2, self.best.d + 1)):
             if not self._add_dimension(self.best.criterion):
@@ -58,7 +56,7 @@ class Search:
 
     def reach(self, d: int) -> Model:
         """The best model at `d`, or at the highest dimension that there is room for."""
-        d = min(d, MAX_DIMENSION)
+        d = min(d, control.MOST_DIRECTIONS)
         if d > self.best.d:
             known, self.models = self.models, self.models[: self.best.d + 1]
             while len(self.models) <= d and self._add_dimension(-math.inf):
@@ -75,12 +73,17 @@ class Search:
         moves, parent = self.moves, self.models[-1]
         d, (n, q), may_select = parent.d + 1, moves.sample.x.shape, moves.criterion.sets.optional.any()
         residuals, loadings = Residuals(parent), d * min(n, q)
-        is_costly = loadings > control.MOST_LOADINGS / 2
-        is_sparse = may_select and 2 * len(parent.space.terms) <= moves.predictors.n_terms
+        is_costly = loadings**2 * slack(moves.everything) > (control.MOST_LOADINGS / 2) ** 2
+        is_sparse = may_select and (
+            2 * len(parent.space.terms) <= moves.predictors.n_terms
+            or (is_costly and not parent.space.is_everything)
+        )
         found: list[Model] = []
+        tried: set[int] = set()
 
         def among(terms: Ints, rival: float, finalists: int) -> None:
-            if (data := moves.rows(terms)).space.holds(d):
+            if len(terms) not in tried and (data := moves.rows(terms)).space.holds(d):
+                tried.add(len(terms))
                 found.append(moves.with_best_terms(self._race(data, residuals, rival, finalists), rival))
 
         def has_won() -> bool:
@@ -160,7 +163,8 @@ class Search:
         while (leader := best_of(self.models[1:] or self.models)).d not in polished:
             polished.add(leader.d)
             rival = leader.criterion
-            leader = self.models[leader.d] = moves.with_best_link(leader)
+            if leader.d != known or len(moves.sample.x) <= 64 * control.SEARCH_ROWS:
+                leader = self.models[leader.d] = moves.with_best_link(leader)
             if leader.d > max(known, 1):
                 lower = self.models[leader.d - 1]
                 start = leader.space.from_columns(by_importance(leader, leader.loadings)[:, :-1])

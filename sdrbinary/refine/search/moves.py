@@ -11,7 +11,7 @@ from sdrbinary.core.sample import Floats, Ints, Sample
 from sdrbinary.refine import control
 from sdrbinary.refine.model.basis import LinkBasis
 from sdrbinary.refine.model.criterion import Criterion
-from sdrbinary.refine.model.fitting import Model, at_point, fit_model, flat_point, with_link
+from sdrbinary.refine.model.fitting import Model, at_point, fit_model, flat_point, slack, with_link
 from sdrbinary.refine.model.parameters import Point
 from sdrbinary.refine.model.prior import Prior
 from sdrbinary.refine.model.space import Predictors, Rows, Space
@@ -136,19 +136,22 @@ class Moves:
         basis = model.point.basis
         if model.d == 0:
             return model
-        curvature = model.laplace.freedom.coefficients[model.d + 1 : basis.size].sum()
         if (
             model.d <= len(model.point.link)
             and model.criterion > rival - control.DECISIVE
             and not len(basis.centres)
-            and curvature < control.STRAIGHT * model.point.link[:, : model.d].size
+            and (
+                not basis.degree
+                or model.laplace.freedom.coefficients[model.d + 1 : basis.size].sum()
+                < control.MARGIN * model.point.link[:, : model.d].size
+            )
         ):
             other = LinkBasis.of(model.d, curved=not basis.degree)
             model = best_of([model, self.on_basis(model, other, model.prior.on_basis(other))])
         while True:
             basis = model.point.basis
             count = 2 * len(basis.centres) or control.BUMPS * min(model.d, 2)
-            if count * len(model.point.link) > min(control.MOST_BUMPS, len(self.sample.x) / 4):
+            if count * len(model.point.link) > min(control.MOST_LOADINGS / 6, len(self.sample.x) / 4):
                 return model
             scores = (self.sample.x[:: 1 + len(self.sample.x) // control.SEARCH_ROWS] @ model.loadings).T
             finer = LinkBasis.of(model.d, curved=True).with_bumps(scores, count)
@@ -156,7 +159,9 @@ class Moves:
                 len(finer.centres) <= len(basis.centres)
                 or (
                     variance := bump_variance(
-                        model, finer, max(control.BUMP_HOPE, (rival - model.criterion) / 2)
+                        model,
+                        finer,
+                        max(control.MARGIN * slack(model.data), (rival - model.criterion) / 2),
                     )
                 )
                 is None

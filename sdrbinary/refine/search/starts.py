@@ -135,7 +135,9 @@ def promising_terms(residuals: Residuals, numeric: Mask) -> tuple[Ints, float]:
     df = (len(first) - 1) * np.bincount(sample.term, 1 + numeric)
     outside = np.setdiff1d(np.arange(len(df)), model.space.terms)
     excess, df = (statistic - df)[outside], df[outside]
-    best = outside[np.argsort(-excess / np.sqrt(df))[: control.SCREENED]]
+    best = np.argsort(-excess / np.sqrt(df))[: control.SCREENED]
+    # A factor of many levels is costly to carry through a race, so it must show more than its price.
+    best = outside[best[(df[best] <= 2 * len(first)) | (excess[best] > df[best])]]
     return best, float(excess.sum() / np.sqrt(2 * df.sum() + 1e-300))
 
 
