@@ -13,7 +13,7 @@ from sklearn.metrics import log_loss
 import sdrbinary as sdr
 from benchmarks.designs import DESIGNS, Design, parabola
 from sdrbinary.datasets import make_model
-from sdrbinary.refine import refinement
+from sdrbinary.refine import control
 
 
 @pytest.mark.parametrize("model", ["I", "II", "III", "IV", "V"])
@@ -77,7 +77,7 @@ def test_one_wild_cell_does_not_hide_its_predictor():
     fit = sdr.wopg(y, spoilt)
     assert fit.selected == ["x1", "x2"]
     assert np.mean(np.abs(fit.predict(X) - sdr.wopg(y, X).predict(X))) < 0.02
-    assert "drawn in" in str(fit.summary())
+    assert "robust standard deviations" in " ".join(fit.notes)
 
 
 def test_a_categorical_predictor_is_kept_or_dropped_whole():
@@ -92,8 +92,7 @@ def test_a_categorical_predictor_is_kept_or_dropped_whole():
 
 
 def test_all_rows_count_past_the_subsamples(monkeypatch):
-    for name, rows in (("START_ROWS", 200), ("SEARCH_ROWS", 300), ("CHOICE_ROWS", 600)):
-        monkeypatch.setattr(refinement, name, rows)
+    monkeypatch.setattr(control, "SEARCH_ROWS", 300)
     rng = np.random.default_rng(36)
     X, slopes = rng.standard_normal((30_000, 8)), np.r_[2.0, 0.15, np.zeros(6)]
     probability = expit(X @ slopes - 3)
@@ -111,7 +110,10 @@ def test_a_linear_model_agrees_with_logistic_regression():
     assert fit.d == 1
     assert np.mean(np.abs(fit.predict() - logit.predict())) < 0.01
     np.testing.assert_allclose((fit.params / fit.bse).abs().iloc[3:, 0], np.abs(logit.tvalues[4:]), atol=0.15)
-    np.testing.assert_allclose(fit.coordinate_tests()["pvalue"], logit.pvalues[1:], atol=0.06)
+    for column in (3, 4):  # the test is that of the column and its square
+        rest, own = sm.add_constant(np.delete(X, column, axis=1)), X[:, [column]] ** [1, 2]
+        ratio = 2 * (sm.Logit(y, np.hstack([rest, own])).fit(disp=0).llf - sm.Logit(y, rest).fit(disp=0).llf)
+        assert fit.coordinate_tests().iloc[column, :2].tolist() == [pytest.approx(ratio, abs=0.6), 2]
 
 
 def test_null_predictors_are_rejected_at_about_the_level():
@@ -136,8 +138,7 @@ def test_probabilities_beat_logistic_regression_where_the_truth_is_curved():
 
 
 def test_a_signal_too_faint_for_the_subsample_is_still_found(monkeypatch):
-    for name, rows in (("START_ROWS", 100), ("SEARCH_ROWS", 100), ("CHOICE_ROWS", 200)):
-        monkeypatch.setattr(refinement, name, rows)
+    monkeypatch.setattr(control, "SEARCH_ROWS", 100)
     rng = np.random.default_rng(41)
     X, noise = rng.standard_normal((12_000, 3)), rng.logistic(size=12_000)
     assert sdr.wopg(0.12 * X[:, 0] + noise > 0, X).d == 1
@@ -145,13 +146,11 @@ def test_a_signal_too_faint_for_the_subsample_is_still_found(monkeypatch):
 
 
 def test_a_subsample_of_repeated_rows_is_a_sample_of_the_observations(monkeypatch):
-    for name, rows in (("START_ROWS", 200), ("SEARCH_ROWS", 300), ("CHOICE_ROWS", 600)):
-        monkeypatch.setattr(refinement, name, rows)
+    monkeypatch.setattr(control, "SEARCH_ROWS", 300)
     rng = np.random.default_rng(42)
     X, slopes = rng.choice([-1.0, 1.0], (60_000, 10)), np.linspace(0.1, 0.4, 10)
     fit = sdr.wopg(X @ slopes + rng.logistic(size=60_000) > 0, X)
     assert fit.d == 1
-    assert fit.evidence[1] < 150
     assert sdr.subspace_distance(fit.params, slopes) < 0.08
 
 

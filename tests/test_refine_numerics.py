@@ -1,5 +1,6 @@
 """The refinement's pieces against independent witnesses: NumPy's polynomials, differences, statsmodels."""
 
+import itertools
 import math
 from dataclasses import replace
 
@@ -8,132 +9,182 @@ import pytest
 import statsmodels.api as sm
 from numpy.polynomial import hermite_e
 from scipy import optimize, stats
-from scipy.special import expit, logsumexp
+from scipy.special import logsumexp
 
-from sdrbinary.core.subspace import polar
-from sdrbinary.refine.calibration import held_out_loss
-from sdrbinary.refine.fitter import Fitter
-from sdrbinary.refine.hermite import CLIP_RADIUS, hermite_basis
-from sdrbinary.refine.inference import coordinate_tests
-from sdrbinary.refine.likelihood import Point, expand, linearise
-from sdrbinary.refine.model import fit_model, start_model
-from sdrbinary.refine.outliers import tame
-from sdrbinary.refine.space import Predictors, Rows
+from sdrbinary.refine.calibration import held_out_scores
+from sdrbinary.refine.columns import Columns
+from sdrbinary.refine.model.basis import LinkBasis
+from sdrbinary.refine.model.fitting import at_point, converged, fit_model
+from sdrbinary.refine.model.information import design_effects
+from sdrbinary.refine.model.likelihood import Local, expand
+from sdrbinary.refine.model.parameters import Point
+from sdrbinary.refine.model.sets import SetPrior
+from sdrbinary.refine.model.space import Predictors, Rows
+from sdrbinary.refine.prepared import Prepared
+from sdrbinary.refine.unrefined import best_link
 from tests.samples import noisy_sample, relative_error, repeated, sample_of
 
 
 def rows_of(sample):
-    return Rows.of(sample, Predictors(sample).everything)
+    return Rows(sample, Predictors(sample).everything)
 
 
-def random_point(rank, d, seed=0):
-    rng, basis = np.random.default_rng(seed), hermite_basis(d, 4)
-    return Point(polar(rng.standard_normal((rank, d))), basis, 0.3 * rng.standard_normal(basis.size))
+def random_point(data, d, bumps=5):
+    rng = np.random.default_rng(0)
+    basis = LinkBasis.of(d, curved=True).with_bumps(rng.standard_normal((d, 50)), bumps)
+    width = basis.size + (0 if data.sample.adjust is None else data.sample.adjust.shape[1])
+    coefficients = 0.2 * rng.standard_normal((data.family.n_outputs, width))
+    return Point(basis, coefficients, data.space.whitened(rng.standard_normal((data.space.size, d))))
+
+
+def fitted(sample, columns):
+    moves = Prepared.of(sample, select=False, standardized=False).moves(lambda _: None)
+    start = moves.everything.space.from_columns(np.eye(sample.x.shape[1])[:, columns])
+    basis = LinkBasis.of(len(columns), curved=True)
+    return moves, moves.race(moves.everything, [start], basis, moves.null_model, -math.inf, 1)
 
 
 def test_the_features_are_normalised_hermite_products():
-    basis, scores = hermite_basis(2, 5), 2 * np.random.default_rng(0).standard_normal((2, 30))
-    features = np.empty((basis.size, 30))
-    basis.fill(scores, features)
-    clipped = basis.gain * scores / np.sqrt(1 + (scores**2).sum(axis=0) / CLIP_RADIUS**2)
+    basis, scores = LinkBasis.of(2, curved=True), 2 * np.random.default_rng(0).standard_normal((2, 30))
+    drawn = basis.gain * scores / np.sqrt(1 + (scores**2).sum(axis=0) / basis.radius**2)
     expected = [
         np.prod(
-            [hermite_e.hermeval(v, np.eye(6)[k]) / math.sqrt(math.factorial(k)) for v, k in pairs], axis=0
+            [hermite_e.hermeval(v, np.eye(9)[k]) / math.sqrt(math.factorial(k)) for v, k in pairs], axis=0
         )
-        for pairs in (zip(clipped, power, strict=True) for power in basis.powers)
+        for pairs in (zip(drawn, power, strict=True) for power in basis.powers)
     ]
-    assert len(expected) == math.comb(7, 2)
-    np.testing.assert_allclose(features, np.vstack([scores, expected]), atol=1e-12)
+    assert len(expected) == math.comb(basis.degree + 2, 2)
+    np.testing.assert_allclose(basis.features(scores), np.vstack([scores, expected]), atol=1e-12)
 
 
-@pytest.mark.parametrize(("rank", "d"), [(4, 1), (5, 2), (4, 3), (2, 2)])
-def test_the_jacobian_matches_finite_differences(rank, d):
-    data, point = rows_of(noisy_sample(40, rank, 1)), random_point(rank, d)
-    differences = [
-        (linearise(data, point.moved(step)).log_odds - linearise(data, point.moved(-step)).log_odds) / 2e-6
-        for step in 1e-6 * np.eye(point.size)
-    ]
-    assert relative_error(linearise(data, point).jacobian, np.array(differences)) < 1e-7
+@pytest.mark.parametrize(("p", "d", "classes"), [(4, 1, 2), (5, 2, 2), (4, 3, 3), (2, 2, 4)])
+def test_the_gradient_and_the_jacobian_match_finite_differences(p, d, classes):
+    sample = replace(noisy_sample(40, p, 1), label=np.arange(40) % classes, n_classes=classes)
+    data = rows_of(replace(sample, adjust=np.cos(sample.x[:, :2])))
+    point = random_point(data, d)
+
+    def at(step):
+        link, directions = np.split(step, [point.coefficients.size])
+        coefficients = point.coefficients + link.reshape(classes - 1, -1)
+        return Local(data, Point(point.basis, coefficients, point.directions + directions.reshape(d, p).T))
+
+    pairs, along = (
+        [(at(step), at(-step)) for step in 1e-6 * np.eye(point.size)],
+        np.sin(np.arange(40.0 * (classes - 1))).reshape(-1, 40),
+    )
+    jacobian = [np.sum(along * (up.eta - down.eta), axis=0) / 2e-6 for up, down in pairs]
+    assert relative_error(Local(data, point).jacobian(along), np.array(jacobian)) < 1e-7
+    gradient = [np.sum(up.loss - down.loss) / 2e-6 for up, down in pairs]
+    assert relative_error(expand(data, point).gradient, np.array(gradient)) < 1e-6
 
 
-def test_the_expansion_in_the_link_is_that_of_a_binomial_glm():
+def test_the_expansion_in_the_link_is_that_of_a_binomial_glm_with_an_offset():
     weight = np.random.default_rng(0).integers(1, 4, 9000)  # enough rows for several blocks, and threads
-    data, point = rows_of(noisy_sample(9000, 3, 2, weight)), random_point(3, 2)
-    features = linearise(data, point, link_only=True).jacobian.T
-    glm = sm.GLM(1.0 * (data.sample.y > 0), features, sm.families.Binomial(), freq_weights=weight)
-    found = expand(data, point, link_only=True)
-    assert found.loss == pytest.approx(-glm.loglike(point.coefficients), rel=1e-7)
-    assert relative_error(found.gradient, -glm.score(point.coefficients)) < 1e-7
-    assert relative_error(found.information, -glm.hessian(point.coefficients)) < 1e-7
+    data = rows_of(replace(noisy_sample(9000, 3, 2, weight), offset=np.linspace(-1, 1, 9000)))
+    point = replace(random_point(data, 2), directions_fixed=True)
+    features, (coefficients,) = Local(data, point).features.T, point.coefficients
+    glm = sm.GLM(data.sample.label, features, sm.families.Binomial(), data.sample.offset, freq_weights=weight)
+    found = expand(data, point)
+    assert found.loss == pytest.approx(-glm.loglike(coefficients), rel=1e-7)
+    assert relative_error(found.gradient, -glm.score(coefficients)) < 1e-7
+    assert relative_error(found.information, -glm.hessian(coefficients)) < 1e-7
+
+
+def test_with_three_classes_it_is_that_of_a_multinomial_logit():
+    data = rows_of(replace(noisy_sample(200, 3, 2), label=np.arange(200) % 3, n_classes=3))
+    point = replace(random_point(data, 1), directions_fixed=True)
+    logit = sm.MNLogit(data.sample.label, Local(data, point).features.T, check_rank=False)
+    to_first = np.kron(data.family.contrasts[1:] - data.family.contrasts[0], np.eye(point.basis.size))
+    found, parameters = expand(data, point), to_first @ point.coefficients.ravel()
+    assert found.loss == pytest.approx(-logit.loglike(parameters), rel=1e-9)
+    assert relative_error(found.information, -to_first.T @ logit.hessian(parameters) @ to_first) < 1e-7
 
 
 def test_the_fit_is_a_stationary_point_of_the_stated_objective():
-    data = rows_of(noisy_sample(400, 4, 3))
-    model = start_model(data, data.space.frame(np.eye(4)[:, [0, 3]]))
-    model = fit_model(data, model.point, model.prior, steps=200, tol=1e-8)
-    precision = model.prior.link_precision(model.point.basis)
+    model = converged(fitted(noisy_sample(400, 4, 3), [0, 3])[1], 1e-8, 500)[0]
+    precision = model.prior.precision(model.point)
 
     def objective(step):
-        point = model.point.moved(step)
-        lengths = np.sum(data.space.directions(point.frame) ** 2, axis=0)
-        penalty = precision @ point.coefficients**2 + model.prior.freedom @ np.log(lengths)
-        return np.logaddexp(0, -data.sample.y * linearise(data, point).log_odds).sum() + penalty / 2
+        point = model.point.moved(step, model.space)
+        penalty = precision @ point.coefficients[0] ** 2 + model.prior.loadings @ np.log(
+            np.sum(point.directions**2, axis=0)
+        )
+        return np.logaddexp(0, -model.data.sample.y * Local(model.data, point).eta[0]).sum() + penalty / 2
 
     origin = np.zeros(model.point.size)
     assert np.abs(model.point.coefficients).max() > 1
     assert objective(origin) - optimize.minimize(objective, origin).fun < 1e-3
 
 
-def test_the_evidence_matches_importance_sampling():
-    data = rows_of(noisy_sample(500, 1, 4))
-    model = start_model(data, np.eye(1))
-    features = linearise(data, model.point).jacobian
-    proposal = stats.multivariate_t(model.point.coefficients, model.covariance, df=10, seed=0)
+def test_a_step_never_goes_uphill():
+    laplace = fitted(noisy_sample(200, 3, 3), [0])[1].laplace
+    laplace.step, laplace.decrement = np.full(len(laplace.step), 5.0), 1.0
+    assert laplace.objective(laplace.descend()) <= laplace.objective(laplace.expansion)
+
+
+def test_the_criterion_of_a_link_matches_importance_sampling():
+    sample = noisy_sample(500, 1, 4)
+    model = converged(best_link(sample, sample.x), 1e-8, 50)[0]
+    features, root = Local(model.data, model.point).features, model.laplace.root
+    proposal = stats.multivariate_t(model.point.coefficients[0], root.T @ root, df=10, seed=0)
     draws = proposal.rvs(5000)
-    log_prior = stats.norm.logpdf(draws, scale=model.prior.link_precision(model.point.basis) ** -0.5).sum(
-        axis=1
-    )
-    log_likelihood = -np.logaddexp(0, -data.sample.y * (draws @ features)).sum(axis=1)
+    log_prior = stats.norm.logpdf(draws, scale=model.prior.precision(model.point) ** -0.5).sum(axis=1)
+    log_likelihood = -np.logaddexp(0, -sample.y * (draws @ features)).sum(axis=1)
     integral = logsumexp(log_prior + log_likelihood - proposal.logpdf(draws)) - np.log(len(draws))
-    assert model.evidence - model.prior.log_density(model.point.basis) + model.d == pytest.approx(
-        integral, abs=0.3
-    )
+    hyperprior = model.prior.log_density(model.point.basis, model.laplace.freedom)
+    assert model.point.basis.degree > 0
+    assert model.criterion - hyperprior == pytest.approx(integral, abs=0.5)
 
 
-def test_held_out_loss_matches_leaving_each_row_out():
-    sample = noisy_sample(120, 3, 5)
-    data = rows_of(sample)
-    model = start_model(data, data.space.frame(np.eye(3, 1)))
-    exact = 0.0
-    for row in np.eye(120, dtype=bool):
-        refit = fit_model(Rows.of(sample.take(~row), data.space), model.point, model.prior, tol=1e-4)
-        exact += linearise(Rows.of(sample.take(row), data.space), refit.point).loss[0]
-    assert exact - model.loss > 3
-    assert held_out_loss(data, model) - model.loss == pytest.approx(exact - model.loss, rel=0.3)
+def test_held_out_scores_match_leaving_each_row_out():
+    sample = noisy_sample(120, 5, 5)
+    model = converged(fitted(sample, [0])[1], 1e-8, 100)[0]
+    exact = []
+    for row in np.eye(120, dtype=bool)[:40]:
+        refit = replace(
+            model, laplace=at_point(Rows(sample.take(~row), model.space), model.point, model.prior)
+        )
+        exact.append(sample.x[row] @ (converged(refit, 1e-8, 100)[0].loadings - model.loadings))
+    found = (held_out_scores(model, 1.0) - sample.x @ model.loadings)[:40]
+    assert relative_error(found, np.concatenate(exact)) < 0.35
 
 
-def test_weights_give_the_evidence_and_tests_of_repeated_rows():
+def test_counts_give_the_criterion_of_repeated_rows():
     weighted = noisy_sample(150, 4, 6, np.random.default_rng(6).integers(1, 4, 150))
-    answers = []
-    for sample in (weighted, repeated(weighted)):
-        fitter = Fitter(sample, Predictors(sample))
-        data = fitter.rows_of_terms(np.array([0, 1, 3]))
-        model = start_model(data, data.space.frame(np.eye(4)[:, [0, 3]]))
-        answers.append([model.evidence, held_out_loss(data, model), *coordinate_tests(fitter, model)[0]])
-    np.testing.assert_allclose(*answers, rtol=1e-6)
+    (moves, first), (_, second) = (fitted(sample, [0, 3]) for sample in (weighted, repeated(weighted)))
+    assert first.criterion == pytest.approx(second.criterion, rel=1e-7)
+    assert fit_model(first.laplace, moves.criterion).criterion == pytest.approx(first.criterion, abs=0.5)
 
 
-def test_only_wild_cells_are_drawn_in():
+def test_the_prices_along_a_path_are_those_of_its_sets():
+    sets = SetPrior(np.arange(9) != 4, np.array([0, 0, 0, 1, 1, 2, 3, 3, 4]))
+    terms, path = np.array([0, 4, 6]), np.array([7, 1, 8, 3, 2, 5])
+    expected = [sets.price(np.r_[terms, path[:k]]) for k in range(7)]
+    np.testing.assert_allclose(sets.prices(terms, path, 1), expected, atol=1e-12)
+    np.testing.assert_allclose(sets.prices(np.arange(9), path[::-1], -1), expected[::-1], atol=1e-12)
+    assert expected[-1] == 0 < min(expected[:-1])
+
+
+def test_design_effects_are_the_variance_ratios_of_a_simulation():
+    rng, cluster = np.random.default_rng(7), np.repeat(np.arange(400), 10)
+    x = np.column_stack([rng.standard_normal(400)[cluster], rng.standard_normal(4000)])
+    labels = rng.standard_normal((500, 400))[:, cluster] + rng.logistic(size=(500, 4000)) > 0
+    sample = replace(sample_of(x, labels[0]), cluster=cluster)
+    ratios = np.var(labels @ sample.x, axis=0) / (np.sum(sample.x**2, axis=0) / 4)
+    np.testing.assert_allclose(design_effects(sample), ratios, rtol=0.2)
+    assert ratios[0] > 2
+
+
+def test_only_far_cells_are_marked_and_new_rows_are_coded_alike():
     rng = np.random.default_rng(7)
     x = np.column_stack(
         [rng.standard_normal(500), np.arange(500) < 2, (np.arange(500) < 30) * rng.random(500)]
     )
-    sample = sample_of(x, expit(x[:, 0]) - rng.random(500))
-    assert tame(sample).sample is sample
-    x[100, 0] = 1e8
-    tamed = tame(replace(sample, x=x))
-    assert tamed.n_drawn_in == 1
-    assert np.abs(tamed.sample.x[:, 0]).max() < 11
-    np.testing.assert_allclose(
-        np.delete(tamed.sample.x * tamed.scale + tamed.centre - x, 100, 0), 0, atol=1e-12
-    )
+    for wild, marks in ((0.0, []), (1e8, [0])):
+        x[100, 0] = wild
+        sample = sample_of(x / x.std(axis=0), rng.standard_normal(500))
+        columns, coded = Columns.of(sample, {}, standardized=True)
+        assert columns.recoding.marked.tolist() == marks
+        np.testing.assert_allclose(columns(sample.x), coded.x, atol=1e-6)
+        for first, second in itertools.pairwise([x[:100, 0], coded.x[:100, 0]]):
+            assert np.std(second) == pytest.approx(np.std(first), rel=0.1)

@@ -97,8 +97,7 @@ def moderated_link(model: Model) -> Link:
                 ]
             )
     gap, variance = np.hstack(pairs)
-    weight = np.exp(-gap * control.GAP_DISCOUNT)  # wide gaps matter little
-    fitted = np.linalg.lstsq(np.column_stack([weight, weight * gap**2]), weight * variance, rcond=None)[0]
+    fitted = np.linalg.lstsq(np.column_stack([np.ones(len(gap)), gap**2]), variance, rcond=None)[0]
     overlap = model.loss / (sample.total * entr(sample.class_shares).sum())
     constant, growth = np.maximum(fitted, 0.0) * (np.pi / 8 * overlap)
     return replace(link, moderation=(1 + float(constant), float(growth)))

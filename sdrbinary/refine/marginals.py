@@ -123,10 +123,10 @@ def _posterior_mean(information: Floats, target: Floats) -> Floats:
     """Of weights with the log-likelihood targetᵀw − wᵀ information w / 2, under the prior of most evidence.
 
     The prior has three scales: of a move towards normality that all columns share, of each one's own, and of
-    the waves. Where the data ask for no bend, all three are next to zero.
+    the waves. Where the data ask for no bend, all three are zero.
     """
     to_normal, candidates = np.arange(len(target)) % (1 + len(_WAVES)) == 0, []
-    for common, own, waves in itertools.product(control.BEND_SCALES[::2], *[control.BEND_SCALES] * 2):
+    for common, own, waves in control.BEND * np.array(list(itertools.product([0, 1], *[[0, 1 / 3, 1]] * 2))):
         root = np.column_stack([common * to_normal, np.diag(np.where(to_normal, own, waves))])
         factor = cho_factor(root.T @ information @ root + np.eye(root.shape[1]), check_finite=False)
         mean = root @ cho_solve(factor, target @ root, check_finite=False)
@@ -152,12 +152,12 @@ def search_with_curves(
         for _ in range(control.BEND_STEPS if model.d else 0):
             marginals = marginals.improved(model, prepared.columns)
             prepared = prepared.along(sample, marginals.curves)
-            moves = prepared.moves(report)
+            moves = prepared.moves(report).on(prepared.sample)
             model = moves.on_terms(model, moves.rows(model.space.terms))
         return marginals, prepared, model
 
     trials = []
-    for bent in (0.0, control.FIRST_BEND):
+    for bent in (0.0, control.BEND):
         marginals = Marginals.initial(sample, prepared.columns, bent)
         trials.append((marginals, along := prepared.along(sample, marginals.curves), search(along)))
     marginals, prepared, found = max(trials, key=lambda trial: trial[2].model.criterion)

@@ -67,15 +67,13 @@ class Prepared:
     def search(self, leads: Floats, d: int | None, seed: int, report: Report) -> Found:
         moves, n_rows = self.moves(report), len(self.sample.x)
         leads = np.pad(leads, ((0, self.sample.x.shape[1] - len(leads)), (0, 0)))
-        sizes = [
-            size * control.SEARCH_ROWS
-            for size, least in ((1, 1.5), (4, 10), (16, 64))
-            if n_rows > least * control.SEARCH_ROWS
-        ]
+        # Each stage has four times the rows of the last, and is skipped if it would be most of the table.
+        sizes = [size for size in control.SEARCH_ROWS * 4 ** np.arange(3) if 1.5 * size < n_rows]
+        sizes = [size for size in sizes if size == control.SEARCH_ROWS or 3 * size < n_rows]
         models: list[Model] = []
         for size in (*sizes, n_rows):
             part = self.sample.subsample(size, np.random.default_rng(seed))
-            search = Search(moves.on(part), leads, self.columns.numeric, 1 if models else control.FINALISTS)
+            search = Search(moves.on(part), leads, self.columns.numeric, is_first=not models)
             models = search.run(models, d, is_last=size == n_rows)
         best = best_of(models[1:] if self.sample.keep else models)
         model = best if d is None or d == best.d else search.reach(d)

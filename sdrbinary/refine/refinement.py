@@ -23,7 +23,6 @@ from sdrbinary.working.fit import WorkingFit
 from sdrbinary.working.settings import Settings
 from sdrbinary.working.start import starting_fit
 
-START_ROWS = 1000
 _TOLERANCE = 1e-2
 _MAX_STEPS = 200
 """The defaults of `tol` and `max_iter`, for the last fit."""
@@ -64,6 +63,7 @@ class Refinement:
     """(q, d), orthonormal, with zero rows for dropped columns."""
     evidence: dict[int, float]
     """The criterion of each d that was tried, relative to d = 0."""
+    gap: float
 
     @property
     def working(self) -> WorkingFit:
@@ -71,11 +71,11 @@ class Refinement:
 
     @property
     def converged(self) -> bool:
-        return self.working.converged and self.model.laplace.decrement <= self.start.tolerance
+        return self.working.converged and self.gap <= self.start.tolerance
 
     @property
     def optimality(self) -> float:
-        return max(self.working.optimality, self.model.laplace.decrement)
+        return max(self.working.optimality, self.gap)
 
     @cached_property
     def correction(self) -> Correction:
@@ -145,9 +145,9 @@ class Refinement:
     @property
     def notes(self) -> tuple[str, ...]:
         notes, recoding, x = [], self.prepared.columns.recoding, self.start.sample.x
-        if len(x) > START_ROWS:
+        if len(x) > control.START_ROWS:
             notes.append(
-                f"The working matrix comes from {START_ROWS:,} rows sampled by class; d, the directions "
+                f"The working matrix comes from {control.START_ROWS:,} rows sampled by class; d, the directions "
                 "and the link use every row."
             )
         if far := int(recoding.marks(x)[:, self.basis.any(axis=1)[recoding.marked]].any(axis=1).sum()):
@@ -193,7 +193,7 @@ def fit_refined(
 ) -> Refinement:
     prepared = Prepared.of(sample, select=select, standardized=standardized)
     rng = np.random.default_rng(settings.seed)
-    part = prepared.sample.subsample(START_ROWS, rng).scaled(prepared.cluster_effect)
+    part = prepared.sample.subsample(control.START_ROWS, rng).scaled(prepared.cluster_effect)
     working = starting_fit(replace(part, x=part.x[:, : sample.x.shape[1]], term=sample.term), settings, rng)
     return _refine(Start(sample, settings, prepared, monotone, working), d, report or _silent)
 
@@ -209,8 +209,8 @@ def _refine(start: Start, d: int | None, report: Report) -> Refinement:
         prepared, found = search_with_curves(start.sample, start.prepared, search, report)
     else:
         prepared, found = start.prepared, search(start.prepared)
-    model = converged(found.model, start.tolerance, start.settings.max_iter or _MAX_STEPS)
+    model, gap = converged(found.model, start.tolerance, start.settings.max_iter or _MAX_STEPS)
     basis = start.basis(prepared, model, model.d if d is None else d)
     return Refinement(
-        start, prepared, model, found.best if found.best.d < model.d else model, basis, found.evidence
+        start, prepared, model, found.best if found.best.d < model.d else model, basis, found.evidence, gap
     )

@@ -31,7 +31,7 @@ link_features <- function(link, u) {
       hermite[, j + 2] <- (drawn[, k] * hermite[, j + 1] - sqrt(j) * hermite[, j]) / sqrt(j + 1)
     }
     products <- products * hermite[, link$powers[, k] + 1, drop = FALSE]
-    distances <- distances + outer(u[, k], link$centres[, k], `-`)^2
+    if (k <= ncol(link$centres)) distances <- distances + outer(u[, k], link$centres[, k], `-`)^2
   }
   cbind(u, products, exp(-0.5 * distances / link$width^2))
 }

@@ -43,7 +43,7 @@ class LinkBasis:
     radius: float
     """The products see the scores drawn softly into a ball of about this radius."""
     centres: Floats
-    """(bumps, d)"""
+    """(bumps, k): the bumps lie along the first k scores, and are level along any others."""
     width: float = 1.0
 
     @classmethod
@@ -68,7 +68,8 @@ class LinkBasis:
     def with_bumps(self, scores: Floats, count: int) -> "LinkBasis":
         """Bumps spread over the rows of `scores` (d, n), by Lloyd's algorithm from the farthest points."""
         points = scores.T[:: 1 + scores.shape[1] // control.SEARCH_ROWS]
-        inner = points[np.argsort(np.einsum("nk,nk->n", points, points))[: 1 + 49 * len(points) // 50]]
+        # Without the outermost rows, on which the farthest points would be spent.
+        inner = points[np.argsort(np.einsum("nk,nk->n", points, points))[: len(points) - count // 2]]
         chosen, distance = [0], np.sum((inner - inner[0]) ** 2, axis=1)
         while len(chosen) < count and distance.max() > 1e-9:
             chosen.append(int(np.argmax(distance)))
@@ -80,6 +81,11 @@ class LinkBasis:
             centres = (sums + centres) / (np.bincount(nearest, minlength=len(centres)) + 1)[:, None]
         gaps = np.sort(squared_distances(centres, centres), axis=1)[:, min(1, len(centres) - 1)]
         return replace(self, centres=centres, width=math.sqrt(np.median(gaps)) or 1.0)
+
+    def widened(self) -> "LinkBasis":
+        """The curved basis of one more direction, with the same bumps, so that it can fit all that this can."""
+        wider = LinkBasis.of(self.d + 1, curved=True)
+        return replace(wider, centres=self.centres, width=self.width) if len(self.centres) else wider
 
     def _shrinkage(self, scores: Floats) -> Floats:
         return 1 / np.sqrt(self.radius**2 + np.einsum("kn,kn->n", scores, scores))
@@ -104,7 +110,7 @@ class LinkBasis:
                 for k in range(1, d):
                     products *= values[powers[:, k], k]
         if len(self.centres):
-            exponent = squared_distances(self.centres, scores.T)
+            exponent = squared_distances(self.centres, scores[: self.centres.shape[1]].T)
             exponent *= -0.5 / self.width**2
             # The floor keeps subnormal numbers, which are slow, out of the products that follow.
             np.exp(np.maximum(exponent, -100.0, out=exponent), out=out[d + len(powers) : self.size])
@@ -125,8 +131,9 @@ class LinkBasis:
         if len(self.centres):
             bumps = slice(products.stop, self.size)
             heights = coefficients[:, bumps] / self.width**2
-            slope += ((heights[:, None] * self.centres.T).reshape(m * d, -1) @ features[bumps]).reshape(
-                m, d, n
-            )
-            slope -= scores * (heights @ features[bumps])[:, None]
+            k = self.centres.shape[1]
+            slope[:, :k] += (
+                (heights[:, None] * self.centres.T).reshape(m * k, -1) @ features[bumps]
+            ).reshape(m, k, n)
+            slope[:, :k] -= scores[:k] * (heights @ features[bumps])[:, None]
         return slope

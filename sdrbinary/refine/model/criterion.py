@@ -1,5 +1,6 @@
 """The one criterion, (R7), that chooses d, the terms and the link."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -19,6 +20,8 @@ class Criterion:
     sets: SetPrior
     design_effects: Floats
     """By term: the variance of its score, relative to what the likelihood supposes. One without clusters."""
+    null: float = math.inf
+    """The criterion at d = 0, on the same rows."""
 
     @classmethod
     def without_selection(cls, n_terms: int) -> "Criterion":
@@ -27,22 +30,20 @@ class Criterion:
     def on(self, space: Space) -> Callable[[Laplace], float]:
         """The criterion of the models on these terms."""
         set_price, effects = self.sets.price(space.terms), self.design_effects[space.terms]
+        breadth_price = self.sets.breadth_price(space.terms)
         is_uniform = space.axes is not None or len(effects) == 0 or np.ptp(effects) == 0
         mean_effect = float(effects.mean()) if len(effects) else 1.0
 
-        def value(laplace: Laplace) -> float:
+        def judge(laplace: Laplace) -> float:
             price = laplace.complexity()
             if laplace.moves:
                 price += set_price + control.DIRECTION_PRICE * laplace.expansion.point.basis.d
-                price -= (
-                    control.REBATE
-                    * laplace.freedom.directions.sum()
-                    * (1 - 1 / laplace.expansion.point.basis.d)
-                )
                 price *= mean_effect if is_uniform else _design_effect(laplace, effects)
-            return -laplace.expansion.loss - price
+            value = -laplace.expansion.loss - price
+            # Capped, so that it weighs against fewer terms and never against d = 0.
+            return value - min(breadth_price, 2 + 0.75 * max(value - self.null, 0.0))
 
-        return value
+        return judge
 
 
 def _design_effect(laplace: Laplace, effects: Floats) -> float:

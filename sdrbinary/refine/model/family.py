@@ -41,13 +41,14 @@ class Multinomial:
         logits -= logits.max(axis=0)
         return logits - np.log(np.exp(logits).sum(axis=0))
 
-    def fit(self, eta: Floats, label: Ints) -> RowFit:
+    def fit(self, eta: Floats, label: Ints, floor: float = 1e-12) -> RowFit:
+        """`floor` is added to the variances."""
         logs, m = self.log_probabilities(eta), self.n_outputs
         probabilities = np.exp(logs)
         mean = self.contrasts.T @ probabilities
         squares = (self.contrasts[:, :, None] * self.contrasts[:, None, :]).reshape(-1, m * m)
         covariance = (probabilities.T @ squares).reshape(-1, m, m) - mean.T[:, :, None] * mean.T[:, None, :]
-        root = np.linalg.cholesky(covariance + 1e-12 * np.eye(m))
+        root = np.linalg.cholesky(covariance + floor * np.eye(m))
         return RowFit(
             -logs[label, np.arange(len(label))],
             self.contrasts.T[:, label] - mean,
@@ -58,16 +59,15 @@ class Multinomial:
 class Binomial(Multinomial):
     """The same for two classes, in closed form."""
 
-    def fit(self, eta: Floats, label: Ints) -> RowFit:
+    def fit(self, eta: Floats, label: Ints, floor: float = 1e-12) -> RowFit:
         sign = 2.0 * label - 1.0
         margin = sign * eta[0]
-        root_odds = np.exp(-0.5 * np.abs(margin))  # one exponential serves the loss and both derivatives
-        odds = root_odds * root_odds
+        odds = np.exp(-np.abs(margin))  # one exponential serves the loss and both derivatives
         likelier = 1 / (1 + odds)
         return RowFit(
             np.log1p(odds) - np.minimum(margin, 0.0),
             (sign * np.where(margin > 0, odds, 1.0) * likelier)[None],
-            (root_odds * likelier)[None, None],
+            np.sqrt(odds * likelier * likelier + floor)[None, None],
         )
 
 

@@ -11,7 +11,7 @@ from sdrbinary.refine import control
 from sdrbinary.refine.model.basis import LinkBasis
 from sdrbinary.refine.model.criterion import Criterion
 from sdrbinary.refine.model.laplace import Laplace
-from sdrbinary.refine.model.likelihood import Expansion, Local, expand
+from sdrbinary.refine.model.likelihood import Expansion, Predicted, expand
 from sdrbinary.refine.model.parameters import Point
 from sdrbinary.refine.model.prior import Prior
 from sdrbinary.refine.model.space import Rows, Space, sum_over_blocks
@@ -76,14 +76,20 @@ def fit_model(
     return Model(laplace, value)
 
 
-def converged(model: Model, tolerance: float, steps: int) -> Model:
-    """Under the prior as it stands, until the squared step, in standard errors, is below `tolerance`."""
-    laplace = model.laplace
+def converged(model: Model, tolerance: float, steps: int) -> tuple[Model, float]:
+    """The fit under the prior as it stands, and its gap: the squared step that remains, in standard errors.
+
+    Where Gauss–Newton understates the curvature, twice the last step's actual gain is the better measure.
+    """
+    laplace, gap = model.laplace, model.laplace.decrement
     for _ in range(steps):
-        if laplace.decrement <= tolerance or (expansion := laplace.descend()) is laplace.expansion:
+        if gap <= tolerance:
             break
+        expansion = laplace.descend()
+        gain = laplace.objective(laplace.expansion) - laplace.objective(expansion)
         laplace = Laplace(expansion, laplace.prior, laplace.data)
-    return Model(laplace, model.criterion)
+        gap = min(laplace.decrement, 2 * gain)
+    return Model(laplace, model.criterion), gap
 
 
 def at_point(data: Rows, point: Point, prior: Prior) -> Laplace:
@@ -102,29 +108,32 @@ def flat_point(data: Rows) -> Point:
     return Point(LinkBasis.of(0, curved=False), coefficients, np.empty((data.space.size, 0)))
 
 
-def with_link(
-    data: Rows, directions: Floats, basis: LinkBasis, prior: Prior, guide: Model
-) -> tuple[Point, float]:
-    """A first link along `directions`, by one weighted least-squares step from the fit of `guide`.
-
-    Also the fall in the penalised loss that the step promises, up to a constant of the guide's.
-    """
-    blank = Point(
-        basis, np.zeros((len(guide.point.link), basis.size + guide.point.adjust.shape[1])), directions, True
-    )
+def first_links(
+    data: Rows, starts: list[Floats], basis: LinkBasis, prior: Prior, guide: Model
+) -> list[Point]:
+    """A link along each start, by one weighted least-squares step from the fit of `guide`; the best first."""
+    sample, (outputs, n_adjusting) = data.sample, guide.point.adjust.shape
+    blanks = [Point(basis, np.zeros((outputs, basis.size + n_adjusting)), start, True) for start in starts]
 
     def of_block(rows: slice) -> tuple[Floats, ...]:
-        known, local = Local(guide.data, guide.point, rows), Local(data, blank, rows)
+        covariates, weight = sample.covariates.take(rows), sample.weight[rows]
+        eta = Predicted(guide.point, guide.data.coordinates(rows), covariates).eta
         # The floor holds the link near the guide's in rows of which that is sure, where it could run wild.
-        local.root, gap = (
-            known.root + control.LINK_FLOOR * np.eye(len(known.root))[:, :, None],
-            known.eta - local.eta,
+        _, residual, root = data.family.fit(eta, sample.label[rows], control.LINK_FLOOR)
+        along = [Predicted(blank, data.coordinates(rows), covariates) for blank in blanks]
+        working = residual + np.einsum("abn,bn->an", root, np.einsum("abn,an->bn", root, eta - along[0].eta))
+        return (
+            np.array([-local.summed(weight * working) for local in along]),
+            np.array([local.outer_product(root * np.sqrt(weight)) for local in along]),
         )
-        working = known.residual + np.einsum(
-            "abn,bn->an", local.root, np.einsum("abn,an->bn", local.root, gap)
-        )
-        return -local.summed(known.weight * working), local.information(known.weight)
 
-    gradient, information = sum_over_blocks(len(data.sample.x), of_block)
-    laplace = Laplace(Expansion(blank, 0.0, gradient, information, 0.0), prior, data)
-    return replace(blank.moved(laplace.step, data.space), directions_fixed=False), laplace.decrement / 2
+    sums = zip(blanks, *sum_over_blocks(len(sample.x), of_block), strict=True)
+    steps = [
+        Laplace(Expansion(blank, 0.0, gradient, information, 0.0), prior, data)
+        for blank, gradient, information in sums
+    ]
+    steps.sort(key=lambda laplace: -laplace.decrement)
+    return [
+        replace(laplace.expansion.point.moved(laplace.step, data.space), directions_fixed=False)
+        for laplace in steps
+    ]

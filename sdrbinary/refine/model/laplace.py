@@ -146,11 +146,10 @@ class Laplace:
         )
         occam = np.log(self.factor.diagonal()).sum() - 0.5 * self.log_prior_precision
         if point.basis.degree:
-            # The second-order term, as in the corrected AIC: where few rows are left near the boundary, the
-            # curvature at the fit misses the walls that the others put up.
+            # Where few rows are left in doubt, the curvature at the fit misses the walls that the rest put up.
             loadings = freedom.directions.sum()
-            occam += control.CROWDING * loadings**2 / (4 * self.expansion.loss + loadings + 1e-9)
-        return float(0.5 * penalty + occam - self.prior.log_density(point.basis, freedom))
+            occam += control.CROWDING * loadings**3 / (self.expansion.loss + loadings + 1e-9) ** 2
+        return float(0.5 * penalty + occam - self.prior.log_density(point.basis, freedom, share))
 
     def descend(self) -> Expansion:
         """Backtrack along the step, by quadratic interpolation, until the objective falls; or stay put."""

@@ -43,6 +43,15 @@ class Predicted:
             np.multiply(pull[:, None], self.coordinates, out=out[outputs * width :].reshape(len(pull), -1, n))
         return out
 
+    def outer_product(self, root: Floats) -> Floats:
+        """Σ Jᵀ V J, from V's root (m, m, n). That is triangular, so each column leaves out earlier outputs."""
+        jacobian = self.jacobian(root[:, 0])
+        total = jacobian @ jacobian.T
+        for output in range(1, len(root)):
+            jacobian = self.jacobian(root[:, output], output)
+            total[-len(jacobian) :, -len(jacobian) :] += jacobian @ jacobian.T
+        return total
+
     def summed(self, along: Floats) -> Floats:
         """(parameters,): `jacobian` summed over the rows, without forming it."""
         link = (along @ self.features.T).ravel()
@@ -68,14 +77,7 @@ class Local(Predicted):
         return np.einsum("abn,abn->n", self.root, self.root) / len(self.root)
 
     def information(self, weight: Floats) -> Floats:
-        """Σ weight Jᵀ V J. V's root is triangular, so each of its columns leaves out the earlier outputs."""
-        root = self.root * np.sqrt(weight)
-        jacobian = self.jacobian(root[:, 0])
-        information = jacobian @ jacobian.T
-        for output in range(1, len(root)):
-            jacobian = self.jacobian(root[:, output], output)
-            information[-len(jacobian) :, -len(jacobian) :] += jacobian @ jacobian.T
-        return information
+        return self.outer_product(self.root * np.sqrt(weight))
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,22 +25,16 @@ def _design(d: int, degree: int, n_bumps: int) -> Floats:
 
 
 @cache
-def _hyperprior(
-    d: int, amplitude: tuple[float, ...], decay: tuple[float, ...], absence: float, shared: float
-) -> tuple[Floats, Floats]:
+def _hyperprior(d: int, amplitude: tuple[float, ...], decay: tuple[float, ...], absence: float) -> Floats:
     mean, deviation = np.transpose([amplitude] * 2 + [decay] * d + [(0.0, absence)] * d + [amplitude])
-    # The amplitude is that of all the quadratic products together.
-    mean[1] -= math.log(max(math.comb(d + 1, 2) / 3, 1))
-    correlation = np.eye(len(mean))
-    for alike in (slice(2, 2 + d), slice(2 + d, 2 + 2 * d)):
-        correlation[alike, alike] += shared * (1 - np.eye(d))
-    return mean, np.linalg.inv(correlation * np.outer(deviation, deviation))
+    mean[1] -= math.log(max(math.comb(d + 1, 2) / 3, 1))  # the quadratic products share their amplitude
+    return np.array([mean, deviation**-2])
 
 
 def _parts(basis: LinkBasis) -> tuple[Floats, Floats, Floats]:
     """The design, and the mean and the precision of `shape`."""
-    hyperprior = _hyperprior(basis.d, control.AMPLITUDE, control.DECAY, control.ABSENCE_SD, control.ALIKE)
-    return _design(basis.d, basis.degree, len(basis.centres)), *hyperprior
+    mean, precision = _hyperprior(basis.d, control.AMPLITUDE, control.DECAY, control.ABSENCE_SD)
+    return _design(basis.d, basis.degree, len(basis.centres)), mean, precision
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +75,13 @@ class Prior:
         design, mean, _ = _parts(basis)
         return replace(self, shape=np.where(design.any(axis=0), self.shape, mean))
 
+    @property
+    def bump_variance(self) -> float:
+        return math.exp(self.shape[-1])
+
+    def with_bump_variance(self, variance: float) -> "Prior":
+        return replace(self, shape=np.r_[self.shape[:-1], math.log(variance)])
+
     def precision(self, point: Point) -> Floats:
         """(basis.size + a,): of each output's coefficients."""
         basis = point.basis
@@ -89,10 +90,15 @@ class Prior:
         precision[basis.d] = 1 / control.FLAT_VARIANCE
         return precision
 
-    def log_density(self, basis: LinkBasis, freedom: Freedom) -> float:
-        """Of the variances, relative to their mode; those of the groups are integrated out."""
-        _, mean, precision = _parts(basis)
-        density = -0.5 * float((self.shape - mean) @ precision @ (self.shape - mean))
+    def log_density(self, basis: LinkBasis, freedom: Freedom, share: float = 1.0) -> float:
+        """Of the variances, relative to their mode; those of the groups are integrated out.
+
+        The amplitudes are judged as they would be without the charge, which has left them `share` of that.
+        """
+        design, mean, precision = _parts(basis)
+        shape = self.shape.copy()
+        shape[[0, 1, -1]] -= math.log(share) * design[:, [0, 1, -1]].any(axis=0)
+        density = -0.5 * float(precision @ (shape - mean) ** 2)
         if len(self.relevance) > 1 and np.isfinite(self.tails):
             surprise = self.tails * (np.log(self.relevance) + 1 / self.relevance - 1)
             density -= 0.5 * float(np.sum(surprise + np.log1p(freedom.groups / self.tails)))
@@ -110,10 +116,10 @@ class Prior:
         size[basis.d] = 0.0
         counted = freedom.coefficients[: basis.size] + charge * size / (size.sum() + 1e-300)
         step = np.linalg.solve(
-            0.25 * (design.T * (size + counted)) @ design + precision,
-            0.5 * (size - counted) @ design - precision @ (self.shape - mean),
+            0.25 * (design.T * (size + counted)) @ design + np.diag(precision),
+            0.5 * (size - counted) @ design - precision * (self.shape - mean),
         )
-        shape = self.shape + step / max(1.0, np.abs(step).max() / control.LEAP)
+        shape = self.shape + step
         if point.directions_fixed or basis.d == 0:
             return replace(self, shape=shape)
         loadings, relevance = (

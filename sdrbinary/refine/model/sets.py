@@ -4,6 +4,7 @@ Correlated terms tend to measure one thing, and their ridge does better than a c
 fall into families of correlated ones, and the prior chooses families first, then terms within each.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -51,7 +52,7 @@ def correlated_families(sample: Sample, numeric: Mask) -> Ints:
 def _price(size: Ints, total: Ints | int) -> Floats:
     """Minus the log prior of `size` things out of `total`, relative to all or none of them."""
     sets = gammaln(total + 1) - gammaln(size + 1) - gammaln(total - size + 1)
-    price = sets + control.SUBSET_PRICE + np.log(np.maximum(size, 1))
+    price = sets + control.SUBSET_PRICE + control.SIZE_PRICE * np.log(np.maximum(size, 1))
     return np.where((size > 0) & (size < total), price, 0.0)
 
 
@@ -77,16 +78,16 @@ class SetPrior:
         before = counts[family] + sign * turn
         within = _price(before + sign, totals[family]) - _price(before, totals[family])
         count = np.count_nonzero(totals)
-        every = control.MANY_PRICE * np.log(max(count / control.MANY_FAMILIES, 1))
         used = np.cumsum(np.r_[np.count_nonzero(counts), 1 * (before + sign > 0) - (before > 0)])
-        return (
-            np.cumsum(np.r_[_price(counts, totals).sum(), within])
-            + _price(used, count)
-            + (2 * used > count) * every
-        )
+        return np.cumsum(np.r_[_price(counts, totals).sum(), within]) + _price(used, count)
 
     def price(self, terms: Ints) -> float:
         return float(self.prices(terms, terms[:0], 1)[0])
+
+    def breadth_price(self, terms: Ints) -> float:
+        """The most that a set pays for holding over half of many families."""
+        count, used = (np.count_nonzero(self._counts(some)) for some in (np.arange(len(self.family)), terms))
+        return control.MANY_PRICE * math.log(max(count / control.MANY_FAMILIES, 1)) * (2 * used > count)
 
     def with_families(self, terms: Ints) -> Ints:
         return np.flatnonzero(np.isin(self.family, self.family[terms]))

@@ -1,21 +1,22 @@
 """The moves of the search on one set of rows. Each returns a fitted model, and the criterion judges it."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from sdrbinary.core.progress import Report
 from sdrbinary.core.sample import Floats, Ints, Sample
 from sdrbinary.refine import control
 from sdrbinary.refine.model.basis import LinkBasis
 from sdrbinary.refine.model.criterion import Criterion
-from sdrbinary.refine.model.fitting import Model, at_point, fit_model, flat_point, slack, with_link
+from sdrbinary.refine.model.fitting import Model, at_point, first_links, fit_model, flat_point, slack
 from sdrbinary.refine.model.parameters import Point
 from sdrbinary.refine.model.prior import Prior
 from sdrbinary.refine.model.space import Predictors, Rows, Space
-from sdrbinary.refine.search.proposals import bump_variance, larger_sets, smaller_sets
+from sdrbinary.refine.search.proposals import larger_sets, promise_of_bumps, smaller_sets
 
 
 def best_of(models: Iterable[Model]) -> Model:
@@ -35,10 +36,12 @@ class Moves:
     predictors: Predictors
     criterion: Criterion
     tails: float
-    report: Callable[[str], None]
+    report: Report
 
     def on(self, sample: Sample) -> "Moves":
-        return replace(self, sample=sample)
+        """For these rows, and with their own null model as the criterion's origin."""
+        moves = replace(self, sample=sample)
+        return replace(moves, criterion=replace(self.criterion, null=moves.null_model.criterion))
 
     @cached_property
     def everything(self) -> Rows:
@@ -55,6 +58,7 @@ class Moves:
         self.report(f"d = {point.basis.d}, {len(data.space.terms):,} terms, {len(self.sample.x):,} rows")
         return fit_model(at_point(data, point, prior), self.criterion, rival=rival, steps=steps)
 
+    @cached_property
     def null_model(self) -> Model:
         data = self.rows(np.empty(0, dtype=np.intp))
         point = flat_point(data)
@@ -79,32 +83,26 @@ class Moves:
         return self.fit(data, model.point.shifted(shift), model.prior, rival)
 
     def on_basis(self, model: Model, basis: LinkBasis, prior: Prior) -> Model:
-        point, _ = with_link(model.data, model.point.directions, basis, prior, model)
+        (point,) = first_links(model.data, [model.point.directions], basis, prior, model)
         return self.fit(model.data, point, prior, model.criterion)
 
     def race(
-        self, data: Rows, starts: list[Floats], basis: LinkBasis, guide: Model, rival: float, most: int
+        self,
+        data: Rows,
+        starts: list[Floats],
+        basis: LinkBasis,
+        guide: Model,
+        rival: float,
+        finalists: int = 1,
     ) -> Model:
-        """Give the `most` starts whose first links fit best a few steps, and finish those that lead."""
+        """Give the starts whose first links fit best a few steps, and finish the one that then leads."""
         starts = [start for k, start in enumerate(starts) if is_new(start, starts[:k], data.space)]
         prior = Prior.initial(basis, data.space, self.tails)
-        linked = sorted(
-            (with_link(data, start, basis, prior, guide) for start in starts), key=lambda pair: -pair[1]
-        )
-        trials = [self.fit(data, point, prior, rival, control.TRIAL_STEPS) for point, _ in linked[:most]]
-        trials.sort(key=lambda model: -model.criterion)
-        finished = [fit_model(trials[0].laplace, self.criterion, rival=rival)]
-        for trial in trials[1:2]:
-            close = trial.criterion > trials[0].criterion - control.MARGIN
-            if (
-                close
-                and finished[0].criterion > rival - control.MARGIN
-                and is_new(trial.point.directions, [finished[0].point.directions], data.space)
-            ):
-                finished.append(
-                    fit_model(trial.laplace, self.criterion, rival=max(rival, finished[0].criterion))
-                )
-        return best_of(finished)
+        if len(guide.point.basis.centres):
+            prior = prior.with_bump_variance(guide.prior.bump_variance).on_basis(basis)
+        points = first_links(data, starts, basis, prior, guide)[:finalists]
+        trials = (self.fit(data, point, prior, steps=control.TRIAL_STEPS) for point in points)
+        return fit_model(best_of(trials).laplace, self.criterion, rival=rival)
 
     def with_best_terms(self, model: Model, rival: float = -math.inf) -> Model:
         """Drop and add terms while the criterion rises."""
@@ -132,45 +130,30 @@ class Moves:
         return model
 
     def with_best_link(self, model: Model, rival: float = -math.inf) -> Model:
-        """Try a straight link for a curved one, or the reverse; then add bumps while the criterion rises."""
-        basis = model.point.basis
+        """Try a straight link for a curved one, or the reverse; then more bumps while the criterion rises."""
         if model.d == 0:
             return model
-        if (
-            model.d <= len(model.point.link)
-            and model.criterion > rival - control.DECISIVE
-            and not len(basis.centres)
-            and (
-                not basis.degree
-                or model.laplace.freedom.coefficients[model.d + 1 : basis.size].sum()
-                < control.MARGIN * model.point.link[:, : model.d].size
-            )
-        ):
+        basis, slopes = model.point.basis, model.point.link[:, : model.d]
+        curvature = model.laplace.freedom.coefficients[model.d + 1 : basis.size].sum()
+        could_be_straight = model.d <= len(slopes) and curvature < control.MARGIN * slopes.size
+        if could_be_straight and model.criterion > rival - control.DECISIVE:
             other = LinkBasis.of(model.d, curved=not basis.degree)
             model = best_of([model, self.on_basis(model, other, model.prior.on_basis(other))])
-        while True:
-            basis = model.point.basis
-            count = 2 * len(basis.centres) or control.BUMPS * min(model.d, 2)
-            if count * len(model.point.link) > min(control.MOST_LOADINGS / 6, len(self.sample.x) / 4):
-                return model
-            scores = (self.sample.x[:: 1 + len(self.sample.x) // control.SEARCH_ROWS] @ model.loadings).T
-            finer = LinkBasis.of(model.d, curved=True).with_bumps(scores, count)
-            if (
-                len(finer.centres) <= len(basis.centres)
-                or (
-                    variance := bump_variance(
-                        model,
-                        finer,
-                        max(control.MARGIN * slack(model.data), (rival - model.criterion) / 2),
-                    )
-                )
-                is None
-            ):
-                return model
-            prior = model.prior.on_basis(finer)
-            if not len(basis.centres):
-                prior = replace(prior, shape=np.r_[prior.shape[:-1], math.log(variance)])
-            trial = self.on_basis(model, finer, prior)
-            if trial.criterion <= model.criterion:
-                return model
-            model = trial
+        while (finer := self._with_more_bumps(model, rival)) and finer.criterion > model.criterion:
+            model = finer
+        return model
+
+    def _with_more_bumps(self, model: Model, rival: float) -> Model | None:
+        present, n_rows = len(model.point.basis.centres), len(self.sample.x)
+        count = 2 * present or control.BUMPS * min(model.d, 2)
+        if count * len(model.point.link) > min(control.MOST_LOADINGS / 6, n_rows / 4):
+            return None
+        scores = self.sample.x[:: 1 + n_rows // control.SEARCH_ROWS] @ model.loadings
+        basis = LinkBasis.of(model.d, curved=True).with_bumps(scores.T, count)
+        if len(basis.centres) <= present:
+            return None
+        variance, gain = promise_of_bumps(model, basis)
+        if gain < max(control.MARGIN * slack(model.data), (rival - model.criterion) / 2):
+            return None
+        prior = model.prior.on_basis(basis)
+        return self.on_basis(model, basis, prior if present else prior.with_bump_variance(variance))

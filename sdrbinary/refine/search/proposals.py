@@ -75,6 +75,8 @@ def smaller_sets(model: Model, criterion: Criterion) -> Iterator[Ints]:
         ratio = np.cumsum(
             np.sum(effects[space.group[order], None] * occam - distance.reshape(-1, d) ** 2, axis=1)
         )
+        prices = sets.prices(space.terms, space.terms[weakest], -1)
+        prices[: 1 + len(space.terms) // 2] += sets.breadth_price(space.terms)
         # The loadings that stay are larger than the average, and gain from a prior of their own size.
         left = (space.size - ends)[:, None]
         larger = np.maximum(
@@ -84,9 +86,7 @@ def smaller_sets(model: Model, criterion: Criterion) -> Iterator[Ints]:
             1.0,
         )
         gain = np.r_[0.0, ratio[ends - 1] + np.sum(left * (larger - 1 - np.log(larger)), axis=1)] / 2
-        if count := int(
-            np.argmax(gain - effects.mean() * sets.prices(space.terms, space.terms[weakest], -1))
-        ):
+        if count := int(np.argmax(gain - effects.mean() * prices)):
             yield np.delete(space.terms, weakest[:count])
 
     def need(unit: Ints) -> Floats:
@@ -163,14 +163,15 @@ def larger_sets(model: Model, criterion: Criterion) -> Iterator[Ints]:
     if count := int(np.argmax(np.r_[0.0, np.cumsum(singly[best])] - prices)):
         yield np.union1d(inside, outside[best[:count]])
     for terms in (sets.with_families(inside), np.arange(len(sets.family))):
-        together = np.max(ratio[np.isin(outside, terms)].sum(axis=0) + 2 * np.log(_SCALES))
+        # Beside small loadings, the present ones lie far out in their t, and pay for that.
+        together = np.max(ratio[np.isin(outside, terms)].sum(axis=0) + 2 * len(inside) * np.log(_SCALES))
         is_small = model.d * np.isin(model.data.sample.term, terms).sum() <= control.MOST_LOADINGS
         if is_small and together + prices[0] > effect * sets.price(terms):
             yield terms
 
 
-def bump_variance(model: Model, basis: LinkBasis, needed: float) -> float | None:
-    """The prior variance at which the bumps of `basis` promise most, if they promise a gain."""
+def promise_of_bumps(model: Model, basis: LinkBasis) -> tuple[float, float]:
+    """The prior variance at which the bumps of `basis` promise most, and that gain."""
     data, outputs = model.data, len(model.point.link)
     only_bumps = replace(basis, degree=0)
 
@@ -189,4 +190,4 @@ def bump_variance(model: Model, basis: LinkBasis, needed: float) -> float | None
     information -= shared.transpose(0, 2, 1) @ shared
     fit, occam = _promise((score - model.laplace.step @ cross) * np.sqrt(usual), information * usual)
     gain = np.sum(fit - occam, axis=0) - 0.5 * (np.log(_SCALES) / control.AMPLITUDE[1]) ** 2
-    return float(usual * _SCALES[np.argmax(gain)]) if gain.max() > needed else None
+    return float(usual * _SCALES[np.argmax(gain)]), float(gain.max())

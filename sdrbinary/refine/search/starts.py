@@ -1,7 +1,6 @@
 """Where to look for one more direction: cheap guesses from the residuals of a fitted model."""
 
 from collections.abc import Iterator
-from functools import cached_property
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve, eigh
@@ -67,20 +66,20 @@ class Guesses:
             self.data.space.to_columns(np.column_stack([self.known, guess / length]))
         )
 
-    @cached_property
     def _first_moments(self) -> Floats:
         def of_block(rows: slice) -> tuple[Floats]:
             return (self._outside(rows) @ self.residuals.modulated(rows).T,)
 
         return sum_over_blocks(len(self.data.sample.x), of_block)[0]
 
-    def by_slope(self, trust: float) -> Floats:
-        """The direction that most shifts or rescales the link, by the score statistic.
+    def by_covariance(self) -> Floats:
+        """Where a heavy ridge would point. On a wide table, `by_slope` fits the noise."""
+        return self._extended(np.linalg.svd(self._first_moments(), full_matrices=False)[0][:, 0])
 
-        Whitening magnifies the noise along axes of little variance, so `trust` is added to each variance.
-        """
-        moments = self._first_moments
-        solved = cho_solve(cho_factor(self.covariance + trust * self.floor, check_finite=False), moments)
+    def by_slope(self) -> Floats:
+        """The direction that most shifts or rescales the link, by the score statistic."""
+        moments = self._first_moments()
+        solved = cho_solve(cho_factor(self.covariance + 1e-10 * self.floor, check_finite=False), moments)
         return self._extended(solved @ np.linalg.eigh(moments.T @ solved)[1][:, -1])
 
     def by_second_moments(self) -> Iterator[Floats]:
@@ -94,7 +93,7 @@ class Guesses:
             return hessians, surprising.sum(axis=1), surprising @ outside[:, wrong].T
 
         hessians, first, second = sum_over_blocks(len(surprise), of_block)
-        floor, last = control.TRUST * self.floor, [self.data.space.size - 1] * 2
+        floor, last = 1e-6 * self.floor, [self.data.space.size - 1] * 2
         total = self.covariance + floor
         curvature = np.sum(hessians @ np.linalg.solve(total, hessians), axis=0)
         yield self._extended(eigh(curvature, total, subset_by_index=last, check_finite=False)[1][:, 0])
@@ -142,7 +141,7 @@ def promising_terms(residuals: Residuals, numeric: Mask) -> tuple[Ints, float]:
 
 
 def interacting_terms(residuals: Residuals, numeric: Mask) -> Ints:
-    """The two terms whose product says most about the residuals: each alone may say nothing."""
+    """The terms whose products in pairs say most about the residuals: each alone may say nothing."""
     sample = residuals.sample
     limit = np.where(numeric, 3.0, np.inf).astype(np.float32)
     scale = np.sqrt(np.where(numeric, sample.column_variances + 1e-300, 1.0))
@@ -158,5 +157,6 @@ def interacting_terms(residuals: Residuals, numeric: Mask) -> Ints:
         np.sum(sum_over_blocks(len(sample.x), of_block)[0] ** 2, axis=0),
     )
     squares = sum_by_term(squares, sample.term) / np.outer(sizes, sizes)
-    np.fill_diagonal(squares, -1.0)
-    return np.unique(np.unravel_index(np.argmax(squares), squares.shape))
+    pairs = np.triu(squares, 1).ravel()
+    best = np.argpartition(pairs, -min(control.SCREENED, len(pairs)))[-control.SCREENED :]
+    return np.unique(np.unravel_index(best, squares.shape))
