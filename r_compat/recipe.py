@@ -152,7 +152,7 @@ def recipe_of(design: Design, used: Mask) -> Fields:
     """
     writer, (in_use, places) = (
         _Writer(design),
-        design.predictors.only(set(design.terms_of(design.pad(1.0 * used) != 0))),
+        design.predictors.only(set(design.terms_of(design.pad(used.astype(float)) != 0))),
     )
     trees = writer.of_encoder(in_use.encoder, in_use.kept)
     if design.adjusting is not None:

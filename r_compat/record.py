@@ -135,7 +135,9 @@ def estimate_fields(fit: Fit, record: FitRecord) -> Fields:
         "loadings": numbers(record.loadings),
         "adjusting": _adjusting(fit, record),
         "recipe": recipe_of(design, estimate.basis.any(axis=1)),
-        "risk": risk_fields(estimate.risk, estimate.risk_errors if record.likelihood else None, design.varies),
+        "risk": risk_fields(
+            estimate.risk, estimate.risk_errors if record.likelihood else None, design.varies
+        ),
         "df": float(degrees_of_freedom(design.sample)),
         "likelihood": {
             "value": fit.llf,
