@@ -7,7 +7,7 @@ import math
 
 # The model
 
-EXTRA_DEGREE = 4
+EXTRA_DEGREE = 5
 """The Hermite products reach the degree 2 + this // d. Quadratics miss a link that saturates or skews."""
 BUMPS = 24
 """For one direction; twice as many for more; then doubled while that pays. Polynomials miss steps."""
@@ -22,7 +22,7 @@ FLAT_VARIANCE = 100.0
 """Of the intercept and the adjusting coefficients: flat in effect, but finite where the classes separate."""
 AMPLITUDE = (math.log(16.0), 2.5)
 """Of the linear part, the quadratic products and the bumps. Links run from faint to nearly steps."""
-DECAY = (math.log(0.25), 1.0)
+DECAY = (math.log(0.25), 0.5)
 """Of the factor for each further power of a score, so that links are smooth unless the data say otherwise."""
 ABSENCE_SD = 4.0
 """Of the log factor for products without a score, which lets a link be additive, or mostly an interaction."""
@@ -64,7 +64,7 @@ TRIAL_STEPS = 2
 LINK_FLOOR = 0.01
 """Added to each row's variance in fitting a first link."""
 STEPS = 20
-TOLERANCE = 0.5
+TOLERANCE = 0.25
 """A fit ends after so many steps, or one that gains less. Tuning the variances further predicts no better."""
 PATIENCE = 6.0
 """A trailing model may hope to repeat its last gain this many times."""

@@ -23,7 +23,7 @@ from sdrbinary.working.fit import WorkingFit
 from sdrbinary.working.settings import Settings
 from sdrbinary.working.start import starting_fit
 
-_TOLERANCE = 1e-2
+_TOLERANCE = 0.05
 _MAX_STEPS = 200
 """The defaults of `tol` and `max_iter`, for the last fit."""
 
@@ -40,7 +40,7 @@ class Start:
 
     @property
     def tolerance(self) -> float:
-        return self.settings.tol or _TOLERANCE * max(1.0, len(self.sample.x) / (5 * control.SEARCH_ROWS))
+        return self.settings.tol or _TOLERANCE * max(1.0, len(self.sample.x) / (25 * control.SEARCH_ROWS))
 
     def basis(self, prepared: Prepared, model: Model, d: int) -> Floats:
         """On the sample's own columns. The working matrix supplies any directions past the model's."""
