@@ -1,4 +1,4 @@
-"""Several classes: designs with curved boundaries, whose directions are rotated among the first eight columns.
+"""Several classes: designs with curved boundaries, rotated among the first eight columns.
 
 python -m benchmarks.classes
 """

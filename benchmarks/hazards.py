@@ -4,7 +4,6 @@ python -m benchmarks.hazards
 """
 
 import warnings
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 

@@ -1,27 +1,33 @@
-"""The default fit against R's MAVE on one core, and the package's targets for time and memory.
+"""The default fit against R's MAVE and release 0.1.0, on large tables, and with each option.
 
     python -m benchmarks.speed
 
-MAVE runs if R has it. colon_alon is read from the folder that SDRBINARY_DATA names.
+MAVE runs if R has it. The real tables are read from the folder that SDRBINARY_DATA names.
 """
 
 import argparse
 import os
+import pickle
 import subprocess
 import sys
 import tempfile
 import time
 import tracemalloc
+import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from sklearn.linear_model import LogisticRegressionCV
+from sklearn.preprocessing import scale
 from threadpoolctl import threadpool_limits
 
 import sdrbinary as sdr
-from benchmarks import mave
+from benchmarks import classes, mave, release, tables
 from benchmarks.common import data_folder, print_table, read_table
+from benchmarks.designs import Design
 
 SEED = 9000
 
@@ -53,8 +59,8 @@ def against_mave() -> None:
                     if not rotate:
                         theirs = mave.run(y, X, choose_d=True)[0] if mave.available() else np.nan
                     with threadpool_limits(1):
-                        one_core = timed(partial(sdr.wopg, y, X))[0]
-                    figures.append([theirs, one_core, timed(partial(sdr.wopg, y, X))[0]])
+                        one_core = timed(partial(_fit, y, X))[0]
+                    figures.append([theirs, one_core, timed(partial(_fit, y, X))[0]])
             theirs, one_core, all_cores = np.transpose(figures)
             seconds = (f"{column.mean():.2f}" for column in (theirs, one_core, all_cores))
             yield [n, p, *seconds, f"{theirs.sum() / one_core.sum():.1f}", f"{np.min(theirs / one_core):.1f}"]
@@ -63,27 +69,149 @@ def against_mave() -> None:
     print_table("Against MAVE, with d chosen from the data", header, rows())
 
 
+_FIT_ALL = """
+import pickle, sys, time, tracemalloc, warnings
+import sdrbinary as sdr
+warnings.simplefilter("ignore")
+sdr.wopg(*sdr.datasets.make_model("I", 100)[:2])
+tables, seconds, d = pickle.load(open(sys.argv[1], "rb")), 0.0, 0
+for y, X in tables:
+    start = time.perf_counter()
+    fit = sdr.wopg(y, X)
+    fit.predict(X[:1])
+    seconds, d = seconds + time.perf_counter() - start, d + fit.d
+if sys.argv[2] == "True":
+    tracemalloc.start()
+    sdr.wopg(y, X).predict(X[:1])
+print(seconds, d / len(tables), tracemalloc.get_traced_memory()[1] / 1e6)
+"""
+
+
+def _both_releases(tables: list[tuple[Any, Any]], threads: int, traced: bool) -> list[list[float]]:
+    """Today's code, then 0.1.0, each in a process of its own: seconds, mean d, and peak MB if `traced`."""
+    with tempfile.NamedTemporaryFile() as file:
+        pickle.dump(tables, file)
+        file.flush()
+        command = [sys.executable, "-c", _FIT_ALL, file.name, str(traced)]
+        environment = os.environ | {"OMP_NUM_THREADS": str(threads), "PYTHONPATH": ""}
+        outputs = (
+            subprocess.check_output(command, cwd=root, env=environment) for root in (None, release.unpacked())
+        )
+        return [list(map(float, output.split())) for output in outputs]
+
+
+def _dense_linear(n: int, p: int) -> tuple[Any, Any]:
+    return Design(lambda a: 4 * a, d=1, n=n, p=p).draw(np.random.default_rng(SEED))[:2]
+
+
+def against_release() -> None:
+    def model(name: str, n: int, p: int, rotate: bool = False) -> list[tuple[Any, Any]]:
+        return [sdr.datasets.make_model(name, n, p, rotate=rotate, random_state=SEED)[:2]]
+
+    work: dict[str, tuple[Callable[[], list[tuple[Any, Any]]], int, bool]] = {
+        "model I, 2,000 × 1,500": (partial(model, "I", 2000, 1500), 2, False),
+        "every column matters, 2,000 × 1,500": (lambda: [_dense_linear(2000, 1500)], 2, False),
+        "model I rotated, 1,000,000 × 20": (partial(model, "I", 1_000_000, 20, True), 2, True),
+        "model IV rotated, 1,000,000 × 20": (partial(model, "IV", 1_000_000, 20, True), 2, True),
+    }
+    if data_folder() is not None:
+        names = tables.reference("binary").index
+        work["the 25 real tables, a split of each"] = (
+            lambda: [next(tables.splits(n))[:2] for n in names],
+            1,
+            False,
+        )
+
+    def rows() -> Iterator[list[Any]]:
+        for name, (make, threads, traced) in work.items():
+            (now, d, memory), (then, old_d, old_memory) = _both_releases(make(), threads, traced)
+            peaks = f"{memory:.0f}, {old_memory:.0f}" if traced else ""
+            yield [
+                name,
+                threads,
+                f"{now:.2f}",
+                f"{then:.2f}",
+                f"{now / then:.2f}",
+                f"{d:.3g}, {old_d:.3g}",
+                peaks,
+            ]
+
+    print_table("Against 0.1.0", ["data", "cores", "seconds", "0.1.0", "ratio", "d", "peak MB"], rows())
+
+
 def large() -> None:
-    def row(name: str, y: Any, X: Any, basis: Any = None, **options: Any) -> list[str]:
-        seconds, fit = timed(partial(sdr.wopg, y, X, **options))
-        error = "" if basis is None else f"{sdr.subspace_distance(fit.params, basis):.3f}"
-        memory = f"{peak_megabytes(partial(sdr.wopg, y, X, **options)):,.0f}"
-        return [name, f"{len(y):,} × {X.shape[1]:,}", f"{seconds:.1f}", memory, str(fit.d), error]
-
     def rows() -> Iterator[list[str]]:
-        draw = partial(sdr.datasets.make_model, random_state=SEED)
-        yield row("model I, rotated", *draw("I", 100_000, 20, rotate=True))
-        yield row("model I, rotated", *draw("I", 1_000_000, 20, rotate=True))
-        yield row("model IV, rotated", *draw("IV", 1_000_000, 20, rotate=True))
-        yield row("model I", *draw("I", 2000, 500))
-        yield row("model IV, rotated", *draw("IV", 2000, 500, rotate=True))
+        for name, (y, X) in {
+            "model I, 3,000 × 3,000": sdr.datasets.make_model("I", 3000, 3000, random_state=SEED)[:2],
+            "every column matters, 3,000 × 3,000": _dense_linear(3000, 3000),
+        }.items():
+            yield [name, f"{timed(partial(_fit, y, X))[0]:.1f}", ""]
         if (folder := data_folder()) is not None:
-            table = read_table(folder, "colon_alon")
-            yield row("colon_alon", table.pop("y"), table)
+            table = read_table(folder, "adult")
+            dummies = scale(pd.get_dummies(table.drop(columns="y"), drop_first=True))
+            with threadpool_limits(1), warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                ours = timed(partial(_fit, "y ~ .", table))[0]
+                theirs = timed(partial(LogisticRegressionCV().fit, dummies, table["y"]))[0]
+            yield ["adult, one core", f"{ours:.1f}", f"{ours / theirs:.1f} times LogisticRegressionCV"]
 
-    print_table(
-        "The default fit on large tables", ["data", "size", "seconds", "peak MB", "d", "error"], rows()
-    )
+    print_table("Large tables", ["data", "seconds", ""], rows())
+
+
+def _fit(*data: Any, **options: Any) -> Any:
+    """With the risk, which is made on first use."""
+    return sdr.wopg(*data, **options).estimate.risk
+
+
+def _study(n: int, option: str, seed: int = SEED) -> Callable[[], Any]:
+    rng = np.random.default_rng(seed)
+    y, X, _ = classes.draw("a curved grid, 4 classes", rng, n, 20)
+    frame = pd.DataFrame(X).add_prefix("x").assign(y=y if option == "four classes" else y // 2)
+    if option == "impute":
+        frame.iloc[:, :20] = np.where(rng.random(X.shape) < 0.1, np.nan, X)
+    options = {
+        "clusters": {"cluster": rng.integers(n // 10, size=n)},
+        "sampling weights": {"weights": rng.lognormal(0, 0.5, n)},
+        "adjust, keep and offset": {"adjust": ["x19"], "keep": ["x18"], "offset": X[:, 0] / 4},
+        "impute": {"missing": "impute"},
+        "monotone": {"marginals": "monotone"},
+    }
+    return partial(_fit, "y ~ .", frame, **options.get(option, {}))
+
+
+def options() -> None:
+    def rows() -> Iterator[list[str]]:
+        plain = 0.0
+        for option in (
+            "none",
+            "clusters",
+            "sampling weights",
+            "adjust, keep and offset",
+            "impute",
+            "monotone",
+            "four classes",
+        ):
+            small = np.mean([timed(_study(1000, option, SEED + k))[0] for k in range(8)])
+            plain, works = plain or small, [_study(n, option) for n in (20_000, 200_000)]
+            (tall, taller), (memory, more) = (timed(work)[0] for work in works), map(peak_megabytes, works)
+            yield [
+                option,
+                f"{small:.2f}",
+                f"{small / plain:.1f}",
+                f"{tall:.1f}",
+                f"{taller / tall:.1f}",
+                f"{more / memory:.1f}",
+            ]
+
+    header = [
+        "option",
+        "seconds at 1,000 rows",
+        "against none",
+        "at 20,000",
+        "200,000 against that: time",
+        "memory",
+    ]
+    print_table("Options, with 20 columns", header, rows())
 
 
 def scoring() -> None:
@@ -121,7 +249,9 @@ def start_up() -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (against_mave, large, scoring, start_up)}
+    parts = {
+        part.__name__: part for part in (against_mave, against_release, large, options, scoring, start_up)
+    }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     sdr.wopg(*sdr.datasets.make_model("I", 100)[:2])

@@ -11,11 +11,11 @@ if TYPE_CHECKING:
     from sdrbinary.api.adapter import WOPG
     from sdrbinary.api.comparison import Comparison, compare
     from sdrbinary.api.estimators import dr, phd, pre, pwsvm, save, sir, wopg
+    from sdrbinary.api.resampling import Bootstrap, Ladle
     from sdrbinary.api.results import Results
     from sdrbinary.api.validation import Validation
     from sdrbinary.core.conditions import ConvergenceWarning, DataWarning
     from sdrbinary.core.subspace import subspace_distance
-    from sdrbinary.api.resampling import Bootstrap, Ladle
 
 _HOMES = {
     "api.adapter": ("WOPG",),

@@ -210,7 +210,7 @@ def test_a_new_level_is_told_from_a_misspelling(known, new, is_slip):
 
 @pytest.mark.parametrize("right", [".", "a + b + log(c + 9) + C(g)"])
 def test_only_the_predictors_in_use_are_needed(right):
-    frame = mixed(400)
+    frame = mixed(2000)
     fit = sdr.wopg(f"y ~ {right}", frame)
     assert fit.selected == ["a", "b"]
     for new in (frame[["b", "a"]], frame.assign(c=np.nan, g="new"), frame.assign(c="?")):

@@ -134,6 +134,7 @@ def test_the_hinge_compiles_where_no_cache_can_be_written():
     code = (
         "import numba.core.caching as caching, numpy as np; caching.CacheImpl._locator_classes = []\n"
         "from sdrbinary.solvers.ascent import _shuffle\n"
-        "order = np.arange(9); _shuffle(order, 9, 1, 1); print(sorted(order) == list(range(9)) != list(order))"
+        "order = np.arange(9); _shuffle(order, 9, 1, 1)\n"
+        "print(sorted(order) == list(range(9)) != list(order))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "True\n"

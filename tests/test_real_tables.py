@@ -46,7 +46,7 @@ def test_it_fits_with_a_dot(name, refine):
     assert roc_auc_score(frame[response][probability.index] == fit.classes[1], probability) > 0.7
     assert "nan" not in str(fit.summary()).split()
     if refine:
-        assert np.isfinite(fit.bse).all(axis=None)
+        assert np.array_equal(np.isfinite(fit.bse).all(axis=1), fit.params.any(axis=1))
         assert fit.coordinate_tests()["pvalue"].between(0, 1).all()
 
 

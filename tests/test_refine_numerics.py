@@ -131,7 +131,7 @@ def test_the_criterion_of_a_link_matches_importance_sampling():
     log_prior = stats.norm.logpdf(draws, scale=model.prior.precision(model.point) ** -0.5).sum(axis=1)
     log_likelihood = -np.logaddexp(0, -sample.y * (draws @ features)).sum(axis=1)
     integral = logsumexp(log_prior + log_likelihood - proposal.logpdf(draws)) - np.log(len(draws))
-    hyperprior = model.prior.log_density(model.point.basis, model.laplace.freedom)
+    hyperprior = model.prior.log_density(model.point.basis)
     assert model.point.basis.degree > 0
     assert model.criterion - hyperprior == pytest.approx(integral, abs=0.5)
 

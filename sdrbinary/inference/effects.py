@@ -43,7 +43,7 @@ class Effects:
         return corrected / corrected.sum(), gradient @ self.correction.root.T
 
     def adjusted(self) -> tuple[Floats, Floats]:
-        """The log odds (K − 1, a) against the first class, per unit of each adjusting column; their errors."""
+        """The log odds (K − 1, a) against the first class per unit of each adjusting column; and errors."""
         coefficients, root = self.correction.adjusting(self.n_adjusting)
         against_first = self.family.contrasts[1:] - self.family.contrasts[0]
         return against_first @ coefficients, np.linalg.norm(against_first @ root, axis=0)

@@ -17,7 +17,7 @@ _BIAS_ROWS = 2000
 
 def _roots(refinement: Refinement) -> tuple[Floats, Floats]:
     """The covariance's root, for the coefficients (any, m × width) and the risk's index (q + f, d, any)."""
-    model = refinement.model
+    model = refinement.exact
     point, laplace = model.point, model.laplace
     root = covariance_root(model.data, point, laplace.root, laplace.expansion.information)
     directions = (
@@ -87,7 +87,7 @@ class RiskErrors:
     def _bias(self, refinement: Refinement) -> Floats:
         """Rows for the root that allow for shrinkage and selection, by the distance to the corrected fit.
 
-        The part of it that the link can express is one row. The rest comes from dropped terms, and what it has
+        The part that the link can express is one row. The rest comes from dropped terms, and what it has
         beyond its own noise is added to the intercepts' variance.
         """
         risk, correction, sample = refinement.risk, refinement.correction, refinement.start.sample

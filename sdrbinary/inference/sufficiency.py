@@ -21,7 +21,8 @@ from sdrbinary.refine.model.scores import ScoreVariance, n_clusters
 from sdrbinary.refine.model.space import Rows
 
 _MOST_FEATURES = 150
-_MOST_ROWS = 50_000
+_ROWS = (3000, 50_000)
+"""The test takes a fifth of the rows, within these limits, so that it costs less than the fit."""
 
 
 def _features(local: Local, x: Floats, numeric: Mask, room: int) -> Floats:
@@ -60,7 +61,7 @@ def sufficiency_test(refinement: Refinement) -> tuple[float, int, float]:
     """The statistic, the degrees of freedom, which are 0 if nothing is left to test, and the p-value."""
     model, prepared, (q, d) = refinement.supported, refinement.prepared, refinement.basis.shape
     sample = prepared.sample.scaled(prepared.cluster_effect)
-    part = sample.subsample(_MOST_ROWS, np.random.default_rng(0))
+    part = sample.subsample(int(np.clip(len(sample.x) // 5, *_ROWS)), np.random.default_rng(0))
     point = model.point.shifted(model.data.family.predictor_of(part.class_shares / sample.class_shares))
     local, outputs = Local(Rows(part, model.space), point), len(point.link)
     size = informative_rows(part, local.variance)

@@ -25,7 +25,7 @@ from sdrbinary.refine.search.proposals import columns_by_size
 _ROWS_PER_REGRESSOR = 3
 _MOST_REGRESSORS = 600
 _CURVED = 0.1
-"""The share of its square by which the link's slope must vary, for a test to spend degrees of freedom on it."""
+"""The share of its square by which the link's slope must vary, to be worth degrees of freedom."""
 _BATCH_CELLS = 2_000_000
 
 
@@ -62,7 +62,7 @@ class _Fitted:
 
     def multipliers(self, weight: Floats) -> Floats:
         """(any, m, n): how the log odds could respond to a term: by a constant, or through each direction."""
-        (outputs, d, n), share = self.slope.shape, weight * self.variance
+        (outputs, _, n), share = self.slope.shape, weight * self.variance
         constants = np.broadcast_to(np.eye(outputs)[:, :, None], (outputs, outputs, n))
         share = share / (share.sum() + 1e-300)
         mean = self.slope @ share
@@ -170,7 +170,9 @@ def coordinate_tests(refinement: Refinement) -> tuple[Floats, Floats, Floats]:
         own = regression.residuals(sample.x.T[columns], terms)
         null = fitted
         if is_selected:  # the slope half way to the fit is about the secant, however fast the link turns
-            null = replace(_Fitted.of(model, own[0], columns[0]), slope=_Fitted.of(model, own[0] / 2, columns[0]).slope)
+            null = replace(
+                _Fitted.of(model, own[0], columns[0]), slope=_Fitted.of(model, own[0] / 2, columns[0]).slope
+            )
         own /= np.sqrt(np.mean(own**2 @ regression.weight, axis=1))[:, None, None] + 1e-6
         squares = soft_squares(own[numeric[columns]].reshape(len(terms), -1, n_rows))
         results[:, terms] = _test(sample, null, own, regression.residuals(squares, terms), inflation)

@@ -72,8 +72,8 @@ def moderated_link(model: Model) -> Link:
     """The link of a model from `fit_on_scores`, drawn towards even odds as far as it is in doubt, (R10).
 
     Averaging the logistic over a normal of variance v divides its argument by about √(1 + πv/8). Here v is
-    fitted by a + b h², for a gap h between two classes, so that the map is monotone. Where the classes separate, the posterior's spread is
-    all towards a steeper link, so v is scaled by the share of the null deviance that remains.
+    fitted by a + b h², for a gap h between two classes, so that the map is monotone. Where the classes
+    separate, the spread is all towards a steeper link, so v is scaled by the share of deviance left.
     """
     sample, point = model.data.sample, model.point
     link = Link(point.basis, point.link, *box_of(sample.x, point.basis))

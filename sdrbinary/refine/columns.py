@@ -58,7 +58,7 @@ class Recoding:
 
     def marks(self, x: Floats) -> Floats:
         fence = np.where(self.side > 0, self.upper[self.marked], self.lower[self.marked])
-        return 1.0 * ((x[:, self.marked] - fence) * self.side > 0)
+        return ((x[:, self.marked] - fence) * self.side > 0).astype(float)
 
     def __call__(self, x: Floats) -> Floats:
         inside = along_curves(np.clip(x, self.lower, self.upper), self.curves)
@@ -141,7 +141,7 @@ class Columns:
 
 
 def _whitening(covariance: Floats, is_mark: Mask) -> Floats:
-    """The symmetric one, once the marks are regressed out, which keeps each column as near as can be to itself."""
+    """The symmetric one, once the marks are regressed out, which keeps each column near itself."""
     residuals = np.eye(len(covariance))
     residuals[np.ix_(is_mark, ~is_mark)] = -np.linalg.lstsq(
         covariance[np.ix_(is_mark, is_mark)], covariance[np.ix_(is_mark, ~is_mark)], rcond=None

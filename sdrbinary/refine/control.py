@@ -14,7 +14,7 @@ BUMPS = 24
 FENCE = 10.0
 """In robust standard deviations. Gaussian data never reach it, and a missing-value code does."""
 FAR_SCALE = 0.3
-"""The prior scale of a far cell's own effect, beside a predictor's. At 1, a few extreme rows are overfitted."""
+"""The prior scale of a far cell's own effect, beside a predictor's. At 1, extreme rows are overfitted."""
 
 # The prior. A pair is the mean and the standard deviation of a log variance.
 
@@ -27,11 +27,11 @@ DECAY = (math.log(0.25), 0.5)
 ABSENCE_SD = 4.0
 """Of the log factor for products without a score, which lets a link be additive, or mostly an interaction."""
 TERM_TAILS = 10.0
-"""The degrees of freedom of the loadings' Student's t. Under a normal, one large effect prices out small ones."""
+"""Of the loadings' Student's t. Under a normal, one large effect prices out small ones."""
 
 # The criterion, in log odds between models
 
-DIRECTION_PRICE = 0.75
+DIRECTION_PRICE = 1.5
 """The variances are tuned, not integrated out. This keeps pure noise at d = 0."""
 CROWDING = 0.75
 """Of the correction to Laplace's method. Without it, a curved link on many columns separates pure noise."""
@@ -43,7 +43,7 @@ FAMILY_ROWS = 400
 """Terms are one family if this many rows would show their correlation. More rows would join everything."""
 MANY_FAMILIES = 16
 MANY_PRICE = 10.0
-"""Keeping most of G families costs MANY_PRICE × log(G / MANY_FAMILIES): many unrelated things seldom all matter."""
+"""Keeping most of G families costs MANY_PRICE × log(G / MANY_FAMILIES): so many seldom all matter."""
 
 # The search. These trade time against finding the best model, and do not change which is best.
 
@@ -61,7 +61,7 @@ SCREENED = 3
 FINALISTS = 3
 TRIAL_STEPS = 2
 """So many starts get so many steps, since a first link says little about where a start will end."""
-LINK_FLOOR = 0.01
+LINK_FLOOR = 0.002
 """Added to each row's variance in fitting a first link."""
 STEPS = 20
 TOLERANCE = 0.25
@@ -71,8 +71,8 @@ PATIENCE = 6.0
 MARGIN = 3.0
 """A gain worth pursuing, in log odds or in standard deviations."""
 DECISIVE = 3 * MARGIN
-COSTLY_HESSIAN = 1e7
-"""Rows × parameters², past which a Hessian is used for several steps."""
+COSTLY_HESSIAN = 3e7
+"""Rows × parameters², past which a Hessian is in single precision, and is used for several steps."""
 
 # Prediction, and the curves of marginals="monotone"
 

@@ -94,7 +94,7 @@ class Correction:
         return Predicted(self.point, self.space.coordinates(coded.x), coded)
 
     def adjusting(self, count: int) -> tuple[Floats, Floats]:
-        """The coefficients (m, a) of the user's `count` adjusting columns, and their rows (any, m, a) of `root`."""
+        """The coefficients (m, a) of the first `count` adjusting columns, and their root (any, m, a)."""
         shape, first = self.point.coefficients.shape, self.point.basis.size
         size, own = self.point.coefficients.size, slice(first, first + count)
         corrected = self.point.coefficients + self.step[:size].reshape(shape)

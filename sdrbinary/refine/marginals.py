@@ -150,7 +150,7 @@ def search_with_curves(
 
     def learned(marginals: Marginals, prepared: Prepared, model: Model) -> tuple[Marginals, Prepared, Model]:
         for _ in range(control.BEND_STEPS if model.d else 0):
-            marginals = marginals.improved(model, prepared.columns)
+            marginals = marginals.improved(model.refreshed(), prepared.columns)
             prepared = prepared.along(sample, marginals.curves)
             moves = prepared.moves(report).on(prepared.sample)
             model = moves.on_terms(model, moves.rows(model.space.terms))

@@ -68,7 +68,7 @@ class Prepared:
         moves, n_rows = self.moves(report), len(self.sample.x)
         leads = np.pad(leads, ((0, self.sample.x.shape[1] - len(leads)), (0, 0)))
         # Each stage has four times the rows of the last, and is skipped if it would be most of the table.
-        sizes = [size for size in control.SEARCH_ROWS * 4 ** np.arange(3) if 1.5 * size < n_rows]
+        sizes = [size for size in (k * control.SEARCH_ROWS for k in (1, 4, 16)) if 1.5 * size < n_rows]
         sizes = [size for size in sizes if size == control.SEARCH_ROWS or 3 * size < n_rows]
         models: list[Model] = []
         for size in (*sizes, n_rows):

@@ -78,6 +78,11 @@ class Refinement:
         return max(self.working.optimality, self.gap)
 
     @cached_property
+    @serial_blas()
+    def exact(self) -> Model:
+        return self.model.refreshed()
+
+    @cached_property
     def correction(self) -> Correction:
         with serial_blas():
             return Correction.of(self.prepared, self.model, self.start.sample)
@@ -96,7 +101,9 @@ class Refinement:
             model.d > 0 and is_flattered(sample, freedom.total),
         )
         scores = (
-            held_out_scores(model, self.prepared.cluster_effect) if flattered else sample.x @ model.loadings
+            held_out_scores(self.exact, self.prepared.cluster_effect)
+            if flattered
+            else sample.x @ model.loadings
         )
         if flattered or sample.adjust is not None:
             known = (
@@ -147,13 +154,14 @@ class Refinement:
         notes, recoding, x = [], self.prepared.columns.recoding, self.start.sample.x
         if len(x) > control.START_ROWS:
             notes.append(
-                f"The working matrix comes from {control.START_ROWS:,} rows sampled by class; d, the directions "
-                "and the link use every row."
+                f"The working matrix comes from {control.START_ROWS:,} rows sampled by class; d, the "
+                "directions and the link use every row."
             )
-        if far := int(recoding.marks(x)[:, self.basis.any(axis=1)[recoding.marked]].any(axis=1).sum()):
+        if far := int(recoding.marks(x)[:, self.risk.used[recoding.marked]].any(axis=1).sum()):
             notes.append(
                 f"Cells over {control.FENCE:g} robust standard deviations from their median (in "
-                f"{count(far, 'distinct row')}) have an effect of their own in the risk. Check that they are not codes or errors."
+                f"{count(far, 'distinct row')}) have an effect of their own in the risk. "
+                "Check that they are not codes or errors."
             )
         if self.model.d < self.basis.shape[1] < len(self.basis):
             notes.append(

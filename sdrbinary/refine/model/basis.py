@@ -83,7 +83,7 @@ class LinkBasis:
         return replace(self, centres=centres, width=math.sqrt(np.median(gaps)) or 1.0)
 
     def widened(self) -> "LinkBasis":
-        """The curved basis of one more direction, with the same bumps, so that it can fit all that this can."""
+        """The curved basis of one more direction, with the same bumps, so that it fits what this does."""
         wider = LinkBasis.of(self.d + 1, curved=True)
         return replace(wider, centres=self.centres, width=self.width) if len(self.centres) else wider
 

@@ -40,8 +40,8 @@ class Criterion:
                 price += set_price + control.DIRECTION_PRICE * laplace.expansion.point.basis.d
                 price *= mean_effect if is_uniform else _design_effect(laplace, effects)
             value = -laplace.expansion.loss - price
-            # Capped, so that it weighs against fewer terms and never against d = 0.
-            return value - min(breadth_price, 2 + 0.75 * max(value - self.null, 0.0))
+            # Capped, so that it weighs against fewer terms and hardly against d = 0.
+            return value - min(breadth_price, max(0.75 * (value - self.null), control.MARGIN / 2))
 
         return judge
 

@@ -11,7 +11,7 @@ from sdrbinary.refine import control
 from sdrbinary.refine.model.basis import LinkBasis
 from sdrbinary.refine.model.criterion import Criterion
 from sdrbinary.refine.model.laplace import Laplace
-from sdrbinary.refine.model.likelihood import Expansion, Predicted, expand
+from sdrbinary.refine.model.likelihood import Expansion, Predicted, expand, is_costly
 from sdrbinary.refine.model.parameters import Point
 from sdrbinary.refine.model.prior import Prior
 from sdrbinary.refine.model.space import Rows, Space, sum_over_blocks
@@ -46,6 +46,12 @@ class Model:
     def d(self) -> int:
         return self.point.basis.d
 
+    def refreshed(self) -> "Model":
+        """With the exact Hessian of its own point, which errors need, and so do sums netted against it."""
+        if self.laplace.expansion.age == 0:
+            return self
+        return Model(Laplace(expand(self.data, self.point), self.prior, self.data), self.criterion)
+
     @cached_property
     def loadings(self) -> Floats:
         """(q, d), with scores of unit covariance."""
@@ -54,7 +60,9 @@ class Model:
 
 def slack(data: Rows) -> float:
     """How many times more coarsely than on a small table the search may work: a step costs that much more."""
-    return max(1.0, len(data.sample.x) / control.SEARCH_ROWS)
+    return max(
+        1.0, len(data.sample.x) / control.SEARCH_ROWS, (6 * data.space.size / control.MOST_LOADINGS) ** 1.5
+    )
 
 
 def fit_model(
@@ -93,7 +101,7 @@ def converged(model: Model, tolerance: float, steps: int) -> tuple[Model, float]
 
 
 def at_point(data: Rows, point: Point, prior: Prior) -> Laplace:
-    return Laplace(expand(data, point), prior, data)
+    return Laplace(expand(data, point, rough=is_costly(data, point)), prior, data)
 
 
 def flat_point(data: Rows) -> Point:

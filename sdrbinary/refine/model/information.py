@@ -1,4 +1,4 @@
-"""How much the rows say: weights under which the likelihood's curvature is about the score's variance, (R8)."""
+"""How much the rows say: weights that match the likelihood's curvature to the score's variance, (R8)."""
 
 from dataclasses import replace
 
@@ -52,5 +52,5 @@ def design_effects(sample: Sample) -> Floats:
     products, squares = pairs(np.eye(sample.n_classes)[sample.label] - sample.class_shares)
     (n_pairs,), (n_squares,) = pairs(np.ones((len(own), 1)))
     correlation = np.clip(products.sum() / squares.sum() * n_squares / max(n_pairs, 1e-300), 0.0, 1.0)
-    products, squares = (np.bincount(sample.term, sums) for sums in pairs(sample.x))
-    return np.maximum(1 + correlation * products / squares, 1.0)
+    within, alone = (np.bincount(sample.term, sums) for sums in pairs(sample.x))
+    return np.maximum(1 + correlation * within / alone, 1.0)

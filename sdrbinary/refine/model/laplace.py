@@ -8,7 +8,7 @@ from scipy.linalg import lapack
 
 from sdrbinary.core.sample import Floats
 from sdrbinary.refine import control
-from sdrbinary.refine.model.likelihood import Expansion, expand
+from sdrbinary.refine.model.likelihood import Expansion, expand, is_costly
 from sdrbinary.refine.model.prior import Freedom, Prior
 from sdrbinary.refine.model.space import Rows
 
@@ -68,15 +68,15 @@ class Laplace:
         half = (0.5 * self.dual @ inner - pulled) @ self.dual.T
         self.tilt_metric = half + half.T
         self.tilt_metric.reshape(-1)[:: size + 1] += self.metric
-        # Two stands in for the uniform prior on an angle. With very many rows, a rotation that the link undoes
+        # Two stands in for the uniform prior on an angle. With many rows, a rotation that the link undoes
         # is a valley too narrow and curved for Newton's steps, so it is held more firmly.
         rigid, rotation = 1e4 * total, 2 * max(1.0, total / (10 * control.SEARCH_ROWS)) ** 2
         within = np.zeros((d, d, d, size))
         for k in range(d):
             within[k, :, k] = self.dual.T
             hessian[k * size : (k + 1) * size, k * size : (k + 1) * size] += self.ridge[k] * self.tilt_metric
-        within = within.reshape(d * d, -1)
-        hessian += within.T @ ((rigid - rotation) * (_symmetriser(d) @ within) + rotation * within)
+        flat = within.reshape(d * d, -1)
+        hessian += flat.T @ ((rigid - rotation) * (_symmetriser(d) @ flat) + rotation * flat)
         self.log_prior_precision += (
             (size - d) * np.log(self.ridge).sum()
             + d
@@ -90,10 +90,10 @@ class Laplace:
 
     def objective(self, expansion: Expansion) -> float:
         point = expansion.point
-        penalty = np.sum(point.coefficients**2 @ self.precision)
+        penalty = float(np.sum(point.coefficients**2 @ self.precision))
         if self.moves:
-            penalty += self.metric @ point.directions**2 @ self.ridge
-        return expansion.loss + 0.5 * float(penalty)
+            penalty += float(self.metric @ point.directions**2 @ self.ridge)
+        return expansion.loss + 0.5 * penalty
 
     @cached_property
     def root(self) -> Floats:
@@ -115,13 +115,15 @@ class Laplace:
         point, space = self.expansion.point, self.data.space
         link = self.root[:, : point.coefficients.size]
         variances = np.einsum("ij,ij->j", link, link).reshape(point.coefficients.shape)
-        coefficients = np.sum(1 - self.precision * variances, axis=0)
+        coefficients = np.maximum(np.sum(1 - self.precision * variances, axis=0), 0.0)
         if not self.moves:
             return Freedom(coefficients, np.zeros(point.basis.d), np.zeros(len(self.prior.relevance)))
         shrunk = np.einsum("ikj,ikj->kj", self.tilt_root, self.tilt_root) * self.ridge[:, None] * self.metric
         directions = np.maximum(space.size - point.basis.d - shrunk.sum(axis=1), 0.0)
         return Freedom(
-            coefficients, directions, np.bincount(space.group, np.maximum(1 - shrunk, 0.0).sum(axis=0))
+            coefficients,
+            directions,
+            np.bincount(space.group, np.maximum(1 - shrunk, 0.0).sum(axis=0)).astype(float),
         )
 
     @property
@@ -140,26 +142,29 @@ class Laplace:
         tuned[point.basis.d] = False
         # The charge has tightened the link's prior, and that part of its penalty is the directions' own.
         own = freedom.coefficients[tuned].sum() + 1e-9
-        share = own / (own + self.charge)
+        share = own / (own + self.prior.charge * self.moves)
         penalty = (
             share * sizes[tuned].sum() + sizes[~tuned].sum() + self.moves * (self.prior.loadings - 1).sum()
         )
         occam = np.log(self.factor.diagonal()).sum() - 0.5 * self.log_prior_precision
         if point.basis.degree:
-            # Where few rows are left in doubt, the curvature at the fit misses the walls that the rest put up.
+            # Where few rows are left in doubt, the curvature at the fit misses the limits that the rest set.
             loadings = freedom.directions.sum()
             occam += control.CROWDING * loadings**3 / (self.expansion.loss + loadings + 1e-9) ** 2
-        return float(0.5 * penalty + occam - self.prior.log_density(point.basis, freedom, share))
+        return float(0.5 * penalty + occam - self.prior.log_density(point.basis, share))
 
     def descend(self) -> Expansion:
         """Backtrack along the step, by quadratic interpolation, until the objective falls; or stay put."""
         start, length, size = self.objective(self.expansion), 1.0, len(self.step)
         # After a step of under a standard error a parameter, a costly Hessian is still good enough.
-        is_costly = len(self.data.sample.x) * size**2 > control.COSTLY_HESSIAN
-        earlier = self.expansion if is_costly and self.decrement < size and self.expansion.age < 3 else None
+        costly = is_costly(self.data, self.expansion.point)
+        earlier = self.expansion if costly and self.decrement < size and self.expansion.age < 4 else None
         while length * self.decrement > 1e-13 * abs(start) and length > 1e-8:
             trial = expand(
-                self.data, self.expansion.point.moved(length * self.step, self.data.space), earlier
+                self.data,
+                self.expansion.point.moved(length * self.step, self.data.space),
+                earlier,
+                rough=costly,
             )
             rise = self.objective(trial) - start
             if rise <= -0.1 * length * self.decrement:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sdrbinary.core.sample import Covariates, Floats
+from sdrbinary.refine import control
 from sdrbinary.refine.model.parameters import Point
 from sdrbinary.refine.model.space import Rows, sum_over_blocks
 
@@ -36,7 +37,7 @@ class Predicted:
         """(parameters, n): the gradient of along · η, with `along` (m, n), from the output `first` on."""
         point, (width, n) = self.point, self.features.shape
         outputs = len(along) - first
-        out = np.empty((point.size - first * width, n))
+        out = np.empty((point.size - first * width, n), along.dtype)
         np.multiply(along[first:, None], self.features, out=out[: outputs * width].reshape(-1, width, n))
         if len(out) > outputs * width:
             pull = np.einsum("an,akn->kn", along, self.slope)
@@ -44,13 +45,13 @@ class Predicted:
         return out
 
     def outer_product(self, root: Floats) -> Floats:
-        """Σ Jᵀ V J, from V's root (m, m, n). That is triangular, so each column leaves out earlier outputs."""
+        """Σ Jᵀ V J, from V's root (m, m, n). That is triangular, so each column skips earlier outputs."""
         jacobian = self.jacobian(root[:, 0])
         total = jacobian @ jacobian.T
         for output in range(1, len(root)):
             jacobian = self.jacobian(root[:, output], output)
             total[-len(jacobian) :, -len(jacobian) :] += jacobian @ jacobian.T
-        return total
+        return total.astype(float, copy=False)
 
     def summed(self, along: Floats) -> Floats:
         """(parameters,): `jacobian` summed over the rows, without forming it."""
@@ -91,11 +92,17 @@ class Expansion:
     saturation: float
     """How fast the information on the directions falls as the link steepens: 0 if flat, 1 for a step."""
     age: int = 0
-    """How many steps ago the information was computed."""
+    """Zero if the information is exact; else about how many steps it has served."""
 
 
-def expand(data: Rows, point: Point, earlier: Expansion | None = None) -> Expansion:
-    """The information, which is most of the work, is taken from `earlier` if that is given."""
+def is_costly(data: Rows, point: Point) -> bool:
+    """Whether the information is most of a step's work, on so many rows that a step hardly moves it."""
+    n_rows = len(data.sample.x)
+    return n_rows > max(control.COSTLY_HESSIAN / point.size**2, control.SEARCH_ROWS, 20 * point.size)
+
+
+def expand(data: Rows, point: Point, earlier: Expansion | None = None, *, rough: bool = False) -> Expansion:
+    """The information is that of `earlier` if that is given, and in single precision if `rough`."""
 
     def of_block(rows: slice) -> tuple[Floats, ...]:
         local = Local(data, point, rows)
@@ -107,9 +114,15 @@ def expand(data: Rows, point: Point, earlier: Expansion | None = None) -> Expans
             steepness = local.weight * np.sum(np.einsum("abn,akn->bkn", local.root, local.slope) ** 2, (0, 1))
             expected = data.family.contrasts.T[:, data.sample.label[rows]] - local.residual
             sums[1:] = 2 * steepness @ np.einsum("an,an->n", local.eta, expected), steepness.sum()
-        return np.array(sums), gradient, local.information(local.weight)
+        return (
+            np.array(sums),
+            gradient,
+            local.outer_product((local.root * np.sqrt(local.weight)).astype(np.float32 if rough else float)),
+        )
 
     (loss, saturation, steepness), gradient, *information = sum_over_blocks(len(data.sample.x), of_block)
     if earlier is not None:
         return replace(earlier, point=point, loss=loss, gradient=gradient, age=earlier.age + 1)
-    return Expansion(point, loss, gradient, information[0], saturation / steepness if steepness > 0 else 0.0)
+    return Expansion(
+        point, loss, gradient, information[0], saturation / steepness if steepness > 0 else 0.0, int(rough)
+    )

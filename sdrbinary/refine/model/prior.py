@@ -64,6 +64,8 @@ class Prior:
     """The relative variance of each group's loadings."""
     tails: float
     """The degrees of freedom of the Student's t that `relevance` makes of the loadings."""
+    charge: float = 0.0
+    """The directions' degrees of freedom that the link's variances were last charged with."""
 
     @classmethod
     def initial(cls, basis: LinkBasis, space: Space, tails: float) -> "Prior":
@@ -90,8 +92,8 @@ class Prior:
         precision[basis.d] = 1 / control.FLAT_VARIANCE
         return precision
 
-    def log_density(self, basis: LinkBasis, freedom: Freedom, share: float = 1.0) -> float:
-        """Of the variances, relative to their mode; those of the groups are integrated out.
+    def log_density(self, basis: LinkBasis, share: float = 1.0) -> float:
+        """Of the variances, relative to their mode.
 
         The amplitudes are judged as they would be without the charge, which has left them `share` of that.
         """
@@ -101,7 +103,7 @@ class Prior:
         density = -0.5 * float(precision @ (shape - mean) ** 2)
         if len(self.relevance) > 1 and np.isfinite(self.tails):
             surprise = self.tails * (np.log(self.relevance) + 1 / self.relevance - 1)
-            density -= 0.5 * float(np.sum(surprise + np.log1p(freedom.groups / self.tails)))
+            density -= 0.5 * float(np.sum(surprise))
         return density
 
     def updated(self, point: Point, space: Space, freedom: Freedom, charge: float) -> "Prior":
@@ -115,11 +117,13 @@ class Prior:
         size = (self.precision(point) * np.sum(point.coefficients**2, axis=0))[: basis.size]
         size[basis.d] = 0.0
         counted = freedom.coefficients[: basis.size] + charge * size / (size.sum() + 1e-300)
-        step = np.linalg.solve(
-            0.25 * (design.T * (size + counted)) @ design + np.diag(precision),
-            0.5 * (size - counted) @ design - precision * (self.shape - mean),
-        )
-        shape = self.shape + step
+        shape = self.shape
+        for _ in range(5):  # each step multiplies a variance by e² at most
+            curvature = 0.25 * (design.T * (size + counted)) @ design + np.diag(precision)
+            step = np.linalg.solve(curvature, 0.5 * (size - counted) @ design - precision * (shape - mean))
+            shape, size = shape + step, size * np.exp(-(design @ step))
+            if np.abs(step).max() < 0.3:
+                break
         if point.directions_fixed or basis.d == 0:
             return replace(self, shape=shape)
         loadings, relevance = (
@@ -131,4 +135,4 @@ class Prior:
             ridge = loadings / ((1 / relevance)[space.group] @ squares)
             target = (self.tails + np.bincount(space.group, squares @ ridge)) / (self.tails + freedom.groups)
             relevance = target * np.mean(1 / target)
-        return Prior(shape, loadings, relevance, self.tails)
+        return Prior(shape, loadings, relevance, self.tails, charge)

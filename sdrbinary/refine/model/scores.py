@@ -1,4 +1,4 @@
-"""The score of a model, and its variance over the independent units of the sample: rows, draws or clusters."""
+"""The score of a model, and its variance over the independent units: rows, draws or clusters."""
 
 from dataclasses import dataclass
 

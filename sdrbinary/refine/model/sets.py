@@ -49,11 +49,12 @@ def correlated_families(sample: Sample, numeric: Mask) -> Ints:
     return np.unique(family, return_inverse=True)[1]
 
 
-def _price(size: Ints, total: Ints | int) -> Floats:
+def _price(size: Ints, total: Ints | int, fixed: float = 0.0) -> Floats:
     """Minus the log prior of `size` things out of `total`, relative to all or none of them."""
     sets = gammaln(total + 1) - gammaln(size + 1) - gammaln(total - size + 1)
-    price = sets + control.SUBSET_PRICE + control.SIZE_PRICE * np.log(np.maximum(size, 1))
-    return np.where((size > 0) & (size < total), price, 0.0)
+    return np.where(
+        (size > 0) & (size < total), sets + fixed + control.SIZE_PRICE * np.log(np.maximum(size, 1)), 0.0
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,10 +77,14 @@ class SetPrior:
         turn = np.empty(len(family), dtype=np.intp)
         turn[order] = np.arange(len(family)) - np.searchsorted(family[order], family[order])
         before = counts[family] + sign * turn
-        within = _price(before + sign, totals[family]) - _price(before, totals[family])
-        count = np.count_nonzero(totals)
+        within = _price(before + sign, totals[family], control.SUBSET_PRICE) - _price(
+            before, totals[family], control.SUBSET_PRICE
+        )
+        count = int(np.count_nonzero(totals))
         used = np.cumsum(np.r_[np.count_nonzero(counts), 1 * (before + sign > 0) - (before > 0)])
-        return np.cumsum(np.r_[_price(counts, totals).sum(), within]) + _price(used, count)
+        return np.cumsum(np.r_[_price(counts, totals, control.SUBSET_PRICE).sum(), within]) + _price(
+            used, count
+        )
 
     def price(self, terms: Ints) -> float:
         return float(self.prices(terms, terms[:0], 1)[0])

@@ -56,8 +56,8 @@ class Space:
 
     def coordinates(self, x: Floats) -> Floats:
         """(size, n)"""
-        chosen = x if self.is_everything else x[:, self.columns]
-        return np.ascontiguousarray(chosen.T) if self.axes is None else self.axes.T @ chosen.T
+        chosen = x.T if self.is_everything else x.T[self.columns]
+        return np.ascontiguousarray(chosen) if self.axes is None else self.axes.T @ chosen
 
     def whitened(self, directions: Floats) -> Floats:
         """The nearest directions whose scores have unit covariance."""
@@ -142,7 +142,7 @@ class Rows:
 
     def coordinates(self, rows: slice) -> Floats:
         """(size, rows). A tall table is read a block at a time, and never copied."""
-        if len(self.sample.x) <= _SHARES * _BLOCK_ROWS:
+        if len(self.sample.x) <= 2 * _SHARES * _BLOCK_ROWS:
             return self._coordinates[:, rows]
         return self.space.coordinates(self.sample.x[rows])
 

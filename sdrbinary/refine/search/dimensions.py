@@ -3,10 +3,12 @@
 import math
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from sdrbinary.core.sample import Floats, Mask
 from sdrbinary.refine import control
 from sdrbinary.refine.model.basis import LinkBasis
-from sdrbinary.refine.model.fitting import Model, slack
+from sdrbinary.refine.model.fitting import Model
 from sdrbinary.refine.model.ordering import by_importance
 from sdrbinary.refine.search.extension import Extension
 from sdrbinary.refine.search.moves import Moves, best_of, is_new
@@ -26,6 +28,8 @@ class Search:
     """On more rows a step costs more and a start matters less, so only the first search races several."""
     models: list[Model] = field(default_factory=list)
     """By d."""
+    smallest: Model | None = None
+    """The model of fewest columns at the dimension that was tried last."""
 
     @property
     def best(self) -> Model:
@@ -40,9 +44,14 @@ class Search:
             self.models += [*(moves.on_rows(model, leader.criterion) for model in earlier[1:known]), leader]
             del self.models[self.best.d + 1 :]
         top = control.MOST_DIRECTIONS if d is None else min(max(d + 1, 2), control.MOST_DIRECTIONS)
-        # An interaction can hide from every single direction, so d = 2 is always tried.
-        while len(self.models) <= min(top, max(2, self.best.d + 1)) and self._extend(self.best.criterion):
-            pass
+        # An interaction can hide from every single direction, so d = 2 is always tried. Where
+        # steps are costly, a direction that only just pays is the last to be tried.
+        enough = control.MARGIN * np.clip(
+            len(moves.sample.x) / control.SEARCH_ROWS - 1, 0, 2 * control.DECISIVE
+        )
+        while len(self.models) <= top and self._extend(rival := self.best.criterion):
+            if len(self.models) > 2 and self.models[-1].criterion <= rival + enough:
+                break
         if is_last and self.best.criterion < self.models[0].criterion + control.DECISIVE:
             self._try_ripples()
         self._polish(known)
@@ -61,10 +70,21 @@ class Search:
         return self.models[model.d]
 
     def _extend(self, rival: float) -> bool:
-        extension = Extension(self.moves, self.models[-1], self.leads, self.numeric, rival)
-        if model := extension.best(control.FINALISTS if self.is_first else 1):
-            self.models.append(model)
-        return model is not None
+        parent = self.models[-1]
+        # A direction that shows nothing is noise, and noise in a few terms is the better start.
+        if (
+            self.smallest
+            and self.smallest.d == parent.d
+            and parent.criterion < self.models[0].criterion + control.MARGIN
+        ):
+            parent = self.smallest
+        found = Extension(self.moves, parent, self.leads, self.numeric, rival).models(
+            control.FINALISTS if self.is_first else 1
+        )
+        if found:
+            self.models.append(best_of(found))
+            self.smallest = min(found, key=lambda model: model.space.size)
+        return bool(found)
 
     def _try_ripples(self) -> None:
         moves, null, (n, q) = self.moves, self.models[0], self.moves.sample.x.shape
@@ -81,10 +101,12 @@ class Search:
         moves, polished = self.moves, set()
         while (leader := best_of(self.models[1:] or self.models)).d not in polished:
             polished.add(leader.d)
-            if leader.d != known or slack(moves.everything) <= 48:  # the last subsample has chosen the link
+            if (
+                leader.d != known or len(moves.sample.x) <= 48 * control.SEARCH_ROWS
+            ):  # the last subsample has chosen the link
                 self.models[leader.d] = moves.with_best_link(leader)
             if leader.d > max(known, 1):
-                lower = self._narrowed(self.models[leader.d])
+                lower = self.models[known] if leader.d == known + 1 else self._narrowed(self.models[leader.d])
                 self.models[lower.d] = moves.with_best_link(lower, leader.criterion)
 
     def _narrowed(self, upper: Model) -> Model:

@@ -7,7 +7,7 @@ import numpy as np
 from sdrbinary.core.sample import Floats, Ints, Mask
 from sdrbinary.refine import control
 from sdrbinary.refine.model.basis import LinkBasis
-from sdrbinary.refine.model.fitting import Model, slack
+from sdrbinary.refine.model.fitting import Model
 from sdrbinary.refine.model.space import Rows
 from sdrbinary.refine.search.moves import Moves, best_of
 from sdrbinary.refine.search.starts import Guesses, Residuals, interacting_terms, promising_terms
@@ -22,12 +22,14 @@ class Extension:
         self.found: dict[int, Model] = {}
         """By the number of terms that it began with."""
 
-    def best(self, finalists: int) -> Model | None:
-        """None if there is no room for another direction."""
+    def models(self, finalists: int) -> list[Model]:
+        """One for each set of terms that was tried; none if there is no room for another direction."""
         moves, space, every = self.moves, self.parent.space, np.arange(self.moves.predictors.n_terms)
         loadings, may_select = self.d * min(moves.sample.x.shape), moves.criterion.sets.optional.any()
         is_affordable = self.d == 1 or loadings <= control.MOST_LOADINGS
-        is_costly = loadings**2 * slack(moves.everything) > (control.MOST_LOADINGS / 2) ** 2
+        is_costly = (
+            loadings**2 * max(len(moves.sample.x) / control.SEARCH_ROWS, 1) > (control.MOST_LOADINGS / 2) ** 2
+        )
         is_sparse = 0 < 2 * len(space.terms) <= len(every)
         if may_select and not space.is_everything and (is_sparse or is_costly):
             self._among(self._few_terms(), finalists)
@@ -38,7 +40,7 @@ class Extension:
                 self._among(every, 1 if is_costly else finalists)
             if may_select and not space.is_everything and not self._has_won():
                 self._among(self._few_terms(), finalists)
-        return best_of(self.found.values()) if self.found else None
+        return list(self.found.values())
 
     def _has_won(self) -> bool:
         needed = max(self.rival, self.parent.criterion) + control.DECISIVE

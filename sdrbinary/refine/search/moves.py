@@ -131,7 +131,7 @@ class Moves:
 
     def with_best_link(self, model: Model, rival: float = -math.inf) -> Model:
         """Try a straight link for a curved one, or the reverse; then more bumps while the criterion rises."""
-        if model.d == 0:
+        if not 0 < model.point.directions.size <= control.MOST_LOADINGS:
             return model
         basis, slopes = model.point.basis, model.point.link[:, : model.d]
         curvature = model.laplace.freedom.coefficients[model.d + 1 : basis.size].sum()
@@ -139,7 +139,9 @@ class Moves:
         if could_be_straight and model.criterion > rival - control.DECISIVE:
             other = LinkBasis.of(model.d, curved=not basis.degree)
             model = best_of([model, self.on_basis(model, other, model.prior.on_basis(other))])
-        while (finer := self._with_more_bumps(model, rival)) and finer.criterion > model.criterion:
+        while (
+            finer := self._with_more_bumps(model, rival)
+        ) and finer.criterion > model.criterion + control.MARGIN * (slack(model.data) - 1):
             model = finer
         return model
 

@@ -148,7 +148,7 @@ def _term_promises(model: Model, outside: Ints) -> tuple[Floats, Floats]:
 
 
 def larger_sets(model: Model, criterion: Criterion) -> Iterator[Ints]:
-    """The model's terms with the strongest outsiders, with their whole families, and all terms, where that promises a gain."""
+    """Those that promise a gain of: the strongest outsiders added, whole families, and all terms."""
     inside = model.space.terms
     outside = np.setdiff1d(np.arange(len(criterion.sets.optional)), inside)
     if len(outside) == 0:

@@ -61,7 +61,7 @@ class Guesses:
 
     def _extended(self, guess: Floats) -> Floats:
         guess = guess - self.known @ (self.dual.T @ guess)
-        length = np.sqrt(max(guess @ self.data.space.covariance @ guess, 1e-300))
+        length = np.sqrt(np.maximum(guess @ self.data.space.covariance @ guess, 1e-300))
         return self.data.space.from_columns(
             self.data.space.to_columns(np.column_stack([self.known, guess / length]))
         )
