@@ -119,7 +119,7 @@ def test_the_risk_rises_along_each_direction():
 
 @pytest.mark.parametrize(("frequency", "n", "d"), [(3, 1500, 1), (6, 5000, None)])
 def test_a_fast_wave_is_recovered(frequency, n, d):
-    assert means(partial(hazards.wave, frequency, n, d), 3).item() == 1
+    assert means(partial(hazards.wave, frequency, n, d), 8).item() == 1
 
 
 def test_six_squares_take_six_directions():
@@ -131,3 +131,11 @@ def test_a_dimension_set_too_high_does_not_make_noise_significant():
     X = rng.standard_normal((1200, 12))
     fit = sdr.wopg(rng.random(1200) < expit(X[:, :4].sum(axis=1)), X, d=4, select=False)
     assert fit.coordinate_tests()["pvalue"].iloc[4:].min() > 0.005
+
+
+def test_a_wide_table_of_related_columns_keeps_its_evidence():
+    rng = np.random.default_rng(0)
+    factors = rng.standard_normal((50, 2))
+    X = 2.5 * factors @ rng.standard_normal((2, 1500)) + rng.standard_normal((50, 1500))
+    y = drawn(3 * factors[:, 0], rng)
+    assert sdr.wopg(y, X).evidence[1] > 0.9 * sdr.wopg(y, X, select=False).evidence[1] > 3

@@ -188,3 +188,8 @@ def test_only_far_cells_are_marked_and_new_rows_are_coded_alike():
         np.testing.assert_allclose(columns(sample.x), coded.x, atol=1e-6)
         for first, second in itertools.pairwise([x[:100, 0], coded.x[:100, 0]]):
             assert np.std(second) == pytest.approx(np.std(first), rel=0.1)
+
+
+def test_more_bumps_than_rows_are_as_many_as_fit():
+    basis = LinkBasis.of(1, curved=True).with_bumps(np.arange(10.0)[None], 24)
+    assert 1 <= len(basis.centres) <= 10

@@ -123,14 +123,16 @@ def _posterior_mean(information: Floats, target: Floats) -> Floats:
     """Of weights with the log-likelihood targetᵀw − wᵀ information w / 2, under the prior of most evidence.
 
     The prior has three scales: of a move towards normality that all columns share, of each one's own, and of
-    the waves. Where the data ask for no bend, all three are zero.
+    the waves. Where the data ask for no bend, all three are zero. The last two must win by a margin, since
+    on a small table their many weights fit noise.
     """
     to_normal, candidates = np.arange(len(target)) % (1 + len(_WAVES)) == 0, []
     for common, own, waves in control.BEND * np.array(list(itertools.product([0, 1], *[[0, 1 / 3, 1]] * 2))):
         root = np.column_stack([common * to_normal, np.diag(np.where(to_normal, own, waves))])
         factor = cho_factor(root.T @ information @ root + np.eye(root.shape[1]), check_finite=False)
         mean = root @ cho_solve(factor, target @ root, check_finite=False)
-        candidates.append((target @ mean / 2 - np.log(factor[0].diagonal()).sum(), mean))
+        price = control.MARGIN * np.count_nonzero([own, waves])
+        candidates.append((target @ mean / 2 - np.log(factor[0].diagonal()).sum() - price, mean))
     return max(candidates, key=lambda candidate: candidate[0])[1]
 
 

@@ -69,7 +69,7 @@ class LinkBasis:
         """Bumps spread over the rows of `scores` (d, n), by Lloyd's algorithm from the farthest points."""
         points = scores.T[:: 1 + scores.shape[1] // control.SEARCH_ROWS]
         # Without the outermost rows, on which the farthest points would be spent.
-        inner = points[np.argsort(np.einsum("nk,nk->n", points, points))[: len(points) - count // 2]]
+        inner = points[np.argsort(np.einsum("nk,nk->n", points, points))[: max(len(points) - count // 2, 1)]]
         chosen, distance = [0], np.sum((inner - inner[0]) ** 2, axis=1)
         while len(chosen) < count and distance.max() > 1e-9:
             chosen.append(int(np.argmax(distance)))

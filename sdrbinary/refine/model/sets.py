@@ -35,13 +35,12 @@ def correlated_families(sample: Sample, numeric: Mask) -> Ints:
     squares = x * x
     # The larger of two variances: the observed one is not fooled by two rare marks that coincide.
     expected = np.outer(*[np.bincount(sample.term, squares.sum(axis=0))] * 2) / len(x)
-    variance = np.maximum(expected, sum_by_term(squares.T @ squares, sample.term)) + 1e-30
+    products = sum_by_term((x.T @ x) ** 2, sample.term)
+    variance = np.maximum(expected, sum_by_term(squares.T @ squares, sample.term) - products / len(x)) + 1e-30
     kinds, kind = np.unique(sizes, return_inverse=True)
     df = np.outer(kinds, kinds)
     threshold = (chdtri(df, 0.1 / len(sizes) ** 2) / df)[np.ix_(kind, kind)]
-    joined = sum_by_term((x.T @ x) ** 2, sample.term) > threshold * variance * max(
-        len(x) / control.FAMILY_ROWS, 1
-    )
+    joined = products > threshold * variance * max(len(x) / control.FAMILY_ROWS, 1)
     first, second = np.nonzero(joined)
     while not np.array_equal(family[first], family[second]):
         np.minimum.at(family, first, family[second])
@@ -92,7 +91,9 @@ class SetPrior:
     def breadth_price(self, terms: Ints) -> float:
         """The most that a set pays for holding over half of many families."""
         count, used = (np.count_nonzero(self._counts(some)) for some in (np.arange(len(self.family)), terms))
-        return control.MANY_PRICE * math.log(max(count / control.MANY_FAMILIES, 1)) * (2 * used > count)
+        # A few strays beside one great family, as among genes, do not make a table of many families.
+        many = count * min(2 * count / max(self.optional.sum(), 1), 1) ** 2
+        return control.MANY_PRICE * math.log(max(many / control.MANY_FAMILIES, 1)) * (2 * used > count)
 
     def with_families(self, terms: Ints) -> Ints:
         return np.flatnonzero(np.isin(self.family, self.family[terms]))

@@ -21,6 +21,8 @@ def ripple_direction(residuals: Residuals, data: Rows) -> Floats | None:
     z, residual = data.coordinates(rows).T @ whitening, residuals.residual[:, rows]
     nearest = nearest_neighbours(z, min(10, len(z) - 1), np.arange(len(z)), np.random.default_rng(0))[:, 1:]
     offsets = (z[nearest] - z[:, None]).reshape(-1, z.shape[1])
+    # Only their bearings, since neighbours more than half a wave apart would otherwise count most.
+    offsets /= np.linalg.norm(offsets, axis=1, keepdims=True) + 1e-12
     agreement = np.einsum("an,ank->nk", residual, residual[:, nearest]).ravel()
     axes = np.linalg.eigh((offsets.T * (agreement - agreement.mean())) @ offsets)[1]
     waves = np.hstack([axes[:, [0, -1]] * frequency for frequency in np.arange(2.0, 10.0)])
