@@ -139,3 +139,8 @@ class Sample:
         return replace(
             part, weight=part.weight * share, units=None if part.units is None else part.units * share
         )
+
+
+def stride(n_rows: int, most: int) -> int:
+    """The step between evenly spaced rows that leaves at most `most` of them."""
+    return 1 + n_rows // most

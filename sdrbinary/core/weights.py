@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import expit
 
-from sdrbinary.core.sample import Floats, Ints, Sample
+from sdrbinary.core.sample import Floats, Ints, Sample, stride
 from sdrbinary.core.spectrum import Spectrum
 
 Kind = Literal["frequency", "sampling", "copies"]
@@ -87,7 +87,7 @@ class _Cells:
         order = np.argsort(first)
         size = np.bincount(cell, sample.weight)[order]
         repeated, single = order[size > 1], order[size == 1]
-        kept = np.concatenate([c[:: 1 + len(c) // _MOST_CELLS] for c in (repeated, single)])
+        kept = np.concatenate([c[:: stride(len(c), _MOST_CELLS)] for c in (repeated, single)])
         place = np.full(len(first), -1)
         place[kept] = np.arange(len(kept))
         self.rows = np.flatnonzero(place[cell] >= 0)
@@ -97,7 +97,9 @@ class _Cells:
         counts = np.bincount(self.cell * n_classes + self.label, self.weight, len(kept) * n_classes)
         self.shares = counts.reshape(-1, n_classes) / self.size[:, None]
         # Of a subsample, each kind of cell stands for those left out.
-        stands_for = np.where(self.size > 1, 1 + len(repeated) // _MOST_CELLS, 1 + len(single) // _MOST_CELLS)
+        stands_for = np.where(
+            self.size > 1, stride(len(repeated), _MOST_CELLS), stride(len(single), _MOST_CELLS)
+        )
         x = sample.x if sample.adjust is None else np.hstack([sample.x, sample.adjust])
         self.risk = _rough_risks(x[first[kept]], self.shares, stands_for * np.minimum(self.size, _EXPANSION))
         self.repeats = self.size > 1

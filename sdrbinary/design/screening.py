@@ -11,7 +11,7 @@ import pandas as pd
 
 from sdrbinary.core.conditions import DataError, Kind, Problem
 from sdrbinary.core.limits import MAX_CLASSES
-from sdrbinary.core.sample import Floats, Ints
+from sdrbinary.core.sample import Floats, Ints, stride
 from sdrbinary.core.wording import quoted, show
 from sdrbinary.design.canonical import blocks_of, is_varying
 from sdrbinary.design.columns import as_numbers, is_declared, is_numeric, is_plain_number, level_codes
@@ -174,7 +174,7 @@ def copies_of_response(matrix: Floats, terms: tuple[Hashable, ...], label: Ints,
     if len(label) < _FEW_ROWS or label.max() >= MAX_CLASSES:
         return []
     of_class = matrix[[np.argmax(label == k) for k in range(label.max() + 1)]]
-    some = slice(None, None, 1 + len(label) // _GLANCE)
+    some = slice(None, None, stride(len(label), _GLANCE))
     follows = (matrix[some] == of_class[label[some]]).all(axis=0)
     follows &= is_varying(of_class.min(axis=0), of_class.max(axis=0))
     problems = []

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sdrbinary.core.sample import Covariates, Floats, Ints
+from sdrbinary.core.sample import Covariates, Floats, Ints, stride
 from sdrbinary.core.threads import serial_blas
 from sdrbinary.refine import Refinement, RiskModel
 from sdrbinary.refine.model.likelihood import Predicted
@@ -91,7 +91,7 @@ class RiskErrors:
         beyond its own noise is added to the intercepts' variance.
         """
         risk, correction, sample = refinement.risk, refinement.correction, refinement.start.sample
-        part = sample.take(np.arange(0, len(sample.x), 1 + len(sample.x) // _BIAS_ROWS))
+        part = sample.take(np.arange(0, len(sample.x), stride(len(sample.x), _BIAS_ROWS)))
         own, corrected = self._predicted(risk, part.covariates), correction.predicted(part.covariates)
         outputs, width = own.point.coefficients.shape
         root = np.sqrt(

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import entr
 
-from sdrbinary.core.sample import Floats, Sample
+from sdrbinary.core.sample import Floats, Sample, stride
 from sdrbinary.refine import control
 from sdrbinary.refine.model.basis import LinkBasis
 from sdrbinary.refine.model.criterion import Criterion
@@ -80,7 +80,7 @@ def moderated_link(model: Model) -> Link:
     if model.d == 0:
         return link
     features, contrasts = (
-        link.features(sample.x[:: 1 + len(sample.x) // control.SEARCH_ROWS]),
+        link.features(sample.x[:: stride(len(sample.x), control.SEARCH_ROWS)]),
         model.data.family.contrasts,
     )
     logits = contrasts @ link.coefficients @ features

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from sdrbinary.core.sample import Floats, Ints, Mask, Sample
+from sdrbinary.core.sample import Floats, Ints, Mask, Sample, stride
 from sdrbinary.core.spectrum import Spectrum
 from sdrbinary.refine import control
 
@@ -50,7 +50,7 @@ class Recoding:
 
     @classmethod
     def of(cls, x: Floats, numeric: Mask) -> "Recoding":
-        centre, spread = _robust_scale(x[:: 1 + len(x) // (2 * control.SEARCH_ROWS)])
+        centre, spread = _robust_scale(x[:: stride(len(x), 2 * control.SEARCH_ROWS)])
         reach = np.where(numeric, control.FENCE * spread, np.inf)
         lower, upper = centre - reach, centre + reach
         below, above = np.flatnonzero(x.min(axis=0) < lower), np.flatnonzero(x.max(axis=0) > upper)
@@ -82,7 +82,7 @@ def _robust_scale(x: Floats) -> tuple[Floats, Floats]:
 
 def numeric_columns(sample: Sample) -> Mask:
     """The columns with more than two values that are the only such column of their term."""
-    x = sample.x[:: 1 + len(sample.x) // (10 * control.SEARCH_ROWS)]
+    x = sample.x[:: stride(len(sample.x), 10 * control.SEARCH_ROWS)]
     many = ((x > x.min(axis=0)) & (x < x.max(axis=0))).any(axis=0)
     return many & (np.bincount(sample.term, many)[sample.term] == 1)
 

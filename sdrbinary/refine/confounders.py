@@ -3,7 +3,7 @@ little it adds to the fit: this is the double selection of Belloni, Chernozhukov
 
 import numpy as np
 
-from sdrbinary.core.sample import Floats, Ints, Mask, Sample
+from sdrbinary.core.sample import Floats, Ints, Mask, Sample, stride
 from sdrbinary.refine import control
 from sdrbinary.refine.columns import soft_squares
 
@@ -12,7 +12,7 @@ def confounding_terms(sample: Sample, numeric: Mask, design_effects: Floats) -> 
     """By forward selection among the columns and their squares, at Bonferroni's threshold."""
     if sample.adjust is None:
         return np.empty(0, dtype=np.intp)
-    part = sample.take(np.arange(0, len(sample.x), 1 + len(sample.x) // (10 * control.SEARCH_ROWS)))
+    part = sample.take(np.arange(0, len(sample.x), stride(len(sample.x), 10 * control.SEARCH_ROWS)))
     assert part.adjust is not None
     share = part.weight / part.total
     term = np.r_[sample.term, sample.term[numeric]]

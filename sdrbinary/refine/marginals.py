@@ -9,7 +9,7 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.special import ndtri
 
 from sdrbinary.core.progress import Report
-from sdrbinary.core.sample import Floats, Ints, Sample
+from sdrbinary.core.sample import Floats, Ints, Sample, stride
 from sdrbinary.refine import control
 from sdrbinary.refine.columns import Columns, Curves
 from sdrbinary.refine.model.fitting import Model
@@ -137,7 +137,7 @@ def _posterior_mean(information: Floats, target: Floats) -> Floats:
 
 
 def skewed_columns(sample: Sample, candidates: Ints) -> tuple[int, ...]:
-    x = sample.x[:: 1 + len(sample.x) // (10 * control.SEARCH_ROWS), candidates]
+    x = sample.x[:: stride(len(sample.x), 10 * control.SEARCH_ROWS), candidates]
     x = x - x.mean(axis=0)
     return tuple(candidates[np.abs(np.mean(x**3, axis=0)) > 1.5 * np.mean(x**2, axis=0) ** 1.5].tolist())
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtri, gammaln
 
-from sdrbinary.core.sample import Floats, Ints, Mask, Sample
+from sdrbinary.core.sample import Floats, Ints, Mask, Sample, stride
 from sdrbinary.refine import control
 
 
@@ -25,7 +25,7 @@ def sum_by_term(matrix: Floats, term: Ints) -> Floats:
 
 def correlated_families(sample: Sample, numeric: Mask) -> Ints:
     """By term: its connected component, where two terms are joined if they are clearly correlated."""
-    sizes, rows = np.bincount(sample.term), slice(None, None, 1 + len(sample.x) // control.SEARCH_ROWS)
+    sizes, rows = np.bincount(sample.term), slice(None, None, stride(len(sample.x), control.SEARCH_ROWS))
     family = np.arange(len(sizes))
     if len(sample.term) > control.MOST_PAIRED:
         return 0 * family

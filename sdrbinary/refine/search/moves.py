@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from sdrbinary.core.progress import Report
-from sdrbinary.core.sample import Floats, Ints, Sample
+from sdrbinary.core.sample import Floats, Ints, Sample, stride
 from sdrbinary.refine import control
 from sdrbinary.refine.model.basis import LinkBasis
 from sdrbinary.refine.model.criterion import Criterion
@@ -150,7 +150,7 @@ class Moves:
         count = 2 * present or control.BUMPS * min(model.d, 2)
         if count * len(model.point.link) > min(control.MOST_LOADINGS / 6, n_rows / 4):
             return None
-        scores = self.sample.x[:: 1 + n_rows // control.SEARCH_ROWS] @ model.loadings
+        scores = self.sample.x[:: stride(n_rows, control.SEARCH_ROWS)] @ model.loadings
         basis = LinkBasis.of(model.d, curved=True).with_bumps(scores.T, count)
         if len(basis.centres) <= present:
             return None

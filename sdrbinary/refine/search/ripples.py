@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sdrbinary.core.sample import Floats
+from sdrbinary.core.sample import Floats, stride
 from sdrbinary.refine import control
 from sdrbinary.refine.model.space import Rows
 from sdrbinary.refine.search.starts import Residuals
@@ -15,7 +15,7 @@ def ripple_direction(residuals: Residuals, data: Rows) -> Floats | None:
     The peak is narrow. Like (18), the guess at it needs no basis: the residuals of neighbours agree least
     when they lie apart along the direction.
     """
-    rows = slice(None, None, 1 + len(data.sample.x) // (3 * control.SEARCH_ROWS))
+    rows = slice(None, None, stride(len(data.sample.x), 3 * control.SEARCH_ROWS))
     spectrum = data.space.spectrum
     whitening = spectrum.vectors / np.sqrt(spectrum.values)
     z, residual = data.coordinates(rows).T @ whitening, residuals.residual[:, rows]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sdrbinary.core.sample import Floats, Ints, Sample
+from sdrbinary.core.sample import Floats, Ints, Sample, stride
 from sdrbinary.core.threads import row_blocks
 from sdrbinary.solvers import Problem
 from sdrbinary.working.kernels import FeatureMap, median_distance, nearest_neighbours
@@ -111,7 +111,7 @@ class GradientLearner:
         offsets, which Newton's preconditioner needs.
         """
         coordinates = x @ frame
-        centres = pairs.centres[:: 1 + len(pairs.centres) // 2000]
+        centres = pairs.centres[:: stride(len(pairs.centres), 2000)]
         partners = pairs.around(centres, len(x))[:, :50]
         offsets = (coordinates[partners] - coordinates[centres, None, :]).reshape(-1, frame.shape[1])
         rotation = np.linalg.eigh(offsets.T @ offsets)[1]
