@@ -2,7 +2,7 @@
 
     python -m benchmarks.ablation
 
-The real tables are read from the folder that SDRBINARY_DATA names. None of them is held back.
+The real tables are read from the folder that SDRBINARY_DATA names.
 """
 
 import itertools
@@ -24,7 +24,7 @@ from benchmarks import tables
 from benchmarks.common import print_table, replication_parser
 from benchmarks.designs import DESIGNS
 from sdrbinary.refine import control, prepared, refinement
-from sdrbinary.refine.model import laplace
+from sdrbinary.refine.model import laplace, sets
 from sdrbinary.refine.search import dimensions, starts
 
 Switch = Callable[[], AbstractContextManager[Any]]
@@ -38,8 +38,10 @@ SMALL_TABLES = [
     "kc1",
     "mroz",
     "spectf",
+    "sonar",
+    "hepatitis",
 ]
-PADDED_TABLES = ["ionosphere", "saheart", "kc1", "wisconsin"]
+PADDED_TABLES = ["ionosphere", "saheart", "kc1", "wisconsin", "bupa", "car_good"]
 CELLS = [("I", 500, 20), ("II", 500, 20), ("III", 500, 20), ("III", 500, 10), ("IV", 500, 10)]
 
 
@@ -69,6 +71,10 @@ SWITCHES: dict[str, Switch] = {
     ),
     "the start for ripples": partial(mock.patch.object, dimensions, "ripple_direction", lambda *_: None),
     "the link's charge for the directions": partial(mock.patch.object, laplace.Laplace, "charge", 0.0),
+    "smooths": constant(MOST_SMOOTHS=0),
+    "the taper": constant(TAPER_GATE=math.inf),
+    "the prior that favours long axes": constant(DETERMINED=0.0),
+    "the start from correlated terms": partial(mock.patch.object, sets.SetPrior, "related", np.arange(0)),
     "moderation": _unmoderated,
     "EXTRA_DEGREE = 0": constant(EXTRA_DEGREE=0),
     "FENCE = ∞": constant(FENCE=math.inf),
@@ -79,6 +85,7 @@ SWITCHES: dict[str, Switch] = {
     "ABSENCE_SD = 0.1": constant(ABSENCE_SD=0.1),
     "TERM_TAILS = ∞": constant(TERM_TAILS=math.inf),
     "DIRECTION_PRICE = 0": constant(DIRECTION_PRICE=0.0),
+    "LATE_PRICE = 0": constant(LATE_PRICE=0.0),
     "CROWDING = 0": constant(CROWDING=0.0),
     "SUBSET_PRICE = 0": constant(SUBSET_PRICE=0.0),
     "SIZE_PRICE = 0": constant(SIZE_PRICE=0.0),

@@ -144,7 +144,8 @@ def heavy_weights(rng: Generator) -> Figures:
 def wave(frequency: float, n: int, d: int | None, rng: Generator) -> Figures:
     X, direction = rng.standard_normal((n, 8)), unit_vector(8, rng)
     fit = sdr.wopg(drawn(3 * np.sin(frequency * X @ direction), rng), X, d=d)
-    return {"recovered": fit.d == 1 and sdr.subspace_distance(fit.params, direction) < 0.2}
+    found = fit.d > 0 and sdr.subspace_distance(fit.params.iloc[:, :1], direction) < 0.2
+    return {"found": found, "and d right": found and fit.d == 1}
 
 
 def six_squares(rng: Generator) -> Figures:

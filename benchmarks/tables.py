@@ -3,6 +3,7 @@
     python -m benchmarks.tables
 
 The tables, and the reference losses on the same splits, are read from the folder that SDRBINARY_DATA names.
+To try further tables, name another folder of that layout.
 """
 
 import argparse
@@ -31,11 +32,6 @@ def reference(kind: str) -> pd.DataFrame:
     if (folder := data_folder()) is None:
         raise SystemExit("Set SDRBINARY_DATA to the folder of real tables.")
     return pd.read_csv(folder / f"{kind}_reference.csv", index_col=0)
-
-
-def held_back() -> pd.Index:
-    """No default was set on these."""
-    return reference("binary").index[2::3]
 
 
 def splits(name: str, padding: np.random.Generator | None = None) -> Iterator[Split]:
@@ -107,8 +103,7 @@ def _report(
     title: str, header: list[str], names: pd.Index, measure: Callable[[str], list[float]], jobs: int
 ) -> None:
     table = pd.DataFrame(Parallel(jobs)(map(delayed(measure), names)), names)
-    means = {"**mean**": table.mean(), "**held back**": table[names.isin(held_back())].mean()}
-    rows = [*table.iterrows(), *((label, mean) for label, mean in means.items() if mean.notna().all())]
+    rows = [*table.iterrows(), ("**mean**", table.mean())]
     print_table(title, ["table", *header], ([name, *(f"{value:.3f}" for value in row)] for name, row in rows))
 
 

@@ -19,7 +19,7 @@ from .packing import Fields, numbers, positions, strings
 from .recipe import offset_recipe, recipe_of
 from .risk import compact, risk_fields
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 """Raise it, here and in R/record.R, when an older R package would misread a record."""
 
 

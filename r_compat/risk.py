@@ -5,6 +5,7 @@ import numpy as np
 from sdrbinary.core.sample import Floats, Mask
 from sdrbinary.inference.errors import RiskErrors
 from sdrbinary.refine import RiskModel
+from sdrbinary.refine.model.smooths import wave_scales
 
 from .packing import Fields, numbers, positions
 
@@ -36,6 +37,12 @@ def risk_fields(risk: RiskModel, errors: RiskErrors | None, varies: Mask) -> Fie
             "powers": numbers(basis.powers),
             "centres": numbers(basis.centres),
             "width": float(basis.width),
+            "taper": float(basis.taper),
+            "smooths": [
+                {"knots": numbers(smooth.knots), "positions": numbers(smooth.positions)}
+                for smooth in basis.smooths
+            ],
+            "wave_scales": numbers(wave_scales()),
             "coefficients": numbers(link.coefficients),
             "lower": numbers(link.lower),
             "upper": numbers(link.upper),

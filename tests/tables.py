@@ -60,3 +60,11 @@ def real_file(name):
 
 def real_table(name):
     return pd.read_csv(real_file(name))
+
+
+def tapered_and_smooth(classes=2, n=1500, seed=0):
+    """The slope of a + b grows with c − d; a skewed column adds a wave; e is an exposure."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.standard_normal((n, 6)), columns=[*"abcde", "wavy"])
+    latent = frame.eval("2 * (a + b) * exp(0.7 * (c - d)) + 2 * sin(3 * wavy)") + rng.logistic(size=n)
+    return frame.assign(y=np.digitize(latent, [0, 4][: classes - 1]), wavy=np.exp(frame["wavy"] / 2))

@@ -87,10 +87,25 @@ def tails_of_a_step(rng):
 
 
 def classes_far_apart(_):
-    """The loss per hundred new rows of the image segments, where most classes are beyond doubt."""
+    """The loss per hundred new rows of the skin diseases, where most classes are beyond doubt."""
     if data_folder() is None:
         pytest.skip("SDRBINARY_DATA is not set")
-    return 100 * several_classes("segment")[1]
+    return 100 * several_classes("dermatology")[1]
+
+
+def measured_often(rng):
+    """Forty columns that are noisy mixtures of four things, of which two matter."""
+    mixing = rng.standard_normal((4, 40))
+
+    def record(z):
+        return z[:, :4] @ mixing + 2 * z[:, 4:]
+
+    return excess_loss(lambda z: 2 * z[:, 0] + 2 * (z[:, 1] ** 2 - 1), 150, 44, rng, record)
+
+
+def directions(n, p, log_odds, rng):
+    X = rng.standard_normal((n, p))
+    return sdr.wopg(drawn(log_odds(X), rng), X).d
 
 
 def coded(z):
@@ -100,20 +115,26 @@ def coded(z):
 step = partial(excess_loss, lambda z: 3 * np.sign(z[:, 0] - 0.5), 1000, 2)
 skewed = partial(excess_loss, lambda z: 1.5 * z.sum(axis=1), 800, 3, record=np.exp, marginals="monotone")
 padded = partial(wrongly_chosen, [0.25] * 6 + [0] * 40, 300, related=6)
+wavy = partial(excess_loss, lambda z: z[:, 1:].sum(axis=1) + 2 * np.sin(4 * z[:, 0]), 600, 4)
 product = partial(design, "4 active of 100, product")
 
 # By constant: a value that switches it off, a measure that should be small, and the seed of its table.
 CASES = {
     "EXTRA_DEGREE": (0, partial(rotated, "II"), 0),
     "BUMPS": (10**6, step, 0),
-    "FENCE": (math.inf, partial(excess_loss, lambda z: 2 * z[:, 0], 500, 4, record=coded), 2),
+    "TAPER": (1e-9, partial(rotated, "III"), 52),
+    "WAVES": (2, wavy, 0),
+    "FENCE": (math.inf, partial(excess_loss, lambda z: 2 * z[:, 0], 500, 4, record=coded), 17),
     "FAR_SCALE": (3.0, risk_of_a_typing_error, 3),
     "FLAT_VARIANCE": (1e12, separated_exposure, 3),
     "AMPLITUDE": ((0.0, 1e-3), partial(excess_loss, lambda z: 30 * z[:, 0], 300, 3), 3),
     "DECAY": ((2.0, 1e-3), partial(rotated, "I"), 12),
-    "ABSENCE_SD": (1e-3, partial(rotated, "II"), 2),
+    "ABSENCE_SD": (1e-3, partial(rotated, "II"), 25),
+    "SMOOTH_AMPLITUDE": ((-12.0, 0.1), wavy, 0),
+    "FAVOUR": (0.0, measured_often, 0),
     "TERM_TAILS": (math.inf, partial(wrongly_chosen, [2] + [0.1] * 14, 3000), 4),
     "DIRECTION_PRICE": (0.0, partial(directions_in_noise, 100, 5), 18),
+    "LATE_PRICE": (0.0, partial(design, "correlated, ρ = 0.7"), 0),
     "CROWDING": (0.0, partial(directions_in_noise, 60, 500), 0),
     "SUBSET_PRICE": (0.0, partial(wrongly_chosen, [1, 1] + [0.1] * 4, 600, related=6), 0),
     "SIZE_PRICE": (0.0, partial(wrongly_chosen, [2, 2] + [0] * 18, 300), 13),
@@ -123,21 +144,25 @@ CASES = {
     "START_ROWS": (10**6, rows_of_the_start, 0),
     "SEARCH_ROWS": (10**6, partial(work, 12_000, 8), 0),
     "MOST_DIRECTIONS": (11, partial(work, 150, 11, d=11), 0),
+    "MOST_SMOOTHS": (8, partial(directions, 1500, 7, lambda z: np.sum(np.sin(3 * z) + z, axis=1)), 0),
     "MOST_LOADINGS": (10**6, partial(work, 700, 610), 0),
     "MOST_PAIRED": (0, product, 1),
     "SCREENED": (1, product, 3),
-    "FINALISTS": (1, partial(rotated, "II"), 2),
-    "TRIAL_STEPS": (0, partial(rotated, "II"), 12),
+    "TAPER_GATE": (0.0, partial(work, 500, 10), 1),
+    "DETERMINED": (math.inf, partial(work, 500, 10), 0),
+    "FINALISTS": (1, partial(rotated, "II"), 19),
+    "TRIAL_STEPS": (0, partial(rotated, "II"), 66),
     "LINK_FLOOR": (1e-12, classes_far_apart, 0),
-    "STEPS": (1, partial(rotated, "I"), 12),
+    "STEPS": (1, partial(rotated, "I"), 80),
     "TOLERANCE": (1e-9, partial(work, 500, 10), 0),
-    "PATIENCE": (0.0, partial(rotated, "I"), 12),
-    "MARGIN": (-100.0, partial(work, 500, 10), 6),
+    "PATIENCE": (0.0, partial(rotated, "III"), 46),
+    "MARGIN": (-100.0, partial(work, 500, 10), 21),
     "DECISIVE": (-1e3, partial(design, "d = 1, periodic"), 2),
     "COSTLY_HESSIAN": (math.inf, partial(work, 10_000, 30), 0),
     "FLATTERY": (math.inf, partial(excess_loss, lambda z: 2 * z.sum(axis=1) / 50**0.5, 120, 50, d=1), 9),
     "EDGE_ROWS": (0, tails_of_a_step, 3),
     "BEND": (0.0, skewed, 0),
+    "BEND_PRICE": (-5.0, partial(excess_loss, lambda z: z.sum(axis=1) / 2, 150, 10, marginals="monotone"), 7),
     "BEND_STEPS": (
         0,
         partial(excess_loss, lambda z: 3 * np.sum(z**3, axis=1) / 3, 800, 3, marginals="monotone"),

@@ -126,9 +126,12 @@ def test_null_predictors_are_rejected_at_about_the_level():
 
 @pytest.mark.parametrize("estimator", [sdr.wopg, sdr.sir])
 def test_probabilities_stay_honest_when_the_directions_overfit(estimator):
-    y, X, _ = Design(lambda a: 1.5 * a, d=1, n=3120, p=50).draw(np.random.default_rng(38))
-    fit = estimator(y[:120], X[:120], d=1)
-    assert log_loss(y[120:], fit.predict(X[120:])) < np.log(2)
+    design, rng = Design(lambda a: 1.5 * a, d=1, n=3120, p=50), np.random.default_rng(38)
+    losses = [
+        log_loss(y[120:], estimator(y[:120], X[:120], d=1).predict(X[120:]))
+        for y, X, _ in (design.draw(rng) for _ in range(6))
+    ]
+    assert np.mean(losses) < np.log(2)
 
 
 def test_probabilities_beat_logistic_regression_where_the_truth_is_curved():
@@ -162,3 +165,45 @@ def test_small_but_certain_effects_are_kept_beside_a_dominant_one():
     assert {"a", "site"} <= set(sdr.wopg(y, frame).selected)
     X = rng.standard_normal((6000, 41))
     assert len(sdr.wopg(X @ np.r_[2, np.full(40, 0.06)] + rng.logistic(size=6000) > 0, X).selected) == 41
+
+
+def with_a_wavy_column(n, rng):
+    """A slope on three of eight columns, and a wave in a skewed fourth."""
+    z = rng.standard_normal((n, 8))
+    log_odds = z[:, :3].sum(axis=1) + 1.5 * np.sin(2.5 * z[:, 3])
+    return rng.random(n) < expit(log_odds), np.where(np.arange(8) == 3, np.exp(z), z), log_odds
+
+
+def test_a_curve_in_one_column_takes_one_direction_and_is_named():
+    y, X, log_odds = with_a_wavy_column(4000, np.random.default_rng(42))
+    fit = sdr.wopg(y[:1000], X[:1000])
+    truth = np.column_stack([np.arange(8) < 3, np.arange(8) == 3]).astype(float)
+    assert fit.d == 2 and sdr.subspace_distance(fit.params, truth) < 0.2
+    assert log_loss(y[1000:], fit.predict(X[1000:])) < log_loss(y[1000:], expit(log_odds[1000:])) + 0.015
+    assert "curve of its own: 'x4'" in " ".join(str(fit.summary()).split())
+    assert fit.coordinate_tests()["pvalue"].iloc[:4].max() < 1e-6
+    risk = fit.estimate.risk
+    scores = risk.scores(fit.design.sample.x)
+    inside = ~risk.recoding.marks(fit.design.sample.x).any(axis=1)
+    np.testing.assert_allclose(
+        risk.probabilities_at(scores)[inside], risk.probabilities(fit.design.sample.covariates)[inside]
+    )
+
+
+@settings(max_examples=3, deadline=None, derandomize=True, database=None)
+@given(st.permutations(range(8)), st.sampled_from(["linear", "monotone"]))
+def test_smooths_and_curves_ignore_the_columns_order_units_and_signs(order, marginals):
+    y, X, _ = with_a_wavy_column(600, np.random.default_rng(44))
+    moved = 7 - 3 * X[:, order]
+    first, second = (sdr.wopg(y, table, marginals=marginals) for table in (X, moved))
+    assert first.estimate.risk.link.basis.smooths
+    np.testing.assert_allclose(first.predict(X), second.predict(moved), atol=1e-4)
+
+
+def test_a_smooth_that_a_later_direction_makes_needless_is_dropped(monkeypatch):
+    monkeypatch.setattr(control, "SEARCH_ROWS", 150)
+    rng = np.random.default_rng(2)
+    X = rng.standard_normal((6000, 5))
+    second = X @ [0.95, 0.2, -0.2, 0.1, 0.1]
+    fit = sdr.wopg(rng.random(6000) < expit(X[:, 1:].sum(axis=1) + second**2 - 1), X)
+    assert fit.d == 2 and not fit.estimate.risk.link.basis.smooths

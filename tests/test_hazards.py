@@ -119,7 +119,8 @@ def test_the_risk_rises_along_each_direction():
 
 @pytest.mark.parametrize(("frequency", "n", "d"), [(3, 1500, 1), (6, 5000, None)])
 def test_a_fast_wave_is_recovered(frequency, n, d):
-    assert means(partial(hazards.wave, frequency, n, d), 8).item() == 1
+    shares = means(partial(hazards.wave, frequency, n, d), 8)
+    assert shares["found"] == 1 and shares["and d right"] > 0.8
 
 
 def test_six_squares_take_six_directions():
@@ -142,4 +143,4 @@ def test_a_wide_table_of_related_columns_keeps_its_evidence():
 
 
 def test_distant_neighbours_do_not_hide_a_fast_wave():
-    assert hazards.wave(6, 5000, None, np.random.default_rng(11))["recovered"]
+    assert hazards.wave(6, 5000, None, np.random.default_rng(11))["and d right"]

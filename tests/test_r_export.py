@@ -12,7 +12,7 @@ from scipy.special import logit
 import sdrbinary as sdr
 from sdrbinary.design.r_frames import from_r
 from tests.r_tools import PREDICTORS, as_csv, assert_same, embedded, flat, in_r, rscript, study
-from tests.tables import mixed
+from tests.tables import mixed, tapered_and_smooth
 
 pytestmark = pytest.mark.filterwarnings("ignore::sdrbinary.DataWarning")
 
@@ -119,6 +119,19 @@ def test_bumps_and_marks_of_far_cells_travel():
     assert_predicts(fit, frame[50:100])
     found = in_r("predict(fit, new, 'response', TRUE)$se.fit", fit=fit.to_r(), new=frame[50:100])
     assert_same(found, fit.get_prediction(frame[50:100]).se, atol=1e-9)
+
+
+@pytest.mark.parametrize("options", [{}, {"marginals": "monotone"}, {"adjust": "e", "missing": "impute"}])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_smooths_and_a_taper_travel(options, classes):
+    embedded()
+    frame = tapered_and_smooth(classes)
+    fit = sdr.wopg("y ~ a + b + c + d + wavy", frame, **options)
+    assert fit.estimate.risk.link.basis.taper and fit.estimate.risk.link.basis.smooths
+    new = frame[:50].assign(wavy=2 * frame["wavy"])
+    assert_predicts(fit, new)
+    found = in_r("c(predict(fit, new, 'response', TRUE)$se.fit)", fit=fit.to_r(), new=new)
+    assert_same(found, np.ravel(fit.get_prediction(new).se, order="F"), atol=1e-9)
 
 
 def test_an_offset_is_read_or_passed_as_in_python():

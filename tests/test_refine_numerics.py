@@ -11,14 +11,18 @@ from numpy.polynomial import hermite_e
 from scipy import optimize, stats
 from scipy.special import logsumexp
 
+from sdrbinary.core.sample import Covariates
+from sdrbinary.refine import control
 from sdrbinary.refine.calibration import held_out_scores
 from sdrbinary.refine.columns import Columns
+from sdrbinary.refine.curves import Bend, Marginals
 from sdrbinary.refine.model.basis import LinkBasis
 from sdrbinary.refine.model.fitting import at_point, converged, fit_model
 from sdrbinary.refine.model.information import design_effects
-from sdrbinary.refine.model.likelihood import Local, expand
+from sdrbinary.refine.model.likelihood import Local, Predicted, expand
 from sdrbinary.refine.model.parameters import Point
 from sdrbinary.refine.model.sets import SetPrior
+from sdrbinary.refine.model.smooths import Smooth
 from sdrbinary.refine.model.space import Predictors, Rows
 from sdrbinary.refine.prepared import Prepared
 from sdrbinary.refine.unrefined import best_link
@@ -29,9 +33,11 @@ def rows_of(sample):
     return Rows(sample, Predictors(sample).everything)
 
 
-def random_point(data, d, bumps=5):
-    rng = np.random.default_rng(0)
-    basis = LinkBasis.of(d, curved=True).with_bumps(rng.standard_normal((d, 50)), bumps)
+def random_point(data, d, smoothed=(), taper=0.0):
+    rng, sample = np.random.default_rng(0), data.sample
+    smooths = tuple(Smooth.of(column, sample.x[:, column], sample.weight) for column in smoothed)
+    basis = LinkBasis.of(d, curved=True, smooths=smooths).with_bumps(rng.standard_normal((d, 50)), 5)
+    basis = replace(basis, taper=taper)
     width = basis.size + (0 if data.sample.adjust is None else data.sample.adjust.shape[1])
     coefficients = 0.2 * rng.standard_normal((data.family.n_outputs, width))
     return Point(basis, coefficients, data.space.whitened(rng.standard_normal((data.space.size, d))))
@@ -57,11 +63,34 @@ def test_the_features_are_normalised_hermite_products():
     np.testing.assert_allclose(basis.features(scores), np.vstack([scores, expected]), atol=1e-12)
 
 
-@pytest.mark.parametrize(("p", "d", "classes"), [(4, 1, 2), (5, 2, 2), (4, 3, 3), (2, 2, 4)])
-def test_the_gradient_and_the_jacobian_match_finite_differences(p, d, classes):
+def test_a_taper_multiplies_all_but_the_intercept():
+    basis, scores = LinkBasis.of(2, curved=True), np.random.default_rng(0).standard_normal((2, 30))
+    plain, tapered = basis.features(scores), replace(basis, taper=0.8).features(scores)
+    drawn = plain[2 + basis.powers.tolist().index([0, 1])]
+    np.testing.assert_allclose(np.delete(tapered, 2, 0), np.delete(plain, 2, 0) * np.exp(0.8 * drawn))
+    assert np.all(tapered[2] == 1)
+
+
+def test_the_waves_are_cosines_and_every_slope_matches_finite_differences():
+    point = random_point(rows_of(noisy_sample(60, 4, 1)), 2, smoothed=(3, 0), taper=0.8)
+    basis, scores = point.basis, 2 * np.random.default_rng(1).standard_normal((4, 30))
+    orders = np.arange(1, control.WAVES + 1)[:, None]
+    expected = np.cos(orders * basis.smooths[1].position(scores[3])) / orders**1.5
+    np.testing.assert_allclose(basis.features(scores)[basis.of_smooth(1)[1:]], expected, atol=1e-12)
+    found = Predicted(replace(point, directions=np.eye(2)), scores[:2], Covariates(scores.T), scores[2:])
+    steps = 1e-6 * np.eye(4)[:, :, None]
+    slopes = [point.link @ (basis.features(scores + step) - basis.features(scores - step)) for step in steps]
+    assert relative_error(found.every_slope, np.stack(slopes, axis=1) / 2e-6) < 1e-7
+
+
+@pytest.mark.parametrize(
+    ("p", "d", "classes", "link"),
+    [(4, 1, 2, {}), (5, 2, 2, {"taper": 0.8}), (4, 3, 3, {}), (2, 2, 4, {}), (5, 2, 3, {"smoothed": (4, 1)})],
+)
+def test_the_gradient_and_the_jacobian_match_finite_differences(p, d, classes, link):
     sample = replace(noisy_sample(40, p, 1), label=np.arange(40) % classes, n_classes=classes)
     data = rows_of(replace(sample, adjust=np.cos(sample.x[:, :2])))
-    point = random_point(data, d)
+    point = random_point(data, d, **link)
 
     def at(step):
         link, directions = np.split(step, [point.coefficients.size])
@@ -147,6 +176,18 @@ def test_held_out_scores_match_leaving_each_row_out():
         exact.append(sample.x[row] @ (converged(refit, 1e-8, 100)[0].loadings - model.loadings))
     found = (held_out_scores(model, 1.0) - sample.x @ model.loadings)[:40]
     assert relative_error(found, np.concatenate(exact)) < 0.35
+
+
+def test_a_curves_derivatives_match_finite_differences():
+    sample = noisy_sample(300, 1, 5)
+    sample = replace(sample, x=np.exp(sample.x))
+    bend = Bend.of(sample.x[:, 0], sample.weight, 0.5)
+
+    def values(step):
+        return Marginals(sample, {0: replace(bend, weights=bend.weights + step)}).curves[0][1]
+
+    expected = np.array([values(step) - values(-step) for step in 1e-6 * np.eye(6)]) / 2e-6
+    assert relative_error(bend.derivatives(values(0), sample.x[:, 0], sample.weight / 300), expected) < 1e-6
 
 
 def test_counts_give_the_criterion_of_repeated_rows():

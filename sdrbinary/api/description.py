@@ -103,8 +103,7 @@ def _separated(design: Design, estimate: Estimate) -> bool:
 
 
 def _likelihood_record(fit: Fitted, estimate: RefinedEstimate) -> records.LikelihoodRecord:
-    design = fit.design
-    columns = np.flatnonzero(design.varies)[list(estimate.refinement.skewed)]
+    design, columns = fit.design, np.flatnonzero(fit.design.varies)
     return records.LikelihoodRecord(
         shares=estimate.refinement.shares.copy(),
         evidence=estimate.evidence,
@@ -113,7 +112,8 @@ def _likelihood_record(fit: Fitted, estimate: RefinedEstimate) -> records.Likeli
         aic=fit.aic,
         adjusted=adjusted_record(design, estimate),
         monotone=estimate.risk.monotone,
-        skewed=_text(design.names[j] for j in columns),
+        skewed=_text(design.names[j] for j in columns[list(estimate.refinement.skewed)]),
+        smoothed=_text(design.names[j] for j in columns[estimate.refinement.model.point.basis.smoothed]),
     )
 
 

@@ -16,13 +16,11 @@ _BIAS_ROWS = 2000
 
 
 def _roots(refinement: Refinement) -> tuple[Floats, Floats]:
-    """The covariance's root, for the coefficients (any, m × width) and the risk's index (q + f, d, any)."""
+    """The covariance's root, for the coefficients (any, m × width) and the index (q + f, free, any)."""
     model = refinement.exact
     point, laplace = model.point, model.laplace
     root = covariance_root(model.data, point, laplace.root, laplace.expansion.information)
-    directions = (
-        root[:, point.direction_block].reshape(len(root), model.d, model.space.size).transpose(2, 1, 0)
-    )
+    directions = root[:, point.direction_block].reshape(len(root), model.free, model.space.size).T
     return root[:, : point.coefficients.size], refinement.prepared.columns.to_recoded(
         model.space.to_columns(directions)
     )
@@ -42,7 +40,7 @@ def loading_errors(refinement: Refinement) -> Floats:
         return errors
     inside, index = refinement.basis[used, : model.d], refinement.risk.index[:q][used]
     to_basis = np.linalg.pinv(inside.T @ index)
-    root = to_basis.T @ _roots(refinement)[1][:q][used]
+    root = to_basis[: model.free].T @ _roots(refinement)[1][:q][used]
     root -= np.tensordot(inside, np.tensordot(inside.T, root, 1), 1)
     variance, stray = np.sum(root**2, axis=2), np.tensordot(root, root, ((0, 2), (0, 2)))
     if (
@@ -66,7 +64,7 @@ class RiskErrors:
     """The rows of the risk's index that are not zero."""
     root: Floats
     """The covariance is rootᵀ root, of: for each output its link and adjusting coefficients, then for each
-    direction those rows of the index."""
+    free direction those rows of the index."""
 
     @classmethod
     @serial_blas()
@@ -79,10 +77,10 @@ class RiskErrors:
         return cls(columns, np.vstack([given.root, given._bias(refinement)]))
 
     def _predicted(self, risk: RiskModel, covariates: Covariates) -> Predicted:
-        point = Point(
-            risk.link.basis, np.hstack([risk.link.coefficients, risk.adjust]), risk.index[self.columns]
-        )
-        return Predicted(point, (risk.recoding(covariates.x) - risk.centre)[:, self.columns].T, covariates)
+        basis, coded = risk.link.basis, (risk.recoding(covariates.x) - risk.centre)[:, self.columns].T
+        free, smoothed = np.hsplit(risk.index[self.columns], [basis.free])
+        point = Point(basis, np.hstack([risk.link.coefficients, risk.adjust]), free)
+        return Predicted(point, coded, covariates, smoothed.T @ coded)
 
     def _bias(self, refinement: Refinement) -> Floats:
         """Rows for the root that allow for shrinkage and selection, by the distance to the corrected fit.

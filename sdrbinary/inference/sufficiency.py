@@ -29,7 +29,7 @@ def _features(local: Local, x: Floats, numeric: Mask, room: int) -> Floats:
     """(n, at most about `room`)"""
     share = local.weight * local.variance + 1e-300
     share /= share.sum()
-    known = np.vstack([local.scores, np.ones(len(x))]).T
+    known = np.vstack([local.every_score, np.ones(len(x))]).T
 
     def whitened(values: Floats, most: int | None = None) -> Floats:
         spectrum = Spectrum.of_factor(values * np.sqrt(share)[:, None])

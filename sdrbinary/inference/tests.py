@@ -40,14 +40,14 @@ class _Fitted:
     @classmethod
     def of(cls, model: Model, removed: Floats | None = None, columns: Ints | None = None) -> "_Fitted":
         """Without the parts `removed` (columns, n) of some columns."""
-        sample, point = model.data.sample, replace(model.point, directions=np.eye(model.d))
+        sample, point = model.data.sample, replace(model.point, directions=np.eye(model.free))
 
         def of_block(rows: slice) -> tuple[Floats, ...]:
             scores = model.loadings.T @ sample.x[rows].T
             if removed is not None:
                 scores -= model.loadings[columns].T @ removed[:, rows]
-            local = Predicted(point, scores, sample.covariates.take(rows))
-            return *model.data.family.fit(local.eta, sample.label[rows])[1:], local.slope
+            local = Predicted(point, scores[: model.free], sample.covariates.take(rows), scores[model.free :])
+            return *model.data.family.fit(local.eta, sample.label[rows])[1:], local.every_slope
 
         return cls(
             *(

@@ -7,6 +7,7 @@ from scipy.special import entr
 
 from sdrbinary.core.sample import Floats, Sample, stride
 from sdrbinary.refine import control
+from sdrbinary.refine.curves import Bending
 from sdrbinary.refine.model.basis import LinkBasis
 from sdrbinary.refine.model.criterion import Criterion
 from sdrbinary.refine.model.fitting import Model, at_point, fit_model
@@ -22,23 +23,35 @@ def is_flattered(sample: Sample, n_parameters: float) -> bool:
     return n_parameters > control.FLATTERY * (1 - sample.class_shares.max()) * sample.total
 
 
-def held_out_scores(model: Model, cluster_effect: float) -> Floats:
-    """(n, d): each row's scores along the directions that the other rows would have given, by (R9)."""
-    data, root, outputs = model.data, model.laplace.root, len(model.point.link)
+def held_out_scores(model: Model, cluster_effect: float, bending: Bending | None = None) -> Floats:
+    """(n, d): each row's scores along the directions and curves that the other rows would give, by (R9)."""
+    data, point, outputs = model.data, model.point, len(model.point.link)
+    root = bending.posterior(model)[1] if bending else model.laplace.root
     own = cluster_effect * data.sample.weight / data.sample.draws
 
     def of_block(rows: slice) -> Floats:
-        local = Local(data, model.point, rows)
-        units = (np.broadcast_to(unit[:, None], local.eta.shape) for unit in np.eye(outputs))
-        pulls = np.stack([local.jacobian(unit).T @ root.T for unit in units], axis=1)
+        local = Local(data, point, rows)
+        units = [np.broadcast_to(unit[:, None], local.eta.shape) for unit in np.eye(outputs)]
+        jacobians = [local.jacobian(unit) for unit in units]
+        if bending:
+            changes = bending.changes(rows)
+            jacobians = [
+                np.vstack([given, bending.jacobian(local, changes, unit)])
+                for given, unit in zip(jacobians, units, strict=True)
+            ]
+        pulls = np.stack([jacobian.T @ root.T for jacobian in jacobians], axis=1)
         variance = np.einsum("abn,cbn->nac", local.root, local.root) * own[rows, None, None]
         leverage = variance @ (pulls @ pulls.transpose(0, 2, 1))
         residual = np.linalg.solve(
             1.01 * np.eye(outputs) - leverage / cluster_effect, (local.residual * own[rows]).T[:, :, None]
         )
-        change = np.einsum("nap,na->np", pulls, residual[:, :, 0]) @ root[:, model.point.direction_block]
-        outside = local.coordinates - model.laplace.dual @ local.scores
-        return local.scores.T - np.einsum("nkj,jn->nk", change.reshape(len(change), model.d, -1), outside)
+        change = np.einsum("nap,na->np", pulls, residual[:, :, 0])
+        tilts = (change @ root[:, point.direction_block]).reshape(len(change), model.free, -1)
+        shift = np.einsum("nkj,jn->nk", tilts, local.coordinates - model.laplace.dual @ local.scores)
+        if bending:
+            bends = (change @ root[:, point.size :]).reshape(len(change), *changes.shape[:2])
+            shift += np.einsum("njw,jwn->nj", bends, changes) @ bending.index
+        return local.every_score.T - np.pad(shift, ((0, 0), (0, model.d - model.free)))
 
     return np.concatenate(over_blocks(len(own), of_block))
 
@@ -64,7 +77,10 @@ def fit_on_scores(
 ) -> Model:
     """The link alone, from `coefficients`."""
     data = rows_of_scores(sample, np.clip(scores, *box_of(scores, basis)))
-    point = Point(basis, coefficients, np.eye(basis.d), directions_fixed=True)
+    smooths = tuple(replace(smooth, column=basis.free + k) for k, smooth in enumerate(basis.smooths))
+    point = Point(
+        replace(basis, smooths=smooths), coefficients, np.eye(basis.d, basis.free), directions_fixed=True
+    )
     return fit_model(at_point(data, point, prior), Criterion.without_selection(basis.d))
 
 

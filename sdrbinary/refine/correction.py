@@ -48,7 +48,7 @@ class Correction:
     @classmethod
     def of(cls, prepared: Prepared, model: Model, original: Sample) -> "Correction":
         """Under the weights of `original`, so that it agrees with a weighted regression."""
-        coded, point, d = prepared.sample, model.point, model.d
+        coded, point, d = prepared.sample, model.point, model.free
         room = min(
             (1 - coded.class_shares.max()) * coded.total * prepared.cluster_effect / 2,
             control.MOST_LOADINGS / 2,
@@ -68,13 +68,15 @@ class Correction:
         data, width = Rows(sample, space), point.coefficients.shape[1]
         added = len(enlargement.linear) + len(enlargement.squared)
         point = Point(
-            point.basis, np.pad(point.coefficients, ((0, 0), (0, added))), space.from_columns(model.loadings)
+            point.basis,
+            np.pad(point.coefficients, ((0, 0), (0, added))),
+            space.from_columns(model.free_loadings),
         )
         point = point.shifted(data.family.predictor_of(original.class_shares / coded.class_shares))
         prior, precision = model.prior, np.ones(width + added)
         precision[:width] = prior.precision(model.point)
         if has_room:
-            precision[:d] = precision[d]
+            precision[:d] = precision[model.d]
             prior = replace(prior, loadings=np.ones(d), relevance=np.ones(space.group.max(initial=-1) + 1))
         expansion = expand(data, point)
         root = Laplace(expansion, prior, data, precision).root

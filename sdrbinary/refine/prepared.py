@@ -8,8 +8,9 @@ import numpy as np
 from sdrbinary.core.progress import Report
 from sdrbinary.core.sample import Floats, Ints, Sample
 from sdrbinary.refine import control
-from sdrbinary.refine.columns import Columns, Curves
+from sdrbinary.refine.columns import Columns
 from sdrbinary.refine.confounders import confounding_terms
+from sdrbinary.refine.curves import Marginals
 from sdrbinary.refine.model.criterion import Criterion
 from sdrbinary.refine.model.fitting import Model
 from sdrbinary.refine.model.information import design_effects, with_effective_classes
@@ -39,6 +40,7 @@ class Prepared:
     criterion: Criterion
     confounders: Ints
     tails: float
+    marginals: Marginals | None = None
 
     @classmethod
     def of(cls, sample: Sample, *, select: bool, standardized: bool) -> "Prepared":
@@ -51,14 +53,16 @@ class Prepared:
         optional = np.full(len(effects), select)
         optional[[*sample.keep, *confounders]] = False
         families = correlated_families(coded, columns.numeric) if select else np.arange(len(effects))
-        criterion = Criterion(SetPrior(optional, families), effects / typical)
+        criterion = Criterion(SetPrior(optional, families), effects / typical, columns.numeric & select)
         tails = control.TERM_TAILS if select else math.inf
         return cls(columns, coded.scaled(1 / typical), typical, criterion, confounders, tails)
 
-    def along(self, sample: Sample, curves: Curves) -> "Prepared":
-        """The same for the original `sample`, with its columns along `curves`."""
-        columns, coded = Columns.of(with_effective_classes(sample), curves, standardized=True)
-        return replace(self, columns=columns, sample=coded.scaled(1 / self.cluster_effect))
+    def along(self, marginals: Marginals) -> "Prepared":
+        """The same with the columns along these curves."""
+        columns, coded = Columns.of(with_effective_classes(marginals.sample), marginals.curves, True)
+        return replace(
+            self, columns=columns, sample=coded.scaled(1 / self.cluster_effect), marginals=marginals
+        )
 
     def moves(self, report: Report) -> Moves:
         predictors = Predictors(self.sample, len(self.columns.recoding.lower))

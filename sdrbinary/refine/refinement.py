@@ -12,6 +12,7 @@ from sdrbinary.core.wording import count
 from sdrbinary.refine import control
 from sdrbinary.refine.calibration import box_of, fit_on_scores, held_out_scores, is_flattered, moderated_link
 from sdrbinary.refine.correction import Correction
+from sdrbinary.refine.curves import Bending
 from sdrbinary.refine.marginals import search_with_curves, skewed_columns
 from sdrbinary.refine.model.fitting import Model, at_point, converged, fit_model
 from sdrbinary.refine.model.ordering import by_importance
@@ -87,6 +88,11 @@ class Refinement:
         with serial_blas():
             return Correction.of(self.prepared, self.model, self.start.sample)
 
+    def _held_out_scores(self) -> Floats:
+        model, prepared = self.exact, self.prepared
+        bending = Bending.of(prepared.marginals, model, prepared.columns) if prepared.marginals else None
+        return held_out_scores(model, prepared.cluster_effect, bending)
+
     @cached_property
     @serial_blas()
     def risk(self) -> RiskModel:
@@ -100,11 +106,7 @@ class Refinement:
             point.shifted(np.array(mean_offset)),
             model.d > 0 and is_flattered(sample, freedom.total),
         )
-        scores = (
-            held_out_scores(self.exact, self.prepared.cluster_effect)
-            if flattered
-            else sample.x @ model.loadings
-        )
+        scores = self._held_out_scores() if flattered else sample.x @ model.loadings
         if flattered or sample.adjust is not None:
             known = (
                 np.zeros((len(scores), 1)) if sample.offset is None else sample.offset[:, None] - mean_offset
@@ -136,9 +138,11 @@ class Refinement:
         if d <= 1:
             return np.ones(d)
         part = self.prepared.sample.subsample(2 * control.SEARCH_ROWS, np.random.default_rng(0))
-        # The QR factors turn the whitened scores so that the first k span the first k reported directions.
+        # A triangular whitening, so that the first k scores span the first k reported directions.
         reported = self.basis[:, : model.d].T @ self.risk.index[: len(self.basis)]
-        scores = part.x @ (model.loadings @ np.linalg.qr(np.linalg.pinv(reported))[0])
+        scores = part.x @ (model.loadings @ np.linalg.pinv(reported))
+        triangle = np.linalg.qr(scores * np.sqrt(part.weight / part.total)[:, None], mode="r")
+        scores = scores @ np.linalg.pinv(triangle)
         losses = np.minimum.accumulate([best_link(part, scores[:, :k]).loss for k in range(model.d + 1)])
         gains = np.pad(-np.diff(losses), (0, d - model.d)) + 1e-300
         return gains / gains.sum()

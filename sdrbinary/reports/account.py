@@ -188,6 +188,11 @@ def remarks(fit: FitRecord) -> tuple[str, ...]:
         cells = listing((f"{name}: {number:,}" for name, number in fit.data.imputed.items()), most=6)
         found.append(f"Missing cells were imputed ({cells}).")
     found += fit.notes
+    if fit.likelihood and fit.likelihood.smoothed:
+        found.append(
+            f"With a curve of its own: {quoted(fit.likelihood.smoothed)}. Such a column adds one to d, and "
+            'lies wholly in the subspace, so its loadings have no error. The "effect" plot shows the curve.'
+        )
     if fit.likelihood and fit.likelihood.skewed and not fit.likelihood.monotone:
         found.append(f'Skewed, so marginals="monotone" is worth trying: {quoted(fit.likelihood.skewed)}.')
     return tuple(dict.fromkeys(found))

@@ -95,6 +95,8 @@ class LikelihoodRecord:
     monotone: bool
     skewed: tuple[str, ...]
     """The columns for which monotone marginals are worth trying."""
+    smoothed: tuple[str, ...]
+    """The columns that lie in the subspace by themselves, each with a curve that adds to the link."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-# A fit of format 1, or its summary, in today's format. It predicts what it always did.
+# A fit of an earlier format, or its summary, in the next one. It predicts what it always did.
 
 version_1_risk <- function(old) {
   link <- old$link
@@ -37,7 +37,7 @@ version_1_page <- function(old, inference) {
 from_version_1 <- function(old) {
   fit <- old
   fit[c("link", "input", "tuning", "lambda", "facts")] <- NULL
-  fit[c("format_version", "migrated_from", "df", "page")] <- list(format_version, 1L, Inf, version_1_page(old, NULL))
+  fit[c("format_version", "migrated_from", "df", "page")] <- list(2L, 1L, Inf, version_1_page(old, NULL))
   if (!is.null(old$inference)) {
     fit$inference$se[rowSums(old$loadings != 0) == 0, ] <- NA
     fit$inference$page <- fit$page <- version_1_page(old, old$inference)
@@ -53,8 +53,14 @@ from_version_1 <- function(old) {
     term <- match(old$column_terms, unique(old$column_terms))
     fit$coding <- list(xlevels = old$xlevels, contrasts = old$contrasts, columns = columns, term = term)
   }
-  fit$risks <- `dimnames<-`(link_band(fit, old$scores)$risk, list(rownames(old$scores), old$classes))
+  fit$risks <- `dimnames<-`(link_band(from_version_2(fit), old$scores)$risk, list(rownames(old$scores), old$classes))
   value <- sum(old$row_weights * log(rowSums(fit$risks * class_indicators(old))))
   fit$likelihood <- list(value = value, freedom = NA_real_, size = sum(old$row_weights), weight_scale = 1)
   fit
+}
+
+from_version_2 <- function(old) {
+  old$format_version <- format_version
+  if (!is.null(old[["risk"]])) old$risk$link[c("taper", "smooths", "wave_scales")] <- list(0, list(), numeric())
+  old
 }

@@ -1,6 +1,6 @@
 # The one constructor behind both bridges. Its fields come from record.py.
 
-format_version <- 2L
+format_version <- 3L
 
 # The object in today's format. Every method starts here.
 current <- function(record) {
@@ -15,7 +15,8 @@ current <- function(record) {
       class = "sdrbinary_version_error"
     )
   }
-  if (version == 1 && !inherits(record, "sdrbinary_ladle")) from_version_1(record) else record
+  if (version == format_version || inherits(record, "sdrbinary_ladle")) return(record)
+  from_version_2(if (version == 1) from_version_1(record) else record)
 }
 
 pack <- function(values) writeBin(as.double(values), raw())

@@ -18,9 +18,9 @@ recoded <- function(risk, x) {
   cbind(along_curves(clipped(x, risk$lower, risk$upper), risk$curves), marks) - by_column(risk$centre, x)
 }
 
-# The whitened scores u, then Hermite products of them drawn into a ball, then Gaussian bumps.
+# The free scores u, then Hermite products of them drawn into a ball, the constant first, then Gaussian bumps.
 # Every step takes complex numbers too, for link_slopes.
-link_features <- function(link, u) {
+free_features <- function(link, u) {
   drawn <- u * (link$gain / sqrt(1 + rowSums(u^2) / link$radius^2))
   products <- matrix(1, nrow(u), nrow(link$powers))
   distances <- matrix(0, nrow(u), nrow(link$centres))
@@ -33,12 +33,27 @@ link_features <- function(link, u) {
     products <- products * hermite[, link$powers[, k] + 1, drop = FALSE]
     if (k <= ncol(link$centres)) distances <- distances + outer(u[, k], link$centres[, k], `-`)^2
   }
-  cbind(u, products, exp(-0.5 * distances / link$width^2))
+  steepness <- if (link$taper == 0) 1 else exp(link$taper * drawn[, ncol(u)])
+  products[, -1] <- products[, -1] * steepness
+  list(linear = u * steepness, curved = cbind(products, exp(-0.5 * distances / link$width^2)))
 }
 
-# The derivative of each output along each score, by a complex step, which is exact to rounding.
+# The scores of the free directions come first, then the column of each smooth.
+is_free <- function(link, u) seq_len(ncol(u)) <= ncol(u) - length(link$smooths)
+
+link_features <- function(link, u) {
+  free <- free_features(link, u[, is_free(link, u), drop = FALSE])
+  smoothed <- u[, !is_free(link, u), drop = FALSE]
+  waves <- lapply(seq_along(link$smooths), function(k) {
+    position <- stats::approx(link$smooths[[k]]$knots, link$smooths[[k]]$positions, Re(smoothed[, k]), rule = 2)$y
+    cos(outer(position, seq_along(link$wave_scales))) * by_column(link$wave_scales, u)
+  })
+  do.call(cbind, c(list(free$linear, smoothed, free$curved), waves))
+}
+
+# The derivative of each output along each free score, by a complex step, which is exact to rounding.
 link_slopes <- function(link, u) {
-  lapply(seq_len(ncol(u)), function(k) {
+  lapply(which(is_free(link, u)), function(k) {
     tcrossprod(Im(link_features(link, u + 1e-20i * (col(u) == k))), link$coefficients) / 1e-20
   })
 }

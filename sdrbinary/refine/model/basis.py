@@ -7,12 +7,13 @@ is a smooth function of the directions. The bumps add what polynomials lack: ste
 import itertools
 import math
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
-from sdrbinary.core.sample import Floats, Ints
+from sdrbinary.core.sample import Floats, Ints, Mask
 from sdrbinary.refine import control
+from sdrbinary.refine.model.smooths import Smooth, waves
 from sdrbinary.working.kernels import squared_distances
 
 
@@ -35,9 +36,13 @@ def _products(d: int, degree: int) -> tuple[Ints, Floats]:
 
 @dataclass(frozen=True, eq=False)
 class LinkBasis:
-    """The features of d whitened scores u: u itself, a product for each row of `powers`, then the bumps."""
+    """The features of d scores u: u itself, a product for each row of `powers`, the bumps, then the waves.
 
-    d: int
+    The first scores are `free`: whitened combinations of the columns, which the products and the bumps see.
+    Each of the others is one column, with a smooth that adds to the link.
+    """
+
+    free: int
     degree: int
     """Zero for a linear link, whose only product is the constant."""
     radius: float
@@ -45,29 +50,55 @@ class LinkBasis:
     centres: Floats
     """(bumps, k): the bumps lie along the first k scores, and are level along any others."""
     width: float = 1.0
+    smooths: tuple[Smooth, ...] = ()
+    taper: float = 0.0
+    """The free scores and their products are multiplied by exp(taper × the last of them, as drawn in)."""
 
     @classmethod
-    def of(cls, d: int, *, curved: bool) -> "LinkBasis":
-        return cls(
-            d, 2 + control.EXTRA_DEGREE // d if curved and d else 0, math.sqrt(d + 2), np.empty((0, d))
-        )
+    def of(cls, free: int, *, curved: bool, smooths: tuple[Smooth, ...] = ()) -> "LinkBasis":
+        degree = 2 + control.EXTRA_DEGREE // free if curved and free else 0
+        return cls(free, degree, math.sqrt(free + 2), np.empty((0, free)), smooths=smooths)
+
+    @property
+    def d(self) -> int:
+        return self.free + len(self.smooths)
+
+    @property
+    def smoothed(self) -> Ints:
+        """The column of each smooth."""
+        return np.array([smooth.column for smooth in self.smooths], dtype=np.intp)
 
     @property
     def powers(self) -> Ints:
-        return _products(self.d, self.degree)[0]
+        return _products(self.free, self.degree)[0]
 
     @property
-    def size(self) -> int:
+    def first_wave(self) -> int:
         return self.d + len(self.powers) + len(self.centres)
+
+    @cached_property
+    def size(self) -> int:
+        return self.first_wave + control.WAVES * len(self.smooths)
+
+    @cached_property
+    def is_steered(self) -> Mask:
+        """By feature: whether it moves with the free directions."""
+        steered = np.arange(self.size) < self.first_wave
+        steered[self.free : self.d + 1] = False
+        return steered
+
+    def of_smooth(self, k: int) -> Ints:
+        """The features of the k-th smooth: its column, then its waves."""
+        return np.r_[self.free + k, self.first_wave + control.WAVES * k + np.arange(control.WAVES)]
 
     @property
     def gain(self) -> float:
         """Restores about unit variance to Gaussian scores drawn into the ball."""
-        return math.sqrt(1 + (self.d + 2) / self.radius**2)
+        return math.sqrt(1 + (self.free + 2) / self.radius**2)
 
     def with_bumps(self, scores: Floats, count: int) -> "LinkBasis":
         """Bumps spread over the rows of `scores` (d, n), by Lloyd's algorithm from the farthest points."""
-        points = scores.T[:: 1 + scores.shape[1] // control.SEARCH_ROWS]
+        points = scores[: self.free].T[:: 1 + scores.shape[1] // control.SEARCH_ROWS]
         # Without the outermost rows, on which the farthest points would be spent.
         inner = points[np.argsort(np.einsum("nk,nk->n", points, points))[: max(len(points) - count // 2, 1)]]
         chosen, distance = [0], np.sum((inner - inner[0]) ** 2, axis=1)
@@ -83,8 +114,8 @@ class LinkBasis:
         return replace(self, centres=centres, width=math.sqrt(np.median(gaps)) or 1.0)
 
     def widened(self) -> "LinkBasis":
-        """The curved basis of one more direction, with the same bumps, so that it fits what this does."""
-        wider = LinkBasis.of(self.d + 1, curved=True)
+        """With one more free direction, curved, and with the same bumps, so that it fits what this does."""
+        wider = LinkBasis.of(self.free + 1, curved=True, smooths=self.smooths)
         return replace(wider, centres=self.centres, width=self.width) if len(self.centres) else wider
 
     def _shrinkage(self, scores: Floats) -> Floats:
@@ -92,48 +123,71 @@ class LinkBasis:
 
     def features(self, scores: Floats, extra: int = 0) -> Floats:
         """(size + extra, n), from `scores` (d, n). The extra rows are left for the caller to fill."""
-        d, powers = self.d, self.powers
+        free, powers = self.free, self.powers
         out = np.empty((self.size + extra, scores.shape[1]))
-        out[:d] = scores
-        products = out[d : d + len(powers)]
+        out[: self.d] = scores
+        for k, smooth in enumerate(self.smooths):
+            out[self.of_smooth(k)[1:]] = waves(smooth.position(scores[free + k]))
+        scores, products = scores[:free], out[self.d : self.d + len(powers)]
         products[0] = 1.0
         if self.degree:
-            values = products[:, None] if d == 1 else np.empty((self.degree + 1, *scores.shape))
+            values = products[:, None] if free == 1 else np.empty((self.degree + 1, *scores.shape))
             values[0] = 1.0
             drawn = np.multiply(scores, self._shrinkage(scores) * (self.radius * self.gain), out=values[1])
             for k in range(1, self.degree):  # the recurrence of Heₖ/√k!
                 following = np.multiply(drawn, values[k], out=values[k + 1])
                 following -= math.sqrt(k) * values[k - 1]
                 following *= 1 / math.sqrt(k + 1)
-            if d > 1:
+            if self.taper:
+                out[:free] *= (factor := np.exp(self.taper * drawn[-1]))
+                values[:, 0] *= factor
+            if free > 1:
                 np.take(values[:, 0], powers[:, 0], axis=0, out=products, mode="clip")
-                for k in range(1, d):
+                for k in range(1, free):
                     products *= values[powers[:, k], k]
+                products[0] = 1.0
         if len(self.centres):
             exponent = squared_distances(self.centres, scores[: self.centres.shape[1]].T)
             exponent *= -0.5 / self.width**2
             # The floor keeps subnormal numbers, which are slow, out of the products that follow.
-            np.exp(np.maximum(exponent, -100.0, out=exponent), out=out[d + len(powers) : self.size])
+            np.exp(
+                np.maximum(exponent, -100.0, out=exponent), out=out[self.d + len(powers) : self.first_wave]
+            )
         return out
 
-    def gradient(self, coefficients: Floats, features: Floats) -> Floats:
-        """(m, d, n): the gradient in the scores of each row of ``coefficients @ features``."""
-        d, m, n = self.d, len(coefficients), features.shape[1]
-        scores, products = features[:d], slice(d, d + len(self.powers))
+    def gradient(self, coefficients: Floats, scores: Floats, features: Floats) -> Floats:
+        """(m, free, n): the gradient in the free `scores` of each row of ``coefficients @ features``."""
+        free, m, n = self.free, len(coefficients), features.shape[1]
+        linear, products = coefficients[:, :free, None], slice(self.d + 1, self.d + len(self.powers))
         if not self.degree:
-            return np.broadcast_to(coefficients[:, :d, None], (m, d, n))
-        lowered = (coefficients[:, products] @ _products(d, self.degree)[1]).transpose(1, 0, 2)
-        slope = (lowered.reshape(m * d, -1) @ features[products]).reshape(m, d, n)
+            return np.broadcast_to(linear, (m, free, n))
+        lowered = (coefficients[:, products] @ _products(free, self.degree)[1][:, 1:]).transpose(1, 0, 2)
+        slope = (lowered[:, :, 1:].reshape(m * free, -1) @ features[products]).reshape(m, free, n)
         shrinkage = self._shrinkage(scores)
+        factor = np.exp(self.taper * self.radius * self.gain * shrinkage * scores[-1]) if self.taper else 1.0
+        slope += lowered[:, :, :1] * factor
+        if self.taper:
+            tapered = (
+                coefficients[:, :free] @ features[:free] + coefficients[:, products] @ features[products]
+            )
+            slope[:, -1] += self.taper * tapered
         slope -= scores * (np.einsum("kn,akn->an", scores, slope) * shrinkage**2)[:, None]
         slope *= shrinkage * (self.radius * self.gain)
-        slope += coefficients[:, :d, None]
+        slope += linear * factor
         if len(self.centres):
-            bumps = slice(products.stop, self.size)
+            bumps = slice(products.stop, self.first_wave)
             heights = coefficients[:, bumps] / self.width**2
             k = self.centres.shape[1]
             slope[:, :k] += (
                 (heights[:, None] * self.centres.T).reshape(m * k, -1) @ features[bumps]
             ).reshape(m, k, n)
             slope[:, :k] -= scores[:k] * (heights @ features[bumps])[:, None]
+        return slope
+
+    def smooth_gradient(self, coefficients: Floats, smoothed: Floats) -> Floats:
+        """(m, smooths, n): the same in the other scores."""
+        slope = np.empty((len(coefficients), *smoothed.shape))
+        for k, smooth in enumerate(self.smooths):
+            own = coefficients[:, self.of_smooth(k)]
+            slope[:, k] = own[:, :1] + smooth.slope(own[:, 1:], smoothed[k])
         return slope

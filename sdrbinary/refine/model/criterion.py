@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sdrbinary.core.sample import Floats
+from sdrbinary.core.sample import Floats, Mask
 from sdrbinary.refine import control
 from sdrbinary.refine.model.laplace import Laplace
 from sdrbinary.refine.model.sets import SetPrior
@@ -20,24 +20,34 @@ class Criterion:
     sets: SetPrior
     design_effects: Floats
     """By term: the variance of its score, relative to what the likelihood supposes. One without clusters."""
+    smoothable: Mask
+    """By column: whether it may have a smooth."""
     null: float = math.inf
     """The criterion at d = 0, on the same rows."""
 
     @classmethod
     def without_selection(cls, n_terms: int) -> "Criterion":
-        return cls(SetPrior(np.zeros(n_terms, dtype=bool), np.arange(n_terms)), np.ones(n_terms))
+        none = np.zeros(n_terms, dtype=bool)
+        return cls(SetPrior(none, np.arange(n_terms)), np.ones(n_terms), none)
 
     def on(self, space: Space) -> Callable[[Laplace], float]:
         """The criterion of the models on these terms."""
         set_price, effects = self.sets.price(space.terms), self.design_effects[space.terms]
         breadth_price = self.sets.breadth_price(space.terms)
+        choices = int(self.smoothable[space.columns].sum())
         is_uniform = space.axes is not None or len(effects) == 0 or np.ptp(effects) == 0
         mean_effect = float(effects.mean()) if len(effects) else 1.0
 
         def judge(laplace: Laplace) -> float:
             price = laplace.complexity()
             if laplace.moves:
-                price += set_price + control.DIRECTION_PRICE * laplace.expansion.point.basis.d
+                basis = laplace.expansion.point.basis
+                price += (
+                    set_price
+                    + control.DIRECTION_PRICE * basis.d
+                    + control.LATE_PRICE * max(basis.free - 2, 0)
+                )
+                price += math.log(math.comb(choices, len(basis.smooths)))
                 price *= mean_effect if is_uniform else _design_effect(laplace, effects)
             value = -laplace.expansion.loss - price
             # Capped, so that it weighs against fewer terms and hardly against d = 0.

@@ -46,6 +46,10 @@ class Model:
     def d(self) -> int:
         return self.point.basis.d
 
+    @property
+    def free(self) -> int:
+        return self.point.basis.free
+
     def refreshed(self) -> "Model":
         """With the exact Hessian of its own point, which errors need, and so do sums netted against it."""
         if self.laplace.expansion.age == 0:
@@ -53,9 +57,15 @@ class Model:
         return Model(Laplace(expand(self.data, self.point), self.prior, self.data), self.criterion)
 
     @cached_property
-    def loadings(self) -> Floats:
-        """(q, d), with scores of unit covariance."""
+    def free_loadings(self) -> Floats:
+        """(q, free), with scores of unit covariance."""
         return self.space.to_columns(self.point.directions)
+
+    @cached_property
+    def loadings(self) -> Floats:
+        """(q, d): those, then the column of each smooth."""
+        columns = np.arange(self.space.n_columns)[:, None] == self.point.basis.smoothed
+        return np.hstack([self.free_loadings, columns])
 
 
 def slack(data: Rows) -> float:

@@ -117,9 +117,9 @@ class Laplace:
         variances = np.einsum("ij,ij->j", link, link).reshape(point.coefficients.shape)
         coefficients = np.maximum(np.sum(1 - self.precision * variances, axis=0), 0.0)
         if not self.moves:
-            return Freedom(coefficients, np.zeros(point.basis.d), np.zeros(len(self.prior.relevance)))
+            return Freedom(coefficients, np.zeros(point.basis.free), np.zeros(len(self.prior.relevance)))
         shrunk = np.einsum("ikj,ikj->kj", self.tilt_root, self.tilt_root) * self.ridge[:, None] * self.metric
-        directions = np.maximum(space.size - point.basis.d - shrunk.sum(axis=1), 0.0)
+        directions = np.maximum(space.size - point.basis.free - shrunk.sum(axis=1), 0.0)
         return Freedom(
             coefficients,
             directions,
@@ -138,8 +138,8 @@ class Laplace:
         """What the log marginal likelihood loses to the log-likelihood at the fit."""
         point, freedom = self.expansion.point, self.freedom
         sizes = self.precision * np.sum(point.coefficients**2, axis=0)
-        tuned = np.arange(len(sizes)) < point.basis.size
-        tuned[point.basis.d] = False
+        tuned = np.zeros(len(sizes), dtype=bool)
+        tuned[: point.basis.size] = point.basis.is_steered
         # The charge has tightened the link's prior, and that part of its penalty is the directions' own.
         own = freedom.coefficients[tuned].sum() + 1e-9
         share = own / (own + self.prior.charge * self.moves)

@@ -13,11 +13,17 @@ from sdrbinary.refine.model.space import Rows, sum_over_blocks
 class Predicted:
     """The linear predictors of some rows at a point, and their derivatives."""
 
-    def __init__(self, point: Point, coordinates: Floats, covariates: Covariates) -> None:
+    def __init__(
+        self, point: Point, coordinates: Floats, covariates: Covariates, smoothed: Floats | None = None
+    ) -> None:
+        """`smoothed` (smooths, n) are the scores of the smooths, if not their columns of `covariates`."""
         self.point, self.coordinates = point, coordinates
-        self.scores = point.directions.T @ coordinates
-        """(d, n)"""
-        self.features = point.basis.features(self.scores, point.adjust.shape[1])
+        self.scores = self.every_score = point.directions.T @ coordinates
+        """(free, n)"""
+        if point.basis.smooths:
+            smoothed = covariates.x.T[point.basis.smoothed] if smoothed is None else smoothed
+            self.every_score = np.vstack([self.scores, smoothed])
+        self.features = point.basis.features(self.every_score, point.adjust.shape[1])
         if covariates.adjust is not None:
             self.features[point.basis.size :] = covariates.adjust.T
         self.eta = point.coefficients @ self.features
@@ -28,10 +34,16 @@ class Predicted:
 
     @property
     def slope(self) -> Floats:
-        """(m, d, n): the gradient of the link."""
+        """(m, free, n): the gradient of the link."""
         if self._slope is None:
-            self._slope = self.point.basis.gradient(self.point.link, self.features)
+            self._slope = self.point.basis.gradient(self.point.link, self.scores, self.features)
         return self._slope
+
+    @property
+    def every_slope(self) -> Floats:
+        """(m, d, n)"""
+        others = self.point.basis.smooth_gradient(self.point.link, self.every_score[len(self.scores) :])
+        return np.concatenate([self.slope, others], axis=1)
 
     def jacobian(self, along: Floats, first: int = 0) -> Floats:
         """(parameters, n): the gradient of along · η, with `along` (m, n), from the output `first` on."""

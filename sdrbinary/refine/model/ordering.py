@@ -19,7 +19,7 @@ def by_importance(model: Model, loadings: Floats) -> Floats:
         local = Local(model.data, model.point, rows)
         probabilities = np.exp(family.log_probabilities(local.eta))
         deviations = family.contrasts[:, :, None] - family.contrasts.T @ probabilities
-        gradients = np.einsum("cn,can,akn->kcn", probabilities, deviations, local.slope, optimize=False)
+        gradients = np.einsum("cn,can,akn->kcn", probabilities, deviations, local.every_slope, optimize=False)
         flat = (gradients * np.sqrt(local.weight)).reshape(model.d, len(probabilities) * len(local.weight))
         return flat @ flat.T, gradients[:, -1] @ local.weight
 

@@ -2,8 +2,12 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from sdrbinary.core.sample import Floats
+from sdrbinary.refine import control
 from sdrbinary.refine.model.basis import LinkBasis
+from sdrbinary.refine.model.smooths import Smooth
 from sdrbinary.refine.model.space import Space
 
 
@@ -15,7 +19,7 @@ class Point:
     coefficients: Floats
     """(m, basis.size + a)"""
     directions: Floats
-    """(coordinates, d), with scores of unit covariance."""
+    """(coordinates, free), with scores of unit covariance."""
     directions_fixed: bool = False
     """Whether the vector ends before the directions."""
 
@@ -39,8 +43,14 @@ class Point:
         coefficients = self.coefficients + step[: self.coefficients.size].reshape(self.coefficients.shape)
         if len(step) == self.coefficients.size:
             return replace(self, coefficients=coefficients)
-        change = step[self.direction_block].reshape(self.basis.d, -1).T
+        change = step[self.direction_block].reshape(self.basis.free, -1).T
         return Point(self.basis, coefficients, space.whitened(self.directions + change))
+
+    def with_smooth(self, smooth: Smooth) -> "Point":
+        """The same fit, since the new smooth is flat."""
+        basis, places = self.basis, [self.basis.d, *[self.basis.size] * control.WAVES]
+        coefficients = np.insert(self.coefficients, places, 0.0, axis=1)
+        return Point(replace(basis, smooths=(*basis.smooths, smooth)), coefficients, self.directions)
 
     def shifted(self, intercept: Floats) -> "Point":
         coefficients = self.coefficients.copy()

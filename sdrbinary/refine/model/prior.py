@@ -12,29 +12,43 @@ from sdrbinary.refine.model.basis import LinkBasis
 from sdrbinary.refine.model.parameters import Point
 from sdrbinary.refine.model.space import Space
 
-
-@cache
-def _design(d: int, degree: int, n_bumps: int) -> Floats:
-    """From a prior's `shape` to the log variances of the basis, which follow those of the intercept."""
-    powers = LinkBasis(d, degree, 1.0, np.empty((0, d))).powers[1:]
-    design = np.zeros((len(powers) + n_bumps, 2 * d + 3))
-    design[: len(powers), 1:-1] = np.column_stack([np.ones(len(powers)), powers - 2 / max(d, 1), powers == 0])
-    design[len(powers) :, -1] = 1.0
-    linear = np.eye(1, design.shape[1])
-    return np.vstack([np.repeat(linear, d, axis=0), 0 * linear, design])
+_AMPLITUDES = 3
+"""A prior's `shape` begins with those of the linear part, the quadratic products and the bumps."""
 
 
 @cache
-def _hyperprior(d: int, amplitude: tuple[float, ...], decay: tuple[float, ...], absence: float) -> Floats:
-    mean, deviation = np.transpose([amplitude] * 2 + [decay] * d + [(0.0, absence)] * d + [amplitude])
-    mean[1] -= math.log(max(math.comb(d + 1, 2) / 3, 1))  # the quadratic products share their amplitude
+def _design(free: int, degree: int, n_bumps: int, n_smooths: int, n_waves: int) -> Floats:
+    """From a prior's `shape` to the log variances of the basis. The intercept's row is zero."""
+    powers = LinkBasis(free, degree, 1.0, np.empty((0, free))).powers[1:]
+    units = np.eye(_AMPLITUDES + 2 * free + n_smooths)
+    linear, quadratic, bumps = units[:_AMPLITUDES, None]
+    by_score, smooths = np.split(units[_AMPLITUDES:], [2 * free])
+    products = quadratic + np.hstack([powers - 2 / max(free, 1), powers == 0]) @ by_score
+    return np.vstack(
+        [
+            linear.repeat(free, 0),
+            smooths,
+            0 * linear,
+            products,
+            bumps.repeat(n_bumps, 0),
+            smooths.repeat(n_waves, 0),
+        ]
+    )
+
+
+@cache
+def _hyperprior(free: int, pairs: tuple[tuple[float, float], ...]) -> Floats:
+    mean, deviation = np.transpose(pairs)
+    mean[1] -= math.log(max(math.comb(free + 1, 2) / 3, 1))  # the quadratic products share their amplitude
     return np.array([mean, deviation**-2])
 
 
 def _parts(basis: LinkBasis) -> tuple[Floats, Floats, Floats]:
     """The design, and the mean and the precision of `shape`."""
-    mean, precision = _hyperprior(basis.d, control.AMPLITUDE, control.DECAY, control.ABSENCE_SD)
-    return _design(basis.d, basis.degree, len(basis.centres)), mean, precision
+    free, n_smooths = basis.free, len(basis.smooths)
+    pairs = (control.AMPLITUDE,) * _AMPLITUDES + (control.DECAY,) * free + ((0.0, control.ABSENCE_SD),) * free
+    mean, precision = _hyperprior(free, pairs + (control.SMOOTH_AMPLITUDE,) * n_smooths)
+    return _design(free, basis.degree, len(basis.centres), n_smooths, control.WAVES), mean, precision
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +58,7 @@ class Freedom:
     coefficients: Floats
     """(basis.size + a,), summed over the outputs."""
     directions: Floats
-    """(d,)"""
+    """(free,)"""
     groups: Floats
     """For each group of coordinates, summed over the directions."""
 
@@ -56,10 +70,10 @@ class Freedom:
 @dataclass(frozen=True, eq=False)
 class Prior:
     shape: Floats
-    """Logs of: the variance of the linear part; that of the quadratic products; for each direction, the
-    factor of each further power, and the factor of products without it; the variance of the bumps."""
+    """Logs of: the three amplitudes; for each free direction, the factor of each further power, then the
+    factor of products without it; the variance of each smooth."""
     loadings: Floats
-    """(d,): how many of each direction's loadings the data determine, which sets its ridge."""
+    """(free,): how many of each direction's loadings the data determine, which sets its ridge."""
     relevance: Floats
     """The relative variance of each group's loadings."""
     tails: float
@@ -69,7 +83,9 @@ class Prior:
 
     @classmethod
     def initial(cls, basis: LinkBasis, space: Space, tails: float) -> "Prior":
-        loadings = np.full(basis.d, max(space.size - basis.d, 1.0))
+        loadings = np.full(basis.free, max(space.size - basis.free, 1.0))
+        if space.favour is not None:
+            return cls(_parts(basis)[1], loadings, space.favour, math.inf)
         return cls(_parts(basis)[1], loadings, np.ones(space.group.max(initial=-1) + 1), tails)
 
     def on_basis(self, basis: LinkBasis) -> "Prior":
@@ -79,10 +95,18 @@ class Prior:
 
     @property
     def bump_variance(self) -> float:
-        return math.exp(self.shape[-1])
+        return math.exp(self.shape[2])
 
     def with_bump_variance(self, variance: float) -> "Prior":
-        return replace(self, shape=np.r_[self.shape[:-1], math.log(variance)])
+        return replace(self, shape=np.r_[self.shape[:2], math.log(variance), self.shape[3:]])
+
+    def with_smooth_variances(self, logs: Floats) -> "Prior":
+        return replace(self, shape=np.r_[self.shape[: _AMPLITUDES + 2 * len(self.loadings)], logs])
+
+    @property
+    def smooth_variances(self) -> Floats:
+        """Their logs."""
+        return self.shape[_AMPLITUDES + 2 * len(self.loadings) :]
 
     def precision(self, point: Point) -> Floats:
         """(basis.size + a,): of each output's coefficients."""
@@ -99,7 +123,7 @@ class Prior:
         """
         design, mean, precision = _parts(basis)
         shape = self.shape.copy()
-        shape[[0, 1, -1]] -= math.log(share) * design[:, [0, 1, -1]].any(axis=0)
+        shape[:_AMPLITUDES] -= math.log(share) * design[:, :_AMPLITUDES].any(axis=0)
         density = -0.5 * float(precision @ (shape - mean) ** 2)
         if len(self.relevance) > 1 and np.isfinite(self.tails):
             surprise = self.tails * (np.log(self.relevance) + 1 / self.relevance - 1)
@@ -115,8 +139,8 @@ class Prior:
         basis = point.basis
         design, mean, precision = _parts(basis)
         size = (self.precision(point) * np.sum(point.coefficients**2, axis=0))[: basis.size]
-        size[basis.d] = 0.0
-        counted = freedom.coefficients[: basis.size] + charge * size / (size.sum() + 1e-300)
+        steered = size * basis.is_steered
+        counted = freedom.coefficients[: basis.size] + charge * steered / (steered.sum() + 1e-300)
         shape = self.shape
         for _ in range(5):  # each step multiplies a variance by e² at most
             curvature = 0.25 * (design.T * (size + counted)) @ design + np.diag(precision)

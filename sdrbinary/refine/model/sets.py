@@ -5,7 +5,7 @@ fall into families of correlated ones, and the prior chooses families first, the
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.special import chdtri, gammaln
@@ -39,7 +39,8 @@ def correlated_families(sample: Sample, numeric: Mask) -> Ints:
     variance = np.maximum(expected, sum_by_term(squares.T @ squares, sample.term) - products / len(x)) + 1e-30
     kinds, kind = np.unique(sizes, return_inverse=True)
     df = np.outer(kinds, kinds)
-    threshold = (chdtri(df, 0.1 / len(sizes) ** 2) / df)[np.ix_(kind, kind)]
+    # About one false link is expected. A missed one costs more, since it prices a real term as a stray.
+    threshold = (chdtri(df, 1 / len(sizes) ** 2) / df)[np.ix_(kind, kind)]
     joined = products > threshold * variance * max(len(x) / control.FAMILY_ROWS, 1)
     first, second = np.nonzero(joined)
     while not np.array_equal(family[first], family[second]):
@@ -61,6 +62,7 @@ class SetPrior:
     optional: Mask
     """By term: whether selection may drop it."""
     family: Ints
+    _known: dict[bytes, float] = field(default_factory=dict, init=False)
 
     def _counts(self, terms: Ints) -> Ints:
         return np.bincount(self.family[terms[self.optional[terms]]], minlength=self.family.max(initial=0) + 1)
@@ -86,7 +88,9 @@ class SetPrior:
         )
 
     def price(self, terms: Ints) -> float:
-        return float(self.prices(terms, terms[:0], 1)[0])
+        if (key := terms.tobytes()) not in self._known:
+            self._known[key] = float(self.prices(terms, terms[:0], 1)[0])
+        return self._known[key]
 
     def breadth_price(self, terms: Ints) -> float:
         """The most that a set pays for holding over half of many families."""
@@ -94,6 +98,11 @@ class SetPrior:
         # A few strays beside one great family, as among genes, do not make a table of many families.
         many = count * min(2 * count / max(self.optional.sum(), 1), 1) ** 2
         return control.MANY_PRICE * math.log(max(many / control.MANY_FAMILIES, 1)) * (2 * used > count)
+
+    @property
+    def related(self) -> Ints:
+        """The terms that share their family with another, and those that must stay."""
+        return np.flatnonzero((np.bincount(self.family)[self.family] > 1) | ~self.optional)
 
     def with_families(self, terms: Ints) -> Ints:
         return np.flatnonzero(np.isin(self.family, self.family[terms]))

@@ -1,7 +1,7 @@
 """The columns that a model may use, and the rows that it is fitted on."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from typing import TypeVar
 
@@ -10,6 +10,7 @@ import numpy as np
 from sdrbinary.core.sample import Floats, Ints, Mask, Sample
 from sdrbinary.core.spectrum import Spectrum
 from sdrbinary.core.threads import row_blocks, thread_map
+from sdrbinary.refine import control
 from sdrbinary.refine.model.family import Multinomial, family_of
 
 Result = TypeVar("Result")
@@ -21,7 +22,10 @@ _SHARES = 8
 
 @dataclass(frozen=True, eq=False)
 class Space:
-    """A set of terms. Its coordinates are their columns or, if those outnumber the rows, principal axes."""
+    """A set of terms. Its coordinates are their columns or principal axes.
+
+    Axes serve where the columns outnumber the rows, and for a prior that favours the longer ones.
+    """
 
     terms: Ints
     columns: Ints
@@ -34,6 +38,8 @@ class Space:
     is_predictor: Mask
     """By column: False for a mark of far cells, which cannot carry a direction of its own."""
     axes: Floats | None = None
+    favour: Floats | None = None
+    """By group: the relative prior variance of its loadings, if that is fixed and not learned."""
 
     @property
     def size(self) -> int:
@@ -49,6 +55,15 @@ class Space:
         whole = Spectrum.of_matrix(self.covariance)
         kept = whole.values > 1e-12 * whole.values.max(initial=0.0)
         return Spectrum(whole.values[kept], whole.vectors[:, kept])
+
+    @cached_property
+    def principal(self) -> "Space":
+        """The same terms along their principal axes, with a prior that favours the longer ones."""
+        values, vectors = self.spectrum.values, self.spectrum.vectors
+        axes = vectors if self.axes is None else self.axes @ vectors
+        favour = np.maximum(values, 1e-4 * values[0]) ** control.FAVOUR
+        group = np.arange(len(values))
+        return replace(self, covariance=np.diag(values), group=group, axes=axes, favour=favour)
 
     def holds(self, d: int) -> bool:
         """Whether it has room for d directions."""
@@ -135,6 +150,10 @@ class Rows:
     @property
     def family(self) -> Multinomial:
         return family_of(self.sample.n_classes)
+
+    @property
+    def principal(self) -> "Rows":
+        return Rows(self.sample, self.space.principal)
 
     @cached_property
     def _coordinates(self) -> Floats:

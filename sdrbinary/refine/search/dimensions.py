@@ -13,6 +13,7 @@ from sdrbinary.refine.model.ordering import by_importance
 from sdrbinary.refine.search.extension import Extension
 from sdrbinary.refine.search.moves import Moves, best_of, is_new
 from sdrbinary.refine.search.ripples import ripple_direction
+from sdrbinary.refine.search.smoothing import Smoothing
 from sdrbinary.refine.search.starts import Residuals
 
 
@@ -54,8 +55,25 @@ class Search:
                 break
         if is_last and self.best.criterion < self.models[0].criterion + control.DECISIVE:
             self._try_ripples()
+        leader = self.best
+        for runner in self.models[leader.d + 1 : leader.d + 2]:
+            if runner.criterion > leader.criterion - control.MARGIN:
+                self.models[runner.d] = moves.with_taper(runner, leader.criterion)
         self._polish(known)
+        self._settle_smooths(top)
+        if is_last:
+            self._favour_long_axes(top)
+        if leader.d < self.best.d == len(self.models) - 1 < top:  # so that the evidence is seen to turn
+            self._extend(self.best.criterion)
         return self.models
+
+    @property
+    def _chooses_links(self) -> bool:
+        """On more rows than that, the last subsample has chosen them."""
+        return len(self.moves.sample.x) <= 48 * control.SEARCH_ROWS
+
+    def _offer(self, model: Model) -> None:
+        self.models[model.d : model.d + 1] = [best_of([model, *self.models[model.d : model.d + 1]])]
 
     def reach(self, d: int) -> Model:
         """The best model at `d`, or at the highest dimension that there is room for. None is given up."""
@@ -86,6 +104,36 @@ class Search:
             self.smallest = min(found, key=lambda model: model.space.size)
         return bool(found)
 
+    def _settle_smooths(self, top: int) -> None:
+        """Drop the leader's smooths that a later direction made needless; add some to it and below it."""
+        smoothing, leader = Smoothing(self.moves), self.best
+        while (fewer := smoothing.with_one_fewer(self.best)) and fewer.criterion > self.best.criterion:
+            self._offer(fewer)
+        for model in self.models[max(self.best.d, 1) : 0 : -1] if self._chooses_links else ():
+            while model.d < top and (larger := smoothing.with_one_more(model, self.best.criterion)):
+                self._offer(model := larger)
+            if model.criterion < self.best.criterion - control.DECISIVE:
+                break
+        if self.best is not leader:
+            self._offer(self.moves.with_best_link(self.moves.with_best_terms(self.best)))
+
+    def _favour_long_axes(self, top: int) -> None:
+        """Try the leader under that prior, which may also make a further direction affordable."""
+        moves, model = self.moves, best_of(self.models[1:] or self.models)
+        if not 0 < model.d < model.space.size - 1 or model.point.size > control.MOST_LOADINGS / 2:
+            return
+        if model.laplace.freedom.directions.sum() > control.DETERMINED * model.free * (
+            model.space.size - model.free
+        ):
+            return
+        self._offer(model := moves.on_terms(model, model.data.principal, model.criterion))
+        has_room = (
+            model.d < min(top, model.space.size - 1) and 2 * model.point.size <= control.MOST_LOADINGS / 2
+        )
+        if has_room and model.criterion > (rival := self.best.criterion) - control.MARGIN:
+            extension = Extension(moves, model, self.leads, self.numeric, rival)
+            self._offer(extension.race(model.data, rival, control.FINALISTS))
+
     def _try_ripples(self) -> None:
         moves, null, (n, q) = self.moves, self.models[0], self.moves.sample.x.shape
         if len(self.models) == 1 or q > 2 * math.log2(n):  # past that, no row has a near neighbour
@@ -101,9 +149,7 @@ class Search:
         moves, polished = self.moves, set()
         while (leader := best_of(self.models[1:] or self.models)).d not in polished:
             polished.add(leader.d)
-            if (
-                leader.d != known or len(moves.sample.x) <= 48 * control.SEARCH_ROWS
-            ):  # the last subsample has chosen the link
+            if leader.d != known or self._chooses_links:
                 self.models[leader.d] = moves.with_best_link(leader)
             if leader.d > max(known, 1):
                 lower = self.models[known] if leader.d == known + 1 else self._narrowed(self.models[leader.d])
@@ -112,6 +158,8 @@ class Search:
     def _narrowed(self, upper: Model) -> Model:
         """The last direction may have won only by mending a poor fit of the others, so try those alone."""
         moves, space, lower = self.moves, upper.space, self.models[upper.d - 1]
+        if upper.point.basis.smooths:
+            return lower
         start = space.from_columns(by_importance(upper, upper.loadings)[:, :-1])
         if not is_new(start, [space.from_columns(lower.loadings)], space):
             return lower

@@ -18,7 +18,7 @@ class Extension:
 
     def __init__(self, moves: Moves, parent: Model, leads: Floats, numeric: Mask, rival: float) -> None:
         self.moves, self.parent, self.leads, self.numeric, self.rival = moves, parent, leads, numeric, rival
-        self.d, self.residuals = parent.d + 1, Residuals(parent)
+        self.d, self.residuals = parent.free + 1, Residuals(parent)
         self.found: dict[int, Model] = {}
         """By the number of terms that it began with."""
 
@@ -40,6 +40,12 @@ class Extension:
                 self._among(every, 1 if is_costly else finalists)
             if may_select and not space.is_everything and not self._has_won():
                 self._among(self._few_terms(), finalists)
+        # Among many strays, a race on all terms overlooks a faint signal in those that are correlated.
+        related = moves.criterion.sets.related
+        if len(related) and 2 * len(
+            terms := np.union1d(related, space.terms) if is_sparse else related
+        ) <= len(every):
+            self._among(terms, finalists)
         return list(self.found.values())
 
     def _has_won(self) -> bool:
@@ -60,13 +66,14 @@ class Extension:
         return np.unique(np.concatenate(terms))
 
     def _among(self, terms: Ints, finalists: int) -> None:
-        if len(terms) not in self.found and (data := self.moves.rows(terms)).space.holds(self.d):
+        if len(terms) not in self.found and (data := self.moves.rows(terms)).space.holds(self.parent.d + 1):
             rival = max([self.rival, *(model.criterion for model in self.found.values())])
-            self.found[len(terms)] = self.moves.with_best_terms(self._race(data, rival, finalists), rival)
+            self.found[len(terms)] = self.moves.with_best_terms(self.race(data, rival, finalists), rival)
 
-    def _race(self, data: Rows, rival: float, finalists: int) -> Model:
+    def race(self, data: Rows, rival: float, finalists: int) -> Model:
+        """In the space of `data` alone."""
         moves, parent, space = self.moves, self.parent, data.space
-        guesses = Guesses(self.residuals, data, space.from_columns(parent.loadings))
+        guesses = Guesses(self.residuals, data, space.from_columns(parent.free_loadings))
         straight = []
         if self.d == 1 and space.is_everything:  # a signal too faint and widely spread to pay for a curve
             is_wide = space.size > min(control.MOST_LOADINGS, len(data.sample.x)) / 2

@@ -13,9 +13,7 @@ from sdrbinary.refine.model.criterion import Criterion
 from sdrbinary.refine.model.fitting import Model
 from sdrbinary.refine.model.likelihood import Local
 from sdrbinary.refine.model.space import sum_over_blocks
-
-_SCALES = 10.0 ** -np.arange(4.0)
-"""The prior variances at which new parameters are tried, relative to the usual one."""
+from sdrbinary.refine.search.promise import SCALES, promise, promise_of_features
 
 
 def columns_by_size(term: Ints, terms: Ints) -> list[Ints]:
@@ -30,22 +28,15 @@ def columns_by_size(term: Ints, terms: Ints) -> list[Ints]:
 def _loading_variance(model: Model) -> Floats:
     """(d,)"""
     return np.sum(model.point.directions**2, axis=0) / np.minimum(
-        model.prior.loadings + model.d - 1, model.space.size
+        model.prior.loadings + model.free - 1, model.space.size
     )
-
-
-def _promise(score: Floats, information: Floats) -> tuple[Floats, Floats]:
-    """For parameters of unit prior variance at each of the scales: the gain in fit, and Occam's price."""
-    values, vectors = np.linalg.eigh(information)
-    values = np.maximum(values, 0.0)[..., None] * _SCALES
-    squares = np.einsum("...ij,...i->...j", vectors, score)[..., None] ** 2 * _SCALES
-    return 0.5 * np.sum(squares / (1 + values), axis=-2), 0.5 * np.log1p(values).sum(axis=-2)
 
 
 def smaller_sets(model: Model, criterion: Criterion) -> Iterator[Ints]:
     """The terms left by dropping the weakest families, and the weakest terms, where that promises a gain."""
-    space, d, sets = model.space, model.d, criterion.sets
-    optional = np.flatnonzero(sets.optional[space.terms])
+    space, d, sets = model.space, model.free, criterion.sets
+    smoothed = np.isin(space.terms, model.data.sample.term[model.point.basis.smoothed])
+    optional = np.flatnonzero(sets.optional[space.terms] & ~smoothed)
     if space.axes is not None or not d < space.size <= control.MOST_LOADINGS / d or len(optional) == 0:
         return
     root = model.laplace.tilt_root.transpose(2, 1, 0)
@@ -58,7 +49,7 @@ def smaller_sets(model: Model, criterion: Criterion) -> Iterator[Ints]:
 
     def best_prefix(weakest: Ints) -> Iterator[Ints]:
         """By the Savage–Dickey ratio."""
-        room = space.is_predictor.sum() - d
+        room = space.is_predictor.sum() - model.d
         weakest = weakest[np.cumsum(np.bincount(space.group, space.is_predictor)[weakest]) <= room]
         if len(weakest) == 0:
             return
@@ -107,8 +98,8 @@ def smaller_sets(model: Model, criterion: Criterion) -> Iterator[Ints]:
 
 
 def _term_promises(model: Model, outside: Ints) -> tuple[Floats, Floats]:
-    """`_promise` for the loadings of each outside term, net of what the model's own parameters can do."""
-    data, d = model.data, model.d
+    """`promise` for the loadings of each outside term, net of what the model's own parameters can do."""
+    data, d = model.data, model.free
     groups = columns_by_size(data.sample.term, outside)
     every = np.concatenate([columns.ravel() for columns in groups])
     deviation = np.sqrt(_loading_variance(model))[:, None]
@@ -135,7 +126,7 @@ def _term_promises(model: Model, outside: Ints) -> tuple[Floats, Floats]:
 
     score, cross, *own = sum_over_blocks(len(data.sample.x), of_block)
     score, explained = (score - model.laplace.step @ cross).T, (model.laplace.root @ cross).transpose(2, 0, 1)
-    fit, occam = np.zeros((2, data.sample.term.max() + 1, len(_SCALES)))
+    fit, occam = np.zeros((2, data.sample.term.max() + 1, len(SCALES)))
     first = 0
     for columns, information in zip(groups, own, strict=True):
         (count, size), part = columns.shape, slice(first, first := first + columns.size)
@@ -143,7 +134,7 @@ def _term_promises(model: Model, outside: Ints) -> tuple[Floats, Floats]:
         shared = explained[part].reshape(count, size * d, -1)
         information = information.reshape(count, size * d, -1) - shared @ shared.transpose(0, 2, 1)
         terms = data.sample.term[columns[:, 0]]
-        fit[terms], occam[terms] = _promise(score[part].reshape(count, -1), information)
+        fit[terms], occam[terms] = promise(score[part].reshape(count, -1), information)
     return fit[outside], occam[outside]
 
 
@@ -164,30 +155,34 @@ def larger_sets(model: Model, criterion: Criterion) -> Iterator[Ints]:
         yield np.union1d(inside, outside[best[:count]])
     for terms in (sets.with_families(inside), np.arange(len(sets.family))):
         # Beside small loadings, the present ones lie far out in their t, and pay for that.
-        together = np.max(ratio[np.isin(outside, terms)].sum(axis=0) + 2 * len(inside) * np.log(_SCALES))
-        is_small = model.d * np.isin(model.data.sample.term, terms).sum() <= control.MOST_LOADINGS
+        together = np.max(ratio[np.isin(outside, terms)].sum(axis=0) + 2 * len(inside) * np.log(SCALES))
+        is_small = model.free * np.isin(model.data.sample.term, terms).sum() <= control.MOST_LOADINGS
         if is_small and together + prices[0] > effect * sets.price(terms):
             yield terms
 
 
 def promise_of_bumps(model: Model, basis: LinkBasis) -> tuple[float, float]:
     """The prior variance at which the bumps of `basis` promise most, and that gain."""
-    data, outputs = model.data, len(model.point.link)
-    only_bumps = replace(basis, degree=0)
+    only_bumps, usual = replace(basis, degree=0, smooths=()), np.exp(control.AMPLITUDE[0])
 
-    def of_block(rows: slice) -> tuple[Floats, ...]:
-        local = Local(data, model.point, rows)
-        bumps = only_bumps.features(local.scores)[basis.d + 1 :]
-        weighted = np.einsum("abn,cbn->acn", local.root, local.root) * local.weight
-        return (
-            (local.residual * local.weight) @ bumps.T,
-            np.array([local.jacobian(along) @ bumps.T for along in weighted]),
-            np.array([(bumps * weighted[output, output]) @ bumps.T for output in range(outputs)]),
-        )
+    def bumps(local: Local, _: slice) -> Floats:
+        return only_bumps.features(local.scores)[None, basis.free + 1 :]
 
-    score, cross, information = sum_over_blocks(len(data.sample.x), of_block)
-    shared, usual = model.laplace.root @ cross, np.exp(control.AMPLITUDE[0])
-    information -= shared.transpose(0, 2, 1) @ shared
-    fit, occam = _promise((score - model.laplace.step @ cross) * np.sqrt(usual), information * usual)
-    gain = np.sum(fit - occam, axis=0) - 0.5 * (np.log(_SCALES) / control.AMPLITUDE[1]) ** 2
-    return float(usual * _SCALES[np.argmax(gain)]), float(gain.max())
+    gain = np.subtract(*promise_of_features(model, bumps, usual, control.AMPLITUDE))[0]
+    return float(usual * SCALES[np.argmax(gain)]), float(gain.max())
+
+
+def steepening(model: Model) -> Floats:
+    """(free,): the rate at which the logarithm of the link's steepness rises along each score, roughly.
+
+    If it rises at the rate s, the rows in doubt gather about −s, and the information from them about +s.
+    """
+
+    def of_block(rows: slice) -> tuple[Floats, Floats]:
+        local = Local(model.data, model.point, rows)
+        doubt = local.weight * local.variance
+        weights = np.array([doubt, doubt * np.sum(local.slope**2, axis=(0, 1))])
+        return weights @ local.scores.T, weights.sum(axis=1, keepdims=True) + 1e-300
+
+    doubt, information = np.divide(*sum_over_blocks(len(model.data.sample.x), of_block))
+    return (information - doubt) / 2

@@ -45,6 +45,16 @@ test_that("a version-2 file predicts as Python did, with its intervals", {
   expect_error(marginal_effects(fit), "In Python, call fit.get_margeff()", fixed = TRUE)
 })
 
+test_that("so does a version-3 file, with a taper and a smooth", {
+  fit <- saved_fit(3)
+  answers <- read.csv(test_path("version-3.csv"), row.names = 1)
+  expect_true(fit$format_version == 3 && fit$risk$link$taper > 0 && length(fit$risk$link$smooths) == 1)
+  expect_equal(predict(fit, answers), as.matrix(answers[c("dir1", "dir2", "dir3")]), tolerance = 1e-12)
+  expect_equal(predict(fit, answers, "response", interval = "confidence"), as.matrix(answers[c("fit", "lwr", "upr")]), tolerance = 1e-10)
+  expect_output(print(summary(fit)), "curve of its own")
+  expect_gt(on_null_device(plot(fit, "link")), 3)
+})
+
 test_that("tidy keeps a factor's joint test apart from its levels, and exponentiates only odds ratios", {
   table <- generics::tidy(saved_fit())
   site <- table$variable == "site"
@@ -86,10 +96,10 @@ test_that("confint, tidy and glance agree with each other", {
 
 test_that("every method refuses a newer version", {
   fit <- saved_fit()
-  fit$format_version <- 3L
+  fit$format_version <- 4L
   methods <- c(print, summary, coef, confint, nobs, fitted, plot, predict, generics::tidy, generics::glance, ladle)
   methods <- c(methods, vcov, logLik, deviance, residuals, weights, generics::augment, marginal_effects, cross_validate)
-  for (method in methods) expect_error(method(fit), "version 3.*Upgrade", class = "sdrbinary_version_error")
+  for (method in methods) expect_error(method(fit), "version 4.*Upgrade", class = "sdrbinary_version_error")
 })
 
 test_that("bad new data is named", {
