@@ -109,7 +109,7 @@ class Moves:
         if len(guide.point.basis.centres):
             prior = prior.with_bump_variance(guide.prior.bump_variance).on_basis(basis)
         points = first_links(data, starts, basis, prior, guide)[:finalists]
-        trials = [self.fit(data, point, prior, steps=control.TRIAL_STEPS) for point in points]
+        trials = [self.fit(data, point, prior, rival, control.TRIAL_STEPS) for point in points]
         first, *others = sorted(trials, key=lambda model: -model.criterion)
         done = [fit_model(first.laplace, self.criterion, rival=rival)]
         if basis.free > 1 and abs(done[0].criterion - rival) < control.DECISIVE:
