@@ -9,7 +9,7 @@ To try further tables, name another folder of that layout.
 import argparse
 import warnings
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -27,7 +27,6 @@ Split = tuple[Floats, Floats, Floats, Floats]
 NOISE_COLUMNS = 40
 
 
-@cache
 def reference(kind: str) -> pd.DataFrame:
     if (folder := data_folder()) is None:
         raise SystemExit("Set SDRBINARY_DATA to the folder of real tables.")

@@ -34,7 +34,7 @@ SMOOTH_AMPLITUDE = (-1.0, 1.5)
 """Of a single column's curve."""
 TERM_TAILS = 10.0
 """Of the loadings' Student's t. Under a normal, one large effect prices out small ones."""
-FAVOUR = 0.75
+FAVOUR = 0.5
 """A principal axis may get this power of its variance as a prior one: what columns share tends to matter."""
 
 # The criterion, in log odds between models

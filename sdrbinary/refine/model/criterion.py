@@ -24,6 +24,8 @@ class Criterion:
     """By column: whether it may have a smooth."""
     null: float = math.inf
     """The criterion at d = 0, on the same rows."""
+    null_complexity: float = 0.0
+    """That of the intercept and the adjusting columns, which every model pays whatever its terms."""
 
     @classmethod
     def without_selection(cls, n_terms: int) -> "Criterion":
@@ -48,7 +50,8 @@ class Criterion:
                     + control.LATE_PRICE * max(basis.free - 2, 0)
                 )
                 price += math.log(math.comb(choices, len(basis.smooths)))
-                price *= mean_effect if is_uniform else _design_effect(laplace, effects)
+                effect = mean_effect if is_uniform else _design_effect(laplace, effects)
+                price += (effect - 1) * (price - self.null_complexity)
             value = -laplace.expansion.loss - price
             # Capped, so that it weighs against fewer terms and hardly against d = 0.
             return value - min(breadth_price, max(0.75 * (value - self.null), control.MARGIN / 2))
@@ -58,7 +61,11 @@ class Criterion:
 
 def _design_effect(laplace: Laplace, effects: Floats) -> float:
     """The mean over the parameters. A link inherits those of the terms in its directions."""
-    freedom, squares = laplace.freedom, laplace.expansion.point.directions**2
-    of_link = np.mean(effects[laplace.data.space.group] @ squares / squares.sum(axis=0))
-    link = freedom.coefficients.sum()
-    return float((effects @ freedom.groups + of_link * link) / (freedom.groups.sum() + link))
+    freedom, point, space = laplace.freedom, laplace.expansion.point, laplace.data.space
+    basis, squares = point.basis, point.directions**2
+    of_link = np.mean(effects[space.group] @ squares / squares.sum(axis=0))
+    of_features = np.full(len(freedom.coefficients), of_link)
+    for k, column in enumerate(basis.smoothed):
+        of_features[basis.of_smooth(k)] = effects[space.group[np.searchsorted(space.columns, column)]]
+    shares = np.r_[freedom.groups, freedom.coefficients]
+    return float(shares @ np.r_[effects, of_features] / shares.sum())

@@ -40,8 +40,9 @@ class Moves:
 
     def on(self, sample: Sample) -> "Moves":
         """For these rows, and with their own null model as the criterion's origin."""
-        moves = replace(self, sample=sample)
-        return replace(moves, criterion=replace(self.criterion, null=moves.null_model.criterion))
+        null = replace(self, sample=sample).null_model
+        criterion = replace(self.criterion, null=null.criterion, null_complexity=null.laplace.complexity())
+        return replace(self, sample=sample, criterion=criterion)
 
     @cached_property
     def everything(self) -> Rows:
