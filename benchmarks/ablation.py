@@ -74,6 +74,7 @@ SWITCHES: dict[str, Switch] = {
     "smooths": constant(MOST_SMOOTHS=0),
     "the taper": constant(TAPER_GATE=math.inf),
     "the prior that favours long axes": constant(DETERMINED=0.0),
+    "the prior for near-duplicates": constant(CONTRAST=math.inf),
     "the start from correlated terms": partial(mock.patch.object, sets.SetPrior, "related", np.arange(0)),
     "moderation": _unmoderated,
     "EXTRA_DEGREE = 0": constant(EXTRA_DEGREE=0),

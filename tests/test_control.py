@@ -15,6 +15,7 @@ import sdrbinary as sdr
 from benchmarks.common import data_folder
 from benchmarks.designs import DESIGNS
 from benchmarks.hazards import drawn
+from benchmarks.robustness import STUDIES
 from benchmarks.tables import several_classes
 from sdrbinary.refine import control
 from sdrbinary.refine.model.likelihood import Predicted
@@ -108,6 +109,10 @@ def directions(n, p, log_odds, rng):
     return sdr.wopg(drawn(log_odds(X), rng), X).d
 
 
+def directions_for_two_dates(rng):
+    return sdr.wopg(*STUDIES["two dates"].draw(rng, 1000)).d
+
+
 def coded(z):
     return np.where(z[:, -1:] > 1.7, np.array([999.0, 0, 0, 0]) + z, z)[:, :-1]
 
@@ -150,13 +155,14 @@ CASES = {
     "SCREENED": (1, product, 3),
     "TAPER_GATE": (0.0, partial(work, 500, 10), 1),
     "DETERMINED": (math.inf, partial(work, 500, 10), 0),
+    "CONTRAST": (math.inf, directions_for_two_dates, 0),
     "FINALISTS": (1, partial(rotated, "II"), 19),
     "TRIAL_STEPS": (0, partial(rotated, "II"), 66),
     "LINK_FLOOR": (1e-12, classes_far_apart, 0),
     "STEPS": (1, partial(rotated, "I"), 80),
     "TOLERANCE": (1e-9, partial(work, 500, 10), 0),
     "PATIENCE": (0.0, partial(rotated, "III"), 46),
-    "MARGIN": (-100.0, partial(work, 500, 10), 21),
+    "MARGIN": (-100.0, partial(work, 500, 10), 16),
     "DECISIVE": (-1e3, partial(design, "d = 1, periodic"), 2),
     "COSTLY_HESSIAN": (math.inf, partial(work, 10_000, 30), 0),
     "FLATTERY": (math.inf, partial(excess_loss, lambda z: 2 * z.sum(axis=1) / 50**0.5, 120, 50, d=1), 9),

@@ -64,6 +64,17 @@ def test_the_test_of_sufficiency_sees_a_missing_direction():
     assert found["rejected at d = 2"] < 0.5
 
 
+def test_a_curve_in_a_cluster_level_column_is_not_read_into_the_random_effects():
+    assert means(partial(studies.clustered, 60, 30, 2), 15)["d right"] == 1
+
+
+def test_adjusting_columns_do_not_make_row_level_noise_cheaper_in_clusters():
+    rng = np.random.default_rng(63)
+    cluster, X, effect = studies.visits(50, 20, rng)
+    table = pd.DataFrame(np.c_[X, rng.standard_normal((len(X), 5))], columns=list("abcdefghvwxyz"))
+    assert sdr.wopg(drawn(effect, rng), table, cluster=cluster, adjust=list("vwxyz")).d == 0
+
+
 def test_curves_straighten_skewed_columns_and_leave_straight_ones():
     rng = np.random.default_rng(61)
     z = rng.standard_normal((5000, 4))

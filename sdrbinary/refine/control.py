@@ -74,6 +74,8 @@ TAPER_GATE = 0.25
 """A taper is tried where the link already steepens at about this rate."""
 DETERMINED = 0.7
 """Where the data determine this share of the loadings, their prior hardly matters, and no other is tried."""
+CONTRAST = 10.0
+"""A loading this large, in a score of unit variance, is part of a difference of near-duplicates."""
 FINALISTS = 3
 TRIAL_STEPS = 2
 """So many starts get so many steps, since a first link says little about where a start will end."""

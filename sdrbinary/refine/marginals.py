@@ -33,8 +33,7 @@ def search_with_curves(
             assert prepared.marginals is not None
             prepared = prepared.along(prepared.marginals.improved(model.refreshed(), prepared.columns))
             moves = prepared.moves(report).on(prepared.sample)
-            data = moves.rows(model.space.terms)
-            model = moves.on_terms(model, data if model.space.favour is None else data.principal)
+            model = moves.on_terms(model, moves.rows(model.space.terms).principal(model.space.power))
         return prepared, model
 
     unsmoothed = replace(prepared.criterion, smoothable=np.zeros_like(prepared.columns.numeric))

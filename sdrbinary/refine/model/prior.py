@@ -84,8 +84,8 @@ class Prior:
     @classmethod
     def initial(cls, basis: LinkBasis, space: Space, tails: float) -> "Prior":
         loadings = np.full(basis.free, max(space.size - basis.free, 1.0))
-        if space.favour is not None:
-            return cls(_parts(basis)[1], loadings, space.favour, math.inf)
+        if space.power:
+            return cls(_parts(basis)[1], loadings, space.covariance.diagonal() ** space.power, math.inf)
         return cls(_parts(basis)[1], loadings, np.ones(space.group.max(initial=-1) + 1), tails)
 
     def on_basis(self, basis: LinkBasis) -> "Prior":

@@ -10,7 +10,6 @@ import numpy as np
 from sdrbinary.core.sample import Floats, Ints, Mask, Sample
 from sdrbinary.core.spectrum import Spectrum
 from sdrbinary.core.threads import row_blocks, thread_map
-from sdrbinary.refine import control
 from sdrbinary.refine.model.family import Multinomial, family_of
 
 Result = TypeVar("Result")
@@ -24,7 +23,7 @@ _SHARES = 8
 class Space:
     """A set of terms. Its coordinates are their columns or principal axes.
 
-    Axes serve where the columns outnumber the rows, and for a prior that favours the longer ones.
+    Axes serve where the columns outnumber the rows, and for a prior that depends on their lengths.
     """
 
     terms: Ints
@@ -38,8 +37,8 @@ class Space:
     is_predictor: Mask
     """By column: False for a mark of far cells, which cannot carry a direction of its own."""
     axes: Floats | None = None
-    favour: Floats | None = None
-    """By group: the relative prior variance of its loadings, if that is fixed and not learned."""
+    power: float = 0.0
+    """If not zero, each axis has this power of its variance as the relative prior variance of its loading."""
 
     @property
     def size(self) -> int:
@@ -56,14 +55,11 @@ class Space:
         kept = whole.values > 1e-12 * whole.values.max(initial=0.0)
         return Spectrum(whole.values[kept], whole.vectors[:, kept])
 
-    @cached_property
-    def principal(self) -> "Space":
-        """The same terms along their principal axes, with a prior that favours the longer ones."""
+    def principal(self, power: float) -> "Space":
+        """The same terms along their principal axes."""
         values, vectors = self.spectrum.values, self.spectrum.vectors
         axes = vectors if self.axes is None else self.axes @ vectors
-        favour = np.maximum(values, 1e-4 * values[0]) ** control.FAVOUR
-        group = np.arange(len(values))
-        return replace(self, covariance=np.diag(values), group=group, axes=axes, favour=favour)
+        return replace(self, covariance=np.diag(values), group=np.arange(len(values)), axes=axes, power=power)
 
     def holds(self, d: int) -> bool:
         """Whether it has room for d directions."""
@@ -151,9 +147,8 @@ class Rows:
     def family(self) -> Multinomial:
         return family_of(self.sample.n_classes)
 
-    @property
-    def principal(self) -> "Rows":
-        return Rows(self.sample, self.space.principal)
+    def principal(self, power: float) -> "Rows":
+        return Rows(self.sample, self.space.principal(power)) if power else self
 
     @cached_property
     def _coordinates(self) -> Floats:

@@ -62,6 +62,7 @@ class Search:
         self._polish(known)
         self._settle_smooths(top)
         if is_last:
+            self._favour_short_axes()
             self._favour_long_axes(top)
         if leader.d < self.best.d == len(self.models) - 1 < top:  # so that the evidence is seen to turn
             self._extend(self.best.criterion)
@@ -117,6 +118,12 @@ class Search:
         if self.best is not leader:
             self._offer(self.moves.with_best_link(self.moves.with_best_terms(self.best)))
 
+    def _favour_short_axes(self) -> None:
+        """A ridge overprices a difference of near-duplicates, and a needless direction could dodge that."""
+        for model in self.models[1 : self.best.d + 1]:
+            if model.space.axes is None and np.abs(model.point.directions).max() > control.CONTRAST:
+                self._offer(self.moves.on_terms(model, model.data.principal(-1.0)))
+
     def _favour_long_axes(self, top: int) -> None:
         """Try the leader under that prior, which may also make a further direction affordable."""
         moves, model = self.moves, best_of(self.models[1:] or self.models)
@@ -127,7 +134,7 @@ class Search:
             model.space.size - model.free
         ):
             return
-        self._offer(model := moves.on_terms(model, model.data.principal, model.criterion))
+        self._offer(model := moves.on_terms(model, model.data.principal(control.FAVOUR), model.criterion))
         has_room = (
             model.d < min(top, model.space.size - 1) and 2 * model.point.size <= control.MOST_LOADINGS / 2
         )
