@@ -84,7 +84,7 @@ For \code{wopg}:
 \describe{
 \item{\code{refine}}{\code{FALSE} gives the paper's estimator, without the refinement.}
 \item{\code{marginals}}{\code{"monotone"} learns an increasing transform of each numeric predictor.}
-\item{\code{select}}{\code{FALSE} stops the refinement from dropping predictors.}
+\item{\code{select}}{\code{FALSE} stops the refinement from dropping predictors, or giving one a curve of its own.}
 \item{\code{loss}}{\code{"logistic"}, \code{"hinge"}, \code{"exponential"}, \code{"lum"} or \code{"psi"}.}
 \item{\code{gradient}}{\code{"learned"} or \code{"naive"}.}
 \item{\code{lam}}{The penalty, or a grid to cross-validate. \code{pwsvm} takes one value, its cost.}

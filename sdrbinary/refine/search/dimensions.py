@@ -130,13 +130,12 @@ class Search:
         is_large = model.space.axes is not None or model.point.size > control.MOST_LOADINGS / 2
         if is_large or not 0 < model.d < model.space.size - 1:
             return
-        if model.laplace.freedom.directions.sum() > control.DETERMINED * model.free * (
-            model.space.size - model.free
-        ):
+        loadings = model.free * (model.space.size - model.free)
+        if model.laplace.freedom.directions.sum() > control.DETERMINED * loadings:
             return
         self._offer(model := moves.on_terms(model, model.data.principal(control.FAVOUR), model.criterion))
         has_room = (
-            model.d < min(top, model.space.size - 1) and 2 * model.point.size <= control.MOST_LOADINGS / 2
+            model.d < top and model.space.holds(model.d + 2) and model.point.size <= control.MOST_LOADINGS / 4
         )
         if has_room and model.criterion > (rival := self.best.criterion) - control.MARGIN:
             extension = Extension(moves, model, self.leads, self.numeric, rival)

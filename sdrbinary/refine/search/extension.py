@@ -41,11 +41,10 @@ class Extension:
             if may_select and not space.is_everything and not self._has_won():
                 self._among(self._few_terms(), finalists)
         # Among many strays, a race on all terms overlooks a faint signal in those that are correlated.
-        related = moves.criterion.sets.related
-        if len(related) and 2 * len(
-            terms := np.union1d(related, space.terms) if is_sparse else related
-        ) <= len(every):
-            self._among(terms, finalists)
+        if len(related := moves.criterion.sets.related):
+            carried = space.terms if is_sparse else moves.sample.term[self.parent.point.basis.smoothed]
+            if 2 * len(terms := np.union1d(related, carried)) <= len(every):
+                self._among(terms, finalists)
         return list(self.found.values())
 
     def _has_won(self) -> bool:
