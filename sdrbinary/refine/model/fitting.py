@@ -50,6 +50,11 @@ class Model:
     def free(self) -> int:
         return self.point.basis.free
 
+    @property
+    def is_refinable(self) -> bool:
+        """Whether it is on its own columns, and small enough to try smooths and other priors on."""
+        return self.space.axes is None and self.point.size <= control.MOST_LOADINGS / 2
+
     def refreshed(self) -> "Model":
         """With the exact Hessian of its own point, which errors need, and so do sums netted against it."""
         if self.laplace.expansion.age == 0:

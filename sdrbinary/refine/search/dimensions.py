@@ -127,8 +127,7 @@ class Search:
     def _favour_long_axes(self, top: int) -> None:
         """Try the leader under that prior, which may also make a further direction affordable."""
         moves, model = self.moves, best_of(self.models[1:] or self.models)
-        is_large = model.space.axes is not None or model.point.size > control.MOST_LOADINGS / 2
-        if is_large or not 0 < model.d < model.space.size - 1:
+        if not model.is_refinable or not 0 < model.d < model.space.size - 1:
             return
         loadings = model.free * (model.space.size - model.free)
         if model.laplace.freedom.directions.sum() > control.DETERMINED * loadings:

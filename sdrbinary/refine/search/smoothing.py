@@ -50,8 +50,7 @@ class Smoothing:
     def with_one_more(self, model: Model, rival: float) -> Model | None:
         """None if no column promises to pay for a smooth, or to bring the criterion near `rival`."""
         moves, present = self.moves, len(model.point.basis.smooths)
-        is_large = model.space.axes is not None or model.point.size > control.MOST_LOADINGS / 2
-        if is_large or present >= control.MOST_SMOOTHS or not moves.criterion.smoothable.any():
+        if not model.is_refinable or present >= control.MOST_SMOOTHS or not moves.criterion.smoothable.any():
             return None
         if not (smooths := [self._smooth(int(column)) for column in self._candidates(model)]):
             return None
