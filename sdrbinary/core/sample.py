@@ -1,11 +1,15 @@
 """Prepared data: all that the numerical core sees of a user's table."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from sdrbinary.core.blocks import BLOCK_ROWS, Sums, sum_over_blocks
+from sdrbinary.core.sampling import Sampling, Totals
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
@@ -33,7 +37,7 @@ def _at(values: Any, rows: Ints | Mask | slice) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Distinct rows with weights.
+    """Distinct rows with weights, in memory: a `RowSource`, or one block of its rows.
 
     The order of the rows depends on nothing arbitrary (row order, column order, units, the coding of labels
     and factors), so code that draws at random over *rows*, and treats columns and classes alike, inherits
@@ -60,6 +64,8 @@ class Sample:
     """(n,): a known part of the log odds, for two classes."""
     keep: tuple[int, ...] = ()
     """The terms that selection may not drop."""
+    stratum: Ints | None = None
+    """(n,): from 0, a survey's sampling strata. Each cluster lies within one."""
 
     @cached_property
     def y(self) -> Floats:
@@ -96,8 +102,44 @@ class Sample:
     def column_variances(self) -> Floats:
         return np.einsum("i,ij,ij->j", self.weight / self.total, self.x, self.x)
 
-    def take(self, rows: Ints | Mask) -> "Sample":
-        by_row = ("x", "label", "weight", "units", "cluster", "adjust", "offset")
+    @property
+    def n_rows(self) -> int:
+        return len(self.label)
+
+    @property
+    def n_adjusting(self) -> int:
+        return 0 if self.adjust is None else self.adjust.shape[1]
+
+    @cached_property
+    def effective_sizes(self) -> Floats:
+        """(K,): Kish's (Σw)² / Σw² over the draws of each class, which for counts is their sum."""
+        squares = np.bincount(self.label, self.weight**2 / self.draws, self.n_classes)
+        return (self.class_shares * self.total) ** 2 / squares
+
+    @cached_property
+    def sampling(self) -> Sampling:
+        """The design, if these are all the rows. Its clusters and strata must be numbered without gaps."""
+        stratum = np.zeros(self.n_rows, dtype=np.intp) if self.stratum is None else self.stratum
+        if self.cluster is None:
+            return Sampling(np.bincount(stratum, self.draws).astype(float), None, self.units is not None)
+        cluster_stratum = np.zeros(self.cluster.max() + 1, dtype=np.intp)
+        cluster_stratum[self.cluster] = stratum
+        return Sampling(np.bincount(cluster_stratum).astype(float), cluster_stratum, self.units is not None)
+
+    def totals(self, sampling: Sampling, contributions: Floats) -> Totals:
+        """What these rows, a block of a table with that design, add to the variance of sums (k, n)."""
+        return sampling.totals(contributions, self.draws, self.cluster, self.stratum)
+
+    def sum(self, of_block: Callable[["Sample"], Sums]) -> Sums:
+        if self.n_rows <= BLOCK_ROWS:
+            return of_block(self)
+        return sum_over_blocks(self.n_rows, lambda rows: of_block(self.take(rows)))
+
+    def spread(self, size: int) -> "Sample":
+        return self if self.n_rows <= size else self.take(slice(None, None, -(-self.n_rows // size)))
+
+    def take(self, rows: Ints | Mask | slice) -> "Sample":
+        by_row = ("x", "label", "weight", "units", "cluster", "adjust", "offset", "stratum")
         return replace(self, **{name: _at(getattr(self, name), rows) for name in by_row})
 
     def reweighted(self, weight: Floats) -> "Sample":

@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from sdrbinary.core.progress import Report
-from sdrbinary.core.sample import Floats, Sample
+from sdrbinary.core.sample import Floats, Ints, Sample
+from sdrbinary.core.source import RowSource
 from sdrbinary.core.threads import serial_blas
 from sdrbinary.core.wording import count
 from sdrbinary.refine import control
@@ -19,6 +20,7 @@ from sdrbinary.refine.model.ordering import by_importance
 from sdrbinary.refine.model.space import Rows
 from sdrbinary.refine.prepared import Found, Prepared
 from sdrbinary.refine.risk import Link, RiskModel
+from sdrbinary.refine.tangent import Tangent
 from sdrbinary.refine.unrefined import best_link, oriented
 from sdrbinary.working.fit import WorkingFit
 from sdrbinary.working.settings import Settings
@@ -87,6 +89,26 @@ class Refinement:
     def correction(self) -> Correction:
         with serial_blas():
             return Correction.of(self.prepared, self.model, self.start.sample)
+
+    @property
+    def source(self) -> RowSource:
+        return self.start.sample
+
+    @property
+    def smoothed(self) -> Ints:
+        """The columns with a curve of their own."""
+        return self.model.point.basis.smoothed
+
+    @cached_property
+    def tangent(self) -> Tangent:
+        return Tangent.of(self.prepared, self.exact, self.source)
+
+    @cached_property
+    def supported_tangent(self) -> Tangent:
+        """The same, or that of a better model if d was set too high, since a needless direction is noise."""
+        if self.supported is self.model:
+            return self.tangent
+        return Tangent.of(self.prepared, self.supported.refreshed(), self.source)
 
     def _held_out_scores(self) -> Floats:
         model, prepared = self.exact, self.prepared

@@ -1,22 +1,15 @@
 """The columns that a model may use, and the rows that it is fitted on."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
-from typing import TypeVar
+from functools import cached_property
 
 import numpy as np
 
+from sdrbinary.core.blocks import over_blocks as over_blocks
+from sdrbinary.core.blocks import sum_over_blocks as sum_over_blocks
 from sdrbinary.core.sample import Floats, Ints, Mask, Sample
 from sdrbinary.core.spectrum import Spectrum
-from sdrbinary.core.threads import row_blocks, thread_map
 from sdrbinary.refine.model.family import Multinomial, family_of
-
-Result = TypeVar("Result")
-
-_BLOCK_ROWS = 2560
-_SHARES = 8
-"""Rows are summed in blocks that fit the cache, and in this many shares whatever the number of threads."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,27 +149,6 @@ class Rows:
 
     def coordinates(self, rows: slice) -> Floats:
         """(size, rows). A tall table is read a block at a time, and never copied."""
-        if len(self.sample.x) <= 2 * _SHARES * _BLOCK_ROWS:
+        if len(self.sample.x) <= 40_960:
             return self._coordinates[:, rows]
         return self.space.coordinates(self.sample.x[rows])
-
-
-def over_blocks(n_rows: int, function: Callable[[slice], Result]) -> list[Result]:
-    """`function` of each block of rows."""
-    blocks = row_blocks(n_rows, _BLOCK_ROWS)
-    return thread_map(function, blocks) if len(blocks) > 3 else [function(rows) for rows in blocks]
-
-
-def sum_over_blocks(n_rows: int, function: Callable[[slice], tuple[Floats, ...]]) -> tuple[Floats, ...]:
-    """The sum of `function` over blocks of rows, holding only a few partial sums at a time."""
-    blocks = row_blocks(n_rows, _BLOCK_ROWS)
-
-    def add(first: tuple[Floats, ...], second: tuple[Floats, ...]) -> tuple[Floats, ...]:
-        return tuple(map(np.add, first, second))
-
-    def add_up(some: list[slice]) -> tuple[Floats, ...]:
-        return reduce(add, map(function, some))
-
-    if len(blocks) <= 3:
-        return add_up(blocks)
-    return reduce(add, thread_map(add_up, [blocks[k::_SHARES] for k in range(min(len(blocks), _SHARES))]))

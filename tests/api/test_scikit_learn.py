@@ -12,9 +12,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
-from tables import mixed, noise, simulated
 
 import sdrbinary as sdr
+from tests.tables import mixed, noise, simulated
 
 
 @pytest.mark.filterwarnings("ignore::sdrbinary.DataWarning")

@@ -205,4 +205,4 @@ def test_the_default_rank_and_tolerance_cost_under_a_hundredth(loss, model):
 
 def test_the_reference_is_independent():
     code = "import sys, reference.convex, reference.appendix_b; sys.exit('sdrbinary' in sys.modules)"
-    subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parent.parent, check=True)
+    subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parents[2], check=True)

@@ -9,9 +9,9 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV, RepeatedStratifiedKFold, cross_val_score, train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from tables import real_table
 
 import sdrbinary as sdr
+from tests.tables import real_table
 
 # The rows used, the number of terms, and the warning that is due.
 TABLES = {

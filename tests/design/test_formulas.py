@@ -8,10 +8,10 @@ import pytest
 from formulaic import model_matrix as formulaic_matrix
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tables import design_of, encoded, mixed, model_matrix
 
 import sdrbinary as sdr
 from sdrbinary.design import build_design, read_arguments
+from tests.tables import design_of, encoded, mixed, model_matrix
 
 FRAME = mixed().assign(k=(np.arange(150) % 4 * 40).astype(np.int8))
 A, B, V, W = FRAME["a"], FRAME["b"], FRAME["g"] == "v", FRAME["g"] == "w"

@@ -9,10 +9,10 @@ import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tables import assert_same_sample, design_of, encoded, mixed, real_file, simulated
 
 import sdrbinary as sdr
 from sdrbinary.core.conditions import DataError
+from tests.tables import assert_same_sample, design_of, encoded, mixed, real_file, simulated
 
 Y, X = simulated()
 

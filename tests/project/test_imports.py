@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 LAYERS = [
     *("core", "design", "losses", "solvers", "working", "refine.control", "refine.model", "refine.search"),
     *("refine", "inference", "reports", "r_compat", "api", "datasets", "r_compat.session"),

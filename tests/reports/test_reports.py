@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 from statsmodels.iolib.summary import Summary
-from tables import mixed, noise, simulated
 
 import sdrbinary as sdr
 from sdrbinary.reports.plots import plot_calibration
 from sdrbinary.reports.plots.data import calibration
+from tests.tables import mixed, noise, simulated
 
 matplotlib.use("Agg")
 KINDS = ["scores", "link", "loadings", "scree", "cv", "dimension", "ladle"]

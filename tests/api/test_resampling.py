@@ -9,7 +9,6 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 import threadpoolctl
-from tables import design_of, mixed, noise, simulated
 
 import sdrbinary as sdr
 from sdrbinary.core.checks import Run
@@ -19,6 +18,7 @@ from sdrbinary.inference.draws import resample_weight
 from sdrbinary.inference.ladle import run_ladle
 from sdrbinary.working.competitors import fit_dr, fit_sir
 from tests.samples import repeated, sample_of
+from tests.tables import design_of, mixed, noise, simulated
 
 
 @pytest.fixture(scope="module")

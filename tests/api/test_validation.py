@@ -11,13 +11,13 @@ from matplotlib.figure import Figure
 from scipy.special import expit, logit, softmax
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
-from tables import mixed
 
 import sdrbinary as sdr
 from sdrbinary.api import validation
 from sdrbinary.inference import scores
 from sdrbinary.inference.baselines import Ridge
 from tests.samples import classes_sample, noisy_sample
+from tests.tables import mixed
 
 
 @pytest.fixture

@@ -10,10 +10,10 @@ from functools import cache, partial
 import numpy as np
 import pandas as pd
 import pytest
-from tables import mixed, noise, simulated
 
 import sdrbinary as sdr
 from sdrbinary.working.settings import Settings
+from tests.tables import mixed, noise, simulated
 
 Y, X = simulated()
 FRAME = mixed().assign(a=lambda frame: 100 + 10 * frame["a"]).set_axis([f"r{k}" for k in range(150)])

@@ -9,9 +9,9 @@ import pandas as pd
 import polars as pl
 import pytest
 import scipy.sparse
-from tables import assert_same_sample, design_of, encoded, mixed, model_matrix, simulated
 
 from sdrbinary.design import ModelMatrix, read_arguments
+from tests.tables import assert_same_sample, design_of, encoded, mixed, model_matrix, simulated
 
 Y, X = simulated()
 PLAIN = design_of(Y, X)

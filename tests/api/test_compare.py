@@ -18,9 +18,9 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
-from tables import mixed, noise, real_file, simulated
 
 import sdrbinary as sdr
+from tests.tables import mixed, noise, real_file, simulated
 
 
 def spy(seen):

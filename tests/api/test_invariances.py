@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import ortho_group
-from tables import design_of
 
 import sdrbinary as sdr
 from sdrbinary.design import ModelMatrix
+from tests.tables import design_of
 
 CHANGES = ["rows", "columns", "units", "labels", "swap", "repeats"]
 SEEDS = st.integers(0, 2**32 - 1)

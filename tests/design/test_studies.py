@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import logit
-from tables import assert_same_sample, design_of, encoded, mixed, model_matrix, simulated
 
 import sdrbinary as sdr
 from sdrbinary.api.fitting import fit_table
 from sdrbinary.design import ModelMatrix, build_design
+from tests.tables import assert_same_sample, design_of, encoded, mixed, model_matrix, simulated
 
 ROWS = np.arange(150)
 FRAME = mixed().assign(dose=ROWS % 7 + 1.0, id=ROWS // 5)

@@ -1,0 +1,120 @@
+"""The sampling design: which rows are independent, and so how much a sum over them varies.
+
+The independent units are the clusters, or without any the draws that each row holds. They were drawn with
+replacement within strata, as survey software supposes by default.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+
+
+@dataclass(frozen=True, eq=False)
+class GroupSums:
+    """Sums of rows by group, which `+` gathers over blocks in time linear in the rows."""
+
+    parts: tuple[tuple[Ints, Floats], ...]
+    """The groups that occur in some blocks, and a row of sums for each."""
+
+    @classmethod
+    def of(cls, group: Ints, values: Floats) -> "GroupSums":
+        """From `values` (n, any)."""
+        from scipy.sparse import csr_array
+
+        present, place = np.unique(group, return_inverse=True)
+        members = csr_array((np.ones(len(group)), (place, np.arange(len(group)))), (len(present), len(group)))
+        return cls(((present, members @ values),))
+
+    def __add__(self, other: "GroupSums") -> "GroupSums":
+        parts = self.parts + other.parts
+        # Merging only once the later parts outgrow the first keeps the total work linear.
+        if sum(len(groups) for groups, _ in parts[1:]) < len(parts[0][0]):
+            return GroupSums(parts)
+        return GroupSums.of(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def dense(self, n_groups: int) -> Floats:
+        """(n_groups, any)"""
+        sums = np.zeros((n_groups, self.parts[0][1].shape[1]))
+        for groups, values in self.parts:
+            sums[groups] += values
+        return sums
+
+
+@dataclass(frozen=True, eq=False)
+class Totals:
+    """What the variance of k sums needs to know of some rows. `+` gathers it over blocks."""
+
+    by_group: GroupSums
+    """The sums in each cluster, or without clusters in each stratum."""
+    products: Floats
+    """(k, k): the sums of products over the draws. Empty with clusters."""
+
+    def __add__(self, other: "Totals") -> "Totals":
+        return Totals(self.by_group + other.by_group, self.products + other.products)
+
+
+@dataclass(frozen=True, eq=False)
+class Sampling:
+    """The design of a whole table. A subgroup keeps it, and its other rows contribute zeros."""
+
+    sizes: Floats
+    """(strata,): the independent units in each. A table without strata has one."""
+    cluster_stratum: Ints | None = None
+    """(clusters,): the stratum of each cluster, or None without clusters."""
+    is_weighted: bool = False
+    """Whether the weights are sampling weights, and not counts."""
+
+    @property
+    def n_clusters(self) -> int:
+        """Zero without clusters."""
+        return 0 if self.cluster_stratum is None else len(self.cluster_stratum)
+
+    @property
+    def n_strata(self) -> int:
+        return len(self.sizes)
+
+    @property
+    def is_simple(self) -> bool:
+        """Whether the rows are a plain random sample, so that a likelihood's curvature is its variance."""
+        return not (self.is_weighted or self.n_clusters or self.n_strata > 1)
+
+    @property
+    def df(self) -> float:
+        """Student's degrees of freedom for a variance: units less strata, or infinite for a plain sample."""
+        if self.n_clusters or self.n_strata > 1:
+            return float(self.sizes.sum() - self.n_strata)
+        return math.inf
+
+    def by_cluster(self, totals: Totals) -> Floats:
+        """(clusters, k): U with UᵀU the variance, from each cluster's sums less its stratum's mean."""
+        assert self.cluster_stratum is not None
+        sums, stratum = totals.by_group.dense(self.n_clusters), self.cluster_stratum
+        means = GroupSums.of(stratum, sums).dense(self.n_strata) / self.sizes[:, None]
+        return (sums - means[stratum]) * np.sqrt(self._correction)[stratum, None]
+
+    def variance(self, totals: Totals) -> Floats:
+        """(k, k): of the sums, Σ_h n_h / (n_h − 1) Σ_i (t_hi − mean_h)(t_hi − mean_h)ᵀ."""
+        if self.n_clusters:
+            root = self.by_cluster(totals)
+            return root.T @ root
+        sums = totals.by_group.dense(self.n_strata)
+        return totals.products - (sums.T * (self._correction / self.sizes)) @ sums
+
+    def totals(
+        self, contributions: Floats, draws: Floats, cluster: Ints | None, stratum: Ints | None
+    ) -> Totals:
+        """Of one block. `contributions` (k, n) are what each row adds to the sums, weights included."""
+        if cluster is not None:
+            return Totals(GroupSums.of(cluster, contributions.T), np.empty(0))
+        stratum = np.zeros(len(draws), dtype=np.intp) if stratum is None else stratum
+        scaled = contributions * np.sqrt(self._correction[stratum] / draws)
+        return Totals(GroupSums.of(stratum, contributions.T), scaled @ scaled.T)
+
+    @property
+    def _correction(self) -> Floats:
+        return self.sizes / np.maximum(self.sizes - 1, 1)

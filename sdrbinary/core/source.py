@@ -1,0 +1,46 @@
+"""The source of rows: all that the numerical code may ask of a table, in memory or on a cluster.
+
+A `Sample` is the source whose rows are in memory. Each call of `sum` or `subsample` is one pass over the
+rows, and the functions that it is given may be sent to other processes, so they must not hold the source.
+"""
+
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+
+from sdrbinary.core.blocks import Sums
+from sdrbinary.core.sample import Floats, Ints, Sample
+from sdrbinary.core.sampling import Sampling
+
+
+class RowSource(Protocol):
+    """Its properties need no pass, and mean what they do for a `Sample`."""
+
+    @property
+    def n_rows(self) -> int: ...
+    @property
+    def n_classes(self) -> int: ...
+    @property
+    def n_adjusting(self) -> int: ...
+    @property
+    def term(self) -> Ints: ...
+    @property
+    def keep(self) -> tuple[int, ...]: ...
+    @property
+    def total(self) -> float: ...
+    @property
+    def class_shares(self) -> Floats: ...
+    @property
+    def effective_sizes(self) -> Floats: ...
+    @property
+    def sampling(self) -> Sampling: ...
+
+    def sum(self, of_block: Callable[[Sample], Sums]) -> Sums:
+        """The sum of `of_block` over blocks that hold each row once. A block may lack a class."""
+
+    def subsample(self, size: int, rng: np.random.Generator) -> Sample:
+        """At most `size` rows, as balanced between the classes as the data allow."""
+
+    def spread(self, size: int) -> Sample:
+        """At most `size` rows that stand for all alike, whatever their class, with their own weights."""
