@@ -26,18 +26,14 @@ def _roots(refinement: Refinement) -> tuple[Floats, Floats]:
     )
 
 
-@serial_blas()
-def loading_errors(refinement: Refinement) -> Floats:
-    """(q, d): the root-mean-square error of each loading, (R12); NaN for one that was not estimated.
-
-    A subspace does not fix its basis, so the error is measured from the true subspace's nearest basis.
-    """
+def _loading_spread(refinement: Refinement) -> tuple[Floats, Floats]:
+    """A root (any, q, d) of the loadings' covariance to first order, and their errors (q, d)."""
     model, (q, d) = refinement.model, refinement.basis.shape
     errors, used = np.full((q, d), np.nan), refinement.basis[:, : model.d].any(axis=1)
     if q == d:
-        return np.zeros((q, d))  # the whole space is not an estimate
+        return np.zeros((0, q, d)), np.zeros((q, d))  # the whole space is not an estimate
     if model.d == 0:
-        return errors
+        return np.zeros((0, q, d)), errors
     inside, index = refinement.basis[used, : model.d], refinement.risk.index[:q][used]
     to_basis = np.linalg.pinv(inside.T @ index)
     root = to_basis[: model.free].T @ _roots(refinement)[1][:q][used]
@@ -53,7 +49,34 @@ def loading_errors(refinement: Refinement) -> Floats:
     # steepened its link; and a loading near ±1 has no error of first order, but shrinks as the others stray.
     variance *= 1 + np.minimum(stray.diagonal(), 1.0)
     errors[used, : model.d] = np.sqrt(np.minimum(variance + (0.5 * inside @ stray) ** 2, 1.0))
-    return errors
+    whole = np.zeros((root.shape[2], q, d))
+    whole[:, used, : model.d] = root.transpose(2, 0, 1)
+    return whole, errors
+
+
+@serial_blas()
+def loading_errors(refinement: Refinement) -> Floats:
+    """(q, d): the root-mean-square error of each loading, (R12); NaN for one that was not estimated.
+
+    A subspace does not fix its basis, so the error is measured from the true subspace's nearest basis.
+    """
+    return _loading_spread(refinement)[1]
+
+
+@serial_blas()
+def loading_root(refinement: Refinement) -> Floats:
+    """(any, q, d): R such that Σ_r R[r, i, j] R[r, k, l] is the covariance of loadings (i, j) and (k, l).
+
+    The correlations are of first order, and the variances are the squares of `loading_errors`. A loading that
+    was not estimated has zeros, and one with no error of first order is independent of the others.
+    """
+    root, errors = _loading_spread(refinement)
+    errors, spread = np.nan_to_num(errors), np.linalg.norm(root, axis=0)
+    has_first_order = spread > np.sqrt(np.finfo(float).eps) * errors
+    rows, directions = np.nonzero(~has_first_order & (errors > 0))
+    own = np.zeros((len(rows), *errors.shape))
+    own[np.arange(len(rows)), rows, directions] = errors[rows, directions]
+    return np.concatenate([root * (errors / np.where(has_first_order, spread, np.inf)), own])
 
 
 @dataclass(frozen=True, eq=False)
