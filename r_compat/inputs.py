@@ -48,9 +48,11 @@ class Request:
 
     @cached_property
     def design_columns(self) -> dict[str, pd.Series]:
-        """The weights, the cluster and the offset, where given."""
-        given = self.fields["design"] or {}
-        return {name: self._column(unpacked(values), name) for name, values in given.items()}
+        """The weights, the cluster, the strata and the offset, where given."""
+        given = {name: unpacked(values) for name, values in (self.fields["design"] or {}).items()}
+        if "strata" in given:
+            given["strata"] = column_values("factor", given["strata"], self.fields["strata_labels"])
+        return {name: self._column(values, name) for name, values in given.items()}
 
     @property
     def options(self) -> dict[str, Any]:

@@ -97,7 +97,9 @@ def fit(fields: Fields, kept: bytearray, tests: bool | None) -> Fields:
         }
 
 
-def screen_columns(columns: list[Fields], weights: bytearray | None, index: bytearray) -> None:
+def screen_columns(
+    columns: list[Fields], weights: bytearray | None, index: bytearray, weight_type: str | None
+) -> None:
     """Refuse a table by the design step's rules, before R makes its dummies. The response comes first."""
     labels = pd.Index(unpacked(index).astype(int))
     response, *predictors = (column_of(column).set_axis(labels) for column in columns)
@@ -109,9 +111,8 @@ def screen_columns(columns: list[Fields], weights: bytearray | None, index: byte
         screen(frame, len(frame) if weight is None else max(len(frame), weight.sum()))
         or frame.isna().all().any()
     ):
-        code_table(
-            read_arguments(response, frame, weights=weight), "impute", None
-        )  # names every other fault too
+        # This names every other fault too.
+        code_table(read_arguments(response, frame, weights=weight), "impute", weight_type)
 
 
 def inference(saved: Fields) -> Fields | None:

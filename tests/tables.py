@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from sdrbinary.api.options import COLUMN_OPTIONS
 from sdrbinary.design import build_design, read_arguments
 
 
@@ -29,9 +30,9 @@ def noise(n=200, p=5, seed=0):
     return rng.random(n) < 0.4, rng.standard_normal((n, p))
 
 
-def design_of(y, x, weights=None, *, cluster=None, adjust=None, keep=None, offset=None, **options):
-    table = read_arguments(y, x, weights=weights, cluster=cluster, adjust=adjust, keep=keep, offset=offset)
-    return build_design(table, **options)
+def design_of(y, x, weights=None, **options):
+    columns = {name: options.pop(name) for name in COLUMN_OPTIONS if name in options}
+    return build_design(read_arguments(y, x, weights=weights, **columns), **options)
 
 
 def encoded(design, table, **options):

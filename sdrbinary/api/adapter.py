@@ -17,6 +17,7 @@ from sdrbinary.core.limits import check_size
 from sdrbinary.core.sample import Covariates, Floats, Mask
 from sdrbinary.core.threads import serial_blas
 from sdrbinary.core.wording import count
+from sdrbinary.design.arguments import SampleWeight
 from sdrbinary.design.frames import as_frame, has_index, has_names
 from sdrbinary.reports.labels import direction_names
 
@@ -26,7 +27,9 @@ _PARAMETERS = {name: default for name, default in defaults_of("wopg").items() if
 class WOPG(ClassifierMixin, TransformerMixin, BaseEstimator):
     """Sufficient dimension reduction for classes. The parameters are the options of `sdrbinary.wopg`.
 
-    `cluster`, `offset`, `adjust` and `keep` name columns of X, so they follow the rows into each fold.
+    `cluster`, `strata`, `offset`, `adjust` and `keep` name columns of X, so they follow the rows into each
+    fold. Unless `weight_type` is given, a whole-number `sample_weight` means what it does everywhere in
+    scikit-learn: that the row is repeated.
 
     Attributes
     ----------
@@ -87,9 +90,16 @@ class WOPG(ClassifierMixin, TransformerMixin, BaseEstimator):
         return list(self.results_.design.layout)
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, *, cluster: Any = None, offset: Any = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        cluster: Any = None,
+        strata: Any = None,
+        offset: Any = None,
     ) -> "WOPG":
-        """Fit. `cluster` and `offset` hold a value for each row, in place of those parameters."""
+        """Fit. `cluster`, `strata` and `offset` hold a value for each row, in place of the parameters."""
         self.__dict__.pop("results_", None)  # so that a fit that fails leaves none behind
         if y is None:
             raise ValueError("WOPG requires y to be passed, but the target y is None.")
@@ -99,12 +109,12 @@ class WOPG(ClassifierMixin, TransformerMixin, BaseEstimator):
         if present.dtype.kind == "O" and not all(isinstance(label, str) for label in present):
             type_of_target(present.to_numpy(), input_name="y", raise_unknown=True)
         options = self.get_params(deep=False)
-        for name, values in (("cluster", cluster), ("offset", offset)):
+        for name, values in (("cluster", cluster), ("strata", strata), ("offset", offset)):
             if values is not None and options[name] is not None:
                 raise ValueError(f"{name} was given both as a parameter and to fit. Give it once.")
             options[name] = options[name] if values is None else values
         paired = response.set_axis(y.index) if has_index(y) and has_index(X) else labels
-        self.results_ = wopg(paired, table, weights=sample_weight, **options)
+        self.results_ = wopg(paired, table, weights=SampleWeight(sample_weight), **options)
         self.classes_ = np.array(self.results_.classes, dtype=labels.dtype)
         self.d_, self.n_iter_ = self.results_.d, self.results_.working.iterations
         self.components_ = self.results_.params.to_numpy().T.copy()

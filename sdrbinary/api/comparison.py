@@ -151,6 +151,7 @@ def compare(
     weights: Any = None,
     weight_type: str | None = None,
     cluster: Any = None,
+    strata: Any = None,
     missing: str = "drop",
     random_state: Any = 0,
     n_jobs: int | None = None,
@@ -158,12 +159,12 @@ def compare(
 ) -> Comparison:
     """Compare reductions by how well a classifier does on their scores, over random splits.
 
-    The rows, or whole clusters, are split within each class. Coding, scaling, tuning and the choice of d see
-    the training rows only. The baseline is the same classifier on all the predictors.
+    The rows, or whole clusters, are split within each class and stratum. Coding, scaling, tuning and the
+    choice of d see the training rows only. The baseline is the same classifier on all the predictors.
 
     Parameters
     ----------
-    y, X, data, standardize, weights, weight_type, cluster, missing, random_state, n_jobs, progress
+    y, X, data, standardize, weights, weight_type, cluster, strata, missing, random_state, n_jobs, progress
         As for `wopg`.
     methods : list, or dict by name, optional
         Each is a name ("wopg", the published "wopg-lr" and "wopg-svm", "sir", "save", "phd", "dr", "pre",
@@ -192,7 +193,7 @@ def compare(
     if classifier is not None and n_neighbors is not None:
         raise ValueError("n_neighbors belongs to the default classifier; set it on your own classifier.")
     n_neighbors = checks.whole_or_none("n_neighbors", n_neighbors, 1) or 5
-    table = read_arguments(y, X, data, weights, cluster=cluster)
+    table = read_arguments(y, X, data, weights, cluster=cluster, strata=strata)
     design = prepare(table, options)
     if design.sample.offset is not None:
         raise ValueError("compare cannot honour an offset, as its classifiers take none. Use fit.validate().")

@@ -60,9 +60,11 @@ def wopg(y: Any, X: Any = None, *, data: Any = None, **options: Any) -> Results:
     weights : column or column name, optional
         Counts, or sampling weights at any scale.
     weight_type : {"frequency", "sampling"}, optional
-        Which of those they are. By default the data tell, and the summary says how they were read.
-    cluster : column or column name, optional
-        Rows that share a value are not independent.
+        Which of those they are. Whole numbers need it, and other weights are sampling weights by default.
+    cluster : column, column name or list of them, optional
+        Rows that share a value are not independent. Several columns give a cluster for each combination.
+    strata : column, column name or list of them, optional
+        A survey's sampling strata. Clusters are nested in them.
     adjust : names or one-sided formula, optional
         Terms that add to the log odds outside the directions, and are never dropped.
     keep : names or one-sided formula, optional

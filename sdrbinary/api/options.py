@@ -37,7 +37,7 @@ def _loss(_: str, value: Any) -> Any:
     return value
 
 
-COLUMN_OPTIONS = ("weights", "cluster", "adjust", "keep", "offset")
+COLUMN_OPTIONS = ("weights", "cluster", "strata", "adjust", "keep", "offset")
 """These hold data or name columns, so they are read with the table and are no part of `Options`."""
 _SHARED = {
     "d": Option(),
@@ -45,6 +45,7 @@ _SHARED = {
     "weights": Option(),
     "weight_type": Option(None, _weight_type),
     "cluster": Option(),
+    "strata": Option(),
     "missing": _one_of("drop", "raise", "impute"),
     "random_state": Option(0),
     "n_jobs": Option(),

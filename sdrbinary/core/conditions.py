@@ -25,6 +25,7 @@ Kind = Literal[
     "response in predictors",
     "constant adjusting",
     "collinear adjusting",
+    "matched sets",
     "unseen level",
     # Of the response:
     "one class",
@@ -36,6 +37,8 @@ Kind = Literal[
     "missing refused",
     "too few complete",
     "few clusters",
+    "lonely stratum",
+    "unstated weights",
     # Warnings:
     "dropped",
     "dropped unevenly",

@@ -1,7 +1,7 @@
-"""Are the weights counts of independent observations? docs/studies.md states the rule.
+"""How many independent observations do the rows hold? docs/studies.md states the rule.
 
-Whole numbers do not tell, and oversampled rows have no weights at all. But independent observations with the
-same predictors disagree about the class as often as their risk implies, and copies never do.
+The user says what weights mean, but oversampled rows have no weights at all. Independent observations with
+the same predictors disagree about the class as often as their risk implies, and copies never do.
 """
 
 from dataclasses import dataclass, replace
@@ -17,9 +17,13 @@ Kind = Literal["frequency", "sampling", "copies"]
 
 _STANDARD_ERRORS = 2.5
 """A reading is rejected when the spread of the cells is this far from what it predicts."""
-_EXPANSION = 4.0
-"""Under this mean weight, a table is read just as it would be with its rows repeated."""
+_MOST_INFLUENCE = 4.0
+"""A cell counts as at most this many rows in the rough risks."""
 _MOST_COPIES = 10.0
+_BY_CHANCE = 0.1
+"""Rows coincide by chance if they fill this share of the possible cells, or as many repeats are mixed."""
+_OVERSAMPLING = 3.0
+"""Where they do, the cells of an oversampled class must be this many times as large as another's."""
 _MOST_CELLS = 4000
 _MOST_AXES = 40
 
@@ -37,40 +41,74 @@ class Reading:
     """The total of counts, or Kish's (Σw)² / Σw²."""
 
 
-def interpret(sample: Sample, weight_type: str | None) -> tuple[Sample, Reading]:
-    """`sample.units` must hold (Σw)² / Σw² over the user's rows that were merged into each row."""
+def are_whole(weights: Floats) -> bool:
+    """Up to rounding, and gaps aside."""
+    return np.allclose(weights, np.rint(weights), rtol=1e-9, atol=0, equal_nan=True)
+
+
+def interpret(sample: Sample, weight_type: str | None, is_repeated: bool) -> tuple[Sample, Reading]:
+    """`sample.units` must hold (Σw)² / Σw² over the user's rows that were merged into each row.
+
+    `is_repeated` says that the sample's weights are how often each row occurs in the table.
+    """
     assert sample.units is not None
-    units = None if weight_type == "frequency" else sample.units if weight_type else _units_shown(sample)
+    kind: Kind = "sampling"
+    units: Floats | None = sample.units
+    if weight_type == "frequency":
+        units = None
+    elif weight_type is None and is_repeated:
+        kind, units = "copies", _draws_among_copies(sample)
     if units is None:
         return replace(sample, units=None), Reading("frequency", weight_type is not None, 1.0, sample.total)
     share = sample.weight / sample.total
     size = float(1 / np.sum(share**2 / units))
-    kind: Kind = "copies" if np.allclose(sample.units, sample.weight) and weight_type is None else "sampling"
     reading = Reading(kind, weight_type is not None, size / sample.total, size)
     return replace(sample, weight=share * size, units=units), reading
 
 
-def _units_shown(sample: Sample) -> Floats | None:
-    """The independent draws in each row, or None if the weights can be counts."""
-    assert sample.units is not None
-    if not np.allclose(sample.weight, np.rint(sample.weight), rtol=1e-9, atol=0):
-        return sample.units
-    if sample.weight.max() == 1:
+def _draws_among_copies(sample: Sample) -> Floats | None:
+    """(n,): the independent draws in each row, or None if the repeats can all be independent."""
+    if sample.weight.max() < 1.5:
         return None
-    cells = _Cells(sample)
-    if not cells.too_spread_for_counts():
+    cell = _cell_of_rows(sample)
+    is_mixed, size = np.bincount(cell)[cell] > 1, np.bincount(cell, sample.weight).astype(float)[cell]
+    mixed_share = sample.weight[is_mixed].sum() / sample.weight[size > 1].sum()
+    if mixed_share >= 0.5:
         return None
+    if mixed_share > _BY_CHANCE or _fills_grid(sample, cell.max() + 1):
+        usual_size = _class_medians(sample, size)
+        if usual_size.max() < _OVERSAMPLING * usual_size.min():
+            return None
+    cells = _Cells(sample, cell)
     # A row that repeats far more often than the others of its class is a common value, not a copy.
-    usual = np.array([np.median(sample.weight[sample.label == k]) for k in range(sample.n_classes)])
-    readings = [np.clip(sample.weight / (_MOST_COPIES * usual[sample.label]), 1.0, sample.units)]
-    if sample.total > _EXPANSION * sample.units.sum():
-        readings.append(sample.units)
-    return next((units for units in readings if cells.spread_enough_for(units)), None)
+    usual = _class_medians(sample, sample.weight)[sample.label]
+    units = np.maximum(sample.weight / (_MOST_COPIES * usual), 1.0)
+    if not (cells.too_spread_for_counts() and cells.spread_enough_for(units)):
+        return None
+    return np.where(is_mixed, sample.weight, units)
+
+
+def _class_medians(sample: Sample, values: Floats) -> Floats:
+    return np.array([np.median(values[sample.label == label]) for label in range(sample.n_classes)])
+
+
+def _fills_grid(sample: Sample, n_cells: int) -> bool:
+    """Whether the predictors take so few values, at the steps that they show, that rows must coincide."""
+    possible = 1.0
+    for term in np.unique(sample.term):
+        gaps = [np.diff(np.unique(column)) for column in sample.x[:, sample.term == term].T]
+        steps = [np.rint(gap.sum() / gap.min()) for gap in gaps]
+        # The columns of one term are functions of one variable, such as the dummies of a factor.
+        possible *= 1 + max(*steps, len(steps))
+        if _BY_CHANCE * possible > n_cells:
+            return False
+    return True
 
 
 def _cell_of_rows(sample: Sample) -> Ints:
     """Rows with the same covariates share a number."""
-    columns = [sample.x, *(c for c in (sample.adjust, sample.offset, sample.cluster) if c is not None)]
+    others = (sample.adjust, sample.offset, sample.cluster, sample.stratum)
+    columns = [sample.x, *(column for column in others if column is not None)]
     rng = np.random.default_rng(0)
     parts = (column.reshape(len(sample.x), -1) for column in columns)
     key = sum(np.einsum("nj,j->n", part, rng.standard_normal(part.shape[1])) for part in parts)
@@ -80,8 +118,8 @@ def _cell_of_rows(sample: Sample) -> Ints:
 class _Cells:
     """The cells of equal covariates, with each one's class shares and a rough estimate of its risks."""
 
-    def __init__(self, sample: Sample) -> None:
-        cell, n_classes = _cell_of_rows(sample), sample.n_classes
+    def __init__(self, sample: Sample, cell: Ints) -> None:
+        n_classes = sample.n_classes
         first = np.unique(cell, return_index=True)[1]
         # The rows' own order is invariant, so it orders the cells too.
         order = np.argsort(first)
@@ -101,7 +139,9 @@ class _Cells:
             self.size > 1, stride(len(repeated), _MOST_CELLS), stride(len(single), _MOST_CELLS)
         )
         x = sample.x if sample.adjust is None else np.hstack([sample.x, sample.adjust])
-        self.risk = _rough_risks(x[first[kept]], self.shares, stands_for * np.minimum(self.size, _EXPANSION))
+        self.risk = _rough_risks(
+            x[first[kept]], self.shares, stands_for * np.minimum(self.size, _MOST_INFLUENCE)
+        )
         self.repeats = self.size > 1
         self.spread = np.sum((self.shares - self.risk) ** 2, axis=1)[self.repeats]
 

@@ -11,6 +11,9 @@ from sdrbinary.core.wording import quoted, show
 _UNEXPLAINED = 1e-10
 """The share of a column's variance under which it is taken for a combination of others."""
 _MOST_PREDICTORS = 1000
+_MANY_LEVELS = 10
+_LEAST_ROWS_OF_LEVEL = 12
+"""A coefficient for every m rows inflates the others by about 1 / (m − 1), however many rows there are."""
 
 
 def independent_columns(gram: Floats, order: Ints) -> Mask:
@@ -59,3 +62,28 @@ def collinear_columns(
 def constant_column(name: Hashable) -> Problem:
     facts = f"The adjusting column {show(name)} is constant over the rows used, so it has no coefficient."
     return Problem("constant adjusting", name, facts, "Leave it out of adjust.")
+
+
+def matched_sets(matrix: Floats, terms: Sequence[Hashable], n_observations: float) -> list[Problem]:
+    """The adjusting factors with a few rows to a level, in any coding. Loose dummies count as one factor."""
+    columns_of: dict[Hashable, list[int]] = {}
+    for j, term in enumerate(terms):
+        columns_of.setdefault(term, []).append(j)
+    alone = [columns[0] for columns in columns_of.values() if len(columns) == 1]
+    dummies = [j for j in alone if np.isin(matrix[:, j], (0, 1)).all()]
+    problems = []
+    for columns in (*columns_of.values(), dummies):
+        most_levels = len(columns) + 1
+        if most_levels < _MANY_LEVELS or n_observations >= _LEAST_ROWS_OF_LEVEL * most_levels:
+            continue
+        n_levels = len(np.unique(matrix[:, columns], axis=0))
+        if n_levels <= most_levels:
+            facts = (
+                f"Adjusting for {quoted(dict.fromkeys(terms[j] for j in columns))} gives each of "
+                f"{n_levels:,} levels a coefficient, from about {n_observations / n_levels:.0f} rows. That "
+                "inflates every odds ratio. Matched sets need conditional logistic regression, which this "
+                "package does not fit."
+            )
+            remedy = "Use statsmodels' ConditionalLogit. If the levels are not matched sets, pass cluster."
+            problems.append(Problem("matched sets", terms[columns[0]], facts, remedy))
+    return problems

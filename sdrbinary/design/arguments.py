@@ -22,6 +22,7 @@ from sdrbinary.design.frames import (
     paired_column,
     pick,
 )
+from sdrbinary.design.grouping import combined
 from sdrbinary.design.table import Source, Table, Term, Terms, columns_read, sources_of
 
 if TYPE_CHECKING:
@@ -39,6 +40,13 @@ class ModelMatrix:
     names: Sequence[str]
     terms: Sequence[str]
     """A label for each column. Columns that share one are tested and dropped together."""
+
+
+@dataclass(frozen=True, eq=False)
+class SampleWeight:
+    """Weights as scikit-learn defines them: a whole number is the same as repeating the row."""
+
+    values: Any
 
 
 def _caller_scope() -> Mapping[str, Any]:
@@ -112,6 +120,21 @@ class _Columns:
                 self.taken.add(name)
                 return column, name
         return column, None
+
+    def grouping(self, value: Any, option: str, by_value: bool) -> pd.Series | None:
+        """The labels of clusters or strata. Several columns give one for each combination."""
+        several = [value]
+        if isinstance(value, list | tuple | pd.Index) and 0 < len(value) != len(self.frame):
+            names: dict[Any, str] = {} if self.named else dict(enumerate(self.by_text))
+            listed = [names.get(each, each) if np.isscalar(each) else each for each in value]
+            if all(isinstance(each, str) or not np.isscalar(each) for each in listed):
+                several = listed
+        elif len(getattr(value, "shape", ())) == 2:
+            frame = as_frame(value, option)
+            columns = [column if has_names(value) else column.rename(None) for _, column in frame.items()]
+            several = [column if has_index(value) else column.array for column in columns]
+        found = [self.column(each, option, by_value)[0] for each in several]
+        return None if value is None else combined(found)
 
     def response(self, left: str) -> tuple[pd.Series, tuple[Hashable, ...]]:
         """With the columns that it reads."""
@@ -206,6 +229,7 @@ def read_arguments(
     weights: Any = None,
     *,
     cluster: Any = None,
+    strata: Any = None,
     adjust: Any = None,
     keep: Any = None,
     offset: Any = None,
@@ -231,9 +255,11 @@ def read_arguments(
         columns, response = _read_pair(y, x)
 
     # X is a list of predictors, so weights that equal one of them leave it in, as scikit-learn expects.
-    weight_values, _ = columns.column(weights, "weights", formula is not None)
-    cluster_values, _ = columns.column(cluster, "cluster", columns.named and coded is None)
-    offset_values, offset_name = columns.column(offset, "offset", columns.named and coded is None)
+    repeat, by_value = isinstance(weights, SampleWeight), columns.named and coded is None
+    weight_values, _ = columns.column(weights.values if repeat else weights, "weights", formula is not None)
+    cluster_values = columns.grouping(cluster, "cluster", by_value)
+    strata_values = columns.grouping(strata, "strata", by_value)
+    offset_values, offset_name = columns.column(offset, "offset", by_value)
     adjusting, offsets = _adjusting(adjust, columns, coded)
     columns.taken.update(columns_read([*sources_of(adjusting), *offsets]))
     if right == ".":
@@ -262,8 +288,10 @@ def read_arguments(
         terms=terms,
         weights=weight_values,
         cluster=cluster_values,
+        strata=strata_values,
         offset=offset_values,
         named=columns.named,
         layout=tuple(read if formula else columns.names),
         formula=formula,
+        weights_repeat=repeat,
     )

@@ -9,11 +9,12 @@ import pandas as pd
 
 from sdrbinary.core.conditions import DataError, Problem
 from sdrbinary.core.sample import Floats, Ints, Mask, Sample
-from sdrbinary.core.weights import interpret
+from sdrbinary.core.weights import are_whole, interpret
 from sdrbinary.core.wording import quoted
-from sdrbinary.design.adjusting import collinear_columns, constant_column
+from sdrbinary.design.adjusting import collinear_columns, constant_column, matched_sets
 from sdrbinary.design.canonical import canonical_rows, standardized
 from sdrbinary.design.encoder import Scaled
+from sdrbinary.design.grouping import without_lonely_strata
 from sdrbinary.design.learning import Coded, code_table
 from sdrbinary.design.offsets import Offsets
 from sdrbinary.design.prepared import Design
@@ -32,9 +33,13 @@ def _numbered(terms: tuple[Hashable, ...], kept: Mask) -> tuple[Ints, list[Hasha
 
 def _adjusting(coded: Coded, weight: Floats, x: Floats, names: list[Hashable]) -> tuple[Scaled, Floats]:
     """Indicators of gaps that add nothing are left out, as is any such column in a part of a table."""
-    encoder = coded.adjust_encoder
+    encoder, rows = coded.adjust_encoder, coded.rows
+    if not rows.table.is_part:
+        n_observations = rows.counts[rows.used].sum()
+        if problems := matched_sets(coded.adjust_matrix, encoder.terms, n_observations):
+            raise DataError(problems)
     z, means, scales, varies = standardized(coded.adjust_matrix, weight, True)
-    optional = np.full(len(varies), coded.rows.table.is_part)
+    optional = np.full(len(varies), rows.table.is_part)
     optional[encoder.indicators] = True
     varying = list(compress(encoder.names, varies))
     independent, problems = collinear_columns(
@@ -85,7 +90,8 @@ def build_design(
     if coded.offset is not None:
         spread = standardized(coded.offset[:, None], relative, True)[0]
         parts.append((spread, np.arange(spread.shape[1])))
-    order, row_map = canonical_rows(parts, classes.label, coded.cluster, relative)
+    groupings = [codes for codes in (coded.cluster, coded.stratum) if codes is not None]
+    order, row_map = canonical_rows(parts, classes.label, groupings, relative)
     del parts, relative
     x = x.take(order, axis=0)
     sample = Sample(
@@ -96,13 +102,14 @@ def build_design(
         n_classes=len(classes.labels),
         units=_units(row_map, weights),
         cluster=None if coded.cluster is None else pd.factorize(coded.cluster[order])[0],
+        stratum=None if coded.stratum is None else pd.factorize(coded.stratum[order])[0],
         adjust=adjust[order] if adjust is not None and adjust.size else None,
         offset=None if coded.offset is None else coded.offset[order],
         keep=tuple(number for number, label in enumerate(labels) if label in table.terms.keep),
     )
-    sample, reading = interpret(sample, weight_type)
+    sample, reading = interpret(sample, weight_type, are_whole(weights))
     return Design(
-        sample=sample,
+        sample=without_lonely_strata(sample) if table.is_part else sample,
         reading=reading,
         predictors=predictors,
         adjusting=adjusting,

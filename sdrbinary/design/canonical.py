@@ -128,13 +128,15 @@ class _Whitened:
         return pulls
 
 
-def _invariant_order(parts: Sequence[_Whitened], label: Ints, cluster: Ints | None, weight: Floats) -> Ints:
+def _invariant_order(
+    parts: Sequence[_Whitened], label: Ints, groupings: Sequence[Ints], weight: Floats
+) -> Ints:
     """Order the rows of positive weight by norm, and break ties by inner products with the other rows.
 
-    Each key is a function of inner products between rows, and of which rows share a class or a cluster. So
-    permuting or rotating the columns, recoding a term, or renaming classes or clusters leaves it as it was.
+    Each key is a function of inner products between rows, and of which rows share a class or a group. So
+    permuting or rotating the columns, recoding a term, or renaming classes or groups leaves it as it was.
     Ties that outlast two rounds are taken for a symmetry of the table, which maps the tied rows to each
-    other, so any of them may go first.
+    other, so any of them may go first. The earliest in the table does, since rounding must not choose.
     """
     share = weight / weight.sum()
     squares = sum((part.squares for part in parts[1:]), parts[0].squares)
@@ -154,6 +156,7 @@ def _invariant_order(parts: Sequence[_Whitened], label: Ints, cluster: Ints | No
         stalls = stalls + 1 if starts.sum() == 1 + np.count_nonzero(np.diff(group)) else 0
         alone = starts & np.r_[starts[1:], True]
         tied, group = tied[~alone], np.cumsum(starts)[~alone]
+        order[tied] = np.sort(group * len(label) + order[tied]) % len(label)
         if len(tied) == 0:
             break
         # A smooth mark, unlike a rank, changes little when rounding moves another row.
@@ -161,8 +164,8 @@ def _invariant_order(parts: Sequence[_Whitened], label: Ints, cluster: Ints | No
         if stalls > 1:
             mark[order[tied[0]]] += 1 / np.e
         key = np.bincount(label, mark)[label] / np.pi + sum(part.pulls(mark, label) for part in parts) / unit
-        if cluster is not None:
-            key += np.log(np.bincount(cluster, mark)[cluster])
+        for codes in groupings:
+            key += np.log(np.bincount(codes, mark)[codes])
         if stalls == 1:  # squared inner products cost more, and see the interactions of a designed experiment
             key[order[tied]] += parts[0].squared_pulls(mark, label, order[tied]) / unit**2
         signature = signature + key
@@ -170,17 +173,18 @@ def _invariant_order(parts: Sequence[_Whitened], label: Ints, cluster: Ints | No
 
 
 def canonical_rows(
-    parts: Sequence[tuple[Floats, Ints]], label: Ints, cluster: Ints | None, weight: Floats
+    parts: Sequence[tuple[Floats, Ints]], label: Ints, groupings: Sequence[Ints], weight: Floats
 ) -> tuple[Ints, Ints]:
     """The distinct rows in order, and the place of every row among them.
 
-    Each of the `parts` is a centred matrix with the term of each of its columns.
+    Each of the `parts` is a centred matrix with the term of each of its columns. Rows that differ in one of
+    the `groupings`, such as the clusters or the strata, are never merged.
     """
-    codes = np.column_stack([label] if cluster is None else [label, cluster]).astype(float)
+    codes = np.column_stack([label, *groupings]).astype(float)
     first = _first_copy([*(z for z, _ in parts), codes])
     merged = np.asarray(np.bincount(first, weight, len(label)), dtype=float)
     whitened = [_Whitened(z, term, weight / weight.sum()) for z, term in parts]
-    order = _invariant_order(whitened, label, cluster, merged)
+    order = _invariant_order(whitened, label, groupings, merged)
     place = np.empty(len(label), dtype=np.intp)
     place[order] = np.arange(len(order))
     return order, place[first]

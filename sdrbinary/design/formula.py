@@ -31,7 +31,10 @@ _RANDOM_EFFECT = re.compile(r"(?<![\w\])])\([^()|]*\|\|?\s*(\w+)[^()]*\)")
 _CLUSTER = "For rows that are not independent, pass cluster={!r}."
 _MEANT = {
     **dict.fromkeys(("cluster", "frailty", "Error"), _CLUSTER),
-    "strata": "To give each stratum its own log odds, pass adjust='~ C({})'.",
+    "strata": (
+        "For a survey's sampling strata, pass strata={!r}. Matched sets need conditional logistic "
+        "regression, such as statsmodels' ConditionalLogit, which this package does not fit."
+    ),
     "weights": "Pass weights={!r}.",
 }
 """Other packages' notation, and the option that does its work here."""

@@ -10,15 +10,20 @@ import pandas as pd
 
 from sdrbinary.core.conditions import DataError, Problem
 from sdrbinary.core.sample import Floats, Ints, Mask
+from sdrbinary.core.weights import are_whole
 from sdrbinary.design import screening
 from sdrbinary.design.columns import as_categorical, as_numbers, is_numeric, is_plain_number
 from sdrbinary.design.encoder import Encoder, is_repeatable, products_of
 from sdrbinary.design.expressions import State
 from sdrbinary.design.factors import Factor, Values, evaluate
 from sdrbinary.design.frames import check_unique, pick
-from sdrbinary.design.response import Classes, cluster_problems
+from sdrbinary.design.grouping import cluster_problems, nested, stratum_problems
+from sdrbinary.design.response import Classes, unstated_weights
 from sdrbinary.design.rows import Rows, at
 from sdrbinary.design.table import Source, Table, Term, columns_read, sources_of
+
+_OF_FEW_ROWS = ("one class", "small class", "few clusters", "lonely stratum")
+"""The problems that dropping rows can cause."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +33,8 @@ class Coded:
     rows: Rows
     classes: Classes
     cluster: Ints | None
+    """Nested in the strata: one label in two of them is two clusters."""
+    stratum: Ints | None
     encoder: Encoder
     matrix: Floats
     """(m, p)"""
@@ -65,7 +72,7 @@ class _Learner:
         for j in np.flatnonzero(empty.any(axis=0)) if empty.any() else ():
             name = owner.get(names[j], names[j])
             gaps[name] = gaps.get(name, False) | empty[:, j]
-        self.rows = Rows.of(table, weight_type, empty.any(axis=1) if gaps and not impute else np.array(False))
+        self.rows = Rows.of(table, weight_type)
         self.refuse(screening.empty_column(name) for name, missing in gaps.items() if missing.all())
         bare = [s.label for s in sources_of(terms) if s.expression is None and s.label not in self.faulty]
         self.refuse(screening.screen(pick(frame, bare), self.rows.counts.sum()))
@@ -160,13 +167,16 @@ class _Learner:
         }
         parts = {name: values(factor).as_column(name, frame.index) for name, factor in offsets.items()}
         cluster = None if table.cluster is None else pd.factorize(at(table.cluster, used))[0]
+        stratum = None if table.strata is None else pd.factorize(at(table.strata, used))[0]
+        if cluster is not None and stratum is not None:
+            cluster = nested(cluster, stratum)
         self.check_rows(classes, cluster)
         offset = self.total_offset(parts, frame.index, used)
         if self.problems:
             raise DataError(self.problems)
         check_unique(adjusting[0].names + predictors[0].names)
         imputed = {name: n for name, missing in self.imputed.items() if (n := int(missing[used].sum()))}
-        return Coded(self.rows, classes, cluster, *predictors, *adjusting, offsets, offset, imputed)
+        return Coded(self.rows, classes, cluster, stratum, *predictors, *adjusting, offsets, offset, imputed)
 
     def total_offset(self, parts: dict[Hashable, pd.Series], index: pd.Index, used: Ints) -> Floats | None:
         columns = [
@@ -187,7 +197,10 @@ class _Learner:
         problems = classes.problems(table.response_name, table.is_part)
         if table.cluster is not None and cluster is not None and not (problems or table.is_part):
             problems = cluster_problems(cluster, classes, table.cluster.name)
-        too_few = problems and problems[0].kind in ("one class", "small class", "few clusters")
+        if table.strata is not None and not (problems or table.is_part):
+            used = self.rows.used
+            problems = stratum_problems(at(table.strata, used), cluster, self.rows.counts[used])
+        too_few = problems and problems[0].kind in _OF_FEW_ROWS
         self.problems += [*problems, self.rows.too_few()] if too_few and self.rows.n_missing else problems
 
 
@@ -200,4 +213,7 @@ def code_table(table: Table, missing: str, weight_type: str | None) -> Coded:
         learner.problems.append(rows.refusal())
     if len(rows.used) == 0:
         raise DataError([*learner.problems, rows.too_few()])
+    weight = rows.weight[rows.used]
+    if weight_type is None and not table.weights_repeat and are_whole(weight) and weight.max() > 1.5:
+        learner.refuse([unstated_weights(weight, "weights")])
     return learner.coded()

@@ -141,6 +141,10 @@ class Design:
         return None if self.sample.cluster is None else int(self.sample.cluster.max()) + 1
 
     @property
+    def n_strata(self) -> int | None:
+        return None if self.sample.stratum is None else self.sample.sampling.n_strata
+
+    @property
     def offset_name(self) -> str | None:
         return self.offsets.name
 
@@ -160,7 +164,7 @@ class Design:
         def column(values: Any, name: str) -> pd.Series | None:
             return None if values is None else pd.Series(values, self.index, name=name)
 
-        cluster, labels = self.sample.cluster, as_labels(self.classes)
+        cluster, stratum, labels = self.sample.cluster, self.sample.stratum, as_labels(self.classes)
         return Table(
             response=column(
                 pd.Categorical.from_codes(self.sample.label[self.row_map], labels), self.response
@@ -169,6 +173,7 @@ class Design:
             terms=self.asked,
             weights=column(self.user_weights, "weights"),
             cluster=column(None if cluster is None else cluster[self.row_map], "cluster"),
+            strata=column(None if stratum is None else stratum[self.row_map], "strata"),
             offset=column(self.offsets.values, "offset"),
             layout=self.snapshot.names,
             formula=self.formula,

@@ -1,4 +1,4 @@
-"""The classes of the response, the weights and the clusters."""
+"""The classes of the response, and the weights."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from sdrbinary.core.conditions import Kind, Problem
-from sdrbinary.core.limits import MAX_CLASSES, MIN_CLUSTERS, MIN_CLUSTERS_OF_CLASS
-from sdrbinary.core.sample import Floats, Ints, Mask
+from sdrbinary.core.limits import MAX_CLASSES
+from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.core.wording import count, listing, show
 from sdrbinary.design.columns import as_numbers, folded, level_codes
 
@@ -84,31 +84,25 @@ class Classes:
         return []
 
 
-def read_weights(weights: pd.Series, complete: Mask) -> Floats:
+def read_weights(weights: pd.Series) -> Floats:
+    """With NaN where missing."""
     weight = as_numbers("weights", weights)
-    invalid = (weight < 0) | np.isinf(weight) | (np.isnan(weight) & complete)
+    invalid = (weight < 0) | np.isinf(weight)
     if invalid.any():
         row = int(np.argmax(invalid))
         raise ValueError(
             f"weights must be finite and not negative; row {show(weights.index[row])} has {weight[row]:g}."
         )
     if not (weight > 0).any():
-        raise ValueError("The weights are all zero, so no row is left to fit.")
+        raise ValueError("The weights are all zero or missing, so no row is left to fit.")
     return weight
 
 
-def cluster_problems(cluster: Ints, classes: Classes, name: Any) -> list[Problem]:
-    """Errors and tests rest on the spread between clusters, which a handful cannot show."""
-    n_clusters, n_classes = int(cluster.max()) + 1, len(classes.labels)
-    held = np.bincount(pd.unique(cluster * n_classes + classes.label) % n_classes)
-    if n_clusters < MIN_CLUSTERS:
-        facts = f"cluster has {count(n_clusters, 'different value')}, and needs at least {MIN_CLUSTERS}."
-        remedy = "With so few, give each its own log odds: name the column in adjust, as a factor."
-        return [Problem("few clusters", name, facts, remedy)]
-    if held.min() < MIN_CLUSTERS_OF_CLASS:
-        facts = (
-            f"The class {show(classes.labels[held.argmin()])} occurs in only {count(held.min(), 'cluster')}, "
-            f"and each needs at least {MIN_CLUSTERS_OF_CLASS}."
-        )
-        return [Problem("few clusters", name, facts)]
-    return []
+def unstated_weights(weight: Floats, name: Any) -> Problem:
+    facts = (
+        f"The weights are whole numbers, up to {weight.max():,.0f}. They may count independent observations "
+        "(frequency weights), or say how many each row stands for (sampling weights, as in a survey or for "
+        "balance). The two give very different errors, and the data cannot tell which is meant."
+    )
+    remedy = "Pass weight_type='frequency' or weight_type='sampling'."
+    return Problem("unstated weights", name, facts, remedy)

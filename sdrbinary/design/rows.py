@@ -9,6 +9,7 @@ from scipy.special import betainc
 
 from sdrbinary.core.conditions import DataError, Problem
 from sdrbinary.core.sample import Floats, Ints, Mask
+from sdrbinary.core.weights import are_whole
 from sdrbinary.core.wording import count, listing, show
 from sdrbinary.design.response import Classes, read_weights
 from sdrbinary.design.table import Table
@@ -30,18 +31,24 @@ class Rows:
     """The missing cells behind that, by column or term."""
 
     @classmethod
-    def of(cls, table: Table, weight_type: str | None, may_lack_weight: Mask) -> "Rows":
+    def of(cls, table: Table, weight_type: str | None) -> "Rows":
         if table.response.isna().all():
             facts = f"The response {show(table.response_name)} is wholly empty."
             raise DataError([Problem("one class", table.response_name, facts)])
         ones = np.broadcast_to(1.0, len(table.response))
         rows = cls(table, ones, ones, np.zeros(len(ones), dtype=bool), {})
-        for what, column in (("y", table.response), ("cluster", table.cluster), ("offset", table.offset)):
+        needed = {
+            "y": table.response,
+            "cluster": table.cluster,
+            "strata": table.strata,
+            "offset": table.offset,
+        }
+        for what, column in needed.items():
             if column is not None:
                 rows.leave_out(what if column.name is None else column.name, column.isna().to_numpy())
         if table.weights is not None:
-            rows.weight = read_weights(table.weights, ~(rows.incomplete | may_lack_weight))
-            if weight_type == "frequency" or (weight_type is None and not (rows.weight % 1 > 0).any()):
+            rows.weight = read_weights(table.weights)
+            if weight_type == "frequency" or (weight_type is None and are_whole(rows.weight)):
                 rows.counts = np.nan_to_num(rows.weight, nan=1.0)
             rows.leave_out("weights", np.isnan(rows.weight))
         return rows

@@ -76,6 +76,7 @@ class Table:
     terms: Terms
     weights: pd.Series | None = None
     cluster: pd.Series | None = None
+    strata: pd.Series | None = None
     offset: pd.Series | None = None
     """Only one that was passed as values."""
     named: bool = True
@@ -84,12 +85,14 @@ class Table:
     formula: str | None = None
     is_part: bool = False
     """Whether these are some rows of a table that has passed the guards, which a part need not pass."""
+    weights_repeat: bool = False
+    """Whether a whole-number weight is known to mean that its row is repeated, as in scikit-learn."""
 
     @property
     def response_name(self) -> str:
         return "y" if self.response.name is None else str(self.response.name)
 
     def take(self, rows: Ints | Mask) -> "Table":
-        names = ("response", "predictors", "weights", "cluster", "offset")
+        names = ("response", "predictors", "weights", "cluster", "strata", "offset")
         parts = {name: getattr(self, name).iloc[rows] for name in names if getattr(self, name) is not None}
         return replace(self, is_part=True, **parts)

@@ -45,6 +45,8 @@ def _study_facts(data: DataRecord) -> Facts:
             ("Weights", f"{reading.kind} ({how})"),
             ("Effective size", f"{reading.effective_size:,.0f}"),
         ]
+    if data.n_strata is not None:
+        lines.append(("Strata", f"{data.n_strata:,}"))
     if data.n_clusters is not None:
         lines.append(("Clusters", f"{data.n_clusters:,}"))
     if data.imputed:
@@ -217,8 +219,10 @@ def inference_note(fit: FitRecord) -> str:
     errors = f"{source} are conditional on d and on {held}. " if fit.d else ""
     if 0 < fit.d == fit.loadings.any(axis=1).sum():
         errors += "They are zero, since the directions span every column in use. "
-    clusters = "" if fit.data.n_clusters is None else " All allow for the clusters."
-    return f"{errors}Each test asks whether a predictor is needed, given the rest.{clusters}"
+    counts = {"strata": fit.data.n_strata, "clusters": fit.data.n_clusters}
+    groups = " and the ".join(name for name, number in counts.items() if number is not None)
+    design = f" All allow for the {groups}." if groups else ""
+    return f"{errors}Each test asks whether a predictor is needed, given the rest.{design}"
 
 
 def effect_notes(

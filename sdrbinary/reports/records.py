@@ -48,6 +48,7 @@ class DataRecord:
     imputed: dict[str, int]
     """The cells filled in, by variable."""
     notes: tuple[str, ...]
+    n_strata: int | None = None
 
 
 @dataclass(frozen=True, eq=False)

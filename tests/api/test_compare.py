@@ -132,7 +132,7 @@ def test_every_kind_of_method_and_the_plot():
 def test_weights_are_repeats_and_no_direction_is_the_majority_class():
     (y, frame), weight = simulated(), np.arange(150) % 3
     rows = frame.index.repeat(weight)[::-1]
-    run = partial(sdr.compare, methods=["dr", partial(sdr.dr, d=0)], n_splits=3)
+    run = partial(sdr.compare, methods=["dr", partial(sdr.dr, d=0)], n_splits=3, weight_type="frequency")
     result = run(y, frame, weights=weight)
     pd.testing.assert_frame_equal(result.errors, run(y[rows], frame.loc[rows]).errors)
     assert result.table["error"].iloc[2] == pytest.approx(min(y[rows].mean(), 1 - y[rows].mean()), abs=0.01)

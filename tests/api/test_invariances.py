@@ -11,10 +11,16 @@ from scipy.stats import ortho_group
 
 import sdrbinary as sdr
 from sdrbinary.design import ModelMatrix
-from tests.tables import design_of
+from sdrbinary.design.arguments import SampleWeight
+from tests import tables
 
 CHANGES = ["rows", "columns", "units", "labels", "swap", "repeats"]
 SEEDS = st.integers(0, 2**32 - 1)
+
+
+def design_of(y, x, weight=None, **options):
+    """Here a weight is the same as repeating its row."""
+    return tables.design_of(y, x, SampleWeight(weight), **options)
 
 
 def table(kind, rng, n=120, p=4):
@@ -92,7 +98,7 @@ def test_wopg_finds_the_same_subspace(refine, kind, seed):
     y, x, weight = table(kind, rng)
     other_y, other_x, _, columns = disguised(y, x, weight, CHANGES, rng)
     d = None if refine else 2
-    first = sdr.wopg(y, x, weights=weight, refine=refine, d=d)
+    first = sdr.wopg(y, x, weights=SampleWeight(weight), refine=refine, d=d)
     second = sdr.wopg(other_y, other_x, refine=refine, d=d)
     assert first.d == second.d > 0
     assert sdr.subspace_distance(first.loadings.iloc[columns], second.loadings) < 1e-3
@@ -103,7 +109,7 @@ def test_the_other_estimators_and_their_resamples_are_invariant_too(estimator):
     rng = np.random.default_rng(5)
     y, x, weight = table("rounded", rng)
     other_y, other_x, _, columns = disguised(y, x, weight, CHANGES, rng)
-    first, second = estimator(y, x, weights=weight, d=1), estimator(other_y, other_x, d=1)
+    first, second = estimator(y, x, weights=SampleWeight(weight), d=1), estimator(other_y, other_x, d=1)
     np.testing.assert_allclose(first.loadings.iloc[columns], -second.loadings, atol=1e-3)
     np.testing.assert_allclose(first.ladle(5).table, second.ladle(5).table, atol=1e-2)
 

@@ -14,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
 import sdrbinary as sdr
+from sdrbinary.design.arguments import SampleWeight
 from tests.tables import mixed, noise, simulated
 
 
@@ -29,7 +30,7 @@ def test_it_is_the_same_fit_on_a_table_with_labels_and_weights():
     frame, weight = mixed().set_axis(range(300, 0, -2)), np.arange(150) % 3
     y, table = frame["y"].map({0: "no", 1: "yes"}), frame.drop(columns="y")
     model = sdr.WOPG(d=2).set_output(transform="pandas").fit(table, y, sample_weight=weight)
-    direct = sdr.wopg(y, table, d=2, weights=weight)
+    direct = sdr.wopg(y, table, d=2, weights=SampleWeight(weight))
     pd.testing.assert_frame_equal(
         model.transform(table.iloc[:, ::-1]), direct.transform(table), check_column_type=False
     )

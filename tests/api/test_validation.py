@@ -136,7 +136,7 @@ def test_an_aggregated_table_is_validated_as_its_rows(without_boosting):
     frame = pd.DataFrame(rng.integers(3, size=(900, 2)), columns=["a", "b"])
     frame["y"] = rng.random(900) < expit(frame["a"] - frame["b"])
     cells = frame.value_counts().reset_index()
-    table = sdr.wopg("y ~ a + b", cells, weights="count").validate(3).table
+    table = sdr.wopg("y ~ a + b", cells, weights="count", weight_type="frequency").validate(3).table
     pd.testing.assert_frame_equal(table, sdr.wopg("y ~ a + b", frame).validate(3).table, atol=1e-5)
     assert table.loc["wopg", "log_loss"] == pytest.approx(
         -sm.Logit.from_formula("y ~ a + b", frame * 1).fit(disp=0).llf / 900, abs=0.01

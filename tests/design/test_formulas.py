@@ -131,7 +131,7 @@ def test_unseen_levels(right, new):
         ("y + k ~ a", "must be one column"),
         ("y ~ a + cluster(k)", "pass cluster='k'"),
         ("y ~ a + (1 | k)", "pass cluster='k'"),
-        ("y ~ a + strata(g)", r"adjust='~ C\(g\)'"),
+        ("y ~ a + strata(g)", "strata='g'.*conditional logistic"),
         ("y ~ a + b:offset(c)", "offset must be a term by itself"),
         ("y ~ C(k, levels=[0, 40])", "not seen: 80, 120"),
     ],

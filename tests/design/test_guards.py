@@ -68,9 +68,9 @@ LIBRARIES = {
 @given(st.integers(0, 2**32 - 1), st.booleans(), st.sampled_from(["drop", "impute"]), st.booleans())
 def test_every_library_gives_the_same_design(library, seed, gaps, missing, by_value):
     frame, other = in_pandas(*generated(seed, gaps)), LIBRARIES[library](*generated(seed, gaps))
-    expected = design_of("y ~ .", frame, "k", cluster="family", missing=missing)
+    expected = design_of("y ~ .", frame, "k", cluster="family", missing=missing, weight_type="frequency")
     weights, cluster = (other["k"], other["family"]) if by_value else ("k", "family")
-    found = design_of("y ~ .", other, weights, cluster=cluster, missing=missing)
+    found = design_of("y ~ .", other, weights, cluster=cluster, missing=missing, weight_type="frequency")
     assert (found.names, found.classes) == (expected.names, ("control", "case"))
     assert_same_sample(found, expected)
     np.testing.assert_allclose(encoded(expected, other), encoded(expected, frame))
@@ -179,7 +179,7 @@ def test_a_level_without_rows_gets_the_average_effect(right, how):
         frame["g"] = pd.Categorical(frame["g"], ["rare", "u", "v", "w"])
     else:
         frame.loc[0, ["g", "a"]], weight[0] = ("rare", np.nan if how == "dropped" else 0.0), how == "dropped"
-    design = design_of(f"y ~ {right}", frame, weight)
+    design = design_of(f"y ~ {right}", frame, weight, weight_type="frequency")
     shares = pd.Series(design.weights).groupby(design.frame["g"].astype(str).to_numpy()).sum()
     new = encoded(design, pd.DataFrame({"a": 1.5, "g": ["u", "v", "w", "rare"]}))
     np.testing.assert_allclose(new[3], np.average(new[:3], axis=0, weights=shares), atol=1e-12)
@@ -231,7 +231,7 @@ def test_a_fit_does_not_change_with_the_table():
     values, weight, offset = X.to_numpy(copy=True), np.full(150, 2.0), np.linspace(0, 1, 150)
     values[:, 3] = values[:, 3] > 0
     frame, before = pd.DataFrame(values, columns=list("abcd"), copy=False), values.copy()
-    design = design_of(Y, frame, weight, offset=offset, adjust="c")
+    design = design_of(Y, frame, weight, offset=offset, adjust="c", weight_type="frequency")
     values[:], weight[:], offset[:] = 7, 7, 7
     np.testing.assert_allclose(design.frame[list("abcd")], before, atol=1e-12)
     np.testing.assert_array_equal(design.frame["d"], before[:, 3])

@@ -242,15 +242,16 @@ def test_a_flat_vector_is_one_row_unless_there_is_one_predictor():
 
 def test_weights_are_repeats_however_they_are_passed():
     weight = np.arange(150) % 3
-    repeated = design_of(Y.repeat(weight), X.loc[X.index.repeat(weight)])
+    repeated = design_of(Y.repeat(weight), X.loc[X.index.repeat(weight)], weight_type="frequency")
     frame = X.assign(y=Y, w=weight)
-    for design in (
-        design_of(Y, X, weight),
-        design_of(Y, X, pd.Series(weight)),
-        design_of(Y, X.assign(w=weight), "w"),
-        design_of("y ~ .", frame, "w"),
-        design_of("y ~ .", frame, frame["w"]),
+    for arguments in (
+        (Y, X, weight),
+        (Y, X, pd.Series(weight)),
+        (Y, X.assign(w=weight), "w"),
+        ("y ~ .", frame, "w"),
+        ("y ~ .", frame, frame["w"]),
     ):
+        design = design_of(*arguments, weight_type="frequency")
         assert_same_sample(design, repeated)
         assert design.index.tolist() == np.flatnonzero(weight).tolist()
 
@@ -259,7 +260,6 @@ def test_weights_are_repeats_however_they_are_passed():
     ("weights", "message"),
     [
         (-np.ones(150), "not negative"),
-        (np.r_[np.nan, np.ones(149)], "row 0 has nan"),
         (np.r_[np.inf, np.ones(149)], "finite"),
         (np.zeros(150), "all zero"),
         (np.ones(149), "149 and 150"),

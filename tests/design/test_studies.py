@@ -159,7 +159,7 @@ def test_merged_rows_remember_how_many_draws_they_are():
 
 def test_imputation_fills_with_the_weighted_mean_and_marks_the_gap_in_the_same_term():
     weight = ROWS % 3 + 1
-    design = design_of("y ~ a + g + b", GAPPY, weight, missing="impute")
+    design = design_of("y ~ a + g + b", GAPPY, weight, missing="impute", weight_type="frequency")
     assert design.names == ("a", "a[missing]", "g[T.v]", "g[T.w]", "g[missing]", "b")
     assert design.sample.term.tolist() == [0, 0, 1, 1, 1, 2]
     assert (design.imputed, design.n_missing, design.notes) == ({"a": 15, "g": 15}, 0, ())
@@ -237,7 +237,7 @@ def test_a_variable_set_to_a_value_is_encoded_as_a_new_table_would_be():
 
 def test_a_fit_can_be_repeated_from_what_it_holds():
     options = {"weights": "dose", "cluster": "id", "adjust": "b", "offset": ROWS / 150, "missing": "impute"}
-    fit = pickle.loads(pickle.dumps(sdr.wopg("y ~ .", GAPPY, **options)))
+    fit = pickle.loads(pickle.dumps(sdr.wopg("y ~ .", GAPPY, weight_type="sampling", **options)))
     design, estimate = fit_table(fit.design.table, fit.refit)
     assert_same_sample(design, fit.design)
     np.testing.assert_allclose(estimate.basis, fit.estimate.basis, atol=1e-6)

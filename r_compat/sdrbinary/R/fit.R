@@ -8,6 +8,7 @@ python_request <- function(input, coding, x = encode(input$frame, coding)) {
     estimator = input$estimator, x = pack(x), columns = text_list(coding$columns),
     terms = text_list(coding$labels[coding$term]), y = pack(if (is.numeric(y)) unclass(y) else label_codes(y, classes)),
     levels = text_list(classes), response = as_utf8(names(input$frame)[1]), design = lapply(input$design, pack),
+    strata_labels = text_list(levels(input$design$strata)),
     offset_name = input$offset_name, adjust = text_list(coding$labels[input$adjusting]),
     keep = text_list(coding$labels[input$kept]), options = input$options, index = pack(row_numbers(input$frame))
   )
@@ -31,8 +32,8 @@ fit_model <- function(model, input, tests) {
 
 estimator <- function(name) {
   force(name)
-  function(formula, data, subset, weights, na.action, d = NULL, ..., offset, cluster, adjust = NULL, keep = NULL,
-           missing = "drop", tests = NULL, rows = TRUE) {
+  function(formula, data, subset, weights, na.action, d = NULL, ..., offset, cluster, strata, adjust = NULL,
+           keep = NULL, missing = "drop", tests = NULL, rows = TRUE) {
     call <- match.call()
     if (is.function(call[[1]])) call[[1]] <- as.call(list(quote(`::`), quote(sdrbinary), as.name(name)))
     check_flag(tests, "tests")
@@ -41,10 +42,11 @@ estimator <- function(name) {
     if (is.character(formula) && length(formula) == 1) formula <- stats::as.formula(formula, parent.frame())
     if (!inherits(formula, "formula")) refuse("The first argument must be a formula, as in y ~ .")
     # These are looked up among the columns.
-    unevaluated <- as.list(substitute(list(subset = subset, weights = weights, cluster = cluster, offset = offset)))[-1]
-    unevaluated <- unevaluated[!c(base::missing(subset), base::missing(weights), base::missing(cluster), base::missing(offset))]
+    unevaluated <- substitute(list(subset = subset, weights = weights, cluster = cluster, strata = strata, offset = offset))
+    absent <- c(base::missing(subset), base::missing(weights), base::missing(cluster), base::missing(strata), base::missing(offset))
+    unevaluated <- as.list(unevaluated)[-1][!absent]
     model <- model_rows(formula, if (!base::missing(data)) data, adjust, unevaluated)
-    screen_columns(model$rows)
+    screen_columns(model$rows, options$weight_type)
     if (base::missing(na.action)) na.action <- getOption("na.action", stats::na.fail)
     input <- c(apply_na_action(model$rows, na.action, identical(missing, "impute")), list(
       estimator = name, options = options, adjusting = model$adjusting,

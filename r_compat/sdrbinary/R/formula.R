@@ -41,7 +41,10 @@ check_notation <- function(variables) {
     meant <- if (is_call_to(variable, c("|", "||", "cluster", "frailty", "Error"))) {
       paste0("For rows that are not independent, pass cluster = ", group, ".")
     } else if (is_call_to(variable, "strata")) {
-      paste0("To give each stratum its own log odds, pass adjust = ~ factor(", group, ").")
+      paste0(
+        "For a survey's sampling strata, pass strata = ", group, ". Matched sets need conditional logistic ",
+        "regression, such as survival::clogit, which this package does not fit."
+      )
     } else if (is_call_to(variable, "weights")) {
       paste0("Pass weights = ", group, ".")
     }

@@ -1,6 +1,6 @@
 # From a formula and a data frame to the rows of the model, by glm's conventions.
 
-# What `weights`, `cluster` or `offset` gives: an expression in the columns, a one-sided formula, or a name.
+# What `weights` or `offset` gives: an expression in the columns, a one-sided formula, or a name.
 option_expression <- function(expression, option, data, home) {
   if (is.call(expression) && !is_call_to(expression, "~")) return(expression)
   if (is.name(expression) && as.character(expression) %in% names(data)) return(expression)
@@ -8,12 +8,63 @@ option_expression <- function(expression, option, data, home) {
   value <- eval(expression, home)
   if (is.null(value)) return(NULL)
   if (inherits(value, "formula")) {
-    if (length(value) != 2 || is_call_to(value[[2]], "+") && option == "cluster") refuse(option, " takes one column.")
+    if (length(value) != 2) refuse(option, " takes a one-sided formula, as in ~ w.")
     return(value[[2]])
   }
   if (!is.character(value) || length(value) != 1) return(expression)
   refuse_absent(setdiff(value, names(data)), option, data)
   as.name(value)
+}
+
+operands <- function(expression, operators) {
+  if (is_call_to(expression, operators)) do.call(c, lapply(as.list(expression)[-1], operands, operators)) else list(expression)
+}
+
+# The columns whose combinations are the groups of `cluster` or `strata`. As in a formula, a:b, a/b, a*b and
+# a^b join columns, and are no arithmetic.
+grouping_parts <- function(expression, option, data, home) {
+  if (is.null(expression)) return(list())
+  joins <- c(":", "/", "*", "^", "%in%", "(")
+  parts <- operands(expression, c(joins, "+", "-", "|"))
+  # With one variable, as in 1:n or id / 10, there is nothing to join.
+  if (sum(vapply(parts, is.language, NA)) > 1) {
+    if (identical(parts, operands(expression, joins)) && all(vapply(parts, is.language, NA))) {
+      return(do.call(c, lapply(parts, grouping_parts, option, data, home)))
+    }
+    refuse(
+      option, " takes one grouping, and ", quoted(deparse1(expression)), " could mean several. ",
+      "For a group for each combination, write ~ a:b. For arithmetic, use I()."
+    )
+  }
+  if (is.name(expression) && !as.character(expression) %in% names(data) && !exists(as.character(expression), home)) {
+    refuse_absent(expression, option, data)
+  }
+  value <- eval(expression, data, home)
+  if (inherits(value, "formula")) {
+    if (length(value) != 2) refuse(option, " takes a one-sided formula, as in ~ id.")
+    return(grouping_parts(value[[2]], option, data, environment(value)))
+  }
+  is_names <- is.character(value) && (length(value) == 1 || is.data.frame(data) && length(value) < nrow(data) && value[1] %in% names(data))
+  if (is_names) {
+    refuse_absent(setdiff(value, names(data)), option, data)
+    return(lapply(value, function(name) list(reads = name, values = data[[name]])))
+  }
+  if (is.matrix(value)) value <- matrix_columns(value)
+  reads <- c(column_named(expression, data, home), names_in(expression), if (is.list(value)) names(value))
+  columns <- if (is.data.frame(value) || is.list(value) && !is.object(value)) value else if (!is.null(value)) list(value)
+  lapply(unname(columns), function(values) list(reads = reads, values = values))
+}
+
+# A number for each combination. Strata keep their labels, for messages; a fit holds no identifier of a cluster.
+group_codes <- function(parts, option, n_rows) {
+  if (!length(parts)) return(NULL)
+  values <- lapply(parts, `[[`, "values")
+  codes <- lapply(values, one_per_row, option, n_rows, numeric = FALSE)
+  codes <- Reduce(function(outer, inner) cluster_codes(outer * as.double(n_rows) + inner), codes)
+  if (option == "cluster") return(codes)
+  first <- match(seq_len(max(0, codes, na.rm = TRUE)), codes)
+  labels <- do.call(paste, c(lapply(values, function(x) as.character(x[first])), sep = ":"))
+  structure(codes, levels = make.unique(labels), class = "factor")
 }
 
 # The column of `data` that an option is, as `w` or `table$w`.
@@ -52,9 +103,11 @@ model_rows <- function(formula, data, adjust, unevaluated) {
     refuse("Duplicate column names: ", quoted(unique(names(data)[duplicated(names(data))])), ".")
   }
   home <- if (is.environment(data)) data else environment(formula)
-  options <- c(weights = "weights", cluster = "cluster", offset = "offset")
+  options <- c(weights = "weights", offset = "offset")
   given <- lapply(options, function(option) option_expression(unevaluated[[option]], option, data, home))
-  taken <- c(unlist(lapply(given, column_named, data, home)), names_in(given$cluster), names_in(given$offset))
+  groups <- lapply(c(cluster = "cluster", strata = "strata"), function(option) grouping_parts(unevaluated[[option]], option, data, home))
+  grouping <- unlist(lapply(c(groups$cluster, groups$strata), `[[`, "reads"))
+  taken <- c(unlist(lapply(given, column_named, data, home)), grouping, names_in(given$offset))
   model <- model_terms(formula, data, adjust, taken)
   offsets <- c(model$offsets, if (!is.null(given$offset)) list(given$offset))
   read <- lapply(c(attr(model$terms, "variables"), offsets, list(given$weights, unevaluated$subset)), names_in)
@@ -64,7 +117,8 @@ model_rows <- function(formula, data, adjust, unevaluated) {
   if (is.data.frame(data) && nrow(data) == n_rows) attr(frame, "row.names") <- .row_names_info(data, 0L)
   design <- list2DF(nrow = n_rows, Filter(Negate(is.null), list(
     weights = one_per_row(eval(given$weights, scope), "weights", n_rows),
-    cluster = one_per_row(eval(given$cluster, data, home), "cluster", n_rows, numeric = FALSE),
+    cluster = group_codes(groups$cluster, "cluster", n_rows),
+    strata = group_codes(groups$strata, "strata", n_rows),
     offset = Reduce(`+`, lapply(offsets, function(part) one_per_row(eval(part, scope), "offset", n_rows)))
   )))
   detached <- detach_model(attr(frame, "terms"), offset_parts(model$offsets, given$offset), scope, n_rows)
@@ -100,8 +154,7 @@ apply_na_action <- function(rows, na.action, impute) {
   used <- row.names(whole) %in% row.names(kept)
   complete <- stats::complete.cases(whole)
   if (any(used & !complete)) rows$frame[used, checked] <- kept[checked] # na.action has filled cells in
-  # Python would keep a complete row, and refuse one without its weight.
-  sent <- used | !complete & !is.na(rows$design$weights %||% 1)
+  sent <- used | !complete # Python would keep a complete row
   c(if (all(sent)) rows else some_rows(rows, sent), list(used = used[sent], na.action = attr(kept, "na.action")))
 }
 
@@ -109,7 +162,7 @@ apply_na_action <- function(rows, na.action, impute) {
 row_numbers <- function(frame) if (is.character(attr(frame, "row.names"))) seq_len(nrow(frame)) else attr(frame, "row.names")
 
 # Python's rules refuse identifiers, dates and numbers as text, before R makes their dummies.
-screen_columns <- function(rows) {
+screen_columns <- function(rows, weight_type) {
   frame <- rows$frame
   if (NCOL(frame[[1]]) != 1) refuse("The response must be one column of classes. For counts, use a row per class and weights.")
   measured <- function(x) is.double(x) && !is.object(x) && is.finite(sum(x)) && any(utils::head(x, 100) %% 1 != 0)
@@ -120,5 +173,5 @@ screen_columns <- function(rows) {
     list(name = name, kind = flat[[1]], values = pack(flat[[2]]), levels = text_list(flat[[3]]))
   }, lapply(sent, flatten_column), as_utf8(names(sent)))
   weights <- rows$design$weights
-  ask_python("screen_columns", unname(columns), if (!is.null(weights)) pack(weights), pack(row_numbers(frame)))
+  ask_python("screen_columns", unname(columns), if (!is.null(weights)) pack(weights), pack(row_numbers(frame)), weight_type)
 }

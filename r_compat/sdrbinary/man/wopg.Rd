@@ -18,19 +18,19 @@ machines. Write \code{sdrbinary::save} in full: it is not attached, so that it d
 \code{\link[base]{save}}.
 }
 \usage{
-wopg(formula, data, subset, weights, na.action, d = NULL, ..., offset, cluster,
+wopg(formula, data, subset, weights, na.action, d = NULL, ..., offset, cluster, strata,
   adjust = NULL, keep = NULL, missing = "drop", tests = NULL, rows = TRUE)
-sir(formula, data, subset, weights, na.action, d = NULL, ..., offset, cluster,
+sir(formula, data, subset, weights, na.action, d = NULL, ..., offset, cluster, strata,
   adjust = NULL, keep = NULL, missing = "drop", tests = NULL, rows = TRUE)
-save(formula, data, subset, weights, na.action, d = NULL, ..., offset, cluster,
+save(formula, data, subset, weights, na.action, d = NULL, ..., offset, cluster, strata,
   adjust = NULL, keep = NULL, missing = "drop", tests = NULL, rows = TRUE)
-phd(formula, data, subset, weights, na.action, d = NULL, ..., offset, cluster,
+phd(formula, data, subset, weights, na.action, d = NULL, ..., offset, cluster, strata,
   adjust = NULL, keep = NULL, missing = "drop", tests = NULL, rows = TRUE)
-dr(formula, data, subset, weights, na.action, d = NULL, ..., offset, cluster,
+dr(formula, data, subset, weights, na.action, d = NULL, ..., offset, cluster, strata,
   adjust = NULL, keep = NULL, missing = "drop", tests = NULL, rows = TRUE)
-pre(formula, data, subset, weights, na.action, d = NULL, ..., offset, cluster,
+pre(formula, data, subset, weights, na.action, d = NULL, ..., offset, cluster, strata,
   adjust = NULL, keep = NULL, missing = "drop", tests = NULL, rows = TRUE)
-pwsvm(formula, data, subset, weights, na.action, d = NULL, ..., offset, cluster,
+pwsvm(formula, data, subset, weights, na.action, d = NULL, ..., offset, cluster, strata,
   adjust = NULL, keep = NULL, missing = "drop", tests = NULL, rows = TRUE)
 }
 \arguments{
@@ -43,7 +43,10 @@ residuals are padded to the length of the data.}
 \item{d}{The number of directions, a whole number. \code{NULL} chooses it from the data, and may choose 0.}
 \item{...}{Options of the Python function of the same name. See \sQuote{Options}.}
 \item{offset}{A known part of the log odds, for two classes. It adds to any in the formula.}
-\item{cluster}{Rows that share a value are not independent.}
+\item{cluster}{Rows that share a value are not independent. \code{~ a:b}, \code{~ a/b} and \code{c("a", "b")} give a
+cluster for each combination.}
+\item{strata}{A survey's sampling strata, written as \code{cluster} is. Clusters are nested in them, and each stratum
+needs two. They are not for matched sets, which need conditional logistic regression.}
 \item{adjust}{Names of columns, or a one-sided formula: terms that add to the log odds outside the directions, and
 are never dropped. See \code{\link{adjusted_effects}}.}
 \item{keep}{Names, or a one-sided formula: predictors that stay in the directions, whatever selection says.}
@@ -58,8 +61,8 @@ summarises and predicts, but has no fitted values, effects or ladle.}
 R builds the model matrix, and the Python package \code{sdrbinary} fits it, through \pkg{reticulate}. Set the
 environment variable \env{RETICULATE_PYTHON} to an interpreter that has that package, before the first fit.
 
-\code{weights}, \code{cluster} and \code{offset} are looked up among the columns, and may be written \code{id},
-\code{"id"} or \code{~ id}. The columns that they or \code{adjust} name are not part of \code{.} in the formula.
+\code{weights}, \code{cluster}, \code{strata} and \code{offset} are looked up among the columns, and may be written
+\code{id}, \code{"id"} or \code{~ id}. The columns that they or \code{adjust} name are not part of \code{.} in the formula.
 \code{offset}, \code{adjust} and \code{keep} belong to the refined fit; the other estimators refuse them.
 
 A factor is tested and dropped as a whole term. It is coded by its own \code{\link[stats]{contrasts}}, or by
@@ -73,8 +76,8 @@ Python's warnings arrive with the class \code{sdrbinary_warning}, and with \code
 \section{Options}{
 For every estimator:
 \describe{
-\item{\code{weight_type}}{\code{"frequency"}, or \code{"sampling"}, whose scale does not matter. By default it is
-inferred, and the summary says which.}
+\item{\code{weight_type}}{\code{"frequency"}, or \code{"sampling"}, whose scale does not matter. Whole-number weights need it, and others
+are sampling weights by default.}
 \item{\code{standardize}}{\code{FALSE} keeps the predictors' own units.}
 \item{\code{random_state}}{The seed of folds and resamples. By default it is drawn from R's generator, so
 \code{\link{set.seed}} governs. \code{0} is Python's default.}

@@ -73,12 +73,12 @@ test_that("new data is matched by name, and one row gives a one-row matrix", {
 
 test_that("subset and weights are looked up among the columns", {
   table$w <- rep(0:2, 50)
-  weighted <- sir(y ~ ., table, subset = c < 1, weights = w, d = 1)
+  weighted <- sir(y ~ ., table, subset = c < 1, weights = w, weight_type = "frequency", d = 1)
   kept <- table[table$c < 1, ]
   expect_equal(coef(weighted), coef(quick(y ~ . - w, kept[rep(seq_len(nrow(kept)), kept$w), ])))
   expect_identical(nobs(weighted), sum(kept$w > 0))
   expect_identical(rownames(predict(weighted)), rownames(kept))
-  expect_equal(coef(quick("y ~ .", table, subset = c < 1, weights = w)), coef(weighted))
+  expect_equal(coef(quick("y ~ .", table, subset = c < 1, weights = w, weight_type = "frequency")), coef(weighted))
   expect_error(sir(y ~ a, table, weights = -w), "not negative")
 })
 

@@ -7,7 +7,7 @@ test_that("other packages' notation and unknown names are refused, with the opti
   expect_error(quick(y ~ a + cluster(id), table), "'cluster\\(id\\)'.*cluster = id")
   expect_error(quick("y ~ a + survival::cluster(id)", table), "cluster = id")
   expect_error(quick(y ~ a + (1 | id), table), "'1 \\| id'.*cluster = id")
-  expect_error(quick(y ~ a + strata(g), table), "adjust = ~ factor(g)", fixed = TRUE)
+  expect_error(quick(y ~ a + strata(g), table), "strata = g.*conditional logistic")
   ID <- table$id
   expect_error(quick(y ~ . - ID, table), "names 'ID', which is not a column")
   expect_error(quick(y ~ a + t, table), "names 't', which is not a column")

@@ -1,0 +1,84 @@
+"""Clusters and strata: from the user's labels to numbers, and the designs that give no variance."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sdrbinary.core.conditions import Problem
+from sdrbinary.core.limits import MIN_CLUSTERS, MIN_CLUSTERS_OF_CLASS
+from sdrbinary.core.sample import Floats, Ints, Sample
+from sdrbinary.core.wording import count, quoted, show
+from sdrbinary.design.response import Classes
+
+
+def nested(inner: Ints, outer: Ints) -> Ints:
+    """(n,): a number from 0 for each pair of codes that occurs."""
+    return pd.factorize(outer.astype(np.int64) * (inner.max() + 1) + inner)[0]
+
+
+def combined(columns: Sequence[pd.Series]) -> pd.Series:
+    """A label for each combination of values, which is missing where any of them is."""
+    if len(columns) == 1:
+        return columns[0]
+    codes, levels = zip(*map(pd.factorize, columns), strict=True)
+    number = np.zeros(len(codes[0]), dtype=np.intp)
+    for each in codes:
+        number = nested(each + 1, number)
+    first = np.unique(number, return_index=True)[1]
+    # The labels are for messages. Their text need not be distinct, so each is a tuple.
+    parts = ([*values.tolist(), None] for values in levels)
+    labels = zip(
+        *([part[k] for k in each[first]] for part, each in zip(parts, codes, strict=True)), strict=True
+    )
+    number[np.min(codes, axis=0) < 0] = -1
+    categories = pd.Index(list(labels), dtype=object, tupleize_cols=False)
+    name = ":".join(str(column.name) for column in columns if column.name is not None)
+    return pd.Series(pd.Categorical.from_codes(number, categories), columns[0].index, name=name or None)
+
+
+def cluster_problems(cluster: Ints, classes: Classes, name: Any) -> list[Problem]:
+    """Errors and tests rest on the spread between clusters, which a handful cannot show."""
+    n_clusters, n_classes = int(cluster.max()) + 1, len(classes.labels)
+    held = np.bincount(pd.unique(cluster * n_classes + classes.label) % n_classes)
+    if n_clusters < MIN_CLUSTERS:
+        facts = f"cluster has {count(n_clusters, 'different value')}, and needs at least {MIN_CLUSTERS}."
+        remedy = "With so few, give each its own log odds: name the column in adjust, as a factor."
+        return [Problem("few clusters", name, facts, remedy)]
+    if held.min() < MIN_CLUSTERS_OF_CLASS:
+        facts = (
+            f"The class {show(classes.labels[held.argmin()])} occurs in only {count(held.min(), 'cluster')}, "
+            f"and each needs at least {MIN_CLUSTERS_OF_CLASS}."
+        )
+        return [Problem("few clusters", name, facts)]
+    return []
+
+
+def stratum_problems(strata: pd.Series, cluster: Ints | None, counts: Floats) -> list[Problem]:
+    """A variance comes from the spread within each stratum. `counts` are the observations in each row."""
+    stratum, labels = pd.factorize(strata)
+    if cluster is None:
+        sizes = np.bincount(stratum, counts)
+    else:
+        sizes = np.bincount(stratum[np.unique(cluster, return_index=True)[1]])
+    if not (lonely := labels[sizes < 2].tolist()):
+        return []
+    facts = (
+        f"Each of the strata needs two sampling units ({'rows' if cluster is None else 'clusters'}) to give "
+        f"a variance, but among the rows used these have one: {quoted(lonely)}."
+    )
+    return [Problem("lonely stratum", strata.name, facts, "Merge each with a similar stratum.")]
+
+
+def without_lonely_strata(sample: Sample) -> Sample:
+    """A split may leave a stratum one unit. Such strata are collapsed into one, as is usual in surveys."""
+    if sample.stratum is None:
+        return sample
+    sizes = sample.sampling.sizes
+    lonely = np.round(sizes, 6) <= 1
+    if not lonely.any():
+        return sample
+    lonely[np.argsort(np.round(sizes, 6), kind="stable")[:2]] |= lonely.sum() == 1
+    return replace(sample, stratum=pd.factorize(np.where(lonely[sample.stratum], -1, sample.stratum))[0])
