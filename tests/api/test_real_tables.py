@@ -11,6 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import sdrbinary as sdr
+from benchmarks.rounding import PRINTED, answer, differences, in_other_units
 from tests.tables import real_table
 
 # The rows used, the number of terms, and the warning that is due.
@@ -74,3 +75,12 @@ def test_a_wide_table_is_classified_about_as_well_as_by_ridge_logistic_regressio
         for model in (sdr.WOPG(), make_pipeline(StandardScaler(), ridge))
     )
     assert ours <= theirs + 0.05
+
+
+@pytest.mark.parametrize("name", ["saheart", "swiss_banknote", "german_credit", "phoneme"])
+@pytest.mark.parametrize("refine", [True, False])
+def test_other_units_print_the_same_answer(name, refine):
+    """Other units round differently, as another processor does. These tables are full of ties."""
+    table = real_table(name).sample(frac=1, random_state=0).iloc[:600]
+    rescaled = in_other_units(table, np.random.default_rng(0))
+    assert max(differences(answer(table, refine), answer(rescaled, refine)).values()) < PRINTED
