@@ -107,12 +107,11 @@ def screen_columns(
         pd.concat(predictors, axis=1),
         None if weights is None else np.nan_to_num(unpacked(weights)),
     )
-    if (
-        screen(frame, len(frame) if weight is None else max(len(frame), weight.sum()))
-        or frame.isna().all().any()
-    ):
+    has_empty = frame.isna().all().any()  # R cannot code such a factor, even to impute it
+    if has_empty or screen(frame, len(frame) if weight is None else max(len(frame), weight.sum())):
         # This names every other fault too.
-        code_table(read_arguments(response, frame, weights=weight), "impute", weight_type)
+        table = read_arguments(response, frame, weights=weight)
+        code_table(table, "drop" if has_empty else "impute", weight_type)
 
 
 def inference(saved: Fields) -> Fields | None:

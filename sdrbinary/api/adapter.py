@@ -1,11 +1,12 @@
 """wOPG as a scikit-learn transformer and classifier."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
@@ -18,6 +19,7 @@ from sdrbinary.core.sample import Covariates, Floats, Mask
 from sdrbinary.core.threads import serial_blas
 from sdrbinary.core.wording import count
 from sdrbinary.design.arguments import SampleWeight
+from sdrbinary.design.containers import computed
 from sdrbinary.design.frames import as_frame, has_index, has_names
 from sdrbinary.reports.labels import direction_names
 
@@ -47,6 +49,9 @@ class WOPG(ClassifierMixin, TransformerMixin, BaseEstimator):
     """
 
     missing: str
+    # A fit with an offset cannot be scored without it, so a routed one goes wherever it is needed.
+    __metadata_request__fit: ClassVar = {"offset": True}
+    __metadata_request__score: ClassVar = {"offset": True}
 
     def __init__(self, d: int | None = None, **options: Any) -> None:
         checks.option_names("WOPG", options, _PARAMETERS)
@@ -103,6 +108,7 @@ class WOPG(ClassifierMixin, TransformerMixin, BaseEstimator):
         self.__dict__.pop("results_", None)  # so that a fit that fails leaves none behind
         if y is None:
             raise ValueError("WOPG requires y to be passed, but the target y is None.")
+        X, y = computed(X), computed(y)
         table, labels = self._checked(X, reset=True), column_or_1d(y, warn=True)
         response = pd.Series(labels, name=getattr(y, "name", None))
         present = response.dropna().infer_objects()
@@ -126,8 +132,18 @@ class WOPG(ClassifierMixin, TransformerMixin, BaseEstimator):
         """A fold may hold a level that the others lack, so that is a warning here and no error."""
         check_is_fitted(self)
         design, used = self.results_.design, np.asarray(self.results_.estimate.basis.any(axis=1))
+        if design.offsets.supplied and offset is None and not directions_only:
+            raise ValueError(
+                "The fit was given an offset, so new rows need theirs: pass offset=, or 0 for none. "
+                "scikit-learn's named scorers cannot pass it, so for those put it in X, and name its column "
+                "as the parameter offset."
+            )
         covariates, _, incomplete = design.covariates(
-            self._checked(X, reset=False), used, offset, directions_only=directions_only, new_levels=True
+            self._checked(computed(X), reset=False),
+            used,
+            offset,
+            directions_only=directions_only,
+            new_levels=True,
         )
         if self.missing == "raise" and incomplete.any():
             raise ValueError("X contains NaN, and missing='raise'. Pass missing='drop' or 'impute'.")
@@ -153,6 +169,10 @@ class WOPG(ClassifierMixin, TransformerMixin, BaseEstimator):
         """The most probable class."""
         likeliest = self.predict_proba(X, offset=offset).argmax(axis=1)
         return self.classes_[likeliest]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
+        """The share of rows whose class `predict` gets right."""
+        return float(accuracy_score(y, self.predict(X, offset=offset), sample_weight=sample_weight))
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """dir1, dir2, ..."""

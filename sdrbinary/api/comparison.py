@@ -34,7 +34,8 @@ class Comparison:
     dimensions: pd.DataFrame
     """The number of columns that the classifier saw, in the same shape."""
     scoring: tuple[str, ...]
-    classifier: str
+    classifier: Any
+    """The scikit-learn classifier that was given, or one with the default vote's `n_neighbors`."""
 
     @property
     def errors(self) -> pd.DataFrame:
@@ -57,7 +58,10 @@ class Comparison:
 
     @property
     def _title(self) -> str:
-        return f"Test {self.scoring[0].replace('_', ' ').replace('auc', 'AUC')} of {self.classifier}"
+        name = type(self.classifier).__name__
+        if name == "KNeighborsClassifier":
+            name = f"{self.classifier.n_neighbors}-NN"
+        return f"Test {self.scoring[0].replace('_', ' ').replace('auc', 'AUC')} of {name}"
 
     def plot(self, ax: Any = None) -> Any:
         """Draw a box plot of the first score, as in the paper's Figure 3, and return the axes."""
@@ -213,5 +217,8 @@ def compare(
     outcomes = np.array(map_parts(contest, n_splits, options.run, "splits"))
     labels = {"index": pd.RangeIndex(n_splits, name="split"), "columns": [BASELINE, *methods]}
     dimensions, *scores = (pd.DataFrame(each, **labels) for each in outcomes.transpose(2, 0, 1))
-    name = f"{n_neighbors}-NN" if classifier is None else type(classifier).__name__
-    return Comparison(dict(zip(computed, scores, strict=True)), dimensions.astype(int), scoring, name)
+    if classifier is None:
+        from sklearn.neighbors import KNeighborsClassifier
+
+        classifier = KNeighborsClassifier(n_neighbors)
+    return Comparison(dict(zip(computed, scores, strict=True)), dimensions.astype(int), scoring, classifier)

@@ -5,6 +5,8 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import brentq
+from scipy.special import expit, log_expit
 
 from sdrbinary.api.estimates import Estimate
 from sdrbinary.core.sample import Floats
@@ -42,9 +44,16 @@ class Fitted:
 
     @property
     def llnull(self) -> float:
-        """The log-likelihood of the base rates."""
-        sample = self.design.sample
-        return float(sample.total * sample.class_shares @ np.log(sample.class_shares))
+        """The log-likelihood of the intercepts alone, beside any offset, as in statsmodels."""
+        sample, offset = self.design.sample, self.design.sample.offset
+        if offset is None:
+            return float(sample.total * sample.class_shares @ np.log(sample.class_shares))
+
+        def score(intercept: float) -> float:
+            return float(sample.weight @ (sample.label - expit(intercept + offset)))
+
+        intercept = brentq(score, sample.log_odds - offset.max() - 1, sample.log_odds - offset.min() + 1)
+        return float(sample.weight @ log_expit(sample.y * (intercept + offset)))
 
     @property
     def prsquared(self) -> float:

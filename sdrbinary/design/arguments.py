@@ -13,7 +13,8 @@ import pandas as pd
 
 from sdrbinary.core.limits import MAX_CLASSES, check_size
 from sdrbinary.core.wording import not_a_column, quoted, show
-from sdrbinary.design.factors import evaluate
+from sdrbinary.design.containers import computed
+from sdrbinary.design.factors import evaluate, in_table_order
 from sdrbinary.design.frames import (
     as_frame,
     check_unique,
@@ -22,7 +23,8 @@ from sdrbinary.design.frames import (
     paired_column,
     pick,
 )
-from sdrbinary.design.grouping import combined
+from sdrbinary.design.grouping import combined, exact_labels
+from sdrbinary.design.response import with_reference
 from sdrbinary.design.table import Source, Table, Term, Terms, columns_read, sources_of
 
 if TYPE_CHECKING:
@@ -134,7 +136,7 @@ class _Columns:
             columns = [column if has_names(value) else column.rename(None) for _, column in frame.items()]
             several = [column if has_index(value) else column.array for column in columns]
         found = [self.column(each, option, by_value)[0] for each in several]
-        return None if value is None else combined(found)
+        return None if value is None else combined([exact_labels(column, option) for column in found])
 
     def response(self, left: str) -> tuple[pd.Series, tuple[Hashable, ...]]:
         """With the columns that it reads."""
@@ -143,7 +145,9 @@ class _Columns:
         self.taken.update(source.reads)
         if source.expression is None:
             return self.frame[source.label], source.reads
-        return evaluate(source, self.frame, {}).as_column(source.label, self.frame.index), ()
+        values = in_table_order(source, self.frame) or evaluate(source, self.frame, {})
+        response = values.as_column(source.label, self.frame.index)
+        return (response if values.contrasts is None else with_reference(response, values.contrasts)), ()
 
 
 def _adjusting(adjust: Any, columns: _Columns, plain: list[Term] | None) -> tuple[list[Term], list[Source]]:
@@ -236,6 +240,7 @@ def read_arguments(
 ) -> Table:
     if (x is None) == (data is None):
         raise TypeError("Pass the table once: as in (y, X), ('y ~ .', frame) or ('y ~ .', data=frame).")
+    y, x, data, cluster, strata = map(computed, (y, x, data, cluster, strata))
     if isinstance(x, str):
         raise ValueError(
             _SWAPPED if "~" in x else "X must be a table, not text. Read a file with pandas first."

@@ -93,12 +93,13 @@ class Expression:
         if not is_numeric(column):
             return column.reset_index(drop=True)
         # Small integers overflow in products. Labels stay whole, to be named 2 and not 2.0.
-        kind = pd.api.types.infer_dtype(column) if self.code.startswith("C(") else "floating"
+        is_labels = self.code.startswith("C(") and not column.hasnans
+        kind = pd.api.types.infer_dtype(column) if is_labels else "floating"
         dtype = {"integer": np.int64, "boolean": bool}.get(kind)
         return pd.Series(column.to_numpy(dtype) if dtype else as_numbers(name, column), copy=False)
 
     def __call__(self, columns: Mapping[Hashable, pd.Series], state: State) -> Any:
-        """Evaluate on rows without gaps. An empty `state` is filled; a full one is followed."""
+        """Evaluate on these rows. An empty `state` is filled; a full one is followed."""
         from formulaic.transforms import TRANSFORMS
 
         def function_named(name: str, key: str) -> Callable[..., Any]:

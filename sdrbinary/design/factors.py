@@ -69,6 +69,13 @@ def _cells(result: Any, label: Hashable, n_rows: int) -> pd.DataFrame | pd.Serie
     return cells.reset_index(drop=True)
 
 
+def _applied(source: Source, columns: Columns, state: State) -> Values:
+    assert source.expression is not None
+    result = source.expression(columns, state)
+    cells = _cells(result, source.label, len(columns[source.reads[0]]))
+    return Values(cells, result.contrasts if isinstance(result, Labels) else None)
+
+
 def evaluate(source: Source, columns: Columns, state: State) -> Values:
     """An expression is missing wherever a column that it reads is: a comparison would make that False."""
     if source.expression is None:
@@ -77,13 +84,36 @@ def evaluate(source: Source, columns: Columns, state: State) -> Values:
     known = np.logical_and.reduce([column.notna().to_numpy() for column in read.values()])
     if not known.any():
         return Values(pd.Series(np.full(len(known), np.nan)))
-    result = source.expression({name: column[known] for name, column in read.items()}, state)
-    cells = _cells(result, source.label, int(known.sum()))
+    values = _applied(source, {name: column[known] for name, column in read.items()}, state)
+    cells = values.cells
     if not known.all():
         if isinstance(cells, pd.Series) and cells.dtype.kind in "biu":
             cells = cells.astype(object)  # so that they do not turn into floats
         cells = cells.set_axis(np.flatnonzero(known)).reindex(range(len(known)))
-    return Values(cells, result.contrasts if isinstance(result, Labels) else None)
+    return replace(values, cells=cells)
+
+
+def in_table_order(source: Source, frame: pd.DataFrame) -> Values | None:
+    """An expression that reads neighbouring rows, as ``lag(x)`` does, on all rows. None for any other.
+
+    Leaving out a row before it is evaluated would make it read the wrong neighbour.
+    """
+    known = frame[list(source.reads)].dropna()
+    if source.expression is None or known.empty:
+        return None
+    shuffle, state = np.random.default_rng(0).permutation(len(known)), State()
+    try:
+        before = _applied(source, known, state).cells.iloc[shuffle]
+        after = _applied(source, known.iloc[shuffle], state).cells
+    except ValueError:
+        return None  # a row that is left out may be one that the transform cannot take
+    if isinstance(before, pd.Series) and not is_numeric(before):
+        is_same = np.array_equal(*(pd.factorize(cells)[0] for cells in (before, after)))
+    else:
+        first, second = (cells.to_numpy(dtype=float, na_value=np.nan) for cells in (before, after))
+        size = np.abs(first[np.isfinite(first)]).max(initial=0)
+        is_same = np.allclose(first, second, rtol=0, atol=1e-8 * size, equal_nan=True)
+    return None if is_same else _applied(source, frame, {})
 
 
 @dataclass(frozen=True, eq=False, slots=True)

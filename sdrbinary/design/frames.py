@@ -11,11 +11,7 @@ from scipy import sparse
 from sdrbinary.core.limits import check_size
 from sdrbinary.core.wording import count, quoted
 from sdrbinary.design.columns import as_labels
-from sdrbinary.design.r_frames import from_r
-
-
-def _is_from_r(value: Any) -> bool:
-    return hasattr(type(value), "__sexp__")
+from sdrbinary.design.containers import computed, from_library, is_from_r, without_arrow
 
 
 def has_index(value: Any) -> bool:
@@ -30,47 +26,13 @@ def has_names(table: Any) -> bool:
         return False
     if isinstance(table, list):
         return bool(table) and isinstance(table[0], Mapping)
-    return isinstance(table, pd.DataFrame | Mapping) or hasattr(type(table), "columns") or _is_from_r(table)
+    return isinstance(table, pd.DataFrame | Mapping) or hasattr(type(table), "columns") or is_from_r(table)
 
 
 def check_unique(names: Iterable[Hashable]) -> None:
     repeated = [name for name, times in Counter(map(str, names)).items() if times > 1]
     if repeated:
         raise ValueError(f"Duplicate column names: {quoted(repeated)}. Give each column a name of its own.")
-
-
-def _from_library(value: Any) -> Any:
-    """A frame or a column of Polars, Arrow or their like in pandas; anything else as it is."""
-    if isinstance(value, pd.DataFrame | pd.Series | np.ndarray | list | Mapping):
-        return value
-    if _is_from_r(value):
-        return from_r(value)
-    import narwhals.stable.v2 as nw
-
-    def through_numpy(column: Any) -> pd.Series:
-        values = column.to_numpy()
-        if column.dtype == nw.Enum:
-            values = pd.Categorical(values, categories=column.dtype.categories)
-        elif column.dtype == nw.Categorical:
-            values = pd.Categorical(values)  # the order of such categories is an accident of the session
-        return pd.Series(values, name=column.name or None, copy=False)
-
-    wrapped = nw.from_native(value, pass_through=True, allow_series=True)
-    if isinstance(wrapped, nw.LazyFrame):
-        wrapped = wrapped.collect()
-    native = nw.to_native(wrapped, pass_through=True)
-    # Polars' own conversion needs pyarrow. Arrow's keeps the order of a dictionary, which NumPy would lose.
-    if nw.dependencies.is_polars_dataframe(native):
-        return pd.DataFrame({name: through_numpy(wrapped[name]) for name in wrapped.columns}, copy=False)
-    if nw.dependencies.is_polars_series(native):
-        return through_numpy(wrapped)
-    return native.to_pandas() if hasattr(native, "to_pandas") else native
-
-
-def _without_arrow(column: pd.Series) -> pd.Series:
-    if not isinstance(column.dtype, pd.ArrowDtype):
-        return column
-    return column.array.__arrow_array__().to_pandas().set_axis(column.index).rename(column.name)
 
 
 def _as_array(value: Any, what: str) -> np.ndarray:
@@ -90,18 +52,18 @@ def _as_array(value: Any, what: str) -> np.ndarray:
 
 def as_frame(table: Any, what: str) -> pd.DataFrame:
     """Columns without names are called x1, x2, ..."""
-    table = _from_library(table)
+    table = from_library(table)
     if isinstance(table, pd.Series):
         table = table.to_frame("x1" if table.name is None else table.name)
     elif isinstance(table, Mapping) and has_names(table):
         one_row = all(np.isscalar(value) or value is None for value in table.values())
-        table = pd.DataFrame([table] if one_row else {k: _from_library(v) for k, v in table.items()})
+        table = pd.DataFrame([table] if one_row else {k: from_library(v) for k, v in table.items()})
     elif isinstance(table, list | np.ndarray) and has_names(table):
         table = pd.DataFrame(table)
     if isinstance(table, pd.DataFrame):
         if not any(isinstance(dtype, pd.ArrowDtype) for dtype in table.dtypes):
             return table
-        return pd.concat([_without_arrow(column) for _, column in table.items()], axis=1)
+        return pd.concat([without_arrow(column) for _, column in table.items()], axis=1)
     array = _as_array(table, what)
     if array.ndim not in (1, 2):
         got = f"an array of shape {array.shape}" if array.ndim else f"a {type(table).__name__}"
@@ -118,9 +80,9 @@ def as_series(column: Any, what: str) -> pd.Series:
         column = pd.Series(column)
     elif type(column) is np.ndarray and column.ndim == 1 and not has_names(column):
         column = pd.Series(_as_array(column, what), copy=False)
-    column = _from_library(column)
+    column = from_library(column)
     if isinstance(column, pd.Series):
-        return _without_arrow(column)
+        return without_arrow(column)
     frame = as_frame(column, what)
     if frame.shape[1] != 1:
         raise ValueError(f"{what} must be a single column, but its shape is {frame.shape}.")
@@ -129,6 +91,7 @@ def as_series(column: Any, what: str) -> pd.Series:
 
 def paired_column(values: Any, what: str, n_rows: int, labelled: Any) -> pd.Series:
     """Refuse to pair rows by position when their number, or the index of `labelled`, says otherwise."""
+    values = computed(values)
     column = as_series(values, what)
     if len(column) != n_rows:
         raise ValueError(

@@ -19,6 +19,18 @@ def nested(inner: Ints, outer: Ints) -> Ints:
     return pd.factorize(outer.astype(np.int64) * (inner.max() + 1) + inner)[0]
 
 
+def exact_labels(column: pd.Series, option: str) -> pd.Series:
+    """Refuse identifiers that are too long for the floats that hold them."""
+    if column.dtype.kind == "f":
+        values = column.dropna().to_numpy()
+        if (np.spacing(np.abs(values)) > 1).any():
+            raise ValueError(
+                f"{option} holds floats as large as {np.abs(values).max():.3g}, which have lost their last "
+                "digits, so different labels may have become one. Read the column as text, or as 'Int64'."
+            )
+    return column
+
+
 def combined(columns: Sequence[pd.Series]) -> pd.Series:
     """A label for each combination of values, which is missing where any of them is."""
     if len(columns) == 1:

@@ -15,7 +15,7 @@ from sdrbinary.design import screening
 from sdrbinary.design.columns import as_categorical, as_numbers, is_numeric, is_plain_number
 from sdrbinary.design.encoder import Encoder, is_repeatable, products_of
 from sdrbinary.design.expressions import State
-from sdrbinary.design.factors import Factor, Values, evaluate
+from sdrbinary.design.factors import Factor, Values, evaluate, in_table_order
 from sdrbinary.design.frames import check_unique, pick
 from sdrbinary.design.grouping import cluster_problems, nested, stratum_problems
 from sdrbinary.design.response import Classes, unstated_weights
@@ -73,11 +73,21 @@ class _Learner:
             name = owner.get(names[j], names[j])
             gaps[name] = gaps.get(name, False) | empty[:, j]
         self.rows = Rows.of(table, weight_type)
-        self.refuse(screening.empty_column(name) for name, missing in gaps.items() if missing.all())
+        if not impute:  # imputing makes such a column a constant, as it must for a fold of a table
+            self.refuse(screening.empty_column(name) for name, missing in gaps.items() if missing.all())
         bare = [s.label for s in sources_of(terms) if s.expression is None and s.label not in self.faulty]
+        bare = [name for name in bare if name not in gaps or not gaps[name].all()]
         self.refuse(screening.screen(pick(frame, bare), self.rows.counts.sum()))
+        sources = list(filter(self.is_sound, table.terms.sources))
+        is_whole = not gaps and len(self.rows.used) == len(frame)
+        computed = [] if is_whole else [source for source in sources if source.expression]
+        found = {source.label: in_table_order(source, frame) for source in computed}
+        self.ordered = {label: values for label, values in found.items() if values}
+        # Such a term has gaps of its own, in other rows than those of the columns that it reads.
+        rowwise = set(columns_read(source for source in sources if source.label not in self.ordered))
         for name, missing in gaps.items():
-            self.note_gaps(name, missing)
+            if not self.ordered or name in rowwise:
+                self.note_gaps(name, missing)
 
     def refuse(self, problems: Iterable[Problem]) -> None:
         if not self.table.is_part:
@@ -101,13 +111,16 @@ class _Learner:
         frame, n_observations = at(self.table.predictors, used), self.rows.counts[used].sum()
         for source in filter(self.is_sound, sources):
             name = source.label
-            values = self.values[name] = evaluate(source, frame, self.states.setdefault(name, {}))
+            state, whole = self.states.setdefault(name, {}), self.ordered.get(name)
+            values = replace(whole, cells=at(whole.cells, used)) if whole else evaluate(source, frame, state)
+            self.values[name] = values
             if isinstance(values.cells, pd.Series) and values.missing.all():
                 self.refuse([screening.empty_column(name)])
             elif isinstance(values.cells, pd.Series) and not is_numeric(values.cells):
                 self.refuse(screening.screen(values.cells.to_frame(name), n_observations))
             undefined = np.zeros(len(self.table.predictors), dtype=bool)
-            undefined[used] = values.missing & frame[list(source.reads)].notna().all(axis=1).to_numpy()
+            known = whole is not None or frame[list(source.reads)].notna().all(axis=1).to_numpy()
+            undefined[used] = values.missing & known
             self.note_gaps(name, undefined)
         left = np.searchsorted(used, self.rows.used)
         self.values = {
@@ -124,7 +137,7 @@ class _Learner:
             self.values[name] = Values(at(column, used))
             return Factor.learn(source, {}, self.values[name], weight)
         factor = Factor.learn(source, self.states[name], self.values[name], weight)
-        if not is_repeatable(factor, frame, self.values[name]):
+        if name in self.ordered or not is_repeatable(factor, frame, self.values[name]):
             self.unrepeatable.add(name)
         elif factor.levels is not None and len(frame) < len(whole):
             with suppress(ValueError):  # a row left out may be one that the transform cannot take

@@ -13,6 +13,7 @@ from sdrbinary.core.conditions import DataError, Problem
 from sdrbinary.core.sample import Covariates, Floats, Ints, Mask, Sample
 from sdrbinary.core.weights import Reading
 from sdrbinary.design.columns import as_labels
+from sdrbinary.design.containers import computed
 from sdrbinary.design.encoder import Encoder, Scaled
 from sdrbinary.design.frames import matched
 from sdrbinary.design.offsets import Offsets
@@ -215,6 +216,7 @@ class Design:
             if offset is not None:
                 raise ValueError("offset goes with new rows: the rows used have their own.")
             return self.sample.covariates.take(self.row_map), self.index, np.zeros(len(self.rows), dtype=bool)
+        table = computed(table)
         in_use, places = self.predictors.only(set(self.terms_of(self.pad(used.astype(float)) > 0)))
         adjusting = None if directions_only or self.sample.adjust is None else self.adjusting
         offsets = () if directions_only else self.offsets.to_read(offset)

@@ -84,6 +84,21 @@ class Classes:
         return []
 
 
+def with_reference(response: pd.Series, contrasts: Any) -> pd.Series:
+    """For ``C(y, Treatment(level))``: that level becomes the first class."""
+    from formulaic.transforms.contrasts import TreatmentContrasts
+
+    contrasts = contrasts() if isinstance(contrasts, type) else contrasts
+    if not isinstance(contrasts, TreatmentContrasts):
+        raise ValueError(
+            f"The response {show(response.name)} has contrasts, which classes cannot take. To choose the "
+            "first class, write C(y, Treatment(level)) or C(y, levels=[...])."
+        )
+    levels = response.cat.categories.tolist()
+    first = int(contrasts.get_coding_matrix(levels).to_numpy().any(axis=1).argmin())
+    return response.cat.reorder_categories([levels.pop(first), *levels])
+
+
 def read_weights(weights: pd.Series) -> Floats:
     """With NaN where missing."""
     weight = as_numbers("weights", weights)

@@ -65,7 +65,7 @@ class FeatureMap:
         return self.transform.shape[1]
 
     def describe(self) -> str:
-        return f"σ = {self.bandwidth:.3g}, rank {self.rank}"
+        return f"sigma = {self.bandwidth:.3g}, rank {self.rank}"
 
     def truncated(self, rank: int) -> "FeatureMap":
         return replace(self, transform=self.transform[:, :rank].copy())

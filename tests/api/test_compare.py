@@ -208,3 +208,9 @@ def test_a_wrong_or_absent_coimbra_file_is_refused(downloads, tmp_path):
 
 def test_the_real_coimbra_file_has_the_recorded_checksum():
     assert sdr.datasets.fetch_coimbra(real_file("coimbra")).shape == (116, 10)
+
+
+def test_a_comparison_holds_its_classifier():
+    result = sdr.compare(*simulated(), methods="sir", n_splits=2, n_neighbors=7)
+    assert result.classifier.n_neighbors == 7
+    assert "7-NN" in repr(result)

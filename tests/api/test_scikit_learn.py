@@ -140,3 +140,25 @@ def test_an_array_of_objects_may_hold_text(convert):
     y, model = table.pop("y"), sdr.WOPG(d=1, select=False)
     expected = model.fit(table, y).predict_proba(table)
     np.testing.assert_allclose(model.fit(convert(table), y).predict_proba(convert(table)), expected)
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_routed_offset_reaches_the_fit_and_the_score():
+    rng = np.random.default_rng(0)
+    x, known = rng.standard_normal((200, 2)), 4 * rng.standard_normal(200)
+    y = x[:, 0] + known + rng.logistic(size=200) > 0
+    with sklearn.config_context(enable_metadata_routing=True):
+        search = GridSearchCV(sdr.WOPG(), {"d": [0, 1]}, cv=2).fit(x, y, offset=known)
+    assert search.cv_results_["mean_test_score"].min() > 0.75  # without the offset, about 0.55
+    with pytest.raises(ValueError, match="name its column"):
+        search.predict(x)
+
+
+@pytest.mark.parametrize("kind", [float, object, "category"])
+def test_imputing_survives_a_fold_in_which_a_column_is_empty(kind):
+    frame = mixed()
+    y = frame.pop("y")
+    frame["rare"] = pd.Series([1.5, 2.5] if kind is float else ["p", "q"]).reindex(frame.index).astype(kind)
+    with pytest.warns(sdr.DataWarning, match="Constant.*'rare'"):
+        model = sdr.WOPG(missing="impute").fit(frame[50:], y[50:])
+    assert model.score(frame[:50], y[:50]) > 0.7

@@ -48,7 +48,7 @@ def in_polars(columns, levels):
 def in_arrow(columns, levels):
     def dictionary(name):
         codes = [None if value is None else levels[name].index(value) for value in columns[name]]
-        return pa.DictionaryArray.from_arrays(pa.array(codes, pa.int8()), levels[name])
+        return pa.DictionaryArray.from_arrays(pa.array(codes, pa.int8()), levels[name], ordered=True)
 
     whole = pa.table(columns | {name: dictionary(name) for name in levels})
     return pa.concat_tables([whole[:30], whole[30:]])

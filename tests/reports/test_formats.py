@@ -14,6 +14,7 @@ import pytest
 
 import sdrbinary as sdr
 from sdrbinary.reports.formats.latex import escaped
+from tests.tables import simulated
 
 NAMES = [
     "<b>&_%",
@@ -100,3 +101,12 @@ def test_latex_compiles_and_fits_the_page(fit, tmp_path):
     assert run.returncode == 0, run.stdout[-2000:]
     assert "Overfull" not in run.stdout
     assert "Missing character" not in (tmp_path / "summary.log").read_text(errors="replace")
+
+
+@pytest.mark.parametrize("estimator", [sdr.wopg, sdr.pre, sdr.pwsvm])
+def test_a_summary_prints_on_a_stream_of_any_encoding(estimator, monkeypatch):
+    y, x = simulated()
+    assert estimator(y, x, d=1).summary().as_text().isascii()
+    monkeypatch.setattr("sys.stdout", stream := io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True))
+    print(estimator(y, x.rename(columns={"a": "α", "b": "é"}), d=1).summary())
+    assert all(name in stream.buffer.getvalue().decode("cp1252") for name in (r"\u03b1", "é"))

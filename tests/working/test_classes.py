@@ -119,7 +119,7 @@ def test_the_start_honours_the_options(options):
 def test_the_start_cross_validates_once_for_all_classes():
     fit = start(classes_sample(150, 4, 0), folds=4, lam=(1e-4, 1e-3, 10.0))
     assert fit.tuning.grid.tolist() == [1e-4, 1e-3, 10.0]
-    assert dict(fit.settings)["λ"] == f"{fit.tuning.chosen:.3g} (4-fold CV)"
+    assert dict(fit.settings)["lambda"] == f"{fit.tuning.chosen:.3g} (4-fold CV)"
     assert fit.tuning.chosen < 10
 
 

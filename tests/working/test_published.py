@@ -144,7 +144,7 @@ def test_awkward_samples_give_the_direction(loss, kind):
 def test_few_events_mean_fewer_folds_or_none():
     x = np.random.default_rng(0).standard_normal((30, 2))
     three = fit_published(sample_of(x, np.arange(30) < 3), Settings(), 1)
-    assert "3-fold" in dict(three.settings)["λ"]
+    assert "3-fold" in dict(three.settings)["lambda"]
     one = fit_published(sample_of(x, np.arange(30) < 1), Settings(), 1)
     assert one.tuning is None
     assert "could not be cross-validated" in one.notes[0]

@@ -1,5 +1,6 @@
 """A page as statsmodels' `Summary`, whose own writers pass names through as markup."""
 
+import sys
 from typing import Any
 
 from statsmodels.iolib.summary import Summary
@@ -52,5 +53,9 @@ class PageSummary(Summary):
     def as_csv(self) -> str:
         return as_csv(self.page)
 
-    def __repr__(self) -> str:
-        return self.as_text()
+    def __str__(self) -> str:
+        """The package's own words are ASCII. Names that the standard output cannot encode are escaped."""
+        encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+        return self.as_text().encode(encoding, "backslashreplace").decode(encoding)
+
+    __repr__ = __str__

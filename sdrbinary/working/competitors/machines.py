@@ -65,7 +65,7 @@ class _Machines:
             converged=solution.optimality <= self.tol,
             optimality=solution.optimality,
             iterations=solution.iterations,
-            settings=(*lines, ("Class weights π", describe_grid(self.pis))),
+            settings=(*lines, ("Class weights", describe_grid(self.pis))),
             notes=notes,
         )
 
@@ -112,4 +112,4 @@ def fit_pwsvm(
     require_two_classes(sample, "pwsvm")
     pis = pi_grid(pi, sample.event_rate)
     machines = _Machines(Whitener.of(sample), None, pis, 2 / lam, tol or 1e-6, max_iter)
-    return machines.fit("PWSVM", ("λ", f"{lam:g}"))
+    return machines.fit("PWSVM", ("lambda", f"{lam:g}"))

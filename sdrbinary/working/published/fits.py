@@ -143,4 +143,6 @@ def fit_in_metric(
         fits.append(part.fit(build, d, relabelled))
         settings = replace(settings, lam=(fits[0].tuning.chosen,)) if fits[0].tuning else settings
     fit = summed(sample, fits)
-    return replace(fit, settings=tuple({**dict(fit.settings), "λ": dict(fits[0].settings)["λ"]}.items()))
+    return replace(
+        fit, settings=tuple({**dict(fit.settings), "lambda": dict(fits[0].settings)["lambda"]}.items())
+    )

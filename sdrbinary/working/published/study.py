@@ -174,8 +174,8 @@ class Study:
     def _lines(self, estimator: Estimator, tuning: Tuning | None) -> tuple[tuple[str, str], ...]:
         learner = estimator.learner
         lines = [
-            ("λ", f"{estimator.lam:.3g} ({f'{self.folds}-fold CV' if tuning else 'fixed'})"),
-            ("Class weights π", describe_grid(self.pis)),
+            ("lambda", f"{estimator.lam:.3g} ({f'{self.folds}-fold CV' if tuning else 'fixed'})"),
+            ("Class weights", describe_grid(self.pis)),
             ("Kernel", learner.features.describe()),
         ]
         if isinstance(learner, GradientLearner):
@@ -190,11 +190,11 @@ class Study:
         learner, n_rows, notes = estimator.learner, len(self.sample.y), []
         if tuning is None and len(self.settings.lam or ()) != 1:
             alone = "has a single distinct row" if self.sample.cluster is None else "lies in one cluster"
-            notes.append(f"One class {alone}, so λ could not be cross-validated.")
+            notes.append(f"One class {alone}, so lambda could not be cross-validated.")
         if tuning is not None and n_rows > TUNING_ROWS:
-            notes.append(f"λ was tuned on {TUNING_ROWS:,} rows; the estimate uses all rows.")
+            notes.append(f"The penalty lambda was tuned on {TUNING_ROWS:,} rows; the estimate uses all rows.")
         if tuning is not None and self.settings.lam and tuning.chosen in tuning.grid[[0, -1]]:
-            notes.append("The best λ is at the edge of the given grid; a wider grid may do better.")
+            notes.append("The best lambda is at the edge of the given grid; a wider grid may do better.")
         if isinstance(learner, GradientLearner):
             if learner.pairs.nearest is not None and n_rows > EXACT_NEIGHBOUR_ROWS:
                 notes.append(f"Neighbours were sought within cells of at most {EXACT_NEIGHBOUR_ROWS:,} rows.")

@@ -1,0 +1,112 @@
+"""The frames and columns of Dask, Polars, Arrow and R in pandas, with what pandas would know of them."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sdrbinary.design.r_frames import from_r
+
+
+def is_from_r(value: Any) -> bool:
+    return hasattr(type(value), "__sexp__")
+
+
+def _sorted_categories(column: pd.Series) -> pd.Series:
+    return column.cat.reorder_categories(column.cat.categories.sort_values())
+
+
+def computed(value: Any) -> Any:
+    """A Dask collection in memory, with its index, by which rows are paired. Anything else is as it was."""
+    if not hasattr(type(value), "__dask_graph__"):
+        return value
+    result = value.compute()
+
+    def settled(column: pd.Series, lazy: Any) -> pd.Series:
+        # Categories that Dask did not know come in the order in which its partitions show them.
+        is_unknown = isinstance(column.dtype, pd.CategoricalDtype) and not (
+            lazy.cat.known or column.cat.ordered
+        )
+        return _sorted_categories(column) if is_unknown else column
+
+    if isinstance(result, pd.DataFrame):
+        result = result.copy(deep=False)
+        for name in result.select_dtypes("category"):
+            result[name] = settled(result[name], value[name])
+    return settled(result, value) if isinstance(result, pd.Series) else result
+
+
+def _from_polars(column: Any) -> pd.Series:
+    """Polars' own conversion needs pyarrow. `column` is wrapped by narwhals."""
+    import narwhals.stable.v2 as nw
+
+    dtype = column.dtype
+    if dtype.is_nested() or dtype in (nw.Int128, nw.UInt128):
+        return pd.Series(column.to_list(), dtype=object, name=column.name or None)
+    if dtype in (nw.Int64, nw.UInt64) and column.null_count():  # a float would lose their last digits
+        values = pd.arrays.IntegerArray(column.fill_null(0).to_numpy(), column.is_null().to_numpy())
+    elif dtype == nw.Enum:
+        values = pd.Categorical(column.to_numpy(), categories=dtype.categories)
+    elif dtype == nw.Categorical:
+        values = pd.Categorical(
+            column.to_numpy()
+        )  # the order of such categories is an accident of the session
+    else:
+        values = column.to_numpy()
+    return pd.Series(values, name=column.name or None, copy=False)
+
+
+def _from_arrow_column(array: Any) -> pd.Series:
+    """The order of a dictionary counts only if it is marked as ordered: else the first rows have set it."""
+    import pyarrow as pa
+
+    exact = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
+    column = array.to_pandas(types_mapper=exact.get if array.null_count else None)
+    is_unordered = pa.types.is_dictionary(array.type) and not array.type.ordered
+    return _sorted_categories(column) if is_unordered else column
+
+
+def _from_arrow_table(table: Any) -> pd.DataFrame:
+    import pyarrow as pa
+
+    frame = table.to_pandas()
+    written = (table.schema.pandas_metadata or {}).get("columns", ())
+    declared: Collection[str] = {each["name"] for each in written if each["pandas_type"] == "categorical"}
+    for name, array in zip(table.column_names, table.columns, strict=True):
+        is_special = pa.types.is_dictionary(array.type) or (
+            array.null_count and pa.types.is_integer(array.type)
+        )
+        if is_special and name in frame and name not in declared:
+            frame[name] = _from_arrow_column(array).array
+    return frame
+
+
+def without_arrow(column: pd.Series) -> pd.Series:
+    if not isinstance(column.dtype, pd.ArrowDtype):
+        return column
+    return _from_arrow_column(column.array.__arrow_array__()).set_axis(column.index).rename(column.name)
+
+
+def from_library(value: Any) -> Any:
+    """A frame or a column of another library in pandas; anything else as it is."""
+    value = computed(value)
+    if isinstance(value, pd.DataFrame | pd.Series | np.ndarray | list | Mapping):
+        return value
+    if is_from_r(value):
+        return from_r(value)
+    import narwhals.stable.v2 as nw
+
+    wrapped = nw.from_native(value, pass_through=True, allow_series=True)
+    if isinstance(wrapped, nw.LazyFrame):
+        wrapped = wrapped.collect()
+    native = nw.to_native(wrapped, pass_through=True)
+    if nw.dependencies.is_polars_dataframe(native):
+        return pd.DataFrame({name: _from_polars(wrapped[name]) for name in wrapped.columns}, copy=False)
+    if nw.dependencies.is_polars_series(native):
+        return _from_polars(wrapped)
+    if (pa := nw.dependencies.get_pyarrow()) and isinstance(native, pa.Table | pa.RecordBatch):
+        return _from_arrow_table(native)
+    if pa and isinstance(native, pa.Array | pa.ChunkedArray):
+        return _from_arrow_column(native)
+    return native.to_pandas() if hasattr(native, "to_pandas") else native
