@@ -9,6 +9,7 @@ from sdrbinary.core import checks
 from sdrbinary.core.sample import Covariates, Floats
 from sdrbinary.design import Design
 from sdrbinary.inference.draws import degrees_of_freedom
+from sdrbinary.inference.errors import loading_root
 from sdrbinary.inference.ladle import LadleCurves
 from sdrbinary.reports import account
 from sdrbinary.reports.formats.text import block_as_text
@@ -19,7 +20,7 @@ from .packing import Fields, numbers, positions, strings
 from .recipe import offset_recipe, recipe_of
 from .risk import compact, risk_fields
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 """Raise it, here and in R/record.R, when an older R package would misread a record."""
 
 
@@ -47,13 +48,16 @@ def inference_fields(fit: Fit, record: FitRecord) -> Fields | None:
     inference, design = record.inference, fit.design
     if inference is None:
         return None
-    root = None
-    if inference.n_boot is not None:  # a refined fit has its root in the errors of its risk
-        bases = fit.estimate.resamples.bases[:, fit.estimate.basis.any(axis=1)]
-        root = numbers(compact((bases - bases.mean(axis=0)).reshape(len(bases), -1, order="F")))
+    if inference.n_boot is None:
+        root = loading_root(fit.estimate.refinement)
+    else:
+        bases = fit.estimate.resamples.bases
+        root = (bases - bases.mean(axis=0)) / np.sqrt(len(bases) - 1)
+    # A column for each loading that has an error, direction after direction.
+    has_error = ~np.isnan(inference.loadings_se[design.varies])
     return {
         "se": numbers(inference.loadings_se / design.scales[:, None]),
-        "root": root,
+        "root": numbers(compact(root.transpose(0, 2, 1)[:, has_error.T])),
         "terms": strings(inference.tests),
         "tests": numbers(list(inference.tests.values())),
         "sufficiency": inference.sufficiency and numbers(inference.sufficiency),
@@ -84,6 +88,7 @@ def _adjusting(fit: Fit, record: FitRecord) -> Fields:
         "scale": numbers(design.adjust_scales),
         "coefficients": numbers(coefficients.T),
         "covariance": numbers(root.T @ root),
+        "df": numbers(np.full(coefficients.size, degrees_of_freedom(design.sample))),
     }
 
 

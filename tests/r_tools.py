@@ -16,6 +16,11 @@ from sdrbinary.core.embedded_r import r_package, rpy2
 from vignettes.check_r import install_r_package, run_r
 
 NO_PYTHON = "/nowhere/bin/python"
+R_PACKAGES = (
+    *("reticulate", "testthat", "generics", "MASS", "bit64"),
+    *("broom", "car", "lmtest", "mice", "rms", "survey", "survival"),
+)
+"""Those that the R package suggests, which its check needs."""
 
 
 def _need(found, what):
@@ -25,7 +30,7 @@ def _need(found, what):
 
 @cache
 def _has_r_packages():
-    code = "invisible(find.package(c('reticulate', 'testthat', 'generics', 'MASS', 'bit64'))[[5]])"
+    code = f"for (name in c{R_PACKAGES}) find.package(name)"
     return shutil.which("Rscript") and subprocess.run(["Rscript", "-e", code]).returncode == 0
 
 
@@ -38,7 +43,7 @@ def _installed():
 
 def library():
     """A folder with the R package installed."""
-    _need(_has_r_packages(), "R with reticulate, testthat, generics, MASS and bit64")
+    _need(_has_r_packages(), f"R with {', '.join(R_PACKAGES)}")
     return Path(_installed().name)
 
 

@@ -95,3 +95,20 @@ plain_labels <- function(terms, x) {
   # Pasting makes the level "2" of x look like the column x2, and names must be unique.
   list(columns = make.unique(as_utf8(ifelse(is.na(bare)[term], colnames(x), columns))), term = term, labels = as_utf8(plain))
 }
+
+# Which terms hold a matrix of predictors, as in y ~ x, and not a basis of one predictor, as poly(age, 3) does.
+matrix_terms <- function(frame, scope) {
+  is_table <- function(name) is.list(get0(name, scope)) || NCOL(get0(name, scope)) > 1
+  holds_predictors <- function(values, variable) {
+    NCOL(values) > 1 && !inherits(values, c("basis", "poly", "rms")) && any(vapply(names_in(variable), is_table, NA))
+  }
+  terms <- attr(frame, "terms")
+  unname(colSums(attr(terms, "factors")[mapply(holds_predictors, frame, variables_of(terms)), , drop = FALSE]) > 0)
+}
+
+# For each column, the label under which it is selected and tested. Each column of a matrix of predictors has its own.
+tested_terms <- function(coding) {
+  apart <- coding$term %in% which(as.logical(coding[["apart"]]))
+  own <- make.unique(c(coding$labels, coding$columns[apart]))[-seq_along(coding$labels)]
+  replace(coding$labels[coding$term], apart, own)
+}

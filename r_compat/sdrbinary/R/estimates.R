@@ -1,11 +1,21 @@
 # Coefficients and their uncertainty, as matrices and as broom's tables.
 
-coef.sdrbinary <- function(object, standardized = FALSE, ...) {
+# No coefficient is ever aliased, so `complete` changes nothing.
+coef.sdrbinary <- function(object, standardized = FALSE, component = c("directions", "adjusted"), complete = TRUE, ...) {
   fit <- current(object)
-  if (standardized) fit$loadings else fit$coefficients
+  refuse_extra(...)
+  check_flag(standardized, "standardized")
+  if (match.arg(component) == "directions") return(if (isTRUE(standardized)) fit$loadings else fit$coefficients)
+  adjusting <- adjusting_of(fit)
+  stats::setNames(c(adjusting$coefficients) * if (isTRUE(standardized)) adjusting$scale else 1, rownames(adjusting$covariance))
 }
 
-nobs.sdrbinary <- function(object, ...) current(object)$nobs
+# A fit knows its size, so it has no use for the fallback that some of R's own functions allow.
+nobs.sdrbinary <- function(object, use.fallback = FALSE, ...) {
+  fit <- current(object)
+  refuse_extra(...)
+  fit$nobs
+}
 
 # The errors and the tests. Python is started only if the fit lacks the part that is `needed`.
 inference_of <- function(fit, needed = "se") {
@@ -48,12 +58,14 @@ coefficient_limits <- function(fit, se, level) {
   pmin(pmax(c(fit$coefficients) + outer(c(se), c(-1, 1) * critical_value(level, fit$df)), -bound), bound)
 }
 
-confint.sdrbinary <- function(object, parm, level = 0.95, ...) {
+limit_names <- function(level) paste(format(50 * (1 + c(-level, level)), trim = TRUE, scientific = FALSE, digits = 3), "%")
+
+confint.sdrbinary <- function(object, parm, level = 0.95, component = c("directions", "adjusted"), ...) {
   fit <- current(object)
   refuse_extra(...)
+  if (match.arg(component) == "adjusted") return(coefci.sdrbinary(fit, if (!missing(parm)) parm, level, component = "adjusted"))
   limits <- coefficient_limits(fit, inference_of(fit)$se, level)
-  percent <- format(50 * (1 + c(-level, level)), trim = TRUE, scientific = FALSE, digits = 3)
-  dimnames(limits) <- list(coefficient_names(fit), paste(percent, "%"))
+  dimnames(limits) <- list(coefficient_names(fit), limit_names(level))
   if (missing(parm)) return(limits)
   if (!is.character(parm)) return(limits[parm, , drop = FALSE])
   columns <- long_table(fit)$term
@@ -66,36 +78,37 @@ confint.sdrbinary <- function(object, parm, level = 0.95, ...) {
   limits[Reduce(`|`, lapply(labels, `%in%`, parm)), , drop = FALSE]
 }
 
-# A root of the covariance of the loadings that have errors, from that of the risk's index. Turning within
-# the subspace changes no direction, and is taken out.
-likelihood_root <- function(fit, known) {
-  risk <- fit$risk
-  rows <- rowSums(known)[risk$columns] > 0
-  d <- sum(colSums(known) > 0)
-  basis <- fit$loadings[risk$columns[rows], seq_len(d), drop = FALSE]
-  to_basis <- solve(crossprod(basis, risk$index[which(rows), , drop = FALSE]))
-  outside <- diag(nrow(basis)) - tcrossprod(basis)
-  size <- length(risk$errors$columns)
-  place <- outer(match(which(rows), risk$errors$columns), ncol(risk$errors$root) - size * rev(seq_len(d)), `+`)
-  risk$errors$root[, c(place), drop = FALSE] %*% kronecker(to_basis, outside)
-}
-
-vcov.sdrbinary <- function(object, component = c("directions", "adjusted"), ...) {
-  fit <- current(object)
-  if (match.arg(component) == "adjusted") return(adjusting_of(fit)$covariance)
+# Of the loadings, with NA for those that were dropped. The record's root has a column for each of the others.
+loading_covariance <- function(fit) {
   if (!is.null(fit$migrated_from)) refuse_version_1(fit, "vcov()")
   inference <- inference_of(fit)
-  se <- inference$se
-  covariance <- matrix(se * 0, length(se), length(se), dimnames = rep(list(coefficient_names(fit)), 2))
-  covariance <- covariance + t(covariance)
-  known <- !is.na(se)
-  if (!any(se[known] > 0)) return(covariance)
-  # The correlations are of first order, while the errors have terms of second order too.
-  root <- inference$root %||% likelihood_root(fit, known)
-  spread <- sqrt(colSums(root^2))
-  correlation <- crossprod(root / by_column(ifelse(spread > 1e-12, spread, Inf), root))
-  covariance[known, known] <- `diag<-`(correlation, 1) * outer(se[known], se[known])
+  known <- !is.na(c(inference$se))
+  covariance <- matrix(NA_real_, length(known), length(known), dimnames = rep(list(coefficient_names(fit)), 2))
+  if (!any(known)) return(covariance)
+  if (is.null(inference$root)) {
+    refuse(
+      "vcov() of the directions needs more than version 0.2.0 saved in this fit, which has only their errors; see confint(). ",
+      "For the covariances, fit it again.", class = "sdrbinary_version_error"
+    )
+  }
+  covariance[known, known] <- crossprod(inference$root)
   covariance
+}
+
+vcov.sdrbinary <- function(object, component = c("directions", "adjusted"), standardized = FALSE, complete = TRUE, ...) {
+  fit <- current(object)
+  refuse_extra(...)
+  check_flag(standardized, "standardized")
+  check_flag(complete, "complete")
+  adjusted <- match.arg(component) == "adjusted"
+  covariance <- if (adjusted) adjusting_of(fit)$covariance else loading_covariance(fit)
+  # The record has the adjusting terms per unit, and the loadings standardised.
+  factor <- 1
+  if (adjusted && isTRUE(standardized)) factor <- fit$adjusting$scale
+  if (!adjusted && !isTRUE(standardized)) factor <- 1 / fit$scale
+  covariance <- covariance * tcrossprod(rep_len(unname(factor), nrow(covariance)))
+  kept <- !isFALSE(complete) | !is.na(diag(covariance))
+  covariance[kept, kept, drop = FALSE]
 }
 
 adjusting_of <- function(fit) {
@@ -112,8 +125,8 @@ adjusted_effects <- function(fit, exponentiate = FALSE, conf.level = 0.95) {
     estimate = c(adjusting$coefficients), std.error = sqrt(diag(adjusting$covariance, names = FALSE))
   )
   table$statistic <- table$estimate / table$std.error
-  table$p.value <- 2 * stats::pt(-abs(table$statistic), fit$df)
-  margin <- critical_value(conf.level, fit$df) * table$std.error
+  table$p.value <- 2 * stats::pt(-abs(table$statistic), adjusting$df)
+  margin <- critical_value(conf.level, adjusting$df) * table$std.error
   table[c("conf.low", "conf.high")] <- list(table$estimate - margin, table$estimate + margin)
   ratios <- if (isTRUE(exponentiate)) c("estimate", "conf.low", "conf.high") else character()
   table[ratios] <- lapply(table[ratios], exp)
@@ -157,6 +170,7 @@ tidy.sdrbinary <- function(x, conf.int = FALSE, conf.level = 0.95, exponentiate 
 
 glance.sdrbinary <- function(x, ...) {
   fit <- current(x)
+  refuse_extra(...)
   likelihood <- fit$likelihood
   deviance <- -2 * likelihood$value
   data.frame(
@@ -169,4 +183,7 @@ glance.sdrbinary <- function(x, ...) {
   )
 }
 
-tidy.sdrbinary_ladle <- function(x, ...) current(x)$table
+tidy.sdrbinary_ladle <- function(x, ...) {
+  refuse_extra(...)
+  current(x)$table
+}

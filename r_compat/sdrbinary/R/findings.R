@@ -126,6 +126,7 @@ cross_validate <- function(fit, folds = 5, ...) {
 }
 
 print.sdrbinary_validation <- function(x, digits = 3, ...) {
+  refuse_extra(...)
   scores <- grep("_se$", names(x$table)[-1], value = TRUE, invert = TRUE)
   cells <- vapply(scores, function(score) {
     paste0(fixed(x$table[[score]], digits), " (", fixed(x$table[[paste0(score, "_se")]], digits), ")")
@@ -135,4 +136,7 @@ print.sdrbinary_validation <- function(x, digits = 3, ...) {
   invisible(x)
 }
 
-tidy.sdrbinary_validation <- function(x, ...) x$table
+tidy.sdrbinary_validation <- function(x, ...) {
+  refuse_extra(...)
+  x$table
+}

@@ -4,13 +4,14 @@
 python_request <- function(input, coding, x = encode(input$frame, coding)) {
   y <- input$frame[[1]]
   classes <- if (!is.numeric(y)) levels_of(y)
+  tested <- tested_terms(coding)
   list(
     estimator = input$estimator, x = pack(x), columns = text_list(coding$columns),
-    terms = text_list(coding$labels[coding$term]), y = pack(if (is.numeric(y)) unclass(y) else label_codes(y, classes)),
+    terms = text_list(tested), y = pack(if (is.numeric(y)) unclass(y) else label_codes(y, classes)),
     levels = text_list(classes), response = as_utf8(names(input$frame)[1]), design = lapply(input$design, pack),
     strata_labels = text_list(levels(input$design$strata)),
     offset_name = input$offset_name, adjust = text_list(coding$labels[input$adjusting]),
-    keep = text_list(coding$labels[input$kept]), options = input$options, index = pack(row_numbers(input$frame))
+    keep = text_list(unique(tested[coding$term %in% which(as.logical(input$kept))])), options = input$options, index = pack(row_numbers(input$frame))
   )
 }
 
@@ -18,7 +19,7 @@ fit_model <- function(model, input, tests) {
   weight <- input$used * (input$design$weights %||% 1)
   coding <- learn_coding(input$frame, replace(weight, !is.finite(weight) | weight < 0, 0))
   x <- encode(input$frame, coding)
-  coding <- c(coding, plain_labels(model$terms, x))
+  coding <- c(coding, plain_labels(model$terms, x), list(apart = model$apart))
   attributes(x) <- NULL # in place, which spares pack() a copy
   fields <- ask_python("fit", python_request(input, coding, x), pack(which(input$used)), tests)
   fit <- new_fit(fields)
@@ -27,7 +28,7 @@ fit_model <- function(model, input, tests) {
   rows <- c(fields$scored, list(names = row.names(input$frame)[input$used], class = class, weights = weight[input$used]))
   fit$scored <- NULL
   fit$recipe$positional <- coding$columns
-  list(fit = c(fit, list(coding = coding), model[c("formula", "terms", "variables", "prototypes", "offset")]), rows = new_rows_held(rows, fit))
+  list(fit = c(fit, list(coding = coding), model[c("formula", "terms", "variables", "prototypes", "offset", "unrepeatable")]), rows = new_rows_held(rows, fit))
 }
 
 estimator <- function(name) {
@@ -46,6 +47,7 @@ estimator <- function(name) {
     absent <- c(base::missing(subset), base::missing(weights), base::missing(cluster), base::missing(strata), base::missing(offset))
     unevaluated <- as.list(unevaluated)[-1][!absent]
     model <- model_rows(formula, if (!base::missing(data)) data, adjust, unevaluated)
+    if (isFALSE(rows)) check_shareable(model)
     screen_columns(model$rows, options$weight_type)
     if (base::missing(na.action)) na.action <- getOption("na.action", stats::na.fail)
     input <- c(apply_na_action(model$rows, na.action, identical(missing, "impute")), list(

@@ -59,6 +59,9 @@ grouping_parts <- function(expression, option, data, home) {
 group_codes <- function(parts, option, n_rows) {
   if (!length(parts)) return(NULL)
   values <- lapply(parts, `[[`, "values")
+  for (x in Filter(function(x) is.double(x) && !is.object(x) && any(is.finite(x) & abs(x) >= 2^53), values)) {
+    refuse(option, " holds numbers too long for a double, so different labels may have become one. Read the column as text.")
+  }
   codes <- lapply(values, one_per_row, option, n_rows, numeric = FALSE)
   codes <- Reduce(function(outer, inner) cluster_codes(outer * as.double(n_rows) + inner), codes)
   if (option == "cluster") return(codes)
@@ -130,7 +133,8 @@ model_rows <- function(formula, data, adjust, unevaluated) {
   if (!is.null(subset)) rows <- some_rows(rows, subset_rows(subset, row.names(frame)))
   if (!nrow(rows$frame)) refuse("The table has no rows.")
   c(detached, list(
-    rows = rows, adjusting = model$adjusting, formula = `environment<-`(model$formula, environment(detached$terms)),
+    rows = rows, adjusting = model$adjusting, apart = matrix_terms(frame, scope) & !model$adjusting,
+    formula = `environment<-`(model$formula, environment(detached$terms)),
     offset_name = if (length(offsets)) as_utf8(shortened(deparse1(without_data(joined(offsets, "+"))))),
     prototypes = lapply(Filter(function(x) is.object(x) || is.matrix(x), values), prototype_of)
   ))

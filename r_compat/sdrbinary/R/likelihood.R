@@ -7,10 +7,17 @@ logLik.sdrbinary <- function(object, ...) {
   structure(fit$likelihood$value, df = fit$likelihood$freedom, nobs = fit$likelihood$size, class = "logLik")
 }
 
-deviance.sdrbinary <- function(object, ...) -2 * current(object)$likelihood$value
+deviance.sdrbinary <- function(object, ...) {
+  refuse_extra(...)
+  -2 * current(object)$likelihood$value
+}
 
+# With clusters or strata, those of the design, as in the survey package.
 df.residual.sdrbinary <- function(object, ...) {
-  likelihood <- logLik.sdrbinary(object, ...)
+  fit <- current(object)
+  refuse_extra(...)
+  if (is.finite(fit$df)) return(fit$df)
+  likelihood <- logLik.sdrbinary(fit)
   attr(likelihood, "nobs") - attr(likelihood, "df")
 }
 
@@ -51,6 +58,15 @@ model.frame.sdrbinary <- function(formula, ...) {
   refuse_extra(...)
   input <- input_of(fit, "model.frame")
   input$frame[input$used, , drop = FALSE]
+}
+
+# Of the rows used, without an intercept, and with NA where a cell was imputed.
+model.matrix.sdrbinary <- function(object, ...) {
+  fit <- current(object)
+  refuse_extra(...)
+  input <- input_of(fit, "model.matrix")
+  frame <- input$frame[input$used, , drop = FALSE]
+  structure(encode(frame, fit$coding), dimnames = list(row.names(frame), fit$coding$columns), term = NULL, assign = fit$coding$term)
 }
 
 augment.sdrbinary <- function(x, data = NULL, newdata = NULL, type.predict = c("response", "link"), se_fit = FALSE,

@@ -60,7 +60,20 @@ from_version_1 <- function(old) {
 }
 
 from_version_2 <- function(old) {
-  old$format_version <- format_version
+  old$format_version <- 3L
   if (!is.null(old[["risk"]])) old$risk$link[c("taper", "smooths", "wave_scales")] <- list(0, list(), numeric())
+  old
+}
+
+# A refined fit had no root of the loadings' covariance, and that of a bootstrap gave only the correlations.
+from_version_3 <- function(old) {
+  old$format_version <- 4L
+  if (!is.null(old[["adjusting"]])) old$adjusting$df <- rep(old$df, nrow(old$adjusting$covariance))
+  root <- old$inference$root
+  if (length(root)) {
+    se <- old$inference$se * old$scale
+    spread <- sqrt(colSums(root^2))
+    old$inference$root <- sweep(root, 2, ifelse(spread > 0, se[!is.na(se)] / spread, 0), `*`)
+  }
   old
 }

@@ -27,6 +27,12 @@ like_prototype <- function(x, prototype, name) {
 }
 
 evaluate_in <- function(expressions, fit, data) {
+  for (expression in Filter(function(each) is_among(each, fit[["unrepeatable"]]), expressions)) {
+    refuse(
+      "New rows cannot be scored, because ", quoted(shortened(deparse1(without_data(expression)))), " depends on the other rows ",
+      "of the table. Use scale() or poly(), which remember the training rows, or compute the column before fitting."
+    )
+  }
   read <- intersect(unlist(lapply(expressions, names_in)), fit$variables)
   # Without this check, R would quietly take a variable of the same name from the workspace.
   check_columns(setdiff(read, names(data)), read, data)
@@ -123,7 +129,6 @@ new_rows <- function(fit, newdata, offset, for_risk) {
 }
 
 own_rows <- function(fit) {
-  frame <- model.frame.sdrbinary(fit)
-  columns <- matrix_columns(`dimnames<-`(encode(frame, fit$coding), list(NULL, fit$coding$columns)))
-  rows_from(fit, trees_used(fit, TRUE), columns, row.names(frame), fit$input$design$offset[fit$input$used] %||% 0)
+  x <- model.matrix.sdrbinary(fit)
+  rows_from(fit, trees_used(fit, TRUE), matrix_columns(x), rownames(x), fit$input$design$offset[fit$input$used] %||% 0)
 }

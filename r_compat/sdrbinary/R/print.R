@@ -54,6 +54,7 @@ print_notes <- function(notes) {
 
 print.sdrbinary <- function(x, digits = 3, max_rows = 30, ...) {
   fit <- current(x)
+  refuse_extra(...)
   print_heading(fit)
   outcome <- if (length(fit$classes) == 2) {
     paste0("the event is ", fit$response, " = ", fit$classes[2])
@@ -96,6 +97,7 @@ summary.sdrbinary <- function(object, tests = NULL, ...) {
 # Python words and lays out every block but the loadings, which are drawn here to honour digits and max_rows.
 print.summary.sdrbinary <- function(x, digits = 3, max_rows = 60, ...) {
   shown <- current(x)
+  refuse_extra(...)
   print_heading(shown)
   for (block in shown$page$blocks) {
     cat("\n")
@@ -107,6 +109,7 @@ print.summary.sdrbinary <- function(x, digits = 3, max_rows = 60, ...) {
 
 print.sdrbinary_ladle <- function(x, digits = 3, ...) {
   table <- current(x)$table
+  refuse_extra(...)
   cat("Ladle of ", x$estimator, ", ", x$n_boot, " resamples: d = ", x$d, "\n", sep = "")
   print(round(utils::head(table, max(11, x$d + 2)), digits), row.names = FALSE)
   invisible(x)

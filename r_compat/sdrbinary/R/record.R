@@ -1,6 +1,6 @@
 # The one constructor behind both bridges. Its fields come from record.py.
 
-format_version <- 3L
+format_version <- 4L
 
 # The object in today's format. Every method starts here.
 current <- function(record) {
@@ -16,7 +16,8 @@ current <- function(record) {
     )
   }
   if (version == format_version || inherits(record, "sdrbinary_ladle")) return(record)
-  from_version_2(if (version == 1) from_version_1(record) else record)
+  for (step in utils::tail(list(from_version_1, from_version_2, from_version_3), format_version - version)) record <- step(record)
+  record
 }
 
 pack <- function(values) writeBin(as.double(values), raw())
@@ -54,7 +55,7 @@ new_adjusting <- function(fields, classes) {
   labels <- if (length(classes) == 2) fields$columns else c(outer(fields$columns, classes[-1], function(a, b) paste(b, a, sep = ":")))
   list(
     center = stats::setNames(fields$center, fields$columns), scale = fields$scale, coefficients = fields$coefficients,
-    covariance = `dimnames<-`(fields$covariance, list(labels, labels))
+    covariance = `dimnames<-`(fields$covariance, list(labels, labels)), df = c(fields$df)
   )
 }
 

@@ -18,10 +18,13 @@ Methods for a fit, made in R or in Python. \code{tidy} and \code{glance} are the
 \method{print}{sdrbinary}(x, digits = 3, max_rows = 30, ...)
 \method{summary}{sdrbinary}(object, tests = NULL, ...)
 \method{print}{summary.sdrbinary}(x, digits = 3, max_rows = 60, ...)
-\method{coef}{sdrbinary}(object, standardized = FALSE, ...)
-\method{confint}{sdrbinary}(object, parm, level = 0.95, ...)
-\method{vcov}{sdrbinary}(object, component = c("directions", "adjusted"), ...)
-\method{nobs}{sdrbinary}(object, ...)
+\method{coef}{sdrbinary}(object, standardized = FALSE,
+  component = c("directions", "adjusted"), complete = TRUE, ...)
+\method{confint}{sdrbinary}(object, parm, level = 0.95,
+  component = c("directions", "adjusted"), ...)
+\method{vcov}{sdrbinary}(object, component = c("directions", "adjusted"),
+  standardized = FALSE, complete = TRUE, ...)
+\method{nobs}{sdrbinary}(object, use.fallback = FALSE, ...)
 \method{tidy}{sdrbinary}(x, conf.int = FALSE, conf.level = 0.95, exponentiate = FALSE,
   component = if (exponentiate) "adjusted" else "directions", ...)
 \method{glance}{sdrbinary}(x, ...)
@@ -31,7 +34,10 @@ Methods for a fit, made in R or in Python. \code{tidy} and \code{glance} are the
 \item{digits}{Decimal places of the loadings.}
 \item{max_rows}{Past this many columns, those with the largest loadings are shown.}
 \item{tests}{Whether to show standard errors and tests. \code{NULL} shows them if the fit holds them.}
-\item{standardized}{\code{TRUE} gives the orthonormal loadings, \code{FALSE} the directions per unit.}
+\item{standardized}{\code{TRUE} gives the orthonormal loadings, \code{FALSE} the directions per unit. For the
+adjusting terms, \code{TRUE} gives log odds per standard deviation.}
+\item{complete}{\code{FALSE} leaves out of \code{vcov} the coefficients that have no error.}
+\item{use.fallback}{Not needed, since a fit knows its size.}
 \item{parm}{Rows to keep: numbers, or names such as \code{"dir1:age"}, or the names of columns or terms.}
 \item{level, conf.level}{The confidence level.}
 \item{component}{The coefficients of the \code{"directions"}, or those of the \code{"adjusted"} terms. \code{tidy}
@@ -39,7 +45,7 @@ also takes \code{"tests"}, for a row for each term.}
 \item{conf.int}{Whether to add \code{conf.low} and \code{conf.high}.}
 \item{exponentiate}{Whether to give the odds ratios of the adjusting terms. A loading is no log odds ratio, so this
 is an error for the directions.}
-\item{...}{Not used.}
+\item{...}{Any other argument is an error.}
 }
 \details{
 Intervals are conditional on \code{d} and on the selected predictors. A dropped predictor has \code{NA} for its

@@ -55,7 +55,8 @@ its term an indicator. \code{"drop"} leaves incomplete rows to \code{na.action},
 \item{tests}{Whether to compute standard errors and tests now, and keep them in the fit. \code{NULL} does so unless
 that needs a bootstrap, as it does for a fit that is not refined.}
 \item{rows}{\code{FALSE} leaves out all that belongs to single rows, for a fit that will be shared. It still
-summarises and predicts, but has no fitted values, effects or ladle.}
+summarises and predicts, but has no fitted values, effects or ladle. A term that needs the table to score new rows,
+such as \code{ecdf(d$x)(x)}, is then an error.}
 }
 \details{
 R builds the model matrix, and the Python package \code{sdrbinary} fits it, through \pkg{reticulate}. Set the
@@ -65,7 +66,8 @@ environment variable \env{RETICULATE_PYTHON} to an interpreter that has that pac
 \code{id}, \code{"id"} or \code{~ id}. The columns that they or \code{adjust} name are not part of \code{.} in the formula.
 \code{offset}, \code{adjust} and \code{keep} belong to the refined fit; the other estimators refuse them.
 
-A factor is tested and dropped as a whole term. It is coded by its own \code{\link[stats]{contrasts}}, or by
+Each column of a matrix, as in \code{y ~ x}, is a term of its own, unless the matrix is a basis such as
+\code{poly(age, 3)}. A factor is tested and dropped as a whole term. It is coded by its own \code{\link[stats]{contrasts}}, or by
 \code{options(contrasts)}; while that option is as R ships it, an ordered factor gets dummies too. Text is ordered
 by code point, whatever the locale.
 

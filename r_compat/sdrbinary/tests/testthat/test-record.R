@@ -52,6 +52,7 @@ test_that("so does a version-3 file, with a taper and a smooth", {
   expect_equal(predict(fit, answers), as.matrix(answers[c("dir1", "dir2", "dir3")]), tolerance = 1e-12)
   expect_equal(predict(fit, answers, "response", interval = "confidence"), as.matrix(answers[c("fit", "lwr", "upr")]), tolerance = 1e-10)
   expect_output(print(summary(fit)), "curve of its own")
+  expect_error(vcov(fit), "0.2.0.*fit it again", class = "sdrbinary_version_error")
   expect_gt(on_null_device(plot(fit, "link")), 3)
 })
 
@@ -96,10 +97,10 @@ test_that("confint, tidy and glance agree with each other", {
 
 test_that("every method refuses a newer version", {
   fit <- saved_fit()
-  fit$format_version <- 4L
+  fit$format_version <- 5L
   methods <- c(print, summary, coef, confint, nobs, fitted, plot, predict, generics::tidy, generics::glance, ladle)
   methods <- c(methods, vcov, logLik, deviance, residuals, weights, generics::augment, marginal_effects, cross_validate)
-  for (method in methods) expect_error(method(fit), "version 4.*Upgrade", class = "sdrbinary_version_error")
+  for (method in methods) expect_error(method(fit), "version 5.*Upgrade", class = "sdrbinary_version_error")
 })
 
 test_that("bad new data is named", {

@@ -128,3 +128,66 @@ test_that("a fit holds no unused column or cluster label, and with rows = FALSE 
   expect_equal(predict(bare, table), predict(fit))
   expect_error(ladle(bare), "rows = FALSE")
 })
+
+test_that("with rows = FALSE, a term that would bring the table along is refused by name", {
+  patients <- transform(table, id = factor(rep(1:50, 3)), secret = "diagnosis")
+  z <- function(x) (x - mean(patients$a)) / sd(patients$a)
+  rank_of <- ecdf(patients$b)
+  earlier <- lm(a ~ b, patients)
+  left <- function(a, b) a - predict(earlier, data.frame(b))
+  means <- tapply(patients$a, patients$id, mean)
+  terms <- c("z(a)", "rank_of(b)", "ecdf(patients$b)(b)", "ave(a, id)", "left(a, b)", "I(a - means[id])", "rank(a)")
+  for (term in terms) {
+    expect_error(quick(reformulate(c("c", term), "y"), patients, rows = FALSE), paste0("the term '", term), fixed = TRUE)
+  }
+  expect_error(wopg(y ~ c + offset(z(a)), patients, rows = FALSE), "the term 'z(a)'", fixed = TRUE)
+  centre <- mean(patients$a)
+  centred <- function(x) x - centre
+  fit <- quick(y ~ centred(a) + poly(b, 3) + I(c - mean(patients$c)) + relevel(g, "w"), patients, rows = FALSE)
+  expect_false(holds_text(fit, "diagnosis"))
+  expect_length(predict(fit, table), 150)
+})
+
+test_that("a term keeps its training values inside another call, or refuses new rows", {
+  some <- table$a > 0.5
+  for (formula in c(y ~ b + I(scale(a)^2), y ~ b + I(poly(a, 2)[, 2]), y ~ b + exp(scale(log(a + 9))))) {
+    fit <- quick(formula, table)
+    expect_equal(predict(fit, table[some, ]), predict(fit)[some, , drop = FALSE])
+  }
+  own <- function(x) x - mean(x)
+  for (term in c("own(a)", "log(rank(a))", "cut(a, 3)", "ave(a, g)", "cumsum(a)")) {
+    expect_error(predict(quick(reformulate(c("b", term), "y"), table), table[some, ]), paste0(term, "' depends on the other rows"), fixed = TRUE)
+  }
+})
+
+test_that("the columns of a matrix are selected one by one, as under the dot", {
+  x <- matrix(rnorm(150 * 40), 150, dimnames = list(NULL, paste0("g", 1:40)))
+  x[, 1:2] <- as.matrix(table[c("a", "b")])
+  y <- table$y
+  dot <- wopg(y ~ ., data.frame(y, x), random_state = 0)
+  for (formula in c(y ~ x, y ~ I(x[, 1:40]))) {
+    fit <- wopg(formula, random_state = 0)
+    expect_equal(unname(fit$loadings), unname(dot$loadings), tolerance = 1e-6)
+    expect_equal(unname(predict(fit, list(x = x), "response")), unname(fitted(dot)), tolerance = 1e-6)
+  }
+  few <- x[, 1:4]
+  expect_identical(wopg(y ~ few, keep = "few")$selected, paste0("fewg", 1:4))
+  expect_identical(unname(quick(y ~ poly(table$a, 2) + b, table)$column_terms), c(rep("poly(table$a, 2)", 2), "b"))
+})
+
+test_that("clusters combine, and are nested in strata", {
+  table <- transform(table, school = rep(1:5, 30), class = rep(1:6, each = 25))
+  for (cluster in list(~ school / class, ~ school * class, ~ school^class, ~ school:class, c("school", "class"))) {
+    fit <- quick(y ~ ., table, cluster = cluster)
+    expect_identical(c(fit$df, nrow(coef(fit))), c(29, 5))
+  }
+  expect_error(quick(y ~ a, table, cluster = ~ (school + class)^2), "one grouping")
+  expect_error(quick(y ~ a, table, cluster = 1e17 + 1:150), "too long")
+  expect_output(print(summary(quick(y ~ a, table, cluster = class, strata = ~school))), "Clusters: +30")
+  expect_error(quick(y ~ a, table, strata = c("lone", rep("rest", 149))), "have one: 'lone'")
+})
+
+test_that("whole-number weights need their type, and matched sets are refused", {
+  expect_error(quick(y ~ a, table, weights = rep(1:3, 50)), "weight_type = \"frequency\" or weight_type = \"sampling\"")
+  expect_error(wopg(case ~ induced, infert, adjust = ~ spontaneous + factor(stratum)), "conditional logistic.*clogit")
+})
