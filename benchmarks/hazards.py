@@ -105,6 +105,7 @@ def weighted_noise(mean: float, is_whole: bool, rng: Generator) -> Figures:
         rng.random(1000) < 0.5,
         rng.standard_normal((1000, 8)),
         weights=weights.round() if is_whole else weights,
+        weight_type="sampling" if is_whole else None,
     )
     return {"d = 0": fit.d == 0, "noise is rejected": rejected(fit, slice(None))}
 
@@ -129,8 +130,14 @@ def aggregated(rng: Generator) -> Figures:
     table = pd.concat(
         [cells.assign(y=1, count=events), cells.assign(y=0, count=500 - events)], ignore_index=True
     )
-    fit = sdr.wopg("y ~ .", table, weights="count")
+    fit = sdr.wopg("y ~ .", table, weights="count", weight_type="frequency")
     return {"a faint effect is found": "a" in fit.selected and rejected(fit, 0)}
+
+
+def few_values(rng: Generator) -> Figures:
+    x = rng.integers(0, 40, 3000)
+    fit = sdr.wopg(rng.random(3000) < np.where((x > 12) & (x < 28), 0.95, 0.05), x)
+    return {"read as independent": fit.design.reading.kind == "frequency"}
 
 
 def heavy_weights(rng: Generator) -> Figures:
@@ -138,7 +145,7 @@ def heavy_weights(rng: Generator) -> Figures:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", sdr.ConvergenceWarning)
         str(sdr.wopg(y, X, weights=np.full(300, 100), weight_type="frequency").summary())
-    return {"d = 0": sdr.wopg(y, X, weights=np.full(300, 100)).d == 0}
+    return {"d = 0": sdr.wopg(y, X, weights=np.full(300, 100), weight_type="sampling").d == 0}
 
 
 def wave(frequency: float, n: int, d: int | None, rng: Generator) -> Figures:
@@ -175,6 +182,7 @@ TRIALS: Trials = {
     "3 sin(3u), n = 1,500, d = 1 given": (partial(wave, 3, 1500, 1), 0.4),
     "3 sin(6u), n = 5,000": (partial(wave, 6, 5000, None), 0.4),
     "the sum of six squares, n = 5,000": (six_squares, 0.08),
+    "independent rows of 40 values": (few_values, 0.3),
 }
 
 if __name__ == "__main__":

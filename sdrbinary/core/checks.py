@@ -114,8 +114,8 @@ def penalty_factors(theta: Any, varies: Mask) -> tuple[float, ...] | None:
     factors = np.array(values, dtype=float)[np.r_[True, varies]] if valid else np.array([np.inf])
     if np.isinf(factors[0]) or np.isinf(factors[1:]).all():
         valid_values = (
-            f"None, or {len(varies) + 1} positive numbers: a finite one for the classifier, then one for each "
-            "predictor column (infinity leaves a column out, and one at least must stay)"
+            f"None, or {len(varies) + 1} positive numbers: a finite one for the classifier, then one for "
+            "each predictor column (infinity leaves a column out, and one at least must stay)"
         )
         raise _invalid("theta", valid_values, theta)
     return tuple(factors.tolist())
