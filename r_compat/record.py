@@ -3,8 +3,6 @@
 from dataclasses import replace
 from typing import Any, Protocol
 
-import numpy as np
-
 from sdrbinary.core import checks
 from sdrbinary.core.sample import Covariates, Floats
 from sdrbinary.design import Design
@@ -77,18 +75,14 @@ def ladle_fields(ladle: LadleCurves) -> Fields:
 
 
 def _adjusting(fit: Fit, record: FitRecord) -> Fields:
-    design, root, coefficients = fit.design, np.empty((0, 0)), np.empty((0, 0))
-    if record.likelihood and design.adjust_names:
-        contrasts, coefficients = fit.estimate.risk.family.contrasts, record.likelihood.adjusted.coef
-        outputs = fit.estimate.effects.correction.adjusting(len(design.adjust_names))[1]
-        root = ((contrasts[1:] - contrasts[0]) @ outputs / design.adjust_scales).reshape(len(outputs), -1)
+    design, adjusted = fit.design, record.likelihood and record.likelihood.adjusted
     return {
         "columns": strings(design.adjust_names),
         "center": numbers(design.adjust_means),
         "scale": numbers(design.adjust_scales),
-        "coefficients": numbers(coefficients.T),
-        "covariance": numbers(root.T @ root),
-        "df": numbers(np.full(coefficients.size, degrees_of_freedom(design.sample))),
+        "coefficients": numbers(adjusted.coef.T if adjusted else []),
+        "covariance": numbers(adjusted.covariance if adjusted else []),
+        "df": numbers(adjusted.df.T if adjusted else []),
     }
 
 

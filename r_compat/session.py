@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sdrbinary.api import estimators
-from sdrbinary.api.plot_data import PlotData
+from sdrbinary.api import contrasts, estimators, marginal
+from sdrbinary.api.populations import Target
 from sdrbinary.api.results import Results
 from sdrbinary.api.scenarios import Scenarios
 from sdrbinary.core.conditions import Problem
@@ -136,7 +136,8 @@ def _rows_of(frame: pd.DataFrame) -> pd.Index:
 def _scenarios(saved: Fields, variables: Fields) -> tuple[Results, Scenarios]:
     result = _recalled(saved)
     own = Variables(Request(saved["request"]), result.design, variables)
-    return result, Scenarios(result.design, result.estimate.refined("An effect on the risk"), own)
+    estimate, target = result.estimate.refined("An effect on the risk"), Target.of_table(result.design, own)
+    return result, Scenarios(result.design, estimate, own, target, None)
 
 
 def _values(scenarios: Scenarios, term: str, given: Fields) -> list[Any]:
@@ -146,7 +147,7 @@ def _values(scenarios: Scenarios, term: str, given: Fields) -> list[Any]:
 
 def marginal_effects(saved: Fields, variables: Fields, alpha: float, dummy: bool) -> Fields:
     scenarios = _scenarios(saved, variables)[1]
-    effects = scenarios.marginal_effects(dummy)
+    effects = marginal.marginal_effects(scenarios, dummy)
     frame, inputs = effects.summary_frame(alpha), scenarios.variables.inputs
     split: dict[Hashable, tuple[Hashable, str]] = {
         f"{name}[T.{level}]": (name, level) for name, levels in inputs.items() for level in levels or ()
@@ -161,7 +162,7 @@ def marginal_effects(saved: Fields, variables: Fields, alpha: float, dummy: bool
 def contrast(saved: Fields, variables: Fields, term: str, ends: list[Fields], alpha: float) -> Fields:
     scenarios = _scenarios(saved, variables)[1]
     (a,), (b,) = (_values(scenarios, term, end) for end in ends)
-    frame = scenarios.contrast(term, a, b, alpha)
+    frame = contrasts.contrast(scenarios, term, a, b).table(scenarios.design.classes, alpha)
     return {"table": _table(frame, measure=strings(_rows_of(frame)))}
 
 
@@ -172,13 +173,13 @@ def _as_given(values: Iterable[Any]) -> Fields:
 
 def average_risk(saved: Fields, variables: Fields, term: str, given: Fields | None, alpha: float) -> Fields:
     scenarios = _scenarios(saved, variables)[1]
-    frame = scenarios.risk_table(term, given and _values(scenarios, term, given), alpha)
+    found = contrasts.average_risk(scenarios, term, given and _values(scenarios, term, given))
+    frame = found.table(scenarios.design.classes, alpha)
     return {"table": _table(frame, value=_as_given(_rows_of(frame)))}
 
 
 def effect_curve(saved: Fields, variables: Fields, term: str) -> Fields:
-    result, scenarios = _scenarios(saved, variables)
-    curve = PlotData(result.design, result.estimate, result.run.seed).effect(scenarios, term)
+    curve = contrasts.effect_curve(_scenarios(saved, variables)[1], term)
     band = {name: numbers(values) for name, values in vars(curve.band).items()}
     return {
         "name": curve.name,

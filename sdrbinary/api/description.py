@@ -1,17 +1,17 @@
 """A fit as the plain records that the summary, the notes and R read."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 
 import numpy as np
 
+from sdrbinary.api.effects import adjusted_record, term_tests
 from sdrbinary.api.estimates import Estimate, RefinedEstimate
 from sdrbinary.api.likelihood import Fitted
 from sdrbinary.core.sample import Floats
 from sdrbinary.design import Design
 from sdrbinary.inference.draws import degrees_of_freedom
-from sdrbinary.inference.margins import Estimates, critical_value
+from sdrbinary.inference.margins import critical_value
 from sdrbinary.reports import records
-from sdrbinary.reports.records import Test
 
 
 def _text(values: Iterable[object]) -> tuple[str, ...]:
@@ -37,26 +37,6 @@ def loading_limits(design: Design, estimate: Estimate, alpha: float) -> tuple[Fl
     loadings = design.pad(estimate.basis)
     margin = critical_value(alpha, degrees_of_freedom(design.sample)) * loading_errors(design, estimate)
     return np.maximum(loadings - margin, -1.0), np.minimum(loadings + margin, 1.0)
-
-
-def term_tests(design: Design, estimate: Estimate) -> dict[Hashable, Test]:
-    """By term. A constant one has no degrees of freedom and a p-value of one."""
-    tests = (Test(*map(float, test)) for test in zip(*estimate.tests, strict=True))
-    return {
-        **dict.fromkeys(design.terms, Test(0.0, 0.0, 1.0)),
-        **dict(zip(design.terms_of(design.varies), tests, strict=True)),
-    }
-
-
-def adjusted_record(design: Design, estimate: Estimate, alpha: float = 0.05) -> records.AdjustedRecord:
-    if design.sample.adjust is None:
-        return records.AdjustedRecord((), *np.empty((5, design.sample.n_classes - 1, 0)))
-    effects = estimate.refined("adjusted").effects
-    coef, se = (values / design.adjust_scales for values in effects.adjusted())
-    estimates = Estimates(coef, se, effects.df)
-    return records.AdjustedRecord(
-        _text(design.adjust_names), coef, se, *estimates.interval(alpha), estimates.pvalue
-    )
 
 
 def _data_record(design: Design) -> records.DataRecord:

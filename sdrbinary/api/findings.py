@@ -1,5 +1,7 @@
 """What ``get_margeff`` and ``get_prediction`` return, and the tables of the other findings."""
 
+import html
+import textwrap
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -10,8 +12,9 @@ import pandas as pd
 from sdrbinary.core import checks
 from sdrbinary.core.sample import Floats
 from sdrbinary.inference.margins import Estimates
+from sdrbinary.reports.effects import effects_page
 from sdrbinary.reports.labels import as_index
-from sdrbinary.reports.summary import effects_page
+from sdrbinary.reports.page import WIDTH
 
 if TYPE_CHECKING:
     from sdrbinary.reports.formats.statsmodels import PageSummary
@@ -35,11 +38,40 @@ def reported(values: Floats) -> Floats:
 
 
 def reported_table(
-    columns: dict[str, Floats], rows: Sequence[Hashable], classes: Sequence[Any]
+    columns: dict[str, Floats],
+    rows: Sequence[Hashable],
+    classes: Sequence[Any],
+    by: Hashable = None,
+    groups: Sequence[Any] = (),
 ) -> pd.DataFrame:
-    """`class_table` of (rows, K) arrays, for the event alone if there are two classes."""
+    """`class_table` of (groups, rows, K) arrays, for the event alone if there are two classes.
+
+    With `by`, the first level of the index has the `groups`.
+    """
     shown = classes[1:] if len(classes) == 2 else classes
-    return class_table({name: reported(values) for name, values in columns.items()}, rows, shown)
+    blocks = [
+        class_table(dict(zip(columns, map(reported, block), strict=True)), rows, shown)
+        for block in zip(*columns.values(), strict=True)
+    ]
+    return blocks[0] if by is None else pd.concat(blocks, keys=as_index(groups), names=[by])
+
+
+class EffectTable(pd.DataFrame):
+    """A DataFrame that prints its notes. Tables made from it are plain, and keep them in ``attrs``."""
+
+    @classmethod
+    def of(cls, table: pd.DataFrame, notes: Sequence[str]) -> "EffectTable":
+        noted = cls(table)
+        noted.attrs["notes"] = tuple(notes)
+        return noted
+
+    def __repr__(self) -> str:
+        notes = (textwrap.fill(note, WIDTH) for note in self.attrs.get("notes", ()))
+        return "\n".join([super().__repr__(), *notes])
+
+    def _repr_html_(self) -> str | None:
+        table, notes = super()._repr_html_(), self.attrs.get("notes", ())
+        return table and table + "".join(f"<p>{html.escape(note)}</p>" for note in notes)
 
 
 def _limits(estimates: Estimates, alpha: float) -> Floats:
@@ -48,13 +80,18 @@ def _limits(estimates: Estimates, alpha: float) -> Floats:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MarginalEffects:
-    """Average marginal effects on the risk. The arrays are (effects,), or (effects, K) past two classes."""
+    """Average marginal effects on the risk. The arrays are (effects,), or (effects, K) past two classes.
+
+    With `by`, they hold the effects of each of the `groups` in turn.
+    """
 
     names: tuple[Hashable, ...]
     estimates: Estimates
     response: str
     classes: tuple[Any, ...]
     notes: tuple[str, ...]
+    by: Hashable = None
+    groups: tuple[Any, ...] = ()
 
     @property
     def margeff(self) -> Floats:
@@ -88,16 +125,19 @@ class MarginalEffects:
             "Conf. Int. Low": lower,
             "Cont. Int. Hi.": upper,
         }
-        return reported_table(columns, self.names, self.classes)
+        columns = {
+            name: cells.reshape(-1, len(self.names), len(self.classes)) for name, cells in columns.items()
+        }
+        return reported_table(columns, self.names, self.classes, self.by, self.groups)
 
     def summary(self, alpha: float = 0.05) -> "PageSummary":
         from sdrbinary.reports.formats.statsmodels import PageSummary
 
         table, two = self.summary_frame(alpha), len(self.classes) == 2
-        names = [str(row) if two else f"{row[0]}: {row[1]}" for row in table.index]
+        names = [": ".join(map(str, row)) if table.index.nlevels > 1 else str(row) for row in table.index]
         event = f"{self.response} = {self.classes[1]}" if two else self.response
-        title = f"Average marginal effects on P({event})"
-        return PageSummary(effects_page(title, names, table.to_numpy(), alpha, list(self.notes)))
+        title = f"Average marginal effects on P({event})" + ("" if self.by is None else f", by {self.by}")
+        return PageSummary(effects_page(title, names, table.to_numpy(), alpha, self.notes))
 
     def __repr__(self) -> str:
         return self.summary_frame().to_string(float_format="{:.4g}".format)

@@ -1,12 +1,9 @@
 """What each plot of a fit shows, as the plain records that Python and R draw."""
 
-from typing import Any
-
 import numpy as np
 
 from sdrbinary.api import description
 from sdrbinary.api.estimates import Estimate, RefinedEstimate
-from sdrbinary.api.scenarios import Scenarios
 from sdrbinary.core.sample import Floats
 from sdrbinary.design import Design
 from sdrbinary.inference.draws import degrees_of_freedom
@@ -127,12 +124,3 @@ class PlotData:
             knots, values = risk.curves[j]
             curves[str(design.names[names[j]])] = knots / spread[j], values / spread[j]
         return data.Transforms(curves, len(bend))
-
-    def effect(self, scenarios: Scenarios, term: Any) -> data.EffectCurve:
-        name = scenarios.variable(term)
-        values = scenarios.grid(name)
-        band = data.Band.of(scenarios.risks(name, values))
-        if isinstance(values, tuple):
-            return data.EffectCurve(self.outcome, str(name), tuple(map(str, values)), band, np.empty(0))
-        rug = scenarios.quantiles(name, np.linspace(0.01, 0.99, 99))
-        return data.EffectCurve(self.outcome, str(name), values, band, rug)

@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from sdrbinary.api import description
-from sdrbinary.api.findings import MarginalEffects, Prediction, checked_alpha, class_table
-from sdrbinary.api.likelihood import Fitted
+from sdrbinary.api.contrasts import effect_curve
+from sdrbinary.api.effects import EffectMethods
+from sdrbinary.api.findings import Prediction, checked_alpha
 from sdrbinary.api.options import Options
 from sdrbinary.api.plot_data import PlotData
 from sdrbinary.api.resampling import Bootstrap, Ladle
-from sdrbinary.api.scenarios import Scenarios
 from sdrbinary.api.validation import Validation, validate_fit
 from sdrbinary.core import checks
 from sdrbinary.core.conditions import ConvergenceWarning, warn
@@ -27,7 +27,7 @@ from sdrbinary.inference.margins import Estimates
 from sdrbinary.reports import account
 from sdrbinary.reports.labels import as_index, by_class, by_direction
 from sdrbinary.reports.plots import draw
-from sdrbinary.reports.records import Facts, FitRecord, Test
+from sdrbinary.reports.records import Facts, FitRecord
 from sdrbinary.reports.summary import summary_of
 from sdrbinary.working.fit import WorkingFit
 
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Results(Fitted):
+class Results(EffectMethods):
     """A fitted reduction. It is immutable: every table that it returns is a fresh copy.
 
     The p predictors are the columns of the model matrix, so a categorical one counts once for each dummy.
@@ -125,7 +125,9 @@ class Results(Fitted):
     def with_dimension(self, d: int) -> "Results":
         """A new fit with d directions, reusing what does not depend on d."""
         d = checks.dimension(d, self.design.varies, self.working.max_dimension, self.working.name)
-        return announced(replace(self, estimate=self.estimate.at_dimension(d)))
+        return announced(
+            replace(self, estimate=self.estimate.at_dimension(d), refit=replace(self.refit, d=d))
+        )
 
     # New rows
 
@@ -164,49 +166,7 @@ class Results(Fitted):
         df = degrees_of_freedom(self.design.sample)
         return Prediction(Estimates.of_risks(risks, errors, df), index, self.classes)
 
-    # Findings
-
-    @property
-    def _scenarios(self) -> Scenarios:
-        return Scenarios(self.design, self.estimate.refined("An effect on the risk"))
-
-    @property
-    def adjusted(self) -> pd.DataFrame:
-        """For each adjusting column, its log odds ratio per unit and that odds ratio, with 95% limits.
-
-        With more than two classes there is a block for each class, against the first.
-        """
-        found = description.adjusted_record(self.design, self.estimate)
-        columns = {name: getattr(found, name).T for name in ("coef", "se", "lower", "upper", "pvalue")}
-        ratios = dict(zip(("odds_ratio", "or_lower", "or_upper"), found.ratios.swapaxes(1, 2), strict=True))
-        return class_table(columns | ratios, self.design.adjust_names, self.classes[1:])
-
-    @serial_blas()
-    def get_margeff(
-        self, at: str = "overall", method: str = "dydx", *, dummy: bool = True
-    ) -> MarginalEffects:
-        """The average marginal effect on the risk of each of the table's variables, through all its terms.
-
-        A factor has the change from its first level. So has a number with two values, unless `dummy` is
-        False. `at` and `method` are statsmodels' arguments, and take only their defaults.
-        """
-        checks.choice("at", at, ("overall",))
-        checks.choice("method", method, ("dydx",))
-        return self._scenarios.marginal_effects(checks.flag("dummy", dummy))
-
-    @serial_blas()
-    def contrast(self, name: Hashable, a: Any, b: Any, *, alpha: float = 0.05) -> pd.DataFrame:
-        """The risk difference, risk ratio and odds ratio of a variable set to b and not a in every row."""
-        return self._scenarios.contrast(name, a, b, alpha)
-
-    @serial_blas()
-    def average_risk(self, name: Hashable, values: Any = None, *, alpha: float = 0.05) -> pd.DataFrame:
-        """The mean risk with a variable set in every row to each of `values`, or its levels or a grid."""
-        return self._scenarios.risk_table(name, values, alpha)
-
-    def sufficiency_test(self) -> Test:
-        """`statistic`, `df` and `pvalue`, for "these d directions carry all that the predictors say"."""
-        return self.estimate.refined("sufficiency_test").sufficiency
+    # Validation
 
     def validate(
         self,
@@ -283,15 +243,6 @@ class Results(Fitted):
         )
         return lower, upper
 
-    def coordinate_tests(self) -> pd.DataFrame:
-        """For each predictor, a test of "not needed, given the rest": `statistic`, `df` and `pvalue`.
-
-        A categorical predictor is one term. A constant one has no degrees of freedom and a p-value of one.
-        """
-        tests = description.term_tests(self.design, self.estimate)
-        table = pd.DataFrame(list(tests.values()), index=as_index(list(tests)))
-        return table if (table["df"] % 1).any() else table.astype({"df": int})
-
     # Reports
 
     @serial_blas()
@@ -330,7 +281,7 @@ class Results(Fitted):
             "scores": data.scores,
             "link": data.link,
             "loadings": data.loadings,
-            "effect": lambda: data.effect(self._scenarios, term),
+            "effect": lambda: effect_curve(self._scenarios(), term),
             "transforms": data.transforms,
             "scree": data.scree,
             "cv": data.cv,

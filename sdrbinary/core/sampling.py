@@ -52,7 +52,7 @@ class Totals:
     by_group: GroupSums
     """The sums in each cluster, or without clusters in each stratum."""
     products: Floats
-    """(k, k): the sums of products over the draws. Empty with clusters."""
+    """(…, k, k): the sums of products over the draws. With clusters its last axis is empty."""
 
     def __add__(self, other: "Totals") -> "Totals":
         return Totals(self.by_group + other.by_group, self.products + other.products)
@@ -90,30 +90,63 @@ class Sampling:
             return float(self.sizes.sum() - self.n_strata)
         return math.inf
 
-    def by_cluster(self, totals: Totals) -> Floats:
-        """(clusters, k): U with UᵀU the variance, from each cluster's sums less its stratum's mean."""
+    def centred(self, sums: Floats) -> Floats:
+        """U with UᵀU the variance, from each cluster's `sums` (clusters, k) less its stratum's mean."""
         assert self.cluster_stratum is not None
-        sums, stratum = totals.by_group.dense(self.n_clusters), self.cluster_stratum
+        stratum = self.cluster_stratum
         means = GroupSums.of(stratum, sums).dense(self.n_strata) / self.sizes[:, None]
         return (sums - means[stratum]) * np.sqrt(self._correction)[stratum, None]
 
+    def by_cluster(self, totals: Totals) -> Floats:
+        """(clusters, k): that root U."""
+        return self.centred(totals.by_group.dense(self.n_clusters))
+
     def variance(self, totals: Totals) -> Floats:
-        """(k, k): of the sums, Σ_h n_h / (n_h − 1) Σ_i (t_hi − mean_h)(t_hi − mean_h)ᵀ."""
+        """(…, k, k): of the sums, Σ_h n_h / (n_h − 1) Σ_i (t_hi − mean_h)(t_hi − mean_h)ᵀ."""
         if self.n_clusters:
             root = self.by_cluster(totals)
-            return root.T @ root
-        sums = totals.by_group.dense(self.n_strata)
-        return totals.products - (sums.T * (self._correction / self.sizes)) @ sums
+        else:
+            root = totals.by_group.dense(self.n_strata) * np.sqrt(self._correction / self.sizes)[:, None]
+        root = np.moveaxis(root.reshape(len(root), *totals.products.shape[:-1]), 0, -1)
+        products = root @ root.swapaxes(-1, -2)
+        return products if self.n_clusters else totals.products - products
+
+    def small_sample(self, expected: Floats, absorbed: Floats) -> tuple[Floats, float]:
+        """Bell and McCaffrey's (2002) correction, for one sum of a fit's residuals.
+
+        Each cluster's part of the sum has the variance `expected` (clusters,) before the fit, and after it
+        the parts have the correlations I − AAᵀ, with A `absorbed` (clusters, any). The result is the factor
+        on each part that makes the variance unbiased, and Satterthwaite's degrees of freedom.
+        """
+        assert self.cluster_stratum is not None
+        if not expected.any():
+            return np.ones(len(expected)), self.df
+        stratum, expected = self.cluster_stratum, expected / expected.sum()
+        # A cluster that the fit matches exactly has no residual left to scale.
+        squares = 1 / np.maximum(1 - np.sum(absorbed**2, axis=1), 1 / self.n_clusters)
+        own = expected * squares * (self.sizes > 1)[stratum]
+        # With C the centring, the corrected parts have the covariance C diag(own) C − SSᵀ.
+        shared = self.centred(absorbed * np.sqrt(own)[:, None])
+        trace = own.sum() - np.sum(shared**2)
+        sums, sums_of_squares = (np.bincount(stratum, values, self.n_strata) for values in (own, own**2))
+        within = (1 - 2 / self.sizes) * sums_of_squares + (sums / self.sizes) ** 2
+        gram = shared.T @ shared if len(shared) > shared.shape[1] else shared @ shared.T
+        crossed = own @ np.sum(self.centred(shared) ** 2, axis=1)
+        trace_of_square = self._correction**2 @ within - 2 * crossed + np.sum(gram**2)
+        if min(trace, trace_of_square) <= 0:
+            return np.ones(len(expected)), 1.0
+        return np.sqrt(squares / trace), float(np.clip(trace**2 / trace_of_square, 1, self.df))
 
     def totals(
         self, contributions: Floats, draws: Floats, cluster: Ints | None, stratum: Ints | None
     ) -> Totals:
-        """Of one block. `contributions` (k, n) are what each row adds to the sums, weights included."""
+        """Of one block. `contributions` (…, k, n) are what each row adds to the sums, weights included."""
+        flat = contributions.reshape(-1, len(draws)).T
         if cluster is not None:
-            return Totals(GroupSums.of(cluster, contributions.T), np.empty(0))
+            return Totals(GroupSums.of(cluster, flat), np.empty((*contributions.shape[:-1], 0)))
         stratum = np.zeros(len(draws), dtype=np.intp) if stratum is None else stratum
         scaled = contributions * np.sqrt(self._correction[stratum] / draws)
-        return Totals(GroupSums.of(stratum, contributions.T), scaled @ scaled.T)
+        return Totals(GroupSums.of(stratum, flat), scaled @ scaled.swapaxes(-1, -2))
 
     @property
     def _correction(self) -> Floats:

@@ -9,9 +9,13 @@ import pandas as pd
 
 from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.design.columns import as_numbers
-from sdrbinary.design.factors import Factor, evaluate
+from sdrbinary.design.factors import Columns, Factor, evaluate
 from sdrbinary.design.frames import paired_column
 from sdrbinary.design.table import Table
+
+
+def _values(factor: Factor, columns: Columns) -> Floats:
+    return factor.columns(evaluate(factor.source, columns, factor.state), True)[:, 0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,11 +60,16 @@ class Offsets:
 
     def total(self, frame: pd.DataFrame, offset: Any, labelled: Any) -> Floats | None:
         """With NaN where missing. `offset` is None, one number, or a column paired with `labelled`."""
-        parts = [
-            factor.columns(evaluate(factor.source, frame, factor.state), True)[:, 0]
-            for factor in self.to_read(offset)
-        ]
+        parts = [_values(factor, frame) for factor in self.to_read(offset)]
         if offset is not None:
             offset = np.full(len(frame), offset) if np.isscalar(offset) else offset
             parts.append(as_numbers("offset", paired_column(offset, "offset", len(frame), labelled)))
         return np.sum(parts, axis=0) if parts else None
+
+    def change(self, frame: pd.DataFrame, name: Hashable, column: pd.Series) -> Floats:
+        """How the offset of these rows moves when the variable `name` is set to `column`."""
+        change = np.zeros(len(frame))
+        for factor in (factor for factor in self.factors if name in factor.source.reads):
+            columns = {read: frame[read] for read in factor.source.reads}
+            change += _values(factor, {**columns, name: column}) - _values(factor, columns)
+        return change

@@ -184,17 +184,21 @@ class Design:
     # The user's own variables
 
     @cached_property
-    def _variables(self) -> Variables:
-        return Variables(self.frame, self.predictors, self.adjusting)
+    def variables(self) -> Variables:
+        return Variables(self.frame, self.predictors, self.adjusting, self.offsets)
 
     @property
     def inputs(self) -> dict[Hashable, tuple[Any, ...] | None]:
         """The levels of each variable, the reference first, or None for a number."""
-        return self._variables.inputs
+        return self.variables.inputs
 
     def scenarios(self, rows: Ints) -> Callable[..., Covariates]:
         """A function of (name, values) that encodes these of the rows used with one variable set, or none."""
-        return self._variables.setter(rows, self.sample.covariates.take(self.row_map[rows]))
+        return self.variables.setter(self.frame.iloc[rows], self.sample.covariates.take(self.row_map[rows]))
+
+    def columns_of(self, table: Any) -> pd.DataFrame:
+        """The columns of new rows that `frame` has for the rows used."""
+        return matched(table, list(self.snapshot.names), self._layouts, self.named)
 
     # New rows
 

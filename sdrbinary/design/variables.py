@@ -1,33 +1,49 @@
 """The user's own variables behind the terms, for effects: set one to another value, and encode again."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sdrbinary.core.sample import Covariates, Floats, Ints
-from sdrbinary.design.columns import as_categorical, is_numeric
+from sdrbinary.core.sample import Covariates, Floats
+from sdrbinary.core.wording import show
+from sdrbinary.design.columns import as_categorical, as_numbers, is_numeric
 from sdrbinary.design.encoder import Scaled
-from sdrbinary.design.factors import Factor
+from sdrbinary.design.factors import Factor, Values, evaluate
+from sdrbinary.design.offsets import Offsets
 
 
-def _own_levels(factor: Factor) -> tuple[Any, ...] | None:
-    """Those of a column of labels or of ``C(column)``, with the one that codes as zeros first."""
+class AcrossRowsError(ValueError):
+    """A variable cannot be set, because a term such as ``lag(x)`` reads it across rows."""
+
+
+def _own_levels(factor: Factor, frame: pd.DataFrame) -> tuple[Any, ...] | None:
+    """Those of a column that a factor turns into labels one for one. The one coded as zeros comes first."""
     expression = factor.source.expression
+    if factor.levels is None:
+        return None
     if expression is not None:
         inner = expression.code.removeprefix("C(").replace(",", ")").partition(")")[0]
         if inner not in expression.columns:
-            return None
-    if factor.levels is None or factor.contrasts is None:
+            column = frame[factor.source.reads[0]].dropna()
+            is_own = (
+                len(expression.columns) == 1 and is_numeric(column) and column.nunique() == len(factor.levels)
+            )
+            return tuple(np.sort(column.unique()).tolist()) if is_own and len(factor.levels) > 2 else None
+    if factor.contrasts is None:
         return factor.levels
     return tuple(factor.levels[k] for k in np.argsort(factor.contrasts.any(axis=1), kind="stable"))
 
 
 class Variables:
-    def __init__(self, frame: pd.DataFrame, predictors: Scaled, adjusting: Scaled | None) -> None:
-        self.frame, self.parts = frame, [part for part in (predictors, adjusting) if part is not None]
+    def __init__(
+        self, frame: pd.DataFrame, predictors: Scaled, adjusting: Scaled | None, offsets: Offsets
+    ) -> None:
+        """`frame` holds the rows used."""
+        self.frame, self.offsets = frame, offsets
+        self.parts = [part for part in (predictors, adjusting) if part is not None]
         self.terms_reading: dict[Hashable, set[Hashable]] = {}
         for product in (product for part in self.parts for product in part.encoder.products):
             for name in (name for factor in product.factors for name in factor.source.reads):
@@ -40,7 +56,7 @@ class Variables:
     @cached_property
     def inputs(self) -> dict[Hashable, tuple[Any, ...] | None]:
         """Dates are neither levels nor numbers, and are left out."""
-        known = {f.source.reads[0]: levels for f in self._factors if (levels := _own_levels(f)) is not None}
+        known = {f.source.reads[0]: levels for f in self._factors if (levels := _own_levels(f, self.frame))}
         inputs: dict[Hashable, tuple[Any, ...] | None] = {}
         for name in self.terms_reading:
             if name in known or is_numeric(self.frame[name]):
@@ -50,28 +66,67 @@ class Variables:
                 inputs[name] = tuple(labels.categories.tolist())
         return inputs
 
-    def setter(self, rows: Ints, base: Covariates) -> Callable[..., Covariates]:
-        """`base` holds these rows of the frame as they are."""
-        frame = self.frame.iloc[rows]
+    def _as_trained(self, factor: Factor, columns: Mapping[Hashable, pd.Series]) -> Values:
+        """A factor that reads other rows, if on the rows used it is a cubic in its one column, as
+        ``(x - x.mean()) ** 2`` is. Its mean then stays that of those rows."""
+        name, cells = factor.source.reads[0], evaluate(factor.source, self.frame, factor.state).cells
+        if (
+            len(factor.source.reads) == 1
+            and isinstance(cells, pd.Series)
+            and is_numeric(cells)
+            and is_numeric(self.frame[name])
+        ):
+            x, y = as_numbers(name, self.frame[name]), as_numbers(name, cells)
+            known = np.isfinite(x + y)
+            x, y = x[known], y[known]
+            for degree in range(1, min(4, len(np.unique(x)))):
+                curve = np.polynomial.Polynomial.fit(x, y, degree)
+                if np.abs(curve(x) - y).max() <= 1e-9 * np.ptp(y):
+                    return Values(pd.Series(curve(as_numbers(name, columns[name]))))
+        raise AcrossRowsError(
+            f"{show(name)} cannot be set, because {show(factor.label)} depends on the other rows of the "
+            "table. Compute that column before fitting."
+        )
 
-        def changed(part: Scaled, matrix: Floats, name: Hashable, column: pd.Series) -> Floats:
-            affected, places = part.only(self.terms_reading[name])
-            if not places.any():
-                return matrix
-            columns = {read: column if read == name else frame[read] for read in affected.encoder.reads}
-            coded = affected.encoder.code_new(columns, len(rows))
-            matrix = matrix.copy()
-            # A value at which a term is undefined is not a gap to be imputed.
-            matrix[:, places] = np.nan if np.isnan(coded).all(axis=0).any() else affected(coded)
+    def _changed(
+        self, part: Scaled, matrix: Floats, frame: pd.DataFrame, name: Hashable, column: pd.Series
+    ) -> Floats:
+        affected, places = part.only(self.terms_reading[name])
+        if not places.any():
             return matrix
+        encoder = affected.encoder
+        columns = {read: column if read == name else frame[read] for read in encoder.reads}
+
+        def values(factor: Factor) -> Values:
+            if factor.label in encoder.unrepeatable:
+                return self._as_trained(factor, columns)
+            return evaluate(factor.source, columns, factor.state)
+
+        coded, matrix = encoder.code(columns, len(frame), values), matrix.copy()
+        # A value at which a term is undefined is not a gap to be imputed.
+        matrix[:, places] = np.nan if np.isnan(coded).all(axis=0).any() else affected(coded)
+        return matrix
+
+    def setter(self, frame: pd.DataFrame, base: Covariates) -> Callable[..., Covariates]:
+        """A function of (name, values) that encodes the rows of `frame` with one variable set, or none.
+
+        `base` holds those rows as they are.
+        """
+        frame = frame.reset_index(drop=True)
 
         def encode(name: Hashable = None, values: Any = None) -> Covariates:
             if name is None:
                 return base
-            column = pd.Series(values, pd.RangeIndex(len(rows)))
-            if isinstance(dtype := frame.dtypes[name], pd.CategoricalDtype):
+            column = pd.Series(values, frame.index)
+            if isinstance(dtype := self.frame.dtypes[name], pd.CategoricalDtype):
                 column = column.astype(dtype)
-            adjust = None if base.adjust is None else changed(self.parts[1], base.adjust, name, column)
-            return Covariates(changed(self.parts[0], base.x, name, column), adjust, base.offset)
+            x = self._changed(self.parts[0], base.x, frame, name, column)
+            adjust = (
+                None
+                if base.adjust is None
+                else self._changed(self.parts[1], base.adjust, frame, name, column)
+            )
+            offset = None if base.offset is None else base.offset + self.offsets.change(frame, name, column)
+            return Covariates(x, adjust, offset)
 
         return encode

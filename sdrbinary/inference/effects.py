@@ -1,49 +1,221 @@
-"""Mean risks and adjusting coefficients, from the fit corrected for shrinkage and selection, (R14)."""
+"""Which refit answers which question: adjusting coefficients, marginal effects, or one variable's effect."""
 
-import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 
-from sdrbinary.core.sample import Covariates, Floats, Mask
+from sdrbinary.core.sample import Covariates, Floats, Ints, Mask, Sample
 from sdrbinary.core.threads import serial_blas
+from sdrbinary.inference.averages import Averages, Linear
+from sdrbinary.inference.exposure import Balance, Chances, Patterns, resemblance
+from sdrbinary.inference.features import Added, ColumnSummary, Features
+from sdrbinary.inference.margins import Estimates
+from sdrbinary.inference.refit import Refit
+from sdrbinary.inference.targeting import Targeting
+from sdrbinary.inference.tuning import ALARM, MOST_PARAMETERS, ROOM, ROUNDING, SMALL_SHARE, SPREAD_ROWS
 from sdrbinary.refine import Refinement
-from sdrbinary.refine.model.scores import n_clusters
-from sdrbinary.refine.model.space import sum_over_blocks
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    """The rows that effects are averaged over, as they were observed."""
+
+    rows: Covariates
+    weight: Floats
+    members: tuple[slice, ...]
+    """The rows of each group."""
+    groups: Patterns | None
+    """Recognises each group's rows in the table. None for one group of all."""
+    is_table: bool
+    """Whether the rows stand for the table that was fitted."""
+
+
+@dataclass(frozen=True, eq=False)
+class Overlap:
+    """Each array is (groups, levels)."""
+
+    counts: Floats
+    effective_sizes: Floats
+    """Of those rows, once they are weighted to stand for the whole group."""
+    unlikely: Floats
+    """The share of the group in which the level has under a tenth of its usual chance."""
+
+    @classmethod
+    def of(cls, targeting: Targeting, population: Population) -> "Overlap":
+        is_rare = targeting.balance.chances.relative(population.rows) < SMALL_SHARE
+        unlikely = np.array(
+            [np.average(is_rare[:, rows], 1, population.weight[rows]) for rows in population.members]
+        )
+        sizes = targeting.counts.sum(axis=1), targeting.effective_sizes
+        return cls(sizes[0].reshape(unlikely.shape), sizes[1].reshape(unlikely.shape), unlikely)
+
+    @property
+    def is_poor(self) -> Mask:
+        return self.unlikely > SMALL_SHARE / 2
+
+
+def _combined(features: Features, weights: Floats, covariates: Covariates) -> Floats:
+    return weights @ features(covariates)
+
+
+def _cross_products(first: Features, second: Features, block: Sample) -> tuple[Floats, Floats]:
+    values = first(block.covariates)
+    return (values * block.weight) @ values.T, (values * block.weight) @ second(block.covariates).T
+
+
+def _chance_of_target(likeness: Chances, covariates: Covariates) -> Floats:
+    return likeness.relative(covariates)[1:] * likeness.shares[1]
 
 
 class Effects:
+    """Columns are numbered over the q predictors and then the a adjusting ones."""
+
     def __init__(self, refinement: Refinement) -> None:
-        sample = refinement.start.sample
-        self.correction, self.family = refinement.correction, refinement.model.data.family
-        self.n_adjusting = 0 if sample.adjust is None else sample.adjust.shape[1]
-        self.df: float = n_clusters(sample) - 1 if n_clusters(sample) else math.inf
-        """Of Student's t, for intervals."""
-        columns = np.union1d(self.correction.space.columns, self.correction.enlargement.linear)
-        self.estimated: Mask = np.isin(np.arange(sample.x.shape[1]), columns)
-        """(q,): the columns whose effects are estimated. A wide table has no room for the dropped ones."""
+        self.source, self.tangent = refinement.source, refinement.tangent
+        self.columns = ColumnSummary.of(self.source, self.tangent)
+        self.q, self.n_outputs = len(self.source.term), self.tangent.family.n_outputs
+        self._chances: dict[tuple[bytes, bytes], Chances] = {}
+
+    @cached_property
+    def _spread(self) -> Sample:
+        return self.source.spread(SPREAD_ROWS)
+
+    def _of_terms(self, terms: Sequence[int] | Ints) -> Ints:
+        return np.flatnonzero(np.isin(self.columns.term, terms))
+
+    @property
+    def adjusts_for_all(self) -> bool:
+        """Whether a refit has room for every predictor. If not, it has those that the fit kept."""
+        return self.q <= min(ROOM * self.columns.informative_rows, MOST_PARAMETERS / self.n_outputs)
+
+    def _refit(self, columns: Ints, free: Sequence[Added] = (), further: Sequence[Added] = ()) -> Refit:
+        """With these columns and the `free` terms unshrunk, and with the other predictors partialled out."""
+        columns, confounders = columns[columns < self.q], self._of_terms(self.tangent.confounders)
+        others = np.setdiff1d(np.arange(self.q) if self.adjusts_for_all else confounders, columns)
+        curved = np.setdiff1d(confounders[self.tangent.numeric[confounders]], columns)
+        partialled = [self.columns.linear(others), self.columns.curves(curved, self._spread), *further]
+        return Refit.of(self.source, self.columns, [self.columns.linear(columns), *free], partialled)
+
+    def _coefficients(self, refit: Refit, places: Ints, start: Floats) -> list[Linear]:
+        """Against the first class, for the parameters at `places` (m, any), which start at `start`."""
+        contrasts = self.tangent.family.contrasts[1:] - self.tangent.family.contrasts[0]
+        values = contrasts @ (start + (refit.point + refit.step)[places])
+        gradients = (contrasts @ (place[:, None] == np.arange(len(refit.step))) for place in places.T)
+        return [
+            Linear(*part, np.empty((len(contrasts), 0))) for part in zip(values.T, gradients, strict=True)
+        ]
+
+    @cached_property
+    def _confounded(self) -> Mask:
+        """(q + a,): the adjusting columns that are confounded by predictors for which there is no room.
+
+        Each gets the one combination of the predictors that goes most with it. If the response goes with that
+        too, given all that the refit has, then the bias is real, and its size is unknown.
+        """
+        count, found = self.source.n_adjusting, np.zeros(len(self.columns.term), dtype=bool)
+        if self.adjusts_for_all or not count:
+            return found
+        known = self.columns.linear(
+            np.r_[self.q + np.arange(count), self._of_terms(self.tangent.confounders)]
+        )
+        every = partial(self.columns.standardised, np.arange(self.q))
+        gram, cross = self.source.sum(partial(_cross_products, known.features, every))
+        weights = (np.linalg.pinv(gram, ROUNDING, hermitian=True) @ cross)[:count]
+        weights /= np.linalg.norm(weights, axis=1, keepdims=True) + ROUNDING
+        refit = self._refit(np.arange(0), further=[Added.standard(partial(_combined, every, weights), count)])
+        places = np.arange(len(refit.step))[-count * self.n_outputs :].reshape(count, -1).T
+        tests = Averages(self.source, refit).estimates(
+            self._coefficients(refit, places, np.zeros(places.shape))
+        )[0]
+        found[self.q :] = np.any(tests.pvalue * self.n_outputs < ALARM, axis=1)
+        return found
+
+    @cached_property
+    def _adjusting_refit(self) -> Refit:
+        return self._refit(np.arange(0))
 
     @serial_blas()
-    def average(self, covariates: Covariates, weight: Floats) -> tuple[Floats, Floats]:
-        """The mean probability (K,) of each class over these rows, and a root (K, any) of its covariance."""
-        contrasts, share = self.family.contrasts, weight / weight.sum()
+    def adjusted(self, terms: Ints) -> tuple[Estimates, Floats]:
+        """The log odds (a, K − 1) against the first class, per unit of each adjusting column; and their
+        covariance. `terms` (a,) says which columns code one factor."""
+        refit, separates = self._adjusting_refit, np.zeros(len(terms), dtype=bool)
+        for term in np.unique(terms):
+            separates[terms == term] = self.columns.separates(self.q + np.flatnonzero(terms == term))
+        parts = self._coefficients(refit, self.tangent.adjusting, self.tangent.adjusting_coefficients)
+        parts = [
+            replace(part, fewest=0) if flag else part for part, flag in zip(parts, separates, strict=True)
+        ]
+        found, covariance = Averages(self.source, refit).estimates(parts)
+        withheld = Estimates.withheld(found.centre.shape[1:], "confounded")
+        rows = [withheld if flag else found.take(j) for j, flag in enumerate(self._confounded[self.q :])]
+        return Estimates.stacked(rows), covariance
 
-        def of_block(rows: slice) -> tuple[Floats, Floats]:
-            local = self.correction.predicted(covariates.take(rows))
-            probabilities = np.exp(self.family.log_probabilities(local.eta))
-            weighted, mean = probabilities * share[rows], contrasts.T @ probabilities
-            gradients = [
-                local.summed((row[:, None] - mean) * part)
-                for row, part in zip(contrasts[1:], weighted[1:], strict=True)
-            ]
-            return weighted.sum(axis=1), np.array([-np.sum(gradients, axis=0), *gradients])
+    def is_confounded(self, columns: Ints) -> bool:
+        return bool(self._confounded[columns].any())
 
-        risk, gradient = sum_over_blocks(len(share), of_block)
-        # The step is applied to the logarithms, so that a small risk stays positive.
-        corrected = risk * np.exp(np.clip(gradient @ self.correction.step / (risk + 1e-300), -5.0, 5.0))
-        return corrected / corrected.sum(), gradient @ self.correction.root.T
+    def _by_group(self, terms: list[Added], groups: Patterns | None) -> list[Added]:
+        """Each group's own intercept, and its own departure from each of the `terms`."""
+        if groups is None:
+            return []
+        count = len(groups)
+        return [
+            Added.standard(groups.indicators, count),
+            *(term.times(groups.indicators, count) for term in terms),
+        ]
 
-    def adjusted(self) -> tuple[Floats, Floats]:
-        """The log odds (K − 1, a) against the first class per unit of each adjusting column; and errors."""
-        coefficients, root = self.correction.adjusting(self.n_adjusting)
-        against_first = self.family.contrasts[1:] - self.family.contrasts[0]
-        return against_first @ coefficients, np.linalg.norm(against_first @ root, axis=0)
+    @serial_blas()
+    def of_all(self, groups: Patterns | None) -> tuple[Averages, Mask]:
+        """One refit for the marginal effects of all variables, and the columns (q + a,) that it has freed.
+
+        Without room for all, those are the columns in use, and the adjusting ones.
+        """
+        sizes, copies = np.sort(self.source.effective_sizes), 1 if groups is None else len(groups)
+        room = min(sizes[:-1].sum() / 2, MOST_PARAMETERS) / self.n_outputs / copies
+        used = np.r_[self._of_terms(self.tangent.terms), np.arange(self.q, len(self.columns.term))]
+        freed = np.arange(len(self.columns.term)) if self.q <= room else used
+        # Still too many columns stay under the fit's own prior, which knows nothing of the groups.
+        unshrunk = freed if len(freed) <= 2 * room else freed[freed >= self.q]
+        refit = self._refit(unshrunk, self._by_group([self.columns.linear(unshrunk)], groups))
+        estimated = np.isin(np.arange(len(self.columns.term)), freed if groups is None else unshrunk)
+        return Averages(self.source, refit), estimated
+
+    @serial_blas()
+    def of_variable(self, changed: Mask, levels: Patterns | None, population: Population) -> Averages:
+        """The refit for the variable that sets the `changed` columns. With its `levels`, it is targeted."""
+        columns = self._of_terms(self.columns.term[changed])
+        others, groups = ~np.isin(np.arange(len(changed)), columns), population.groups
+        if groups is not None and not others[groups.columns].any():
+            groups = None  # they are the variable's own levels, which the balancing weights tell apart
+        is_number = np.r_[self.tangent.numeric, ~self.columns.is_indicator[self.q :]]
+        linear = self.columns.linear(columns)
+        curve = self.columns.curves(columns[is_number[columns]][:1], self._spread)
+        free = [curve, *self._by_group([linear, curve], groups)]
+        if levels is None:
+            if not population.is_table:
+                likeness = resemblance(self._spread, population.rows, population.weight, others)
+                free += [linear.times(partial(_chance_of_target, likeness), 1)] * (likeness.model is not None)
+            return Averages(self.source, self._refit(columns, free), None, self.is_confounded(columns))
+        balance = self._balance(levels, others, groups, population)
+        free += [term.times(levels.indicators, len(levels)) for term in balance.chances.modifiers()]
+        refit = self._refit(columns, free)
+        return Averages(
+            self.source, refit, Targeting.of(self.source, refit, balance), self.is_confounded(columns)
+        )
+
+    def _balance(
+        self, levels: Patterns, others: Mask, groups: Patterns | None, population: Population
+    ) -> Balance:
+        rows, key = self._spread, (others.tobytes(), levels.keys.tobytes())
+        label = levels(rows.covariates)
+        if key not in self._chances:
+            self._chances[key] = Chances.of(rows, label, len(levels), others)
+        indicators = levels.indicators(population.rows)
+        present = np.array([indicators[:, members].any(axis=1) for members in population.members])
+        present[~present.any(axis=1)] = True
+        likeness = None
+        if not population.is_table:
+            alike = rows.take(np.isin(label, np.nonzero(present)[1]))
+            likeness = resemblance(alike, population.rows, population.weight, others)
+        return Balance(levels, self._chances[key], present, groups, likeness)

@@ -1,39 +1,73 @@
-"""The test that some sums of residuals have mean zero, (R15)."""
+"""The test that some sums of residuals have mean zero, (R15). Coordinate tests and sufficiency share it."""
+
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import betainc, chdtrc
 
 from sdrbinary.core.sample import Floats, Sample
-from sdrbinary.refine.model.scores import ScoreVariance
-
-_OBSERVED = 1 / 3
-"""The weight of the observed variance beside the expected, with which a score statistic matches the
-likelihood ratio to third order. Either alone is fooled by a rare category with one event, or with none."""
+from sdrbinary.core.sampling import Sampling, Totals
+from sdrbinary.inference.tuning import OBSERVED, ROUNDING
 
 
-def informative_rows(sample: Sample, variance: Floats) -> float:
-    """Kish's effective size under the weights of the likelihood: only rows in doubt tell anything."""
-    weight = sample.weight * (variance + 1e-12)
-    return float(weight.sum() ** 2 / (weight @ (weight / sample.draws)))
+def softened(values: Floats) -> Floats:
+    """Of standard values: like their squares near zero, but levelling off so that no row dominates."""
+    return np.log1p(values**2 / 2)
 
 
-def score_test(score: Floats, variance: ScoreVariance) -> tuple[Floats, Floats, Floats]:
-    """The statistic, its degrees of freedom and its p-value, for scores (…, k) with variances (…, k, k)."""
-    count = variance.by_cluster.shape[-2]
-    excess = (1 - _OBSERVED) * (variance.expected - variance.observed)
-    if count:
-        values, vectors = np.linalg.eigh(excess)
-        excess = (vectors * np.maximum(values, 0.0)[..., None, :]) @ vectors.swapaxes(-1, -2)
-    total = excess + (
-        variance.by_cluster.swapaxes(-1, -2) @ variance.by_cluster if count else variance.observed
-    )
-    values, vectors = np.linalg.eigh(total)
-    informative = values > 1e-8 * np.maximum(values[..., -1:], 1e-4)
+def quadratic_test(score: Floats, variance: Floats, error_df: float) -> tuple[Floats, Floats, Floats]:
+    """The statistic, its degrees of freedom and its p-value, for scores (…, k) with variances (…, k, k).
+
+    A variance with finite degrees of freedom `error_df` gives Hotelling's distribution, or NaN if k exceeds
+    them.
+    """
+    values, vectors = np.linalg.eigh(variance)
+    informative = values > ROUNDING * values[..., -1:]
     components = np.einsum("...ij,...i->...j", vectors, score)
     statistic = np.sum(components**2 / np.where(informative, values, np.inf), axis=-1)
     df = np.maximum(informative.sum(axis=-1), 1.0)
-    if not count:
+    if np.isinf(error_df):
         return statistic, df, chdtrc(df, statistic)
-    # Hotelling's distribution: with uncentred variances, the statistic cannot exceed the number of clusters.
-    tail = betainc(np.maximum(count - df, 1) / 2, df / 2, np.maximum(1 - statistic / count, 0.0))
-    return statistic, df, np.where(df < count, tail, np.nan)
+    left = error_df - df + 1
+    tail = betainc(np.where(left > 0, left, np.nan) / 2, df / 2, error_df / (error_df + statistic))
+    return statistic, df, tail
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """Sums (…, k) of residuals times features, and what their variance needs. `+` gathers it over blocks."""
+
+    total: Floats
+    expected: Floats
+    """(…, k, k): their variance if the model is right and the rows are independent."""
+    observed: Floats
+    """The same from the residuals."""
+    by_cluster: Totals | None
+
+    @classmethod
+    def of(cls, block: Sample, sampling: Sampling, contributions: Floats, expected: Floats) -> "Scores":
+        """From what each row adds to the sums, (…, k, n)."""
+        observed = (contributions / block.draws) @ contributions.swapaxes(-1, -2)
+        by_cluster = block.totals(sampling, contributions) if sampling.n_clusters else None
+        return cls(contributions.sum(axis=-1), expected, observed, by_cluster)
+
+    def __add__(self, other: "Scores") -> "Scores":
+        by_cluster = self.by_cluster and other.by_cluster and self.by_cluster + other.by_cluster
+        return Scores(
+            self.total + other.total,
+            self.expected + other.expected,
+            self.observed + other.observed,
+            by_cluster,
+        )
+
+    def test(self, sampling: Sampling, dispersion: Floats, observed: float = OBSERVED) -> tuple[Floats, ...]:
+        """The statistic, the degrees of freedom and the p-value.
+
+        The expected variance is taken times `dispersion` (…), and the rows' own has the weight `observed`.
+        """
+        excess = (1 - observed) * (dispersion[..., None, None] * self.expected - self.observed)
+        if self.by_cluster is None:
+            return quadratic_test(self.total, self.observed + excess, np.inf)
+        values, vectors = np.linalg.eigh(excess)
+        excess = (vectors * np.maximum(values, 0)[..., None, :]) @ vectors.swapaxes(-1, -2)
+        return quadratic_test(self.total, sampling.variance(self.by_cluster) + excess, sampling.df)

@@ -1,11 +1,10 @@
 """What a fit says about itself in words. The wording serves Python and R alike."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from sdrbinary.core.wording import count, listing, quoted
 from sdrbinary.inference.ladle import ALWAYS_REACHED
+from sdrbinary.reports.labels import pvalue_text
 from sdrbinary.reports.records import DataRecord, Facts, FitRecord, Test
 
 _CLOSE_LADLE = 1.15
@@ -14,10 +13,6 @@ _FEW_EVENTS = 10
 _INSUFFICIENT = 0.01
 _DECISIVE = 0.001
 """Of the smallest p-value, after Bonferroni's correction."""
-
-
-def pvalue_text(value: float) -> str:
-    return "" if np.isnan(value) else "<0.001" if value < 0.001 else f"{value:.3f}"
 
 
 def p_is(value: float) -> str:
@@ -164,7 +159,15 @@ def _data_doubts(fit: FitRecord) -> list[str]:
 def doubts(fit: FitRecord) -> tuple[str, ...]:
     """What a reader should know before trusting the numbers."""
     stopped = [] if fit.converged else [convergence_note(fit.optimality)]
-    return (*stopped, *_dimension_doubts(fit), *_test_doubts(fit), *fit.data.notes, *_data_doubts(fit))
+    adjusted = fit.likelihood.adjusted.doubts if fit.likelihood else ()
+    return (
+        *stopped,
+        *_dimension_doubts(fit),
+        *_test_doubts(fit),
+        *adjusted,
+        *fit.data.notes,
+        *_data_doubts(fit),
+    )
 
 
 def _weight_remarks(data: DataRecord) -> list[str]:
@@ -223,19 +226,3 @@ def inference_note(fit: FitRecord) -> str:
     groups = " and the ".join(name for name, number in counts.items() if number is not None)
     design = f" All allow for the {groups}." if groups else ""
     return f"{errors}Each test asks whether a predictor is needed, given the rest.{design}"
-
-
-def effect_notes(
-    discrete: Sequence[object], blank: Sequence[object], n_averaged: int, n_used: int
-) -> tuple[str, ...]:
-    """The foot of a table of marginal effects."""
-    rows = f"{n_used:,} rows" if n_averaged == n_used else f"{n_averaged:,} rows spread over all {n_used:,}"
-    found = [f"Changes in risk per unit of each variable, averaged over {rows}."]
-    if discrete:
-        found.append(f"From the first level, or the lower value, for {quoted(discrete)}.")
-    if blank:
-        found.append(
-            f"There is no estimate for {quoted(blank)}. A constant has none, nor a predictor that a wide "
-            "table dropped, unless keep names it. For one that enters only through steps, use contrast."
-        )
-    return tuple(found)

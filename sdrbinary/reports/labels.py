@@ -11,6 +11,10 @@ DROPPED = "dropped"
 """In place of the loading of a predictor that the fit does not use."""
 
 
+def pvalue_text(value: float) -> str:
+    return "" if np.isnan(value) else "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
 def direction_names(d: int) -> list[str]:
     return [f"dir{k + 1}" for k in range(d)]
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from sdrbinary.core.sample import Floats
 from sdrbinary.core.weights import Reading
+from sdrbinary.reports.effects import AdjustedRecord
 
 Facts = tuple[tuple[str, str], ...]
 """(label, value) lines."""
@@ -62,24 +63,6 @@ class WorkingRecord:
     ladle: Floats | None
     """f + φ for k = 0, 1, ..., if the ladle chose d."""
     most_directions: int
-
-
-@dataclass(frozen=True, eq=False)
-class AdjustedRecord:
-    """The a adjusting columns. Each array is (K − 1, a), in log odds per unit, against the first class."""
-
-    columns: tuple[str, ...]
-    coef: Floats
-    se: Floats
-    lower: Floats
-    upper: Floats
-    pvalue: Floats
-
-    @property
-    def ratios(self) -> Floats:
-        """(3, K − 1, a): the odds ratios and their limits."""
-        with np.errstate(over="ignore"):  # a column in tiny units has a vast ratio per unit
-            return np.exp([self.coef, self.lower, self.upper])
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,14 +1,12 @@
 """What the summary holds, as a page of text cells."""
 
-from itertools import product
-
 import numpy as np
 
 from sdrbinary.core.sample import Floats
 from sdrbinary.reports import account
-from sdrbinary.reports.labels import DROPPED, direction_names, leading_rows
+from sdrbinary.reports.labels import DROPPED, direction_names, leading_rows, pvalue_text
 from sdrbinary.reports.page import Block, Page, Rows
-from sdrbinary.reports.records import AdjustedRecord, FitRecord, InferenceRecord
+from sdrbinary.reports.records import FitRecord, InferenceRecord
 
 _MOST_DIRECTIONS = 4
 _MOST_DIRECTIONS_BESIDE_STATISTICS = 2
@@ -74,7 +72,7 @@ def _test_rows(fit: FitRecord, inference: InferenceRecord, shown: list[int]) -> 
     for term in (fit.data.terms[column] for column in shown):
         statistic, df, pvalue = inference.tests[term]
         first = term not in seen and df > 0 and not np.isnan(pvalue)
-        rows.append([f"{statistic:.2f}", f"{df:.3g}", account.pvalue_text(pvalue)] if first else ["", "", ""])
+        rows.append([f"{statistic:.2f}", f"{df:.3g}", pvalue_text(pvalue)] if first else ["", "", ""])
         seen.add(term)
     return rows if fit.d <= _MOST_DIRECTIONS_BESIDE_STATISTICS else [row[-1:] for row in rows]
 
@@ -96,25 +94,6 @@ def _loadings(fit: FitRecord, max_rows: int | None) -> tuple[Block, list[str]]:
     return Block("grid", rows, name="loadings"), [*notes, legend + account.inference_note(fit)]
 
 
-def _number(value: float) -> str:
-    """Three decimals where that shows the value, else three digits."""
-    return f"{value:.3f}" if value == 0 or 0.01 <= abs(value) < 1000 else f"{value:.3g}"
-
-
-def _adjusted(fit: FitRecord, adjusted: AdjustedRecord) -> Block:
-    classes = fit.data.classes
-    title = "Adjusted" if len(classes) == 2 else f"Adjusted, against {classes[0]}"
-    rows = [[title, "coef", "(s.e.)", "odds ratio", "[0.025", "0.975]", "p-value"]]
-    ratios = adjusted.ratios
-    for k, j in product(range(len(classes) - 1), range(len(adjusted.columns))):
-        name = adjusted.columns[j] if len(classes) == 2 else f"{classes[k + 1]}: {adjusted.columns[j]}"
-        estimate = [_number(adjusted.coef[k, j]), f"({_number(adjusted.se[k, j])})"]
-        rows.append(
-            [name, *estimate, *map(_number, ratios[:, k, j]), account.pvalue_text(adjusted.pvalue[k, j])]
-        )
-    return Block("grid", rows)
-
-
 def _working(fit: FitRecord) -> Block:
     values = _eigenvalues(fit)
     shown = ", ".join(f"{value:.3g}" for value in values[:_MOST_EIGENVALUES])
@@ -134,18 +113,6 @@ def summary_of(fit: FitRecord, max_rows: int | None = 60) -> Page:
         blocks.append(loadings)
         notes += legend
     if fit.likelihood and fit.likelihood.adjusted.columns:
-        blocks.append(_adjusted(fit, fit.likelihood.adjusted))
+        blocks.append(fit.likelihood.adjusted.block(fit.data.classes))
+        notes += fit.likelihood.adjusted.notes
     return Page(fit.name, [*blocks, _working(fit)], notes)
-
-
-def effects_page(title: str, names: list[str], table: Floats, alpha: float, notes: list[str]) -> Page:
-    """`table` has a row for each name: the effect, its error, z, the p-value and the two limits."""
-    rows = [["", "dy/dx", "std err", "z", "P>|z|", f"[{alpha / 2:.3g}", f"{1 - alpha / 2:.3g}]"]]
-    for name, (effect, error, z, pvalue, lower, upper) in zip(names, table, strict=True):
-        tested = ["", ""] if np.isnan(z) else [f"{z:.2f}", account.pvalue_text(pvalue)]
-        cells = [
-            f"{value:.4f}" if abs(error) >= 5e-4 else f"{value:.3g}"
-            for value in (effect, error, lower, upper)
-        ]
-        rows.append([name, *([""] * 6 if np.isnan(effect) else [*cells[:2], *tested, *cells[2:]])])
-    return Page(title, [Block("grid", rows)], notes)

@@ -1,7 +1,7 @@
 """Effects, risk intervals and the likelihood, against statsmodels and against the definitions."""
 
 import pickle
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ import statsmodels.formula.api as smf
 from scipy.special import expit, softmax
 
 import sdrbinary as sdr
-from sdrbinary.inference.margins import spread_rows
+from sdrbinary.inference.averages import spread_rows
 
 
 def study(n=1500, seed=0):
@@ -86,7 +86,7 @@ def test_a_threshold_has_no_slope_even_for_rows_that_sit_on_it():
     assert 0 < both.summary_frame().loc["age", "dy/dx"] < 0.02
     only = sdr.wopg("y ~ I(age > 50) + dose", FRAME, d=1, select=False)
     assert np.isnan(only.get_margeff().summary_frame().loc["age"]).all()
-    assert "use contrast" in str(only.get_margeff().summary())
+    assert "use contrast" in " ".join(only.get_margeff().notes)
     assert only.contrast("age", 40, 60).loc["risk difference", "lower"] > 0.1
 
 
@@ -215,7 +215,7 @@ def test_a_spread_of_rows_stands_for_a_tall_table_and_owns_its_error(monkeypatch
         return np.r_[effects.margeff, contrast["estimate"]], np.r_[effects.margeff_se, contrast["se"]]
 
     whole, whole_se = findings()
-    monkeypatch.setattr("sdrbinary.api.scenarios.spread_rows", partial(spread_rows, most=800))
+    monkeypatch.setattr("sdrbinary.api.scenarios._MOST_ROWS", 800)
     part, part_se = findings()
     assert (abs(part - whole) < 1.5 * part_se).all()
     assert part_se[0] > 1.2 * whole_se[0]
@@ -237,7 +237,9 @@ def test_a_wide_table_has_effects_only_for_the_predictors_that_it_keeps():
     fit = sdr.wopg(3 * x[:, 0] + rng.logistic(size=80) > 0, x, keep=["x2"])
     effects = fit.get_margeff().summary_frame()["dy/dx"]
     assert {"x1", "x2"} <= set(effects.dropna().index)
-    assert fit.contrast(effects.index[effects.isna()][0], 0, 1).isna().all(axis=None)
+    dropped = fit.contrast(effects.index[effects.isna()][0], 0, 1)
+    assert dropped.notna().all(axis=None)
+    assert "too wide" in repr(dropped)
 
 
 def test_every_finding_has_a_form_for_three_classes():

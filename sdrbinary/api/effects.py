@@ -1,0 +1,136 @@
+"""The methods of a fit that give effects and tests."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sdrbinary.api import contrasts
+from sdrbinary.api.estimates import Estimate
+from sdrbinary.api.findings import EffectTable, MarginalEffects, checked_alpha, class_table
+from sdrbinary.api.likelihood import Fitted
+from sdrbinary.api.marginal import marginal_effects
+from sdrbinary.api.populations import target_of
+from sdrbinary.api.scenarios import Scenarios
+from sdrbinary.core import checks
+from sdrbinary.core.threads import serial_blas
+from sdrbinary.design import Design
+from sdrbinary.inference.margins import Estimates
+from sdrbinary.reports.effects import AdjustedRecord
+from sdrbinary.reports.labels import as_index
+from sdrbinary.reports.records import Test
+
+
+def term_tests(design: Design, estimate: Estimate) -> dict[Hashable, Test]:
+    """By term. A constant one has no degrees of freedom and a p-value of one."""
+    tests = (Test(*map(float, test)) for test in zip(*estimate.tests, strict=True))
+    return {
+        **dict.fromkeys(design.terms, Test(0.0, 0.0, 1.0)),
+        **dict(zip(design.terms_of(design.varies), tests, strict=True)),
+    }
+
+
+def adjusted_record(design: Design, estimate: Estimate, alpha: float = 0.05) -> AdjustedRecord:
+    if design.sample.adjust is None:
+        return AdjustedRecord((), Estimates.withheld((0, design.sample.n_classes - 1), ""), np.empty((0, 0)))
+    effects, scales = estimate.refined("adjusted").effects, design.adjust_scales[:, None]
+    found, covariance = effects.adjusted(pd.factorize(as_index(design.adjust_terms))[0])
+    per_unit = Estimates(found.centre / scales, found.error / scales, found.df, remark=found.remark)
+    factors = np.where(np.isnan(found.centre), np.nan, 1 / scales).T.ravel()
+    covariance = covariance.transpose(1, 0, 3, 2).reshape(len(factors), -1) * np.outer(factors, factors)
+    names = tuple(map(str, design.adjust_names))
+    return AdjustedRecord(names, per_unit, covariance, effects.adjusts_for_all, alpha)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class EffectMethods(Fitted):
+    """In each of them `by` names a variable of the fit, and gives a block of rows for each of its levels.
+
+    `data` has the rows to average over, as a table or as a flag for each row of the fitted one.
+    """
+
+    def _scenarios(self, by: Hashable = None, data: Any = None) -> Scenarios:
+        """The rows that effects are averaged over, ready to have a variable set."""
+        estimate = self.estimate.refined("An effect on the risk")
+        return Scenarios(self.design, estimate, self.design, target_of(self.design, data), by)
+
+    @property
+    def adjusted(self) -> pd.DataFrame:
+        """For each adjusting column, its log odds ratio per unit and that odds ratio, with 95% limits.
+
+        With more than two classes there is a block for each class, against the first. With clusters or
+        strata, `df` has the degrees of freedom of each.
+        """
+        found = adjusted_record(self.design, self.estimate)
+        columns = {name: getattr(found, name).T for name in ("coef", "se", "lower", "upper", "pvalue")}
+        columns |= dict(zip(("odds_ratio", "or_lower", "or_upper"), found.ratios.swapaxes(1, 2), strict=True))
+        if np.isfinite(self.design.sample.sampling.df):
+            columns["df"] = found.df.T
+        table = class_table(columns, self.design.adjust_names, self.design.classes[1:])
+        return EffectTable.of(table, (*found.doubts, *found.notes))
+
+    @serial_blas()
+    def get_margeff(
+        self,
+        at: str = "overall",
+        method: str = "dydx",
+        *,
+        dummy: bool = True,
+        by: Hashable = None,
+        data: Any = None,
+    ) -> MarginalEffects:
+        """The average marginal effect on the risk of each of the table's variables, through all its terms.
+
+        A factor has the change from its first level. Unless `dummy` is False, so has a number with two
+        values, and a count has that of one more unit. `at` and `method` are statsmodels' arguments, and take
+        only their defaults. `by` and `data` are as for `contrast`.
+        """
+        checks.choice("at", at, ("overall",))
+        checks.choice("method", method, ("dydx",))
+        return marginal_effects(self._scenarios(by, data), checks.flag("dummy", dummy))
+
+    @serial_blas()
+    def contrast(
+        self, name: Hashable, a: Any, b: Any, *, alpha: float = 0.05, by: Hashable = None, data: Any = None
+    ) -> pd.DataFrame:
+        """The risk difference, risk ratio and odds ratio of a variable set to b and not a in every row.
+
+        With `by` there is a block for each level of that variable, and `pvalue_equal` tests that the blocks
+        agree. `data` has the rows to average over: a table, or a flag for each row of the fitted one.
+        """
+        alpha = checked_alpha(alpha)
+        return contrasts.contrast(self._scenarios(by, data), name, a, b).table(self.design.classes, alpha)
+
+    @serial_blas()
+    def average_risk(
+        self,
+        name: Hashable,
+        values: Any = None,
+        *,
+        alpha: float = 0.05,
+        by: Hashable = None,
+        data: Any = None,
+    ) -> pd.DataFrame:
+        """The mean risk with a variable set in every row to each of `values`, or its levels or a grid.
+
+        `by` and `data` are as for `contrast`.
+        """
+        alpha = checked_alpha(alpha)
+        return contrasts.average_risk(self._scenarios(by, data), name, values).table(
+            self.design.classes, alpha
+        )
+
+    def sufficiency_test(self) -> Test:
+        """`statistic`, `df` and `pvalue`, for "these d directions carry all that the predictors say"."""
+        return self.estimate.refined("sufficiency_test").sufficiency
+
+    def coordinate_tests(self) -> pd.DataFrame:
+        """For each predictor, a test of "not needed, given the rest": `statistic`, `df` and `pvalue`.
+
+        A categorical predictor is one term. A constant one has no degrees of freedom and a p-value of one.
+        """
+        tests = term_tests(self.design, self.estimate)
+        table = pd.DataFrame(list(tests.values()), index=as_index(list(tests)))
+        return table if (table["df"] % 1).any() else table.astype({"df": int})

@@ -1,0 +1,116 @@
+"""The logistic refit that effects are read from, (R14).
+
+The fit's log odds are its offset. Its terms are the fit's Jacobian, under the fit's prior but centred on the
+fit, and the `free` terms under a weak prior. It is convex, and is taken to convergence. The `partialled`
+terms, which are not asked about, then enter by weighted least squares on its working response. That removes
+their confounding as a full fit would, without inflating the other coefficients when they are many.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.linalg import block_diag, cho_solve, cholesky, solve_triangular
+
+from sdrbinary.core.sample import Covariates, Floats, Sample
+from sdrbinary.core.source import RowSource
+from sdrbinary.inference.features import Added, ColumnSummary, stacked
+from sdrbinary.inference.linearised import Linearised
+from sdrbinary.inference.tuning import ROUNDING, TOLERANCE
+from sdrbinary.refine.tangent import Tangent
+
+
+def factored(matrix: Floats) -> Floats:
+    """The lower Cholesky factor, after raising the diagonal by its rounding error."""
+    return cholesky(matrix + np.diag(matrix.diagonal()) * len(matrix) * np.finfo(float).eps, lower=True)
+
+
+def _information_scale(source: RowSource) -> float:
+    """The factor on the weights that matches the curvature of the base rates' likelihood to their variance.
+
+    It is one for counts. In a case–cohort sample it is far more, and a prior must be weighed against that.
+    """
+    weights, squares = source.total * source.class_shares, (1 - source.class_shares) ** 2
+    return float(weights @ squares / ((weights**2 / source.effective_sizes) @ squares))
+
+
+def _expansion(
+    tangent: Tangent, terms: Sequence[Added], point: Floats, block: Sample
+) -> tuple[float, Floats, Floats]:
+    """The loss, the score and the information."""
+    rows = Linearised(tangent, block.covariates, stacked(terms, block.covariates))
+    loss, residual, root = tangent.family.fit(rows.eta(point), block.label)
+    weight = block.weight
+    return float(weight @ loss), rows.summed(residual * weight), rows.information(root * np.sqrt(weight))
+
+
+@dataclass(frozen=True, eq=False)
+class Refit:
+    """It holds no row. Its parameters are those of `Linearised`, counted from the fit."""
+
+    tangent: Tangent
+    terms: tuple[Added, ...]
+    point: Floats
+    """At convergence, with the partialled terms at zero."""
+    step: Floats
+    """From there to the estimate. It is applied through derivatives."""
+    factor: Floats
+    """The lower Cholesky factor of the penalised information H + Λ."""
+    prior_variance: Floats
+    """What the prior adds to the variance of the score."""
+    freedom: float
+    """The effective number of parameters of each output."""
+
+    @classmethod
+    def of(
+        cls, source: RowSource, columns: ColumnSummary, free: Sequence[Added], partialled: Sequence[Added]
+    ) -> "Refit":
+        tangent, scale = columns.tangent, _information_scale(source)
+        outputs, terms = np.eye(tangent.family.n_outputs), (*free, *partialled)
+        precision = block_diag(tangent.precision, *(np.kron(term.precision, outputs) for term in terms))
+        # The adjusting coefficients get the weak prior about zero, in place of the fit's flat one.
+        places, centre = tangent.adjusting.T.ravel(), np.zeros(len(precision))
+        adjusting = columns.linear(len(source.term) + np.arange(source.n_adjusting))
+        precision[places] = precision[:, places] = 0
+        precision[np.ix_(places, places)] = np.kron(adjusting.precision, outputs)
+        centre[places] = -tangent.adjusting_coefficients.T.ravel()
+        precision /= scale
+
+        def newton(some: Sequence[Added], point: Floats) -> tuple[float, Floats, Floats]:
+            """The objective, minus its gradient, and the factor of its Hessian."""
+            loss, score, information = source.sum(partial(_expansion, tangent, some, point))
+            prior, distance = precision[: len(point), : len(point)], point - centre[: len(point)]
+            return (
+                loss + distance @ prior @ distance / 2,
+                score - prior @ distance,
+                factored(information + prior),
+            )
+
+        point = np.zeros(len(tangent.precision) + len(outputs) * sum(len(term.precision) for term in free))
+        objective, score, factor = newton(free, point)
+        step = cho_solve((factor, True), score)
+        while scale * score @ step > TOLERANCE:
+            trial = newton(free, point + step)
+            if trial[0] <= objective * (1 + ROUNDING**2):
+                point, (objective, score, factor) = point + step, trial
+                step = cho_solve((factor, True), score)
+            else:
+                step = step / 2
+        if len(point) < len(precision):
+            point = np.pad(point, (0, len(precision) - len(point)))
+            _, score, factor = newton(terms, point)
+            step = cho_solve((factor, True), score)
+        freedom = len(point) - np.trace(cho_solve((factor, True), precision))
+        return cls(tangent, terms, point, step, factor, precision / scale, freedom / len(outputs))
+
+    def at(self, covariates: Covariates) -> Linearised:
+        return Linearised(self.tangent, covariates, stacked(self.terms, covariates))
+
+    def solved(self, gradients: Floats) -> Floats:
+        """(H + Λ)⁻¹ `gradients`, which are (parameters, k)."""
+        return cho_solve((self.factor, True), gradients, check_finite=False)
+
+    def whitened(self, scores: Floats) -> Floats:
+        """`scores` (parameters, k), in coordinates in which H + Λ is the identity."""
+        return solve_triangular(self.factor, scores, lower=True, check_finite=False)
