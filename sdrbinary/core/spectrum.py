@@ -6,6 +6,9 @@ import numpy as np
 
 from sdrbinary.core.sample import Floats
 
+_TIE = 1e-9
+"""Eigenvalues this close, relative to their size, are equal but for rounding, as in a symmetric design."""
+
 
 @dataclass(frozen=True, eq=False)
 class Spectrum:
@@ -35,9 +38,21 @@ class Spectrum:
     def matrix(self) -> Floats:
         return (self.vectors * self.values) @ self.vectors.T
 
+    def _leading(self, d: int) -> Floats:
+        """(q, at most d). Equal eigenvalues leave their vectors to rounding, so fixed probes choose them."""
+        leading, first = self.vectors[:, :d].copy(), 0
+        while first < leading.shape[1] and self.values[first] > _TIE * self.values[0]:
+            size = np.count_nonzero(self.values[first:] > (1 - _TIE) * self.values[first])
+            if size > 1:
+                space = self.vectors[:, first : first + size]
+                probes = np.random.default_rng(0).standard_normal(space.shape)
+                leading[:, first : first + size] = (space @ np.linalg.qr(space.T @ probes)[0])[:, : d - first]
+            first += size
+        return leading
+
     def basis(self, d: int) -> Floats:
         """(q, d), orthonormal: the first k columns span the k leading directions, for every k."""
-        leading = self.vectors[:, :d]
+        leading = self._leading(d)
         if self.unwhiten is not None:
             leading = self.unwhiten @ leading
         mode = "reduced" if leading.shape[1] == d else "complete"

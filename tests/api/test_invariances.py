@@ -163,3 +163,11 @@ def test_a_redundant_column_of_a_term_does_not_change_the_order():
     plain = design_of(y, ModelMatrix(x, ["a", "b"], ["t", "t"]))
     padded = design_of(y, ModelMatrix(np.column_stack([x, x.sum(axis=1)]), ["a", "b", "c"], ["t"] * 3))
     np.testing.assert_array_equal(padded.row_map, plain.row_map)
+
+
+def test_rounding_does_not_choose_between_equal_eigenvalues():
+    x = np.array(list(np.ndindex(5, 5, 5)), dtype=float)
+    y, rng = x[:, 0] + x[:, 1] > 4, np.random.default_rng(0)
+    first, *others = (sdr.phd(y, x * rng.uniform(0.1, 10, 3) + rng.normal(size=3), d=1) for _ in range(6))
+    assert first.eigenvalues[0] == pytest.approx(first.eigenvalues[1])
+    assert max(sdr.subspace_distance(first.loadings, other.loadings) for other in others) < 1e-9
