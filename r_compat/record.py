@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import Any, Protocol
 
+import numpy as np
+
 from sdrbinary.core import checks
 from sdrbinary.core.sample import Covariates, Floats
 from sdrbinary.design import Design
