@@ -8,7 +8,6 @@ import numpy as np
 from sdrbinary.core import checks
 from sdrbinary.core.sample import Covariates, Floats
 from sdrbinary.design import Design
-from sdrbinary.inference.draws import degrees_of_freedom
 from sdrbinary.inference.errors import loading_root
 from sdrbinary.inference.ladle import LadleCurves
 from sdrbinary.reports import account
@@ -82,8 +81,8 @@ def _adjusting(fit: Fit, record: FitRecord) -> Fields:
         "columns": strings(design.adjust_names),
         "center": numbers(design.adjust_means),
         "scale": numbers(design.adjust_scales),
-        "coefficients": numbers(adjusted.coef.T if adjusted else []),
-        "covariance": numbers(adjusted.covariance if adjusted else []),
+        "coefficients": numbers(adjusted.coef.T if adjusted else np.empty((0, 0))),
+        "covariance": numbers(adjusted.covariance if adjusted else np.empty((0, 0))),
         "df": numbers(adjusted.df.T if adjusted else []),
     }
 
@@ -139,7 +138,7 @@ def estimate_fields(fit: Fit, record: FitRecord) -> Fields:
         "risk": risk_fields(
             estimate.risk, estimate.risk_errors if record.likelihood else None, design.varies
         ),
-        "df": float(degrees_of_freedom(design.sample)),
+        "df": float(design.sample.sampling.df),
         "likelihood": {
             "value": fit.llf,
             "freedom": float(estimate.freedom),

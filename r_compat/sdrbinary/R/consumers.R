@@ -6,7 +6,7 @@ anova.sdrbinary <- function(object, ...) {
   fit <- current(object)
   tests <- inference_of(fit, "tests")$tests
   table <- data.frame(tests[, c("df", "statistic", "p.value"), drop = FALSE])
-  names(table) <- c("Df", "Statistic", "Pr(>Chisq)")
+  names(table) <- c("Df", "Statistic", if (is.finite(fit$df)) "Pr(>Statistic)" else "Pr(>Chisq)")
   heading <- c(
     "Tests of whether each term is needed, given the rest",
     if (length(fit$adjusting$center)) "For the adjusting terms, see adjusted_effects().",

@@ -183,7 +183,7 @@ test_that("clusters combine, and are nested in strata", {
   }
   expect_error(quick(y ~ a, table, cluster = ~ (school + class)^2), "one grouping")
   expect_error(quick(y ~ a, table, cluster = 1e17 + 1:150), "too long")
-  expect_output(print(summary(quick(y ~ a, table, cluster = class, strata = ~school))), "Clusters: +30")
+  expect_identical(quick(y ~ a, table, cluster = class, strata = ~school)$df, 30 - 5)
   expect_error(quick(y ~ a, table, strata = c("lone", rep("rest", 149))), "have one: 'lone'")
 })
 
