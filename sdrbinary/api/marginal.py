@@ -33,9 +33,6 @@ class _Table:
         self.shared, self.estimated = scenarios.effects.of_all(scenarios.averaged.population.groups)
         self.shape = len(scenarios.averaged.is_spread), design.sample.n_classes
         q = design.sample.x.shape[1]
-        self.is_exposure = np.r_[
-            np.isin(design.sample.term, design.sample.keep), np.ones(len(self.estimated) - q, bool)
-        ]
         # Nearly all of a wide table's, which are then not worth encoding.
         self.left_out = set(design.terms_of(design.pad(np.where(self.estimated[:q], 0.0, 1.0)) > 0))
         self.names: list[Hashable] = []
@@ -68,20 +65,15 @@ class _Table:
             return self._changes(name, rows, levels)
         return self._slope(name)
 
-    def _refusal(self, changed: np.ndarray) -> str:
-        if not self.estimated[changed].all():
-            return "no room"
-        return "confounded" if self.scenarios.effects.is_confounded(np.flatnonzero(changed)) else ""
-
     def _changes(self, name: Hashable, rows: list[Any], levels: Sequence[Any]) -> str:
         scenarios, averages = self.scenarios, self.shared
         changed = scenarios.changed(name, levels[:2])
-        if len(levels) <= FEW and self.is_exposure[changed].any():
+        if len(levels) <= FEW and scenarios.effects.is_exposure[changed].any():
             averages, notes, doubts = scenarios.averages_for(name, levels)
             self.notes += notes
             self.doubts += doubts
-        elif reason := self._refusal(changed):
-            return reason
+        elif not self.estimated[changed].all():
+            return "no room"
         first, *others = scenarios.risks(averages, name, levels)
         pairs = {row: list(zip(first, risks, strict=True)) for row, risks in zip(rows, others, strict=True)}
         if averages is self.shared:
@@ -98,10 +90,10 @@ class _Table:
         rise = unit or small_rise(encode, values, scenarios.cell_scales)
         if not isinstance(rise, Rise):
             return rise
-        if reason := self._refusal(
+        if not self.estimated[
             np.abs(joined(rise.after) - joined(rise.before)).max(axis=0) > ROUNDING**2
-        ):
-            return reason
+        ].all():
+            return "no room"
         known = ~np.isnan(values)
         if not all(known[members].any() for members, _, _ in averaged.groups()):
             return "empty"

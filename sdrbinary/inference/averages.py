@@ -77,8 +77,6 @@ class Averages:
     source: RowSource
     refit: Refit
     targeting: Targeting | None = None
-    is_confounded: bool = False
-    """Whether predictors for which the refit has no room confound the variable asked about."""
 
     def _total(self, scenario: Covariates, weight: Floats, is_spread: bool, cell: int | None) -> Linear:
         """The sum of the risks times `weight`, before the refit's last step."""
@@ -148,7 +146,6 @@ class Averages:
         found = uncertainty(self.source, self.refit, gradients[:, :size], fewest < FEW, further)
         covariance = found.covariance + np.diag(np.ravel([np.sum(part.noise**2, axis=1) for part in parts]))
         withheld = {
-            "confounded": np.full(centre.size, self.is_confounded),
             "empty": is_empty,
             "undetermined": found.undetermined,
             "few clusters": found.few_clusters,

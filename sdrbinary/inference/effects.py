@@ -1,7 +1,7 @@
 """Which refit answers which question: adjusting coefficients, marginal effects, or one variable's effect."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
@@ -14,7 +14,7 @@ from sdrbinary.inference.features import Added, ColumnSummary, Features
 from sdrbinary.inference.margins import Estimates
 from sdrbinary.inference.refit import Refit
 from sdrbinary.inference.targeting import Targeting
-from sdrbinary.inference.tuning import ALARM, MOST_PARAMETERS, ROOM, ROUNDING, SMALL_SHARE, SPREAD_ROWS
+from sdrbinary.inference.tuning import MOST_PARAMETERS, ROOM, ROUNDING, SMALL_SHARE, SPREAD_ROWS
 from sdrbinary.refine import Refinement
 
 
@@ -90,47 +90,44 @@ class Effects:
         """Whether a refit has room for every predictor. If not, it has those that the fit kept."""
         return self.q <= min(ROOM * self.columns.informative_rows, MOST_PARAMETERS / self.n_outputs)
 
-    def _refit(self, columns: Ints, free: Sequence[Added] = (), further: Sequence[Added] = ()) -> Refit:
+    @cached_property
+    def is_exposure(self) -> Mask:
+        """(q + a,): the columns that the user named, to adjust for or to keep."""
+        return np.r_[
+            np.isin(self.source.term, self.source.keep), np.ones(self.source.n_adjusting, dtype=bool)
+        ]
+
+    @cached_property
+    def _stand_ins(self) -> list[Added]:
+        """Without room for all predictors: for each exposure, their combination that goes most with it.
+
+        That is the first component of partial least squares. It takes up confounding that is spread over many
+        predictors, each too weak to be selected, and widens the errors as far as that cannot be ruled out.
+        """
+        exposures = np.flatnonzero(self.is_exposure)
+        if self.adjusts_for_all or not len(exposures):
+            return []
+        known = np.r_[exposures, np.setdiff1d(self._of_terms(self.tangent.confounders), exposures)]
+        first, second = (
+            partial(self.columns.standardised, columns)
+            for columns in (known, np.setdiff1d(np.arange(self.q), known))
+        )
+        gram, cross = self.source.sum(partial(_cross_products, first, second))
+        weights = (np.linalg.pinv(gram, ROUNDING, hermitian=True) @ cross)[: len(exposures)]
+        weights /= np.linalg.norm(weights, axis=1, keepdims=True) + ROUNDING
+        return [Added.standard(partial(_combined, second, weights), len(exposures))]
+
+    def _refit(self, columns: Ints, free: Sequence[Added] = ()) -> Refit:
         """With these columns and the `free` terms unshrunk, and with the other predictors partialled out."""
         columns, confounders = columns[columns < self.q], self._of_terms(self.tangent.confounders)
         others = np.setdiff1d(np.arange(self.q) if self.adjusts_for_all else confounders, columns)
         curved = np.setdiff1d(confounders[self.tangent.numeric[confounders]], columns)
-        partialled = [self.columns.linear(others), self.columns.curves(curved, self._spread), *further]
-        return Refit.of(self.source, self.columns, [self.columns.linear(columns), *free], partialled)
-
-    def _coefficients(self, refit: Refit, places: Ints, start: Floats) -> list[Linear]:
-        """Against the first class, for the parameters at `places` (m, any), which start at `start`."""
-        contrasts = self.tangent.family.contrasts[1:] - self.tangent.family.contrasts[0]
-        values = contrasts @ (start + (refit.point + refit.step)[places])
-        gradients = (contrasts @ (place[:, None] == np.arange(len(refit.step))) for place in places.T)
-        return [
-            Linear(*part, np.empty((len(contrasts), 0))) for part in zip(values.T, gradients, strict=True)
+        partialled = [
+            self.columns.linear(others),
+            self.columns.curves(curved, self._spread),
+            *self._stand_ins,
         ]
-
-    @cached_property
-    def _confounded(self) -> Mask:
-        """(q + a,): the adjusting columns that are confounded by predictors for which there is no room.
-
-        Each gets the one combination of the predictors that goes most with it. If the response goes with that
-        too, given all that the refit has, then the bias is real, and its size is unknown.
-        """
-        count, found = self.source.n_adjusting, np.zeros(len(self.columns.term), dtype=bool)
-        if self.adjusts_for_all or not count:
-            return found
-        known = self.columns.linear(
-            np.r_[self.q + np.arange(count), self._of_terms(self.tangent.confounders)]
-        )
-        every = partial(self.columns.standardised, np.arange(self.q))
-        gram, cross = self.source.sum(partial(_cross_products, known.features, every))
-        weights = (np.linalg.pinv(gram, ROUNDING, hermitian=True) @ cross)[:count]
-        weights /= np.linalg.norm(weights, axis=1, keepdims=True) + ROUNDING
-        refit = self._refit(np.arange(0), further=[Added.standard(partial(_combined, every, weights), count)])
-        places = np.arange(len(refit.step))[-count * self.n_outputs :].reshape(count, -1).T
-        tests = Averages(self.source, refit).estimates(
-            self._coefficients(refit, places, np.zeros(places.shape))
-        )[0]
-        found[self.q :] = np.any(tests.pvalue * self.n_outputs < ALARM, axis=1)
-        return found
+        return Refit.of(self.source, self.columns, [self.columns.linear(columns), *free], partialled)
 
     @cached_property
     def _adjusting_refit(self) -> Refit:
@@ -140,20 +137,18 @@ class Effects:
     def adjusted(self, terms: Ints) -> tuple[Estimates, Floats]:
         """The log odds (a, K − 1) against the first class, per unit of each adjusting column; and their
         covariance. `terms` (a,) says which columns code one factor."""
-        refit, separates = self._adjusting_refit, np.zeros(len(terms), dtype=bool)
+        refit, places, fewest = self._adjusting_refit, self.tangent.adjusting, np.empty(len(terms))
         for term in np.unique(terms):
-            separates[terms == term] = self.columns.separates(self.q + np.flatnonzero(terms == term))
-        parts = self._coefficients(refit, self.tangent.adjusting, self.tangent.adjusting_coefficients)
+            fewest[terms == term] = np.where(
+                self.columns.separates(self.q + np.flatnonzero(terms == term)), 0, np.inf
+            )
+        contrasts = self.tangent.family.contrasts[1:] - self.tangent.family.contrasts[0]
+        values = contrasts @ (self.tangent.adjusting_coefficients + (refit.point + refit.step)[places])
         parts = [
-            replace(part, fewest=0) if flag else part for part, flag in zip(parts, separates, strict=True)
+            Linear(value, contrasts @ (place[:, None] == np.arange(len(refit.step))), contrasts[:, :0], count)
+            for value, place, count in zip(values.T, places.T, fewest, strict=True)
         ]
-        found, covariance = Averages(self.source, refit).estimates(parts)
-        withheld = Estimates.withheld(found.centre.shape[1:], "confounded")
-        rows = [withheld if flag else found.take(j) for j, flag in enumerate(self._confounded[self.q :])]
-        return Estimates.stacked(rows), covariance
-
-    def is_confounded(self, columns: Ints) -> bool:
-        return bool(self._confounded[columns].any())
+        return Averages(self.source, refit).estimates(parts)
 
     def _by_group(self, terms: list[Added], groups: Patterns | None) -> list[Added]:
         """Each group's own intercept, and its own departure from each of the `terms`."""
@@ -196,13 +191,11 @@ class Effects:
             if not population.is_table:
                 likeness = resemblance(self._spread, population.rows, population.weight, others)
                 free += [linear.times(partial(_chance_of_target, likeness), 1)] * (likeness.model is not None)
-            return Averages(self.source, self._refit(columns, free), None, self.is_confounded(columns))
+            return Averages(self.source, self._refit(columns, free))
         balance = self._balance(levels, others, groups, population)
         free += [term.times(levels.indicators, len(levels)) for term in balance.chances.modifiers()]
         refit = self._refit(columns, free)
-        return Averages(
-            self.source, refit, Targeting.of(self.source, refit, balance), self.is_confounded(columns)
-        )
+        return Averages(self.source, refit, Targeting.of(self.source, refit, balance))
 
     def _balance(
         self, levels: Patterns, others: Mask, groups: Patterns | None, population: Population

@@ -162,7 +162,7 @@ class ColumnSummary:
         """A curve for each of these columns that has three values or more among the rows of `spread`."""
         knots = np.empty((len(columns), 0))
         if len(columns):
-            shares = [SMALL_SHARE, 0.5, 1 - SMALL_SHARE]
+            shares = [SMALL_SHARE**2, 0.5, 1 - SMALL_SHARE**2]
             values = bounded(self.tangent, spread.covariates)[:, columns]
             knots = np.array([np.interp(shares, *distribution(v, spread.weight)[::-1]) for v in values.T])
         kept = np.all(np.diff(knots) > 0, axis=1) & ~self.is_indicator[columns]

@@ -38,7 +38,7 @@ def _sums(
     refit: Refit, sampling: Sampling, steps: Floats, further: Loadings | None, exact: bool, block: Sample
 ) -> Sums:
     rows, weight = refit.at(block.covariates), block.weight
-    _, residual, root = refit.tangent.family.fit(rows.eta(refit.point), block.label)
+    _, residual, root = refit.fit(rows, block)
     loadings = rows.change(steps) + (0 if further is None else further(block.covariates))
     scaled = np.einsum("abn,akn->kbn", root, loadings)
     flat = (scaled * (weight / np.sqrt(block.draws))).reshape(len(scaled), -1)

@@ -11,7 +11,7 @@ from sdrbinary.core.source import RowSource
 from sdrbinary.inference.features import distribution
 from sdrbinary.inference.linearised import total_variance
 from sdrbinary.inference.quadratic import softened
-from sdrbinary.inference.tuning import MOST_FEATURES, MOST_PARAMETERS, ROUNDING, SPREAD_ROWS
+from sdrbinary.inference.tuning import MOST_FEATURES, MOST_PARAMETERS, ROUNDING, SMALL_SHARE, SPREAD_ROWS
 from sdrbinary.refine.tangent import Tangent
 
 
@@ -82,9 +82,9 @@ class OwnParts:
         gram, cross, squares, doubt_squared = source.sum(partial(_first_sums, tangent, functions))
         total, reads = gram[0, 0], functions.terms(source.term, source.n_adjusting)
         size = total**2 / doubt_squared
-        # The prior is that the columns could foretell all of a term's variance, and so could their curves.
+        # The prior is that the columns each foretell much of a term, and that their curves share out more.
         is_curve = np.arange(len(gram)) > source.n_adjusting + len(functions.linear)
-        ridge = np.where(is_curve, is_curve.sum(), (reads[0] >= 0) * 1.0) / size + ROUNDING
+        ridge = np.where(is_curve, SMALL_SHARE * is_curve.sum(), (reads[0] >= 0) * 1.0) / size + ROUNDING
         precision = np.linalg.inv(gram + np.diag(ridge * gram.diagonal() + ROUNDING * total))
 
         def solved(sums: Floats) -> Floats:

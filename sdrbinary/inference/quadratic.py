@@ -15,6 +15,15 @@ def softened(values: Floats) -> Floats:
     return np.log1p(values**2 / 2)
 
 
+def dispersion(observed: Floats, expected: Floats) -> float:
+    """The typical ratio of an observed variance (k, k) to the expected one.
+
+    A shrunken link overstates the noise where the classes barely overlap, so only its pattern is taken.
+    """
+    inverse = np.linalg.pinv(expected, ROUNDING, hermitian=True)
+    return float(np.sum(inverse * observed) / max(np.sum(inverse * expected), 1))
+
+
 def quadratic_test(score: Floats, variance: Floats, error_df: float) -> tuple[Floats, Floats, Floats]:
     """The statistic, its degrees of freedom and its p-value, for scores (…, k) with variances (…, k, k).
 
@@ -60,12 +69,12 @@ class Scores:
             by_cluster,
         )
 
-    def test(self, sampling: Sampling, dispersion: Floats, observed: float = OBSERVED) -> tuple[Floats, ...]:
+    def test(self, sampling: Sampling, ratio: float, observed: float = OBSERVED) -> tuple[Floats, ...]:
         """The statistic, the degrees of freedom and the p-value.
 
-        The expected variance is taken times `dispersion` (…), and the rows' own has the weight `observed`.
+        The expected variance is taken times `ratio`, and the rows' own has the weight `observed`.
         """
-        excess = (1 - observed) * (dispersion[..., None, None] * self.expected - self.observed)
+        excess = (1 - observed) * (ratio * self.expected - self.observed)
         if self.by_cluster is None:
             return quadratic_test(self.total, self.observed + excess, np.inf)
         values, vectors = np.linalg.eigh(excess)

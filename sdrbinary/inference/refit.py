@@ -16,8 +16,9 @@ from scipy.linalg import block_diag, cho_solve, cholesky, solve_triangular
 from sdrbinary.core.sample import Covariates, Floats, Sample
 from sdrbinary.core.source import RowSource
 from sdrbinary.inference.features import Added, ColumnSummary, stacked
-from sdrbinary.inference.linearised import Linearised
-from sdrbinary.inference.tuning import ROUNDING, TOLERANCE
+from sdrbinary.inference.linearised import Linearised, total_variance, variance_times
+from sdrbinary.inference.tuning import PRIOR_SCALE, TOLERANCE
+from sdrbinary.refine.model.family import RowFit
 from sdrbinary.refine.tangent import Tangent
 
 
@@ -35,14 +36,32 @@ def _information_scale(source: RowSource) -> float:
     return float(weights @ squares / ((weights**2 / source.effective_sizes) @ squares))
 
 
+def _held_out(tangent: Tangent, eta: Floats, optimism: float, block: Sample) -> RowFit:
+    """The fit at `eta`, linearised about where each row would lie had it been left out.
+
+    Otherwise a row's weight in least squares would depend on its own class, which is a bias in a large model.
+    """
+    fit = tangent.family.fit(eta, block.label)
+    if not optimism:
+        return fit
+    pull = fit.residual * (optimism * block.weight / block.draws)
+    _, residual, root = tangent.family.fit(eta - pull, block.label)
+    return RowFit(fit.loss, residual - variance_times(root, pull), root)
+
+
 def _expansion(
-    tangent: Tangent, terms: Sequence[Added], point: Floats, block: Sample
-) -> tuple[float, Floats, Floats]:
-    """The loss, the score and the information."""
-    rows = Linearised(tangent, block.covariates, stacked(terms, block.covariates))
-    loss, residual, root = tangent.family.fit(rows.eta(point), block.label)
-    weight = block.weight
-    return float(weight @ loss), rows.summed(residual * weight), rows.information(root * np.sqrt(weight))
+    tangent: Tangent, terms: Sequence[Added], point: Floats, optimism: float, block: Sample
+) -> tuple[Floats, Floats, Floats]:
+    """The loss with the sum of the residuals' variances; the score; and the information."""
+    rows, weight = Linearised(tangent, block.covariates, stacked(terms, block.covariates)), block.weight
+    loss, residual, root = _held_out(tangent, rows.eta(point), optimism, block)
+    sums = np.array([loss, total_variance(root)]) @ weight
+    return sums, rows.summed(residual * weight), rows.information(root * np.sqrt(weight))
+
+
+def _freedom(factor: Floats, precision: Floats) -> float:
+    """The effective number of parameters."""
+    return float(len(factor) - np.trace(cho_solve((factor, True), precision[: len(factor), : len(factor)])))
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +80,8 @@ class Refit:
     """What the prior adds to the variance of the score."""
     freedom: float
     """The effective number of parameters of each output."""
+    optimism: float
+    """How far a row draws its own η towards its class, for each unit of its residual."""
 
     @classmethod
     def of(
@@ -77,32 +98,38 @@ class Refit:
         centre[places] = -tangent.adjusting_coefficients.T.ravel()
         precision /= scale
 
-        def newton(some: Sequence[Added], point: Floats) -> tuple[float, Floats, Floats]:
-            """The objective, minus its gradient, and the factor of its Hessian."""
-            loss, score, information = source.sum(partial(_expansion, tangent, some, point))
-            prior, distance = precision[: len(point), : len(point)], point - centre[: len(point)]
-            return (
-                loss + distance @ prior @ distance / 2,
-                score - prior @ distance,
-                factored(information + prior),
+        def newton(some: Sequence[Added], point: Floats, optimism: float = 0) -> tuple[Floats, ...]:
+            """The objective, the sum of the variances, minus the gradient, and the Hessian's factor."""
+            (loss, doubt), score, information = source.sum(
+                partial(_expansion, tangent, some, point, optimism)
             )
+            prior, distance = precision[: len(point), : len(point)], point - centre[: len(point)]
+            objective = loss + distance @ prior @ distance / 2
+            return objective, doubt, score - prior @ distance, factored(information + prior)
 
         point = np.zeros(len(tangent.precision) + len(outputs) * sum(len(term.precision) for term in free))
-        objective, score, factor = newton(free, point)
-        step = cho_solve((factor, True), score)
+        objective, doubt, score, factor = newton(free, point)
+        step, optimism = cho_solve((factor, True), score), 0.0
         while scale * score @ step > TOLERANCE:
             trial = newton(free, point + step)
-            if trial[0] <= objective * (1 + ROUNDING**2):
-                point, (objective, score, factor) = point + step, trial
+            if trial[0] <= objective:
+                point, (objective, doubt, score, factor) = point + step, trial
                 step = cho_solve((factor, True), score)
             else:
                 step = step / 2
         if len(point) < len(precision):
+            freedom = _freedom(factor, precision)
+            leverage = min(freedom / len(outputs) / columns.informative_rows, 0.5)
+            optimism = min(freedom / float(doubt) / (1 - leverage), PRIOR_SCALE)
             point = np.pad(point, (0, len(precision) - len(point)))
-            _, score, factor = newton(terms, point)
+            *_, score, factor = newton(terms, point, optimism)
             step = cho_solve((factor, True), score)
-        freedom = len(point) - np.trace(cho_solve((factor, True), precision))
-        return cls(tangent, terms, point, step, factor, precision / scale, freedom / len(outputs))
+        freedom = _freedom(factor, precision) / len(outputs)
+        return cls(tangent, terms, point, step, factor, precision / scale, freedom, optimism)
+
+    def fit(self, rows: Linearised, block: Sample) -> RowFit:
+        """That of a block of the table at `point`, from which `step` was taken."""
+        return _held_out(self.tangent, rows.eta(self.point), self.optimism, block)
 
     def at(self, covariates: Covariates) -> Linearised:
         return Linearised(self.tangent, covariates, stacked(self.terms, covariates))

@@ -11,7 +11,7 @@ from sdrbinary.core.sample import Floats, Mask
 from sdrbinary.core.spectrum import Spectrum
 from sdrbinary.core.threads import serial_blas
 from sdrbinary.inference.linearised import Linearised, total_variance
-from sdrbinary.inference.quadratic import Scores, softened
+from sdrbinary.inference.quadratic import Scores, dispersion, softened
 from sdrbinary.inference.refit import factored
 from sdrbinary.inference.tuning import MOST_FEATURES, ROOM, ROUNDING, SMALL_SHARE, SPREAD_ROWS
 from sdrbinary.refine import Refinement
@@ -76,10 +76,7 @@ def sufficiency_test(refinement: Refinement) -> tuple[float, int, float]:
     if sampling.is_weighted:
         information = rows.information(root * (part.weight / np.sqrt(part.draws)))
     found = Scores.of(part, sampling, net @ rows.jacobian(residual * part.weight), net @ information @ net.T)
-    # A shrunken link overstates the noise where the classes barely overlap, so only its pattern is taken.
-    inverse = np.linalg.pinv(found.expected, ROUNDING, hermitian=True)
-    dispersion = np.sum(inverse * found.observed) / max(np.sum(inverse * found.expected), 1)
     # With this many features, the observed variance rests on too few rows to be used beyond its scale.
-    inflation = 1 / max(1 - tangent.freedom / outputs / size, 0.5)
-    statistic, df, pvalue = found.test(sampling, np.asarray(dispersion * inflation), observed=0)
+    ratio = dispersion(found.observed, found.expected) / max(1 - tangent.freedom / outputs / size, 0.5)
+    statistic, df, pvalue = found.test(sampling, ratio, observed=0)
     return float(statistic), int(df), float(pvalue)

@@ -16,9 +16,10 @@ from sdrbinary.core.sampling import Sampling
 from sdrbinary.core.threads import serial_blas
 from sdrbinary.inference.linearised import total_variance
 from sdrbinary.inference.own_parts import OwnParts
-from sdrbinary.inference.quadratic import Scores
+from sdrbinary.inference.quadratic import Scores, dispersion
 from sdrbinary.inference.tuning import MOST_FEATURES, ROUNDING, SMALL_SHARE, SPREAD_ROWS
 from sdrbinary.refine import Refinement
+from sdrbinary.refine.model.family import RowFit
 from sdrbinary.refine.tangent import Tangent
 
 
@@ -82,7 +83,7 @@ def _batches(term: Ints, tangent: Tangent) -> list[_Batch]:
 def _scores(
     parts: OwnParts, slopes: _Slopes, batches: list[_Batch], sampling: Sampling, block: Sample
 ) -> Sums:
-    """For each batch its `Scores`, and last the observed and the expected squared residuals of each."""
+    """For each batch its `Scores`, and then what its dispersion needs."""
     tangent, (own, squares) = parts.tangent, parts.at(block)
     whole, scale = tangent.at(block.covariates), block.weight / np.sqrt(block.draws)
     whole_fit, x = tangent.family.fit(whole.eta, block.label), tangent.bounded(block.x).copy()
@@ -104,18 +105,25 @@ def _scores(
         )
         return np.concatenate([part.reshape(len(part), -1, block.n_rows) for part in both], axis=1)
 
-    found, dispersions = [], []
+    def variances(slope: Floats, fit: RowFit) -> Floats:
+        """The observed and the expected variance of the residuals times the multipliers alone."""
+        observed, *roots = (
+            slopes.times(slope, along * scale) for along in (fit.residual, *fit.root.swapaxes(0, 1))
+        )
+        return np.array([observed @ observed.T, np.sum([root @ root.T for root in roots], axis=0)])
+
+    found: list[Scores | Floats] = []
     for batch in batches:
-        (_, residual, root), slope = whole_fit, whole.slope
+        fit, slope = whole_fit, whole.slope
         if batch.is_used:
-            _, residual, root = tangent.family.fit(without(batch.columns[0], 1)[0], block.label)
+            fit = tangent.family.fit(without(batch.columns[0], 1)[0], block.label)
             if slopes.combinations.size:  # half way it is about the secant, however fast the link turns
                 slope = without(batch.columns[0], 0.5)[1]
-        roots = (features(batch, slope, column * scale) for column in root.swapaxes(0, 1))
+        roots = (features(batch, slope, column * scale) for column in fit.root.swapaxes(0, 1))
         expected = np.sum([part @ part.swapaxes(1, 2) for part in roots], axis=0)
-        found.append(Scores.of(block, sampling, features(batch, slope, residual * block.weight), expected))
-        dispersions.append([scale**2 @ np.sum(residual**2, axis=0), scale**2 @ total_variance(root)])
-    return *found, np.array(dispersions)
+        contributions = features(batch, slope, fit.residual * block.weight)
+        found += [Scores.of(block, sampling, contributions, expected), variances(slope, fit)]
+    return tuple(found)
 
 
 @serial_blas()
@@ -124,13 +132,12 @@ def coordinate_tests(refinement: Refinement) -> tuple[Floats, Floats, Floats]:
     tangent, source = refinement.supported_tangent, refinement.source
     parts, batches = OwnParts.of(source, tangent), _batches(source.term, tangent)
     slopes = _Slopes.of(tangent, source.spread(SPREAD_ROWS))
-    *scores, dispersions = source.sum(partial(_scores, parts, slopes, batches, source.sampling))
+    sums = source.sum(partial(_scores, parts, slopes, batches, source.sampling))
     # Both the own parts and the residuals have lost what the fit's parameters span, and the score only once.
     lost = min(tangent.freedom / tangent.family.n_outputs, parts.freedom)
     kept = max(1 - lost / parts.informative_rows, 0.5)
     results = np.empty((source.term.max() + 1, 3))
-    for batch, found, (observed, expected) in zip(batches, scores, dispersions, strict=True):
-        # A shrunken link overstates the noise where the classes barely overlap, so only its pattern is taken.
+    for batch, found, variances in zip(batches, sums[::2], sums[1::2], strict=True):
         found = replace(found, total=found.total * np.sqrt(kept))
-        results[batch.terms] = np.transpose(found.test(source.sampling, np.asarray(observed / expected)))
+        results[batch.terms] = np.transpose(found.test(source.sampling, dispersion(*variances)))
     return results[:, 0], results[:, 1], results[:, 2]

@@ -21,8 +21,6 @@ SMALL_SHARE = 0.1
 OBSERVED = 1 / 3
 """The weight of the observed variance beside the expected, with which a score statistic matches the
 likelihood ratio to third order. Either alone is fooled by a rare category with one event, or with none."""
-ALARM = 0.01
-"""The p-value below which confounding that a refit has no room for withholds an adjusted effect."""
 
 ROUNDING = float(np.sqrt(np.finfo(float).eps))
 """Not tuned: a relative size below which a result of linear algebra may be rounding error."""

@@ -22,10 +22,6 @@ _REMARKS = {
         "Withheld for {}: the effect rests on too few clusters, such as a single exposed one, for its error "
         "to be estimated."
     ),
-    "confounded": (
-        "Withheld for {}: many predictors each confound it a little, and there are too few rows to adjust "
-        "for them all."
-    ),
     "undetermined": (
         "Withheld for {}: the data do not determine it, because the other predictors fix its value, or "
         "hardly a row that bears on it is in doubt."
@@ -40,7 +36,10 @@ _REMARKS = {
         "before fitting."
     ),
 }
-_NOT_ALL = "The table is too wide to adjust for every predictor, so this adjusts for those that the fit kept."
+_NOT_ALL = (
+    "The table is too wide to adjust for every predictor. This adjusts for those that the fit kept, and "
+    "for the combination of the others that goes most with each adjusting or kept term."
+)
 AGAINST_PREDICT = (
     "Report this as the effect: it is free of selection and shrinkage. Differences of predict are shrunk, to "
     "forecast well."

@@ -1,0 +1,330 @@
+"""The coverage of effects and the level of tests, where selection, shrinkage or the model could mislead.
+
+python -m benchmarks.effects
+"""
+
+import warnings
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import statsmodels.api as sm
+from scipy.special import expit, softmax
+
+import sdrbinary as sdr
+from benchmarks.common import Trials, data_folder, read_table, run_trials
+from sdrbinary.core.sample import Floats
+
+Figures = dict[str, float]
+Generator = np.random.Generator
+LogOdds = Callable[[pd.DataFrame], Any]
+
+
+def normal(n: int, p: int, rng: Generator) -> pd.DataFrame:
+    return pd.DataFrame(rng.standard_normal((n, p)), columns=[f"x{j + 1}" for j in range(p)])
+
+
+def drawn(log_odds: Any, rng: Generator) -> Floats:
+    return (rng.logistic(size=len(log_odds)) < np.asarray(log_odds)).astype(float)
+
+
+def fitted(table: pd.DataFrame, log_odds: LogOdds, rng: Generator, **options: Any) -> Any:
+    return sdr.wopg("y ~ .", table.assign(y=drawn(log_odds(table), rng)), **options)
+
+
+def true_difference(table: pd.DataFrame, log_odds: LogOdds, name: str, a: Any, b: Any) -> float:
+    first, second = (np.mean(expit(log_odds(table.assign(**{name: value})))) for value in (a, b))
+    return float(second - first)
+
+
+def judged(row: pd.Series, truth: float, what: str = "") -> Figures:
+    """Of a row of a table with limits. A withheld estimate counts neither as covered nor as missed."""
+    if np.isnan(row["lower"]):
+        return {f"{what}withheld": 1}
+    covered = row["lower"] < truth < row["upper"]
+    return {f"{what}covered": covered, f"{what}error": row.iloc[0] - truth, f"{what}withheld": 0}
+
+
+def logistic_error(fit: Any, table: pd.DataFrame, name: str, a: float, b: float) -> float:
+    """That of the same risk difference from plain logistic regression."""
+    y = fit.design.sample.label[fit.design.row_map]
+    witness = sm.Logit(y, sm.add_constant(table)).fit(disp=0)
+    gradients = []
+    for value in (a, b):
+        rows = sm.add_constant(table).assign(**{name: value}).to_numpy()
+        risk = expit(rows @ witness.params.to_numpy())
+        gradients.append(risk * (1 - risk) @ rows / len(rows))
+    change = gradients[1] - gradients[0]
+    return float(np.sqrt(change @ witness.cov_params().to_numpy() @ change))
+
+
+def plain(rng: Generator) -> Figures:
+    """Logistic regression is right."""
+    table = normal(1000, 6, rng)
+    table["t"] = drawn(0.7 * table["x1"] - 0.4 * table["x3"], rng)
+
+    def log_odds(rows: pd.DataFrame) -> Any:
+        return rows["x1"] - 0.5 * rows["x2"] + 0.15 * rows["x3"] + 0.5 * rows["t"] - 0.5
+
+    fit, figures = fitted(table, log_odds, rng, adjust="t"), {}
+    for name, a, b in (("t", 0, 1), ("x2", -1, 1), ("x3", 0, 1)):
+        row = fit.contrast(name, a, b).iloc[0]
+        figures[f"{name} covered"] = (
+            row["lower"] < true_difference(table, log_odds, name, a, b) < row["upper"]
+        )
+        figures[f"{name} error ratio"] = row["se"] / logistic_error(fit, table, name, a, b)
+    witness = sm.Logit(fit.design.sample.label[fit.design.row_map], sm.add_constant(table)).fit(disp=0)
+    return figures | {
+        "adjusted error ratio": fit.adjusted["se"].item() / witness.bse["t"],
+        "marginal error ratio": np.mean(
+            fit.get_margeff().margeff_se / witness.get_margeff(dummy=True).margeff_se
+        ),
+    }
+
+
+def rare_marker(rng: Generator) -> Figures:
+    table = normal(2000, 8, rng).assign(m=(np.arange(2000) < 20) * 1)
+
+    def log_odds(rows: pd.DataFrame) -> Any:
+        return rows["x1"] - 3.5 + 2.2 * rows["m"]
+
+    fit, risk = fitted(table, log_odds, rng), np.mean(expit(log_odds(table.assign(m=1))))
+    difference = true_difference(table, log_odds, "m", 0, 1)
+    return judged(fit.average_risk("m").iloc[1], risk, "risk ") | judged(
+        fit.contrast("m", 0, 1).iloc[0], difference
+    )
+
+
+def rare_levels(rng: Generator) -> Figures:
+    table = normal(2000, 3, rng).assign(
+        site=rng.choice(list("abcdefghijklm"), 2000, p=[0.4, 0.3, 0.2, *[0.01] * 10])
+    )
+    fit, truth = fitted(table, lambda rows: rows["x1"] - 3.8, rng), np.mean(expit(table["x1"] - 3.8))
+    risks, pvalues = fit.average_risk("site"), fit.get_margeff().pvalues[3:]
+    return {
+        "risks covered": np.mean((risks["lower"] < truth) & (truth < risks["upper"])),
+        "levels rejected": np.mean(pvalues < 0.05),
+        "some p < 1e-4": np.any(pvalues < 1e-4),
+    }
+
+
+def faint_curve(size: float, rng: Generator) -> Figures:
+    def log_odds(rows: pd.DataFrame) -> Any:
+        return rows["x1"] + size * (rows["x2"] ** 2 - 1)
+
+    table = normal(500, 6, rng)
+    row = fitted(table, log_odds, rng).contrast("x2", 0, 2).iloc[0]
+    return judged(row, true_difference(table, log_odds, "x2", 0, 2))
+
+
+def modified(rng: Generator) -> Figures:
+    def log_odds(rows: pd.DataFrame) -> Any:
+        return rows["x1"] + 0.5 * rows["x2"] + rows["t"] * (0.7 + 1.5 * rows["x1"])
+
+    table = normal(1500, 6, rng)
+    table["t"] = drawn(1.5 * table["x1"] - 1.5, rng)
+    fit, figures = fitted(table, log_odds, rng, adjust="t"), {}
+    for what, rows in (
+        ("", None),
+        ("treated ", table[table["t"] == 1]),
+        ("x1 < 0.5 ", table[table["x1"] < 0.5]),
+    ):
+        truth = true_difference(table if rows is None else rows, log_odds, "t", 0, 1)
+        figures |= judged(fit.contrast("t", 0, 1, data=rows).iloc[0], truth, what)
+    return figures
+
+
+def product_confounds(rng: Generator) -> Figures:
+    def log_odds(rows: pd.DataFrame) -> Any:
+        return 0.5 * rows["x1"] * rows["x2"] + rows["x3"] + 0.4 * rows["t"]
+
+    table = normal(1500, 6, rng)
+    table["t"] = drawn(table["x1"] * table["x2"], rng)
+    row = fitted(table, log_odds, rng, adjust="t").contrast("t", 0, 1).iloc[0]
+    return judged(row, true_difference(table, log_odds, "t", 0, 1))
+
+
+def many_confounders(n: int, p: int, rng: Generator) -> Figures:
+    def log_odds(rows: pd.DataFrame) -> Any:
+        return 1.5 * rows.iloc[:, :30].sum(axis=1) / np.sqrt(30)
+
+    table = normal(n, p, rng)
+    fit = fitted(table.assign(t=drawn(log_odds(table), rng)), log_odds, rng, adjust="t")
+    return judged(fit.adjusted.iloc[0], 0) | judged(fit.contrast("t", 0, 1).iloc[0], 0, "contrast ")
+
+
+def exposed_clusters(exposed: int, rng: Generator) -> Figures:
+    cluster, effect = np.arange(1000) % 20, rng.normal(0, 0.6, 20)
+    table = normal(1000, 3, rng).assign(t=(cluster < exposed) * 1)
+    fit = fitted(table, lambda rows: rows["x1"] + effect[cluster], rng, adjust="t", cluster=cluster)
+    pvalue = fit.adjusted["pvalue"].item()
+    return {
+        "withheld": np.isnan(pvalue),
+        "rejected": pvalue < 0.05,
+        "contrast rejected": fit.contrast("t", 0, 1)["pvalue"].iloc[0] < 0.05,
+    }
+
+
+def survey(n_strata: int, rng: Generator) -> Figures:
+    """Two clusters in each stratum, and weights that vary within and between them. Neither t nor x3 acts."""
+    cluster = rng.integers(0, 2 * n_strata, 2000)
+    table, effect = (
+        normal(2000, 4, rng),
+        rng.normal(0, 0.4, 2 * n_strata) + rng.normal(0, 0.5, n_strata).repeat(2),
+    )
+    table["t"] = drawn(0.5 * table["x1"] + rng.normal(0, 0.7, 2 * n_strata)[cluster], rng)
+    weights = rng.lognormal(0, 0.5, 2000) * rng.lognormal(0, 0.4, n_strata)[cluster // 2]
+    design = {"cluster": cluster, "strata": cluster // 2, "weights": weights}
+    fit = fitted(
+        table, lambda rows: rows["x1"] + 0.5 * rows["x2"] + effect[cluster] - 1, rng, adjust="t", **design
+    )
+    return {
+        "adjusted rejected": fit.adjusted["pvalue"].item() < 0.05,
+        "contrast rejected": fit.contrast("t", 0, 1)["pvalue"].iloc[0] < 0.05,
+        "marginal rejected": np.mean(fit.get_margeff().pvalues[2:4] < 0.05),
+        "coordinates rejected": np.mean(fit.coordinate_tests()["pvalue"].iloc[2:] < 0.05),
+    }
+
+
+def subgroups(difference: float, rng: Generator) -> Figures:
+    def log_odds(rows: pd.DataFrame) -> Any:
+        is_b = rows["g"] == "b"
+        return rows["x1"] + (0.5 + difference * is_b) * rows["t"] + (0.3 + difference * is_b / 2) * rows["x2"]
+
+    table = normal(1500, 4, rng).assign(g=rng.choice(list("abc"), 1500))
+    table["t"] = drawn(0.8 * table["x1"], rng)
+    fit, figures = fitted(table, log_odds, rng, adjust="t"), {}
+    for name, a, b in (("t", 0, 1), ("x2", -1, 1)):
+        rows = fit.contrast(name, a, b, by="g").xs("risk difference", level=1)
+        truth = np.array([true_difference(part, log_odds, name, a, b) for _, part in table.groupby("g")])
+        figures[f"{name} covered"] = np.mean((rows["lower"] < truth) & (truth < rows["upper"]))
+        figures[f"{name} found to differ"] = rows["pvalue_equal"].iloc[0] < 0.05
+    slopes = fit.get_margeff(by="g").summary_frame().xs("x2", level=1)
+    truth = np.array([true_slope(part, log_odds, "x2") for _, part in table.groupby("g")])
+    return figures | {"slopes covered": np.mean((slopes.iloc[:, 4] < truth) & (truth < slopes.iloc[:, 5]))}
+
+
+def true_slope(table: pd.DataFrame, log_odds: LogOdds, name: str) -> float:
+    return true_difference(table, log_odds, name, table[name] - 1e-5, table[name] + 1e-5) / 2e-5
+
+
+LINKS: dict[str, LogOdds] = {
+    "a curve": lambda x: (x["x1"] + x["x2"]) + 0.4 * (x["x1"] + x["x2"]) ** 2 + 0.15 * x["x3"] - 1,
+    "a plateau": lambda x: 2.5 * np.tanh(1.5 * x["x1"] - x["x2"] + 0.2 * x["x3"]),
+    "an interaction": lambda x: x["x1"] + x["x2"] * x["x3"] + 0.15 * x["x4"],
+}
+
+
+def curved(link: str, rng: Generator) -> Figures:
+    table, log_odds = normal(1000, 8, rng), LINKS[link]
+    fit, truth = fitted(table, log_odds, rng), [true_slope(table, log_odds, name) for name in table]
+    lower, upper = fit.get_margeff().conf_int().T
+    figures = {"slopes covered": np.mean(((lower < truth) & (truth < upper))[:4])}
+    for name in ("x1", "x3"):
+        row = fit.contrast(name, -1, 1).iloc[0]
+        figures[f"{name} covered"] = (
+            row["lower"] < true_difference(table, log_odds, name, -1, 1) < row["upper"]
+        )
+    return figures | {
+        "noise rejected": np.mean(fit.coordinate_tests()["pvalue"].iloc[4:] < 0.05),
+        "sufficiency rejected": fit.sufficiency_test().pvalue < 0.05,
+    }
+
+
+def three_classes(rng: Generator) -> Figures:
+    def risks(rows: pd.DataFrame) -> Floats:
+        logits = [0 * rows["x1"], rows["x1"] + rows["t"] * (0.4 + rows["x1"]), rows["x2"] - 0.5 * rows["t"]]
+        return softmax(np.column_stack(logits), axis=1)
+
+    table = normal(1200, 4, rng)
+    table["t"] = drawn(table["x1"], rng)
+    y = (rng.random((1200, 1)) > risks(table).cumsum(axis=1)).sum(axis=1)
+    rows = sdr.wopg(y, table, adjust="t").contrast("t", 0, 1).xs("risk difference", level=1)
+    truth = np.mean(risks(table.assign(t=1)) - risks(table.assign(t=0)), axis=0)
+    return {"covered": np.mean((rows["lower"] < truth) & (truth < rows["upper"]))}
+
+
+def planted(name: str, rng: Generator) -> Figures:
+    """A real table's predictors, three of which drive an exposure and the response through their ranks."""
+    if (folder := data_folder()) is None:
+        return {}
+    table = read_table(folder, name).drop(columns="y").dropna()
+    table = table.sample(min(len(table), 1500), random_state=rng).reset_index(drop=True)
+    numbers = [column for column in table.select_dtypes("number") if table[column].nunique() > 10]
+    a, b, c = (3.5 * (table[column].rank(pct=True) - 0.5) for column in rng.choice(numbers, 3, replace=False))
+    table["t"] = drawn(0.6 * a + 0.5 * b - 0.5, rng)
+
+    def log_odds(rows: pd.DataFrame) -> Any:
+        return 0.7 * a + 0.3 * b + 0.5 * c + rows["t"] * (0.5 + 0.5 * b) - 0.7
+
+    fit = fitted(table, log_odds, rng, adjust="t")
+    return judged(fit.contrast("t", 0, 1).iloc[0], true_difference(table, log_odds, "t", 0, 1))
+
+
+def needless_on_real(name: str, rng: Generator) -> Figures:
+    """A real table's predictors, of which only three act."""
+    if (folder := data_folder()) is None:
+        return {}
+    table = read_table(folder, name).drop(columns="y").dropna()
+    table = table.sample(min(len(table), 1500), random_state=rng).reset_index(drop=True)
+    numbers = [column for column in table.select_dtypes("number") if table[column].nunique() > 10]
+    active = rng.choice(numbers, 3, replace=False)
+    fit = fitted(table, lambda rows: 2.5 * (rows[active].rank(pct=True) - 0.5).sum(axis=1), rng)
+    effects = fit.get_margeff().summary_frame()["Pr(>|z|)"]
+    return {
+        "tests rejected": np.mean(fit.coordinate_tests()["pvalue"].drop(active) < 0.05),
+        "marginal effects rejected": np.mean(effects.drop(active).dropna() < 0.05),
+    }
+
+
+def proxy(kind: str, rng: Generator) -> Figures:
+    """The needless x4 stands in for a product of two others, through its mean or through its spread."""
+    table = normal(1500, 4, rng)
+    product = table["x1"] * table["x2"] if kind == "mean" else np.sign(table["x1"] * table["x2"])
+    table["x4"] = product + 0.3 * table["x4"] if kind == "mean" else np.exp(0.7 * product) * table["x4"]
+    fit = fitted(table, lambda rows: rows["x3"] + product, rng)
+    return {"x4 rejected": fit.coordinate_tests()["pvalue"].iloc[3] < 0.05}
+
+
+def paper_level(model: str, rng: Generator) -> Figures:
+    y, X, _ = sdr.datasets.make_model(model, 500, 10, random_state=rng)
+    fit = sdr.wopg(y, X)
+    rejected = fit.coordinate_tests()["pvalue"].to_numpy() < 0.05
+    return {"noise rejected": rejected[2:].mean(), "active rejected": rejected[:2].mean()}
+
+
+def quietly(trial: Callable[[Generator], Figures], rng: Generator) -> Figures:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", sdr.DataWarning)
+        return trial(rng)
+
+
+_REAL = ("saheart", "german_credit", "ionosphere", "adult")
+_DESIGNS: dict[str, Callable[[Generator], Figures]] = {
+    "plain logistic": plain,
+    "a rare marker": rare_marker,
+    "a needless factor with rare levels": rare_levels,
+    **{f"a faint curve, {size}": partial(faint_curve, size) for size in (0.1, 0.2)},
+    "a modified effect": modified,
+    "a product confounds": product_confounds,
+    **{
+        f"30 confounders in {n} × {p}": partial(many_confounders, n, p)
+        for n, p in ((400, 100), (300, 200), (300, 400))
+    },
+    **{f"{count} of 20 clusters exposed": partial(exposed_clusters, count) for count in (1, 2, 3, 10)},
+    "a survey of 15 strata": partial(survey, 15),
+    "subgroups alike": partial(subgroups, 0),
+    "subgroups that differ": partial(subgroups, 0.8),
+    **{f"link: {link}": partial(curved, link) for link in LINKS},
+    "three classes": three_classes,
+    **{f"planted in {name}": partial(planted, name) for name in _REAL},
+    **{f"needless in {name}": partial(needless_on_real, name) for name in _REAL[:3]},
+    **{f"a proxy by its {kind}": partial(proxy, kind) for kind in ("mean", "spread")},
+    **{f"level on model {model}": partial(paper_level, model) for model in ("I", "III", "V")},
+}
+TRIALS: Trials = {name: (partial(quietly, trial), 1) for name, trial in _DESIGNS.items()}
+
+if __name__ == "__main__":
+    run_trials(__doc__, "Effects and tests", TRIALS, first_key=900, replicates=200)
