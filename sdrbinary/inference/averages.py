@@ -163,25 +163,28 @@ class Averages:
     ) -> list[tuple[Estimates, Floats]]:
         """For each scale, the second risk of each pair against the first; and its covariance.
 
-        Where a level has few rows of some class, only the odds ratio is near enough to normal for a test, so
-        the other measures borrow its statistic.
+        Where a level has few rows of some class, only the odds ratio is near enough to normal. It then gives
+        the test of every measure, and the interval of the difference, about the risk of the fuller level.
         """
         is_sparse = np.array([min(a.fewest, b.fewest) < FEW for a, b in pairs])
         every = list(dict.fromkeys([*scales, *["logit"] * bool(is_sparse.any())]))
         found, covariance = self.estimates([b.on(scale) - a.on(scale) for scale in every for a, b in pairs])
         rows = {scale: slice(k * len(pairs), (k + 1) * len(pairs)) for k, scale in enumerate(every)}
-        borrowed = np.where(is_sparse[:, None], found.statistic[rows.get("logit", rows[scales[0]])], np.nan)
-        return [
-            (
-                replace(
-                    found.take(rows[scale]),
-                    scale="identity" if scale == "identity" else "log",
-                    borrowed=borrowed + 0 * found.centre[rows[scale]],
-                ),
-                covariance[rows[scale], :, rows[scale]],
-            )
-            for scale in scales
-        ]
+        compared = []
+        for scale in scales:
+            own = replace(found.take(rows[scale]), scale="identity" if scale == "identity" else "log")
+            if is_sparse.any():
+                odds, blank = (
+                    found.take(rows["logit"]),
+                    np.where(is_sparse[:, None] & np.isfinite(own.centre), 1, np.nan),
+                )
+                anchor = inside(
+                    np.array([a.value if a.fewest >= b.fewest else 1 - b.value for a, b in pairs])
+                )
+                anchor = anchor * blank if scale == "identity" else anchor * np.nan
+                own = replace(own, log_odds_ratio=odds.centre * blank, odds_error=odds.error, anchor=anchor)
+            compared.append((own, covariance[rows[scale], :, rows[scale]]))
+        return compared
 
 
 def equality_pvalues(estimates: Estimates, covariance: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """Estimates with their errors, on the scales on which they are nearly normal."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,17 +50,19 @@ class Estimates:
     """Of Student's t: one for all, or one for each."""
     scale: str = "identity"
     """"identity", "log" or "logit"."""
-    borrowed: float | Floats = np.nan
-    """Where not NaN, a statistic for the same hypothesis from a scale on which it is nearer to normal."""
     remark: NDArray[np.str_] = field(default_factory=lambda: np.array(""))
     """Why an estimate is withheld, which makes it NaN, or "separated" if only the prior keeps it finite."""
+    log_odds_ratio: float | Floats = np.nan
+    odds_error: float | Floats = np.nan
+    """Of two risks that are compared, where only this measure is near enough to normal. It gives the test."""
+    anchor: float | Floats = np.nan
+    """Where it also gives the interval of their difference: the risk that the odds ratio multiplies."""
 
     @classmethod
     def stacked(cls, parts: "list[Estimates]") -> "Estimates":
         """Estimates on one scale, along a new first axis."""
-        centre, error, df, borrowed, remark = zip(*(part._arrays() for part in parts), strict=True)
-        arrays = map(np.array, (centre, error, df))
-        return cls(*arrays, parts[0].scale, np.array(borrowed), np.array(remark))  # type: ignore[call-arg, arg-type]
+        arrays = [part._arrays() for part in parts]
+        return replace(parts[0], **{name: np.array([one[name] for one in arrays]) for name in arrays[0]})  # type: ignore[arg-type]
 
     @classmethod
     def withheld(cls, shape: tuple[int, ...], reason: str) -> "Estimates":
@@ -70,12 +72,14 @@ class Estimates:
     def of_risks(cls, risk: Floats, logit_error: Floats, df: float) -> "Estimates":
         return cls(logit(inside(risk)), logit_error, df, "logit")
 
-    def _arrays(self) -> tuple[Any, ...]:
-        return tuple(np.broadcast_arrays(self.centre, self.error, self.df, self.borrowed, self.remark))
+    def _arrays(self) -> dict[str, Any]:
+        fields = vars(self).items()
+        return {
+            name: np.broadcast_to(values, self.centre.shape) for name, values in fields if name != "scale"
+        }
 
     def take(self, index: Any) -> "Estimates":
-        centre, error, df, borrowed, remark = (values[index] for values in self._arrays())
-        return Estimates(centre, error, df, self.scale, borrowed, remark)
+        return replace(self, **{name: values[index] for name, values in self._arrays().items()})
 
     @property
     def value(self) -> Floats:
@@ -90,13 +94,19 @@ class Estimates:
     def statistic(self) -> Floats:
         """For no effect: a difference of zero or a ratio of one. NaN where nothing can vary."""
         own = self.centre / np.where(self.error > 0, self.error, np.nan)
-        return np.where(np.isnan(self.borrowed), own, self.borrowed)
+        return np.where(np.isnan(self.log_odds_ratio), own, self.log_odds_ratio / self.odds_error)
 
     @property
     def pvalue(self) -> Floats:
         return 2 * stdtr(_finite(self.df), -np.abs(self.statistic))
 
     def interval(self, alpha: float) -> tuple[Floats, Floats]:
-        margin, back = -stdtrit(_finite(self.df), alpha / 2) * self.error, SCALES[self.scale].back
-        with np.errstate(over="ignore"):  # an infinite limit is the honest one for a ratio of tiny risks
-            return back(self.centre - margin), back(self.centre + margin)
+        critical, anchor = -stdtrit(_finite(self.df), alpha / 2), np.asarray(self.anchor)
+
+        def limit(errors: Floats) -> Floats:
+            with np.errstate(over="ignore"):  # an infinite limit is the honest one for a ratio of tiny risks
+                own = SCALES[self.scale].back(self.centre + errors * self.error)
+            moved = expit(logit(anchor) + self.log_odds_ratio + errors * self.odds_error)
+            return np.where(np.isnan(anchor), own, moved - anchor)
+
+        return limit(-critical), limit(critical)
