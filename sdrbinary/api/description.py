@@ -56,6 +56,7 @@ def _data_record(design: Design) -> records.DataRecord:
         weighted=design.weighted,
         reading=design.reading,
         n_clusters=design.n_clusters,
+        n_strata=design.n_strata,
         offset=design.offset_name,
         imputed={str(name): cells for name, cells in design.imputed.items() if cells},
         notes=design.notes,
@@ -93,7 +94,7 @@ def _likelihood_record(fit: Fitted, estimate: RefinedEstimate) -> records.Likeli
         adjusted=adjusted_record(design, estimate),
         monotone=estimate.risk.monotone,
         skewed=_text(design.names[j] for j in columns[list(estimate.refinement.skewed)]),
-        smoothed=_text(design.names[j] for j in columns[estimate.refinement.model.point.basis.smoothed]),
+        smoothed=_text(design.names[j] for j in columns[estimate.refinement.smoothed]),
     )
 
 

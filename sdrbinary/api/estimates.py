@@ -12,6 +12,7 @@ from sdrbinary.inference.bootstrap import Resamples, run_bootstrap, wald_tests
 from sdrbinary.inference.draws import DEFAULT_RESAMPLES
 from sdrbinary.inference.effects import Effects
 from sdrbinary.inference.ladle import LadleCurves, ladle_count, run_ladle
+from sdrbinary.inference.risk_errors import RiskErrors
 from sdrbinary.inference.sufficiency import sufficiency_test
 from sdrbinary.inference.tests import coordinate_tests
 from sdrbinary.refine import Refinement, RiskModel, oriented, unrefined_risk
@@ -139,8 +140,8 @@ class RefinedEstimate:
         return Effects(self.refinement)
 
     @cached_property
-    def risk_errors(self) -> errors.RiskErrors:
-        return errors.RiskErrors.of(self.refinement)
+    def risk_errors(self) -> RiskErrors:
+        return RiskErrors.of(self.refinement)
 
     def scores(self, x: Floats) -> Floats:
         return self.risk.scores(x)

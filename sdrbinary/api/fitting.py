@@ -10,7 +10,7 @@ from sdrbinary.core.conditions import warn_of
 from sdrbinary.core.progress import Report
 from sdrbinary.core.threads import serial_blas
 from sdrbinary.design import Design, Table, build_design
-from sdrbinary.refine import fit_refined
+from sdrbinary.refine import bulk_scales, fit_refined
 from sdrbinary.working import competitors
 from sdrbinary.working.fit import WorkingFit
 from sdrbinary.working.published import fit_published
@@ -31,9 +31,13 @@ def _design(table: Table, options: Options) -> Design:
     terms = table.terms
     has_offset = bool(terms.all_offsets) or table.offset is not None
     options.require_refinement(adjust=bool(terms.adjusting), keep=bool(terms.keep), offset=has_offset)
-    return build_design(
+    design = build_design(
         table, standardize=options.standardize, missing=options.missing, weight_type=options.weight_type
     )
+    if not (options.refine and options.standardize) or options.marginals == "monotone":
+        return design
+    # A few far cells must not inflate a column's scale, and with it the size of its loading.
+    return design.rescaled(bulk_scales(design.sample))
 
 
 def prepare(table: Table, options: Options) -> Design:

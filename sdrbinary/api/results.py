@@ -13,10 +13,9 @@ from sdrbinary.api import description
 from sdrbinary.api.contrasts import effect_curve
 from sdrbinary.api.effects import EffectMethods
 from sdrbinary.api.findings import Prediction, checked_alpha
-from sdrbinary.api.options import Options
 from sdrbinary.api.plot_data import PlotData
 from sdrbinary.api.resampling import Bootstrap, Ladle
-from sdrbinary.api.validation import Validation, validate_fit
+from sdrbinary.api.validation import ValidationMethods
 from sdrbinary.core import checks
 from sdrbinary.core.conditions import ConvergenceWarning, warn
 from sdrbinary.core.sample import Floats, Mask
@@ -36,15 +35,11 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Results(EffectMethods):
+class Results(EffectMethods, ValidationMethods):
     """A fitted reduction. It is immutable: every table that it returns is a fresh copy.
 
     The p predictors are the columns of the model matrix, so a categorical one counts once for each dummy.
     """
-
-    run: checks.Run
-    refit: Options
-    """The options of the fit, with which `validate` repeats it."""
 
     # The estimate
 
@@ -167,23 +162,6 @@ class Results(EffectMethods):
         return Prediction(Estimates.of_risks(risks, errors, df), index, self.classes)
 
     # Validation
-
-    def validate(
-        self,
-        folds: int = 5,
-        *,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-        progress: bool | None = None,
-    ) -> Validation:
-        """Cross-validate the whole fit, beside ridge logistic regression and gradient boosting.
-
-        Each fold repeats the coding, the imputation, the choice of d and the selection. Folds take whole
-        clusters, and scores are weighted. The other options default to those of the fit.
-        """
-        return validate_fit(
-            self.design, self.refit, self.run.overridden(random_state, n_jobs, progress), folds
-        )
 
     # The uncertainty of the directions
 

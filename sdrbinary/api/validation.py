@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sdrbinary.api.holdout import Parts, map_parts, quiet_estimate
+from sdrbinary.api.likelihood import Fitted
 from sdrbinary.api.options import Options
 from sdrbinary.core import checks
 from sdrbinary.core.folds import dealt_shares, most_folds, whole_draws
@@ -93,3 +94,27 @@ def validate_fit(design: Design, options: Options, run: checks.Run, folds: Any) 
     rows = parts.held_out(shares)
     shown = calibration(risks, rows.label, rows.weight, design.response, design.classes)
     return Validation(_table(risks, rows), dimensions, shown)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ValidationMethods(Fitted):
+    run: checks.Run
+    refit: Options
+    """The options of the fit, with which `validate` repeats it."""
+
+    def validate(
+        self,
+        folds: int = 5,
+        *,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+    ) -> Validation:
+        """Cross-validate the whole fit, beside ridge logistic regression and gradient boosting.
+
+        Each fold repeats the coding, the imputation, the choice of d and the selection. Folds take whole
+        clusters, and scores are weighted. The other options default to those of the fit.
+        """
+        return validate_fit(
+            self.design, self.refit, self.run.overridden(random_state, n_jobs, progress), folds
+        )

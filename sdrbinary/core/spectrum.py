@@ -42,7 +42,7 @@ class Spectrum:
         """(q, at most d). Equal eigenvalues leave their vectors to rounding, so fixed probes choose them."""
         leading, first = self.vectors[:, :d].copy(), 0
         while first < leading.shape[1] and self.values[first] > _TIE * self.values[0]:
-            size = np.count_nonzero(self.values[first:] > (1 - _TIE) * self.values[first])
+            size = int(np.count_nonzero(self.values[first:] > (1 - _TIE) * self.values[first]))
             if size > 1:
                 space = self.vectors[:, first : first + size]
                 probes = np.random.default_rng(0).standard_normal(space.shape)

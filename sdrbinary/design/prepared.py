@@ -1,7 +1,7 @@
 """The design: a table prepared for the numerical core, with all that is needed to report on it."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
 from typing import Any
@@ -96,6 +96,15 @@ class Design:
     def per_unit(self, values: Floats) -> Floats:
         """Directions on the sample's scale, per unit of the original predictors."""
         return self.pad(values) / self.scales[:, None]
+
+    def rescaled(self, scales: Floats) -> "Design":
+        """With the sample's columns divided by these (q,) scales."""
+        if (scales == 1).all():
+            return self
+        predictors = replace(
+            self.predictors, scales=self.scales * np.where(self.varies, self.pad(scales), 1.0)
+        )
+        return replace(self, sample=replace(self.sample, x=self.sample.x / scales), predictors=predictors)
 
     # The columns of `sample.adjust`
 

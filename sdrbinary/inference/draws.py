@@ -28,7 +28,7 @@ def resample_count(n_boot: Any, default: int = DEFAULT_RESAMPLES) -> int:
 
 def degrees_of_freedom(sample: Sample) -> float:
     """Of a variance that resamples estimate: it rests on the clusters, however many rows they have."""
-    return np.inf if sample.cluster is None else float(groups(sample).max())
+    return sample.sampling.df
 
 
 def _check_clusters(sample: Sample) -> None:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,203 +12,222 @@ from sdrbinary.core.source import RowSource
 from sdrbinary.core.threads import serial_blas
 from sdrbinary.core.wording import count
 from sdrbinary.refine import control
-from sdrbinary.refine.calibration import box_of, fit_on_scores, held_out_scores, is_flattered, moderated_link
-from sdrbinary.refine.correction import Correction
-from sdrbinary.refine.curves import Bending
-from sdrbinary.refine.marginals import search_with_curves, skewed_columns
-from sdrbinary.refine.model.fitting import Model, at_point, converged, fit_model
-from sdrbinary.refine.model.ordering import by_importance
-from sdrbinary.refine.model.space import Rows
-from sdrbinary.refine.prepared import Found, Prepared
-from sdrbinary.refine.risk import Link, RiskModel
+from sdrbinary.refine.calibration import calibrated, risk_parts
+from sdrbinary.refine.covariance import covariance_root
+from sdrbinary.refine.model.fitting import Model, converged, fit_model
+from sdrbinary.refine.model.parameters import Point
+from sdrbinary.refine.model.problem import Problem
+from sdrbinary.refine.reduction import Reduction
+from sdrbinary.refine.risk import RiskModel
+from sdrbinary.refine.search.loop import search
 from sdrbinary.refine.tangent import Tangent
-from sdrbinary.refine.unrefined import best_link, oriented
+from sdrbinary.refine.unrefined import oriented
 from sdrbinary.working.fit import WorkingFit
 from sdrbinary.working.settings import Settings
 from sdrbinary.working.start import starting_fit
 
-_TOLERANCE = 0.05
-_MAX_STEPS = 200
-"""The defaults of `tol` and `max_iter`, for the last fit."""
+
+class Rival(NamedTuple):
+    """A model that the search fitted."""
+
+    d: int
+    terms: tuple[int, ...]
+    smoothed: tuple[int, ...]
+    """The columns with a curve of their own."""
+    evidence: float
+    """Its criterion, less that of d = 0."""
 
 
 @dataclass(frozen=True, eq=False)
-class Start:
+class Setup:
     """All of a refinement that does not depend on d."""
 
-    sample: Sample
+    source: RowSource
+    problem: Problem
     settings: Settings
-    prepared: Prepared
-    monotone: bool
     working: WorkingFit
+    """The paper's working matrix, which gives the search one of its starts."""
+    standardized: bool
+    effort: int = 1
 
     @property
     def tolerance(self) -> float:
-        return self.settings.tol or _TOLERANCE * max(1.0, len(self.sample.x) / (25 * control.SEARCH_ROWS))
-
-    def basis(self, prepared: Prepared, model: Model, d: int) -> Floats:
-        """On the sample's own columns. The working matrix supplies any directions past the model's."""
-        basis = by_importance(model, prepared.columns.to_recoded(model.loadings)[: self.sample.x.shape[1]])
-        if model.d < d:
-            rest = self.working.spectrum.basis(d)
-            rest = np.linalg.svd(rest - basis @ (basis.T @ rest), full_matrices=False)[0][:, : d - model.d]
-            basis = np.hstack([basis, oriented(self.sample, rest)])
-        return basis
+        """A taller table has smaller standard errors, so the same precision is a longer step in them."""
+        return self.settings.tol or control.GAP * max(1.0, self.source.n_rows / (2 * control.SUMMARY_ROWS))
 
 
 @dataclass(frozen=True, eq=False)
 class Refinement:
-    start: Start
-    prepared: Prepared
+    setup: Setup
     model: Model
     supported: Model
     """The same, or a better one if d was set too high. Tests use it: a needless direction is fitted noise."""
-    basis: Floats
-    """(q, d), orthonormal, with zero rows for dropped columns."""
-    evidence: dict[int, float]
-    """The criterion of each d that was tried, relative to d = 0."""
-    gap: float
-
-    @property
-    def working(self) -> WorkingFit:
-        return self.start.working
-
-    @property
-    def converged(self) -> bool:
-        return self.working.converged and self.gap <= self.start.tolerance
-
-    @property
-    def optimality(self) -> float:
-        return max(self.working.optimality, self.gap)
-
-    @cached_property
-    @serial_blas()
-    def exact(self) -> Model:
-        return self.model.refreshed()
-
-    @cached_property
-    def correction(self) -> Correction:
-        with serial_blas():
-            return Correction.of(self.prepared, self.model, self.start.sample)
+    d: int
+    """More than the model's only where that many directions cannot be refined."""
+    rivals: tuple[Rival, ...]
+    """The best first. One that the search gave up has a lower bound for its evidence."""
 
     @property
     def source(self) -> RowSource:
-        return self.start.sample
+        return self.setup.source
+
+    @property
+    def problem(self) -> Problem:
+        return self.setup.problem
+
+    @property
+    def working(self) -> WorkingFit:
+        return self.setup.working
+
+    @property
+    def converged(self) -> bool:
+        return self.working.converged and self.model.gap <= self.setup.tolerance
+
+    @property
+    def optimality(self) -> float:
+        return max(self.working.optimality, self.model.gap)
+
+    @property
+    def evidence(self) -> dict[int, float]:
+        """The criterion of each d that was tried, relative to d = 0."""
+        return dict(sorted({rival.d: rival.evidence for rival in reversed(self.rivals)}.items()))
 
     @property
     def smoothed(self) -> Ints:
         """The columns with a curve of their own."""
-        return self.model.point.basis.smoothed
+        return np.array(self.model.form.smoothed, dtype=np.intp)
 
     @cached_property
     def tangent(self) -> Tangent:
-        return Tangent.of(self.prepared, self.exact, self.source)
+        return Tangent.of(self.problem, self.model, self.source)
 
     @cached_property
     def supported_tangent(self) -> Tangent:
-        """The same, or that of a better model if d was set too high, since a needless direction is noise."""
-        if self.supported is self.model:
-            return self.tangent
-        return Tangent.of(self.prepared, self.supported.refreshed(), self.source)
-
-    def _held_out_scores(self) -> Floats:
-        model, prepared = self.exact, self.prepared
-        bending = Bending.of(prepared.marginals, model, prepared.columns) if prepared.marginals else None
-        return held_out_scores(model, prepared.cluster_effect, bending)
+        return (
+            self.tangent
+            if self.supported is self.model
+            else Tangent.of(self.problem, self.supported, self.source)
+        )
 
     @cached_property
     @serial_blas()
-    def risk(self) -> RiskModel:
-        model, sample, columns = self.model, self.prepared.sample, self.prepared.columns
-        point, freedom = model.point, model.laplace.freedom
-        adjust = (
-            point.adjust if sample.adjust is None else self.correction.adjusting(point.adjust.shape[1])[0]
-        )
-        mean_offset = 0.0 if sample.offset is None else float(sample.weight @ sample.offset / sample.total)
-        point, flattered = (
-            point.shifted(np.array(mean_offset)),
-            model.d > 0 and is_flattered(sample, freedom.total),
-        )
-        scores = self._held_out_scores() if flattered else sample.x @ model.loadings
-        if flattered or sample.adjust is not None:
-            known = (
-                np.zeros((len(scores), 1)) if sample.offset is None else sample.offset[:, None] - mean_offset
-            )
-            known = known if sample.adjust is None else known + sample.adjust @ adjust.T
-            alone = replace(sample, adjust=None, offset=known)
-            link = moderated_link(fit_on_scores(alone, scores, point.basis, point.link, model.prior))
-        else:
-            link = Link(point.basis, point.link, *box_of(scores, point.basis))
-        family, index = model.data.family, columns.to_recoded(model.loadings)
-        link = replace(link, shift=family.predictor_of(self.start.sample.class_shares / sample.class_shares))
+    def covariance_root(self) -> Floats:
+        """R with RᵀR the covariance of the model's parameters."""
+        return covariance_root(self.problem, self.source, self.model.laplace)
+
+    @cached_property
+    @serial_blas()
+    def calibration(self) -> tuple[Point, Floats]:
+        """The point that predicts, and the scores that its link was fitted to."""
+        return calibrated(self.problem, self.source, self.model)
+
+    def _risk_at(self, point: Point, scores: Floats) -> RiskModel:
+        """Without its reported directions."""
+        problem, columns = self.problem, self.problem.columns
+        recoding, index = columns.recoding, columns.to_recoded(point.loadings)
+        if (transforms := problem.transforms) is not None:
+            heights = point.transforms[0] if point.form.free else np.empty(0)
+            used = np.flatnonzero(np.isin(transforms.columns, point.form.space.columns))
+            recoding = replace(recoding, transforms=tuple(transforms.curve(k, heights[k]) for k in used))
+        link, smooths = risk_parts(point.shifted(np.array(problem.mean_offset)), scores)
         return RiskModel(
-            family,
-            columns.recoding,
+            problem.family,
+            recoding,
             columns.centre,
             index,
             link,
-            adjust,
-            mean_offset,
-            self.basis,
-            freedom.total,
+            smooths,
+            point.adjust,
+            problem.mean_offset,
+            np.empty(0),
+            self.model.laplace.freedom,
         )
 
     @cached_property
     @serial_blas()
+    def reduction(self) -> Reduction:
+        """Of the directions that were refined."""
+        return Reduction.of(self._risk_at(*self.calibration), self.source.spread(2 * control.SEARCH_ROWS))
+
+    def _completed(self, basis: Floats) -> Floats:
+        """The paper's working matrix supplies any directions past the model's."""
+        if basis.shape[1] == self.d:
+            return basis
+        rest = self.working.spectrum.basis(self.d)
+        rest = np.linalg.svd(rest - basis @ (basis.T @ rest), full_matrices=False)[0][
+            :, : self.d - basis.shape[1]
+        ]
+        return np.hstack([basis, oriented(self.problem.summary, rest)])
+
+    @cached_property
+    def basis(self) -> Floats:
+        """(q, d), orthonormal, with zero rows for dropped columns."""
+        return self._completed(self.reduction.basis)
+
+    @property
     def shares(self) -> Floats:
-        """(d,): the part of the explained deviance that each direction adds to those before it."""
-        model, d = self.model, self.basis.shape[1]
-        if d <= 1:
-            return np.ones(d)
-        part = self.prepared.sample.subsample(2 * control.SEARCH_ROWS, np.random.default_rng(0))
-        # A triangular whitening, so that the first k scores span the first k reported directions.
-        reported = self.basis[:, : model.d].T @ self.risk.index[: len(self.basis)]
-        scores = part.x @ (model.loadings @ np.linalg.pinv(reported))
-        triangle = np.linalg.qr(scores * np.sqrt(part.weight / part.total)[:, None], mode="r")
-        scores = scores @ np.linalg.pinv(triangle)
-        losses = np.minimum.accumulate([best_link(part, scores[:, :k]).loss for k in range(model.d + 1)])
-        gains = np.pad(-np.diff(losses), (0, d - model.d)) + 1e-300
-        return gains / gains.sum()
+        return np.pad(self.reduction.shares, (0, self.d - self.model.d))
+
+    @cached_property
+    def risk(self) -> RiskModel:
+        return replace(self._risk_at(*self.calibration), basis=self.basis)
 
     @property
     def skewed(self) -> tuple[int, ...]:
-        """The columns in use for which a curve is worth trying."""
-        candidates = np.flatnonzero(self.prepared.columns.numeric[: len(self.basis)] & self.basis.any(axis=1))
-        return () if self.start.monotone else skewed_columns(self.start.sample, candidates)
+        return ()
 
     @property
     def notes(self) -> tuple[str, ...]:
-        notes, recoding, x = [], self.prepared.columns.recoding, self.start.sample.x
-        if len(x) > control.START_ROWS:
-            notes.append(
-                f"The working matrix comes from {control.START_ROWS:,} rows sampled by class; d, the "
-                "directions and the link use every row."
+        notes, recoding = [], self.problem.columns.recoding
+        tails = [tail for tail in recoding.tails if self.risk.index[tail.column].any()]
+        if tails:
+            (far,) = self.source.sum(
+                lambda block: (np.any([tail(block.x) > 0 for tail in tails], axis=0).sum(),)
             )
-        if far := int(recoding.marks(x)[:, self.risk.used[recoding.marked]].any(axis=1).sum()):
             notes.append(
-                f"Cells over {control.FENCE:g} robust standard deviations from their median (in "
+                f"Cells over {control.FENCE:g} median distances from their column's median (in "
                 f"{count(far, 'distinct row')}) have an effect of their own in the risk. "
                 "Check that they are not codes or errors."
             )
-        if self.model.d < self.basis.shape[1] < len(self.basis):
+        if self.model.d < self.d < len(self.basis):
             notes.append(
-                f"Only {self.model.d} of the directions could be refined; the rest come from the working "
-                "matrix, and have no standard errors."
+                f"Only {self.model.d} of the directions could be refined; the rest come from the paper's "
+                "working matrix, and have no standard errors."
             )
         return tuple(notes)
 
     @serial_blas()
     def at_dimension(self, d: int) -> "Refinement":
-        other = _refine(self.start, d, _silent)
-        return replace(other, evidence=dict(sorted((other.evidence | self.evidence).items())))
+        other = _refine(self.setup, d)
+        tried = set(self.evidence) - {d}
+        rivals = [rival for rival in other.rivals if rival.d not in tried] + [
+            rival for rival in self.rivals if rival.d != d
+        ]
+        return replace(other, rivals=tuple(sorted(rivals, key=lambda rival: -rival.evidence)))
+
+    @serial_blas()
+    def refitted(self, sample: Sample, d: int | None = None) -> "Refinement":
+        """The whole fit again on other rows, but for the start from the paper's working matrix."""
+        setup, problem = self.setup, self.problem
+        again = Problem.of(
+            sample,
+            select=problem.select,
+            standardized=setup.standardized,
+            monotone=problem.transforms is not None,
+        )
+        return _refine(replace(setup, source=sample, problem=again), d, restart=False)
 
     @serial_blas()
     def resolve(self, weight: Floats) -> Floats:
-        """The basis under other weights for the sample, with d and the predictors as they are."""
-        model, sample = self.model, self.prepared.sample
-        data = Rows(sample.reweighted(weight * (sample.weight / self.start.sample.weight)), model.space)
-        refitted = fit_model(at_point(data, model.point, model.prior), self.prepared.criterion)
-        return self.start.basis(self.prepared, refitted, self.basis.shape[1])
+        """The basis under other weights for the rows, with the form of the model as it is."""
+        model, problem, sample = self.model, self.problem, self.source.spread(self.source.n_rows)
+        rows = problem.rows(sample.reweighted(weight))
+        point = fit_model(
+            rows, model.point, model.prior, problem.criterion, control.TOLERANCE, control.STEPS
+        ).point
+        q = len(self.basis)
+        spanning = np.hstack([problem.columns.to_recoded(point.loadings)[:q], np.eye(q)[:, self.smoothed]])
+        return self._completed(np.linalg.qr(spanning)[0])
 
 
 def _silent(_: str) -> None:
@@ -216,7 +236,7 @@ def _silent(_: str) -> None:
 
 @serial_blas()
 def fit_refined(
-    sample: Sample,
+    source: RowSource,
     settings: Settings,
     d: int | None,
     *,
@@ -224,27 +244,39 @@ def fit_refined(
     standardized: bool,
     monotone: bool = False,
     report: Report | None = None,
+    effort: int = 1,
 ) -> Refinement:
-    prepared = Prepared.of(sample, select=select, standardized=standardized)
-    rng = np.random.default_rng(settings.seed)
-    part = prepared.sample.subsample(control.START_ROWS, rng).scaled(prepared.cluster_effect)
-    working = starting_fit(replace(part, x=part.x[:, : sample.x.shape[1]], term=sample.term), settings, rng)
-    return _refine(Start(sample, settings, prepared, monotone, working), d, report or _silent)
+    """`effort` multiplies the work of the search, to check that it finds the criterion's maximum."""
+    problem = Problem.of(source, select=select, standardized=standardized, monotone=monotone)
+    rng, q = np.random.default_rng(settings.seed), len(source.term)
+    part = source.subsample(control.SEARCH_ROWS // 2, rng)
+    weight = part.weight * problem.class_scale[part.label] * problem.cluster_effect
+    part = replace(part, x=problem.columns(part.x)[:q].T.copy(), weight=weight, units=part.draws)
+    setup = Setup(source, problem, settings, starting_fit(part, settings, rng), standardized, effort)
+    return _refine(setup, d, report or _silent)
 
 
-def _refine(start: Start, d: int | None, report: Report) -> Refinement:
-    if d == 0 and start.sample.keep:
+def _refine(setup: Setup, d: int | None, report: Report = _silent, *, restart: bool = True) -> Refinement:
+    source, problem = setup.source, setup.problem
+    if d == 0 and source.keep:
         raise ValueError("keep names predictors that stay in the directions, but d = 0 leaves no direction.")
-
-    def search(prepared: Prepared) -> Found:
-        return prepared.search(start.working.spectrum.vectors, d, start.settings.seed, report)
-
-    if start.monotone:
-        prepared, found = search_with_curves(start.sample, start.prepared, search, report)
-    else:
-        prepared, found = start.prepared, search(start.prepared)
-    model, gap = converged(found.model, start.tolerance, start.settings.max_iter or _MAX_STEPS)
-    basis = start.basis(prepared, model, model.d if d is None else d)
+    leads = setup.working.spectrum.vectors
+    leads = np.pad(leads, ((0, len(problem.term) - len(leads)), (0, 0)))
+    found = search(problem, source, d, leads if restart else None, report, setup.effort)
+    best = found.best() or found.null
+    chosen = best if d is None else next(model for k in range(d, -1, -1) if (model := found.best(k)))
+    steps = setup.settings.max_iter or control.MAX_STEPS
+    model = converged(found.stage.rows, chosen, found.judge, setup.tolerance, steps)
+    null = found.null.criterion
+    rivals = [
+        Rival(
+            each.d,
+            tuple(problem.criterion.terms_of(each.form).tolist()),
+            each.form.smoothed,
+            each.criterion - null,
+        )
+        for each in found.ranking()
+    ]
     return Refinement(
-        start, prepared, model, found.best if found.best.d < model.d else model, basis, found.evidence, gap
+        setup, model, best if best.d < model.d else model, model.d if d is None else d, tuple(rivals)
     )

@@ -1,58 +1,58 @@
-"""The fitted risk: from a row's covariates to the probability of each class. It holds plain arrays alone."""
+"""The fitted risk, (R1): from a row's covariates to the probability of each class. It holds arrays alone."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
-from sdrbinary.core.sample import Covariates, Floats, Mask
-from sdrbinary.core.threads import row_blocks, thread_map
-from sdrbinary.refine.columns import Curves, Recoding, along_curves
-from sdrbinary.refine.model.basis import LinkBasis
-from sdrbinary.refine.model.family import Multinomial, family_of
-
-_BLOCK_ROWS = 4096
+from sdrbinary.core.blocks import over_blocks
+from sdrbinary.core.rounding import CERTAINTY
+from sdrbinary.core.sample import Covariates, Floats, Ints, Mask
+from sdrbinary.refine.model.columns import Recoding
+from sdrbinary.refine.model.curves import Curve
+from sdrbinary.refine.model.family import Multinomial
+from sdrbinary.refine.model.link import LinkBasis
 
 
 @dataclass(frozen=True, eq=False)
 class Link:
-    """The features of the scores, held within a box, times the coefficients; then moderated and shifted."""
+    """The features of the free scores, held within a box, times the coefficients. It holds the intercept."""
 
     basis: LinkBasis
     coefficients: Floats
     """(m, basis.size)"""
     lower: Floats
     upper: Floats
-    """(basis.d,): beyond the data a curved link stays where they left it."""
-    moderation: tuple[float, float] = (1.0, 0.0)
-    """a and b of (R10): a class that trails the likeliest by h in log odds trails it by h / √(a + b h²). That
-    rises with h, so it never reverses a ranking."""
-    shift: Floats = field(default_factory=lambda: np.zeros(1))
-    """(m,): from the classes' shares under the weights of the fit to those under the user's."""
+    """(free,): beyond the data a curved link stays where they left it."""
 
     def features(self, whitened: Floats) -> Floats:
-        """From `whitened` (n, basis.d)."""
+        """(basis.size, n) from `whitened` (n, free)."""
         return self.basis.features(np.clip(whitened, self.lower, self.upper).T)
 
     def __call__(self, whitened: Floats) -> Floats:
         """(m, n)"""
-        contrasts = family_of(len(self.coefficients) + 1).contrasts
-        logits = contrasts @ self.coefficients @ self.features(whitened)
-        gaps = logits.max(axis=0) - logits
-        gaps /= np.sqrt(self.moderation[0] + self.moderation[1] * gaps**2)
-        return self.shift[:, None] - 2 * contrasts.T @ gaps
+        return self.coefficients @ self.features(whitened)
+
+    def slope(self, whitened: Floats) -> Floats:
+        """(m, free, n)"""
+        inside = np.clip(whitened, self.lower, self.upper)
+        return (
+            self.basis.gradient(self.coefficients, inside.T, self.features(inside)) * (inside == whitened).T
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class RiskModel:
-    """η = link((recoding(x) − centre) @ index) + adjust @ a + offset − mean_offset, (R1)."""
+    """η = link(whitened(x)) + Σ smooth(x) + adjust @ a + offset − mean_offset. It is exactly that sum."""
 
     family: Multinomial
     recoding: Recoding
     centre: Floats
-    """(q + f,)"""
+    """(q + f,): of the recoded columns."""
     index: Floats
-    """(q + f, link.basis.d): gives the whitened scores."""
+    """(q + f, free): gives the whitened scores. It is zero for a column with a smooth."""
     link: Link
+    smooths: tuple[Curve, ...]
+    """Each has heights (m, knots), whose mean over the rows is zero."""
     adjust: Floats
     """(m, a)"""
     mean_offset: float
@@ -62,40 +62,58 @@ class RiskModel:
     """The effective number of parameters."""
 
     @property
+    def free(self) -> int:
+        return self.index.shape[1]
+
+    @property
+    def smoothed(self) -> Ints:
+        """The columns with a curve of their own."""
+        return np.array([smooth.column for smooth in self.smooths], dtype=np.intp)
+
+    @property
     def used(self) -> Mask:
         """(q,): the columns that the scores and the risk depend on."""
         return np.asarray(self.basis.any(axis=1))
 
     @property
-    def curves(self) -> Curves:
-        return self.recoding.curves
+    def curves(self) -> dict[int, tuple[Floats, Floats]]:
+        """By column: the knots and the values of its monotone transform."""
+        return {each.column: (each.knots, each.heights) for each in self.recoding.transforms}
 
     @property
     def monotone(self) -> bool:
-        return bool(self.curves)
+        return bool(self.recoding.transforms)
 
     def scores(self, x: Floats) -> Floats:
         """(n, d): along the reported directions."""
-        return along_curves(x, self.curves) @ self.basis
+        return self.recoding.transformed(x) @ self.basis
 
     def whitened(self, x: Floats) -> Floats:
-        return (self.recoding(x) - self.centre) @ self.index
+        """(n, free): the scores that the link sees."""
+        return self.recoding(x).T @ self.index - self.centre @ self.index
 
-    def whitened_at(self, scores: Floats) -> Floats:
-        """For rows with these reported scores, and no far cell."""
-        return scores @ (self.basis.T @ self.index[: len(self.basis)]) - self.centre @ self.index
+    def at_scores(self, scores: Floats) -> tuple[Floats, Floats]:
+        """For rows with these reported scores and no far cell: their whitened scores, and their columns.
+
+        Of the columns (n, q), only those with a smooth mean anything.
+        """
+        x = scores @ self.basis.T
+        return x @ self.index[: len(self.basis)] - self.centre @ self.index, x
+
+    def _predictor(self, whitened: Floats, x: Floats) -> Floats:
+        return sum((smooth(x) for smooth in self.smooths), self.link(whitened))
 
     def predictor(self, covariates: Covariates) -> Floats:
         """(m, n): η."""
 
         def of_block(rows: slice) -> Floats:
             part = covariates.take(rows)
-            eta = self.link(self.whitened(part.x))
+            eta = self._predictor(self.whitened(part.x), part.x)
             if part.adjust is not None:
                 eta += self.adjust @ part.adjust.T
             return eta if part.offset is None else eta + (part.offset - self.mean_offset)
 
-        blocks = thread_map(of_block, row_blocks(len(covariates.x), _BLOCK_ROWS))
+        blocks = over_blocks(len(covariates.x), of_block)
         return np.concatenate([np.empty((len(self.adjust), 0)), *blocks], axis=1)
 
     def log_odds(self, covariates: Covariates) -> Floats:
@@ -104,12 +122,12 @@ class RiskModel:
 
     def probabilities(self, covariates: Covariates) -> Floats:
         """(n, K)"""
-        return self._probabilities(self.predictor(covariates))
+        return self.probabilities_of(self.predictor(covariates))
 
     def probabilities_at(self, scores: Floats) -> Floats:
         """(n, K): at these reported scores, with the adjusting columns and the offset at their means."""
-        return self._probabilities(self.link(self.whitened_at(scores)))
+        return self.probabilities_of(self._predictor(*self.at_scores(scores)))
 
-    def _probabilities(self, eta: Floats) -> Floats:
-        # A probability of exactly 0 or 1 would be a claim that no sample supports.
-        return np.clip(np.exp(self.family.log_probabilities(eta)).T, 1e-12, 1 - 1e-12)
+    def probabilities_of(self, eta: Floats) -> Floats:
+        """(n, K). A probability of exactly 0 or 1 would be a claim that no sample supports."""
+        return np.clip(np.exp(self.family.log_probabilities(eta)).T, CERTAINTY, 1 - CERTAINTY)

@@ -1,18 +1,18 @@
 """A fitted model as inference sees it: its log odds, their derivatives, and its prior. It holds no row."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from sdrbinary.core.sample import Covariates, Floats, Ints, Mask
 from sdrbinary.core.source import RowSource
-from sdrbinary.refine.columns import Columns
+from sdrbinary.refine.model.columns import Columns
 from sdrbinary.refine.model.family import Multinomial
 from sdrbinary.refine.model.fitting import Model
 from sdrbinary.refine.model.likelihood import Predicted
 from sdrbinary.refine.model.parameters import Point
-from sdrbinary.refine.model.space import Space
-from sdrbinary.refine.prepared import Prepared
+from sdrbinary.refine.model.problem import Problem
+from sdrbinary.refine.model.rows import Block
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +24,6 @@ class Tangent:
 
     family: Multinomial
     columns: Columns
-    space: Space
     point: Point
     precision: Floats
     """(P, P): Λ."""
@@ -32,40 +31,33 @@ class Tangent:
     """(P,): g."""
     freedom: float
     """The effective number of parameters."""
+    terms: Ints
+    """Those that the model uses."""
     confounders: Ints
     """The terms that predict an adjusting column."""
+    numeric: Mask
+    """(q,): the columns that are measurements, and so could act through a curve."""
 
     @classmethod
-    def of(cls, prepared: Prepared, model: Model, source: RowSource) -> "Tangent":
-        laplace, family = model.laplace, model.data.family
-        shift = family.predictor_of(source.class_shares / prepared.sample.class_shares)
-        hessian = np.tril(laplace.factor) @ np.tril(laplace.factor).T
+    def of(cls, problem: Problem, model: Model, source: RowSource) -> "Tangent":
+        laplace, family = model.laplace, problem.family
+        shift = family.predictor_of(source.class_shares / problem.rows(source).class_shares)
         return cls(
             family,
-            prepared.columns,
-            model.space,
+            problem.columns,
             model.point.shifted(shift),
-            (hessian - laplace.expansion.information) * prepared.cluster_effect,
-            (laplace.gradient - laplace.expansion.gradient) * prepared.cluster_effect,
-            laplace.freedom.total,
-            prepared.confounders,
+            (laplace.factor @ laplace.factor.T - laplace.expansion.information) * problem.cluster_effect,
+            (laplace.gradient - laplace.expansion.gradient) * problem.cluster_effect,
+            laplace.freedom,
+            problem.criterion.terms_of(model.form),
+            problem.confounders,
+            problem.numeric[: len(source.term)],
         )
-
-    @property
-    def terms(self) -> Ints:
-        """Those that the model uses."""
-        return self.space.terms
-
-    @property
-    def numeric(self) -> Mask:
-        """(q,): the columns that are measurements, and so could act through a curve."""
-        return self.columns.numeric[: len(self.columns.recoding.lower)]
 
     @property
     def adjusting(self) -> Ints:
         """(m, a): the places of the adjusting coefficients among the parameters."""
-        places = np.arange(self.point.coefficients.size).reshape(self.point.coefficients.shape)
-        return places[:, self.point.basis.size :]
+        return self.point.places(slice(self.point.form.n_features, None))
 
     @property
     def adjusting_coefficients(self) -> Floats:
@@ -78,5 +70,4 @@ class Tangent:
 
     def at(self, covariates: Covariates) -> Predicted:
         """Of these rows: `eta`, `scores`, `slope`, `jacobian`, `summed` and `outer_product`."""
-        coded = replace(covariates, x=self.columns(covariates.x))
-        return Predicted(self.point, self.space.coordinates(coded.x), coded)
+        return Predicted(self.point, Block(self.columns(covariates.x), covariates))

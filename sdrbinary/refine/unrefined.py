@@ -5,21 +5,21 @@ from dataclasses import replace
 import numpy as np
 
 from sdrbinary.core.folds import most_folds, stratified_folds
+from sdrbinary.core.linear_algebra import principal_axes
 from sdrbinary.core.sample import Floats, Sample
-from sdrbinary.core.spectrum import Spectrum
 from sdrbinary.core.subspace import aligned
 from sdrbinary.core.threads import serial_blas
 from sdrbinary.refine import control
-from sdrbinary.refine.calibration import fit_on_scores, is_flattered, moderated_link, rows_of_scores
-from sdrbinary.refine.columns import Recoding
-from sdrbinary.refine.model.basis import LinkBasis
+from sdrbinary.refine.calibration import fit_on_scores, is_flattered, risk_parts
+from sdrbinary.refine.model.columns import Recoding
+from sdrbinary.refine.model.family import family_of
 from sdrbinary.refine.model.fitting import Model, flat_point
-from sdrbinary.refine.model.information import with_effective_classes
-from sdrbinary.refine.model.prior import Prior
+from sdrbinary.refine.model.link import LinkBasis
+from sdrbinary.refine.model.parameters import Form
+from sdrbinary.refine.model.problem import effective_scale
+from sdrbinary.refine.model.space import Space
 from sdrbinary.refine.risk import RiskModel
 from sdrbinary.working.fit import WorkingFit
-
-_FOLDS = 5
 
 
 def oriented(sample: Sample, basis: Floats) -> Floats:
@@ -29,15 +29,13 @@ def oriented(sample: Sample, basis: Floats) -> Floats:
     return basis * np.where(slopes < 0, -1.0, 1.0) + 0.0  # adding zero clears the sign of −0
 
 
-def best_link(sample: Sample, scores: Floats) -> Model:
-    """The better of a straight link and a curved one, on whitened `scores`."""
-    data, d, models = rows_of_scores(sample, scores), scores.shape[1], []
-    flat = flat_point(data).coefficients
-    for basis in (LinkBasis.of(d, curved=curved) for curved in (False, True)):
-        coefficients = np.zeros((len(flat), basis.size + flat.shape[1] - 1))
-        coefficients[:, d] = flat[:, 0]
+def _best_link(sample: Sample, scores: Floats) -> Model:
+    """The better of a straight link and a curved one, on whitened `scores` (d, n)."""
+    intercept, models = family_of(sample.n_classes).predictor_of(sample.class_shares), []
+    for curved in (False, True):
+        form = Form(Space.identity(len(scores)), LinkBasis.of(len(scores), curved=curved))
         models.append(
-            fit_on_scores(sample, scores, basis, coefficients, Prior.initial(basis, data.space, np.inf))
+            fit_on_scores(sample, scores, form, flat_point(form, np.empty(0), intercept, 0).coefficients, {})
         )
     return max(models, key=lambda model: model.criterion)
 
@@ -46,11 +44,11 @@ def _cross_validated_scores(sample: Sample, working: WorkingFit, basis: Floats, 
     scores, (q, d) = sample.x @ basis, basis.shape
     if (
         len(working.sample.x) == len(sample.x)
-        and is_flattered(sample, d * (q - d))
-        and most_folds(sample) >= _FOLDS
+        and is_flattered(sample.class_shares * sample.total, d * (q - d))
+        and most_folds(sample) >= control.LINK_FOLDS
     ):
-        fold = stratified_folds(sample, _FOLDS, np.random.default_rng(seed))
-        for held in (fold == k for k in range(_FOLDS)):
+        fold = stratified_folds(sample, control.LINK_FOLDS, np.random.default_rng(seed))
+        for held in (fold == k for k in range(control.LINK_FOLDS)):
             others = working.resolve(np.where(held, 0.0, sample.weight)).basis(d)
             scores[held] = sample.x[held] @ aligned(others, basis)
     return scores
@@ -59,30 +57,22 @@ def _cross_validated_scores(sample: Sample, working: WorkingFit, basis: Floats, 
 @serial_blas()
 def unrefined_risk(sample: Sample, working: WorkingFit, basis: Floats, seed: int) -> RiskModel:
     """The risk along `basis`, which holds the leading directions of `working`."""
-    effective, scores = with_effective_classes(sample), _cross_validated_scores(sample, working, basis, seed)
-    share = effective.weight / effective.total
+    scores, family = _cross_validated_scores(sample, working, basis, seed), family_of(sample.n_classes)
+    weight = sample.weight * effective_scale(sample)[sample.label]
+    effective = replace(sample, x=sample.x[:, :0], weight=weight)
     if basis.shape[1]:
         fences = Recoding.of(scores, np.ones(basis.shape[1], dtype=bool))
         scores = np.clip(scores, fences.lower, fences.upper)
-    mean = share @ scores
-    spectrum = Spectrum.of_factor((scores - mean) * np.sqrt(share)[:, None])
-    kept = np.flatnonzero(spectrum.values > 1e-12 * spectrum.values.max(initial=0.0))[
-        : control.MOST_DIRECTIONS
-    ]
-    whitening = spectrum.vectors[:, kept] / np.sqrt(spectrum.values[kept])
-    model = best_link(effective, (scores - mean) @ whitening)
-    family = model.data.family
-    link = moderated_link(model)
-    link = replace(link, shift=family.predictor_of(sample.class_shares / effective.class_shares))
-    freedom = model.laplace.freedom.total
+    mean = np.average(scores, axis=0, weights=weight)
+    values, vectors = principal_axes((scores - mean).T * (weight / effective.total) @ (scores - mean))
+    whitening = (vectors / np.sqrt(values))[:, : control.MOST_DIRECTIONS]
+    whitened = ((scores - mean) @ whitening).T
+    model = _best_link(effective, whitened)
+    point = model.point
+    link, _ = risk_parts(
+        point.shifted(family.predictor_of(sample.class_shares / effective.class_shares)), whitened
+    )
+    recoding, index = Recoding.none(len(basis)), basis @ whitening
     return RiskModel(
-        family,
-        Recoding.none(len(basis)),
-        basis @ mean,
-        basis @ whitening,
-        link,
-        model.point.adjust,
-        0.0,
-        basis,
-        freedom,
+        family, recoding, basis @ mean, index, link, (), point.adjust, 0.0, basis, model.laplace.freedom
     )

@@ -1,4 +1,4 @@
-# Calls to Python. Their other half is session.py.
+# Calls to Python. Their other half is the Python package session.
 
 python <- new.env()
 

@@ -1,25 +1,41 @@
-# The fitted risk and its standard errors, as refine/risk.py and inference/errors.py compute them.
+# The fitted risk and its standard errors, as refine/risk.py and inference/risk_errors.py compute them.
 # `covariates` has `x` and `adjust`, both standardised, and `offset`, with a row for each new row.
 
 by_column <- function(values, x) rep(values, each = nrow(x))
 
 clipped <- function(x, lower, upper) pmin(pmax(x, by_column(lower, x)), by_column(upper, x))
 
+# A column for each function that the curve holds: linear between its knots, and level beyond them.
+curve_values <- function(curve, x) {
+  values <- as.matrix(curve$values)
+  along <- function(j) stats::approx(curve$knots, values[, j], x[, curve$column], rule = 2)$y
+  matrix(unlist(lapply(seq_len(ncol(values)), along)), nrow(x), ncol(values))
+}
+
+side_by_side <- function(curves, x) do.call(cbind, c(list(x[, 0, drop = FALSE]), lapply(curves, curve_values, x)))
+
 along_curves <- function(x, curves) {
-  for (curve in curves) x[, curve$column] <- stats::approx(curve$knots, curve$values, x[, curve$column], rule = 2)$y
+  for (curve in curves) x[, curve$column] <- curve_values(curve, x)
   x
 }
 
-# Each column within its fences and along its curve, then the marks of far cells; all centred.
-recoded <- function(risk, x) {
+# Up to format 3, a cell beyond a fence set a mark, and a transform saw the cell within its fences.
+marked_columns <- function(risk, x) {
   far <- x[, risk$marked, drop = FALSE]
   fence <- ifelse(risk$side > 0, risk$upper[risk$marked], risk$lower[risk$marked])
-  marks <- (far - by_column(fence, x)) * by_column(risk$side, x) > 0
-  cbind(along_curves(clipped(x, risk$lower, risk$upper), risk$curves), marks) - by_column(risk$centre, x)
+  cbind(along_curves(clipped(x, risk$lower, risk$upper), risk$curves), (far - by_column(fence, x)) * by_column(risk$side, x) > 0)
+}
+
+# Each column within its fences or along its transform, then the far tails; all centred.
+recoded <- function(risk, x) {
+  if (!is.null(risk$marked)) return(marked_columns(risk, x) - by_column(risk$centre, x))
+  inside <- clipped(x, risk$lower, risk$upper)
+  for (curve in risk$curves) inside[, curve$column] <- curve_values(curve, x)
+  cbind(inside, side_by_side(risk$tails, x)) - by_column(risk$centre, x)
 }
 
 # The free scores u, then Hermite products of them drawn into a ball, the constant first, then Gaussian bumps.
-# Every step takes complex numbers too, for link_slopes.
+# Every step takes complex numbers too, for link_slopes. Only format 3 has a taper.
 free_features <- function(link, u) {
   drawn <- u * (link$gain / sqrt(1 + rowSums(u^2) / link$radius^2))
   products <- matrix(1, nrow(u), nrow(link$powers))
@@ -33,12 +49,12 @@ free_features <- function(link, u) {
     products <- products * hermite[, link$powers[, k] + 1, drop = FALSE]
     if (k <= ncol(link$centres)) distances <- distances + outer(u[, k], link$centres[, k], `-`)^2
   }
-  steepness <- if (link$taper == 0) 1 else exp(link$taper * drawn[, ncol(u)])
+  steepness <- if ((link$taper %||% 0) == 0) 1 else exp(link$taper * drawn[, ncol(u)])
   products[, -1] <- products[, -1] * steepness
   list(linear = u * steepness, curved = cbind(products, exp(-0.5 * distances / link$width^2)))
 }
 
-# The scores of the free directions come first, then the column of each smooth.
+# Format 3 has its smooths in the link: the scores of the free directions come first, then their columns.
 is_free <- function(link, u) seq_len(ncol(u)) <= ncol(u) - length(link$smooths)
 
 link_features <- function(link, u) {
@@ -61,11 +77,13 @@ link_slopes <- function(link, u) {
 # How far each class trails the likeliest, in log odds.
 gaps_of <- function(logits) logits[cbind(seq_len(nrow(logits)), max.col(logits, "first"))] - logits
 
-link_value <- function(risk, u) {
+# The link at the scores `u`, plus the smooths at the columns `x`.
+link_value <- function(risk, u, x) {
   link <- risk$link
   features <- link_features(link, clipped(u, link$lower, link$upper))
+  if (is.null(link$moderation)) return(Reduce(`+`, lapply(risk[["smooths"]], curve_values, x), tcrossprod(features, link$coefficients)))
+  # Up to format 3 the link was moderated, and format 1 has `doubt`, its own form of that.
   gaps <- gaps_of(tcrossprod(features, risk$contrasts %*% link$coefficients))
-  # Only a fit of format 1 has `doubt`, its own form of the moderation.
   doubt <- if (is.null(link$doubt)) 0 else rowSums((features %*% link$doubt)^2)
   by_column(link$shift, u) - 2 * (gaps / sqrt(link$moderation[1] + link$moderation[2] * gaps^2 + doubt)) %*% risk$contrasts
 }
@@ -85,7 +103,7 @@ in_blocks <- function(covariates, of_block, size = 5000) {
 # A column for each class.
 risks_of <- function(risk, covariates) {
   in_blocks(covariates, function(part) {
-    eta <- link_value(risk, recoded(risk, part$x) %*% risk$index) + tcrossprod(part$adjust, risk$adjust)
+    eta <- link_value(risk, recoded(risk, part$x) %*% risk$index, part$x) + tcrossprod(part$adjust, risk$adjust)
     class_risks(risk, eta + c(part$offset) - risk$mean_offset)
   })
 }
@@ -99,12 +117,23 @@ logit_gradients <- function(risk, risks, against_first = FALSE) {
   })
 }
 
-# `features` are those of the link and the adjusting columns. Without `slopes` the directions count as known.
-delta_errors <- function(risk, gradients, features, slopes = list(), coordinates = NULL) {
+# The derivatives in the weights of the transforms, where `pulls` has the derivatives in the free scores.
+bend_jacobian <- function(risk, pulls, x) {
+  jacobian <- matrix(0, nrow(x), max(0, unlist(lapply(risk$errors$bends, `[[`, "places"))))
+  for (bend in risk$errors$bends) {
+    pull <- c(do.call(cbind, pulls) %*% risk$index[bend$column, ])
+    jacobian[, bend$places] <- jacobian[, bend$places] + pull * curve_values(bend, x)
+  }
+  jacobian
+}
+
+# `features` are those of the link, the smooths and the adjusting columns. Without `slopes` the directions and
+# the transforms count as known.
+delta_errors <- function(risk, gradients, features, slopes = list(), coordinates = NULL, x = NULL) {
   do.call(cbind, lapply(gradients, function(along) {
     of_link <- lapply(seq_len(ncol(along)), function(output) along[, output] * features)
-    of_index <- lapply(slopes, function(slope) rowSums(along * slope) * coordinates)
-    jacobian <- do.call(cbind, c(of_link, of_index))
+    pulls <- lapply(slopes, function(slope) rowSums(along * slope))
+    jacobian <- do.call(cbind, c(of_link, lapply(pulls, `*`, coordinates), if (length(pulls)) list(bend_jacobian(risk, pulls, x))))
     sqrt(rowSums(tcrossprod(jacobian, risk$errors$root[, seq_len(ncol(jacobian)), drop = FALSE])^2))
   }))
 }
@@ -113,9 +142,10 @@ logit_errors <- function(risk, covariates, against_first = FALSE) {
   in_blocks(covariates, function(part) {
     coded <- recoded(risk, part$x)
     u <- coded %*% risk$index
+    features <- cbind(link_features(risk$link, u), side_by_side(risk$errors$smooths, part$x), part$adjust)
     delta_errors(
-      risk, logit_gradients(risk, risks_of(risk, part), against_first), cbind(link_features(risk$link, u), part$adjust),
-      link_slopes(risk$link, u), coded[, risk$errors$columns, drop = FALSE]
+      risk, logit_gradients(risk, risks_of(risk, part), against_first), features,
+      link_slopes(risk$link, u), coded[, risk$errors$columns, drop = FALSE], part$x
     )
   })
 }
@@ -123,12 +153,12 @@ logit_errors <- function(risk, covariates, against_first = FALSE) {
 # The link at these scores, with the adjusting columns and the offset at their means, and its 95% band.
 link_band <- function(fit, scores) {
   risk <- fit$risk
-  to_whitened <- crossprod(fit$loadings[risk$columns, , drop = FALSE], risk$index[seq_along(risk$columns), , drop = FALSE])
-  u <- scores %*% to_whitened - by_column(risk$centre %*% risk$index, scores)
-  risks <- class_risks(risk, link_value(risk, u))
+  x <- tcrossprod(scores, fit$loadings[risk$columns, , drop = FALSE])
+  u <- x %*% risk$index[seq_along(risk$columns), , drop = FALSE] - by_column(risk$centre %*% risk$index, scores)
+  risks <- class_risks(risk, link_value(risk, u, x))
   if (is.null(risk$errors)) return(list(risk = risks))
   features <- link_features(risk$link, clipped(u, risk$link$lower, risk$link$upper))
-  features <- cbind(features, matrix(0, nrow(u), ncol(risk$adjust)))
+  features <- cbind(features, side_by_side(risk$errors$smooths, x), matrix(0, nrow(u), ncol(risk$adjust)))
   margin <- stats::qt(0.975, fit$df) * delta_errors(risk, logit_gradients(risk, risks), features)
   logits <- stats::qlogis(risks)
   list(risk = risks, lower = stats::plogis(logits - margin), upper = stats::plogis(logits + margin))

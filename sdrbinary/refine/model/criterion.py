@@ -1,16 +1,16 @@
-"""The one criterion, (R7), that chooses d, the terms and the link."""
+"""The one criterion, (R11), that chooses d, the terms, the curves and the link."""
 
-import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from sdrbinary.core.sample import Floats, Mask
+from sdrbinary.core.rounding import TINY
+from sdrbinary.core.sample import Floats, Ints, Mask
 from sdrbinary.refine import control
 from sdrbinary.refine.model.laplace import Laplace
-from sdrbinary.refine.model.sets import SetPrior
-from sdrbinary.refine.model.space import Space
+from sdrbinary.refine.model.parameters import Form
+from sdrbinary.refine.model.sets import SetPrior, beta_binomial_price
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,54 +18,59 @@ class Criterion:
     """The log posterior probability of a model, up to a constant."""
 
     sets: SetPrior
+    term: Ints
+    """(q + f,): of each coded column."""
+    numeric: Mask
+    """(q + f,): the columns that may have a curve."""
     design_effects: Floats
-    """By term: the variance of its score, relative to what the likelihood supposes. One without clusters."""
-    smoothable: Mask
-    """By column: whether it may have a smooth."""
-    null: float = math.inf
-    """The criterion at d = 0, on the same rows."""
-    null_complexity: float = 0.0
-    """That of the intercept and the adjusting columns, which every model pays whatever its terms."""
+    """By term: the variance of its score, relative to what the weights suppose. One without clusters."""
+    _prices: dict[Hashable, float] = field(default_factory=dict, init=False)
 
-    @classmethod
-    def without_selection(cls, n_terms: int) -> "Criterion":
-        none = np.zeros(n_terms, dtype=bool)
-        return cls(SetPrior(none, np.arange(n_terms)), np.ones(n_terms), none)
+    def terms_of(self, form: Form) -> Ints:
+        """Those of the free directions and of the smooths."""
+        return (
+            np.union1d(form.space.terms, self.term[list(form.smoothed)]) if form.smooths else form.space.terms
+        )
 
-    def on(self, space: Space) -> Callable[[Laplace], float]:
-        """The criterion of the models on these terms."""
-        set_price, effects = self.sets.price(space.terms), self.design_effects[space.terms]
-        breadth_price = self.sets.breadth_price(space.terms)
-        choices = int(self.smoothable[space.columns].sum())
-        is_uniform = space.axes is not None or len(effects) == 0 or np.ptp(effects) == 0
-        mean_effect = float(effects.mean()) if len(effects) else 1.0
+    def price(self, form: Form) -> float:
+        """Minus the log prior of a form, relative to that of d = 0."""
+        if form.key not in self._prices:
+            inside, smooths = int(self.numeric[form.space.columns].sum()), len(form.smooths)
+            price = (
+                control.DIRECTION_PRICE * form.free
+                + control.SMOOTH_PRICE * smooths
+                + self.sets.price(self.terms_of(form))
+            )
+            for size, total in ((smooths, inside + smooths), (len(form.bent), inside)):
+                price += float(beta_binomial_price(size, total, 1.0) - beta_binomial_price(0, total, 1.0))
+            self._prices[form.key] = float(price)
+        return self._prices[form.key]
 
-        def judge(laplace: Laplace) -> float:
-            price = laplace.complexity()
-            if laplace.moves:
-                basis = laplace.expansion.point.basis
-                price += (
-                    set_price
-                    + control.DIRECTION_PRICE * basis.d
-                    + control.LATE_PRICE * max(basis.free - 2, 0)
-                )
-                price += math.log(math.comb(choices, len(basis.smooths)))
-                effect = mean_effect if is_uniform else _design_effect(laplace, effects)
-                price += (effect - 1) * (price - self.null_complexity)
-            value = -laplace.expansion.loss - price
-            # Capped, so that it weighs against fewer terms and hardly against d = 0.
-            return value - min(breadth_price, max(0.75 * (value - self.null), control.MARGIN / 2))
+    def __call__(self, laplace: Laplace, null_complexity: float = 0.0) -> float:
+        """`null_complexity` is that of d = 0, which every model pays whatever its terms."""
+        form = laplace.point.form
+        price = laplace.complexity + self.price(form)
+        if form.d and np.ptp(self.design_effects) > 0:
+            price += (self._design_effect(laplace) - 1) * (price - null_complexity)
+        return -laplace.expansion.loss - price
 
-        return judge
-
-
-def _design_effect(laplace: Laplace, effects: Floats) -> float:
-    """The mean over the parameters. A link inherits those of the terms in its directions."""
-    freedom, point, space = laplace.freedom, laplace.expansion.point, laplace.data.space
-    basis, squares = point.basis, point.directions**2
-    of_link = np.mean(effects[space.group] @ squares / squares.sum(axis=0))
-    of_features = np.full(len(freedom.coefficients), of_link)
-    for k, column in enumerate(basis.smoothed):
-        of_features[basis.of_smooth(k)] = effects[space.group[np.searchsorted(space.columns, column)]]
-    shares = np.r_[freedom.groups, freedom.coefficients]
-    return float(shares @ np.r_[effects, of_features] / shares.sum())
+    def _design_effect(self, laplace: Laplace) -> float:
+        """The mean over the parameters. A link inherits those of the terms in its directions."""
+        point, form, freedom = laplace.point, laplace.point.form, laplace.usage.freedom
+        effects = [self.design_effects[self.term[column]] for column in form.smoothed]
+        shares = [freedom[form.of_smooth(k)].sum() for k in range(len(effects))]
+        if form.free:
+            of_columns, squares = self.design_effects[self.term], point.loadings**2
+            of_terms = of_columns[form.space.columns]
+            by_column = (
+                laplace.loading_freedom.by_column if form.space.axes is None else np.ones(len(of_terms))
+            )
+            effects += [
+                np.mean(of_columns @ squares / squares.sum(axis=0)),
+                np.average(of_terms, weights=by_column + TINY),
+            ]
+            shares += [
+                freedom @ laplace.prior.coefficients.layout.is_link,
+                laplace.loading_freedom.by_direction.sum(),
+            ]
+        return float(np.average(effects, weights=np.array(shares) + TINY))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import helmert
 
+from sdrbinary.core.rounding import CERTAINTY
 from sdrbinary.core.sample import Floats, Ints
 
 
@@ -41,33 +42,37 @@ class Multinomial:
         logits -= logits.max(axis=0)
         return logits - np.log(np.exp(logits).sum(axis=0))
 
-    def fit(self, eta: Floats, label: Ints, floor: float = 1e-12) -> RowFit:
-        """`floor` is added to the variances."""
+    def moments(self, eta: Floats, label: Ints, floor: float = CERTAINTY) -> tuple[Floats, Floats, Floats]:
+        """As `fit`, with the Hessian (m, m, n) itself in place of its root."""
         logs, m = self.log_probabilities(eta), self.n_outputs
         probabilities = np.exp(logs)
         mean = self.contrasts.T @ probabilities
         squares = (self.contrasts[:, :, None] * self.contrasts[:, None, :]).reshape(-1, m * m)
-        covariance = (probabilities.T @ squares).reshape(-1, m, m) - mean.T[:, :, None] * mean.T[:, None, :]
-        root = np.linalg.cholesky(covariance + floor * np.eye(m))
-        return RowFit(
-            -logs[label, np.arange(len(label))],
-            self.contrasts.T[:, label] - mean,
-            np.ascontiguousarray(root.transpose(1, 2, 0)),
-        )
+        covariance = (squares.T @ probabilities).reshape(m, m, -1) - mean[:, None] * mean
+        covariance[np.diag_indices(m)] += floor
+        return -logs[label, np.arange(len(label))], self.contrasts.T[:, label] - mean, covariance
+
+    def fit(self, eta: Floats, label: Ints, floor: float = CERTAINTY) -> RowFit:
+        """`floor` is added to the variances."""
+        loss, residual, covariance = self.moments(eta, label, floor)
+        if self.n_outputs == 1:
+            return RowFit(loss, residual, np.sqrt(covariance))
+        root = np.linalg.cholesky(covariance.transpose(2, 0, 1))
+        return RowFit(loss, residual, np.ascontiguousarray(root.transpose(1, 2, 0)))
 
 
 class Binomial(Multinomial):
     """The same for two classes, in closed form."""
 
-    def fit(self, eta: Floats, label: Ints, floor: float = 1e-12) -> RowFit:
+    def moments(self, eta: Floats, label: Ints, floor: float = CERTAINTY) -> tuple[Floats, Floats, Floats]:
         sign = 2.0 * label - 1.0
         margin = sign * eta[0]
         odds = np.exp(-np.abs(margin))  # one exponential serves the loss and both derivatives
         likelier = 1 / (1 + odds)
-        return RowFit(
+        return (
             np.log1p(odds) - np.minimum(margin, 0.0),
             (sign * np.where(margin > 0, odds, 1.0) * likelier)[None],
-            np.sqrt(odds * likelier * likelier + floor)[None, None],
+            (odds * likelier * likelier + floor)[None, None],
         )
 
 

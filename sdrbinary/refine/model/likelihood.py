@@ -1,96 +1,155 @@
-"""The log-likelihood of (R1), and its expansion (R3) in all the parameters together."""
+"""The log-likelihood of (R1), and its expansion (R5) in all the parameters together."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from sdrbinary.core.sample import Covariates, Floats
-from sdrbinary.refine import control
+from sdrbinary.core.blocks import Sums
+from sdrbinary.core.rounding import CERTAINTY, TINY
+from sdrbinary.core.sample import Floats, Ints
+from sdrbinary.refine.model.family import family_of
 from sdrbinary.refine.model.parameters import Point
-from sdrbinary.refine.model.space import Rows, sum_over_blocks
+from sdrbinary.refine.model.rows import Block
+
+
+def along_transforms(heights: Floats, piece: Ints, fraction: Floats) -> Floats:
+    """(N, n): each of N columns along its own curve, from `heights` (N, knots) and the cells' places."""
+    flat = piece + heights.shape[1] * np.arange(len(heights))[:, None]
+    below = heights.take(flat)
+    return below + fraction * (heights.take(flat + 1) - below)
 
 
 class Predicted:
     """The linear predictors of some rows at a point, and their derivatives."""
 
-    def __init__(
-        self, point: Point, coordinates: Floats, covariates: Covariates, smoothed: Floats | None = None
-    ) -> None:
-        """`smoothed` (smooths, n) are the scores of the smooths, if not their columns of `covariates`."""
-        self.point, self.coordinates = point, coordinates
-        self.scores = self.every_score = point.directions.T @ coordinates
+    def __init__(self, point: Point, block: Block) -> None:
+        form, covariates = point.form, block.covariates
+        self.point, self.block, self.coded = point, block, block.coded
+        """(q + f, n), along the point's own transforms."""
+        if form.transforms is not None and form.free:
+            self.coded = block.coded.copy()
+            located = block.located(form.transforms)
+            self.coded[form.transforms.columns] = along_transforms(point.transforms[0], *located)
+            self.coordinates = form.space.coordinates(self.coded)
+        else:
+            self.coordinates = block.coordinates(form.space)
+        self.scores = point.directions.T @ self.coordinates
         """(free, n)"""
-        if point.basis.smooths:
-            smoothed = covariates.x.T[point.basis.smoothed] if smoothed is None else smoothed
-            self.every_score = np.vstack([self.scores, smoothed])
-        self.features = point.basis.features(self.every_score, point.adjust.shape[1])
+        self.features = form.link.features(self.scores, point.coefficients.shape[1] - form.link.size)
+        for k, smooth in enumerate(form.smooths):
+            self.features[form.of_smooth(k)] = block.features(smooth)
         if covariates.adjust is not None:
-            self.features[point.basis.size :] = covariates.adjust.T
+            self.features[form.n_features :] = covariates.adjust.T
         self.eta = point.coefficients @ self.features
         """(m, n)"""
         if covariates.offset is not None:
-            self.eta += covariates.offset.T  # (n,), or a column for each output
+            self.eta += covariates.offset
         self._slope: Floats | None = None
+        self._score_changes: Floats | None = None
 
     @property
     def slope(self) -> Floats:
         """(m, free, n): the gradient of the link."""
         if self._slope is None:
-            self._slope = self.point.basis.gradient(self.point.link, self.scores, self.features)
+            self._slope = self.point.form.link.gradient(self.point.coefficients, self.scores, self.features)
         return self._slope
 
-    @property
-    def every_slope(self) -> Floats:
-        """(m, d, n)"""
-        others = self.point.basis.smooth_gradient(self.point.link, self.every_score[len(self.scores) :])
-        return np.concatenate([self.slope, others], axis=1)
+    def transform_changes(self, columns: Ints) -> Floats:
+        """(columns, shapes, n): the derivatives of those columns' transforms in their own weights."""
+        transforms = self.point.form.transforms
+        assert transforms is not None
+        places = np.searchsorted(transforms.columns, columns)
+        derivatives = self.point.transforms[1][places]
+        (piece, fraction), each = self.block.located(transforms), places.repeat(transforms.n_shapes)
+        flat = along_transforms(derivatives.reshape(-1, derivatives.shape[2]), piece[each], fraction[each])
+        return flat.reshape(len(places), transforms.n_shapes, piece.shape[1])
 
-    def jacobian(self, along: Floats, first: int = 0) -> Floats:
-        """(parameters, n): the gradient of along · η, with `along` (m, n), from the output `first` on."""
-        point, (width, n) = self.point, self.features.shape
-        outputs = len(along) - first
-        out = np.empty((point.size - first * width, n), along.dtype)
-        np.multiply(along[first:, None], self.features, out=out[: outputs * width].reshape(-1, width, n))
-        if len(out) > outputs * width:
-            pull = np.einsum("an,akn->kn", along, self.slope)
-            np.multiply(pull[:, None], self.coordinates, out=out[outputs * width :].reshape(len(pull), -1, n))
+    @property
+    def score_changes(self) -> Floats:
+        """(bends, free, n): the derivatives of the scores in the weights of the transforms."""
+        if self._score_changes is None:
+            point, transforms, bent = self.point, self.point.form.transforms, np.array(self.point.form.bent)
+            assert transforms is not None
+            shared = along_transforms(point.transforms[1][:, 0].copy(), *self.block.located(transforms))
+            changes = [(point.loadings[transforms.columns].T @ shared)[None]]
+            if len(bent):
+                own = self.transform_changes(bent)[:, :, None] * point.loadings[bent][:, None, :, None]
+                changes.append(own.reshape(-1, *self.scores.shape))
+            self._score_changes = np.concatenate(changes)
+        return self._score_changes
+
+    def _pull(self, along: Floats) -> Floats:
+        """(free, n): the gradient of along · η in the scores."""
+        return along * self.slope[0] if len(along) == 1 else np.einsum("an,akn->kn", along, self.slope)
+
+    def _fill_inner(self, along: Floats, out: Floats) -> Floats:
+        """The rows of the Jacobian for the directions and the bends."""
+        if self.point.moves:
+            pull, size = self._pull(along), self.point.directions.size
+            np.multiply(pull[:, None], self.coordinates, out=out[:size].reshape(len(pull), -1, out.shape[1]))
+            if len(out) > size:
+                out[size:] = np.einsum("bkn,kn->bn", self.score_changes, pull)
         return out
 
-    def outer_product(self, root: Floats) -> Floats:
-        """Σ Jᵀ V J, from V's root (m, m, n). That is triangular, so each column skips earlier outputs."""
-        jacobian = self.jacobian(root[:, 0])
-        total = jacobian @ jacobian.T
-        for output in range(1, len(root)):
-            jacobian = self.jacobian(root[:, output], output)
-            total[-len(jacobian) :, -len(jacobian) :] += jacobian @ jacobian.T
-        return total.astype(float, copy=False)
+    def jacobian(self, along: Floats) -> Floats:
+        """(parameters, n): the gradient of along · η, with `along` (m, n)."""
+        size, out = self.point.coefficients.size, np.empty((self.point.size, self.eta.shape[1]))
+        np.multiply(along[:, None], self.features, out=out[:size].reshape(len(along), *self.features.shape))
+        self._fill_inner(along, out[size:])
+        return out
 
     def summed(self, along: Floats) -> Floats:
         """(parameters,): `jacobian` summed over the rows, without forming it."""
-        link = (along @ self.features.T).ravel()
-        if len(link) == self.point.size:
-            return link
-        return np.concatenate(
-            [link, (np.einsum("an,akn->kn", along, self.slope) @ self.coordinates.T).ravel()]
-        )
+        sums = [(along @ self.features.T).ravel()]
+        if self.point.moves:
+            pull = self._pull(along)
+            sums.append((pull @ self.coordinates.T).ravel())
+            if len(self.point.bends):
+                sums.append(np.tensordot(self.score_changes, pull, 2))
+        return np.concatenate(sums)
+
+    def outer_product(self, root: Floats) -> Floats:
+        """Σ Jᵀ V J, from a root (m, m, n) of V."""
+        if len(root) == 1:
+            return (jacobian := self.jacobian(root[0])) @ jacobian.T
+        return self.weighted_square(np.einsum("abn,cbn->acn", root, root))
+
+    def weighted_square(self, variance: Floats) -> Floats:
+        """Σ Jᵀ V J, from V (m, m, n). Each output's coefficients move that output alone, which saves work."""
+        if len(variance) == 1:
+            return self.outer_product(np.sqrt(variance))
+        point, (width, n), link = self.point, self.features.shape, self.point.coefficients.size
+        total, inner = np.zeros((point.size, point.size)), np.empty((point.size - link, n))
+        for output, unit in enumerate(np.eye(len(variance))):
+            own = slice(output * width, (output + 1) * width)
+            later = (variance[output, output:, None] * self.features).reshape(-1, n)
+            total[own, own.start : link] = self.features @ later.T
+            total[own, link:] = self.features @ self._fill_inner(variance[output], inner).T
+            total[link:, link:] += (
+                self._fill_inner(np.outer(unit, np.ones(n)), np.empty_like(inner)) @ inner.T
+            )
+        return np.triu(total) + np.triu(total, 1).T
 
 
 class Local(Predicted):
-    """The same for rows of the sample, with their fit. `residual` and `root` are for one observation."""
+    """The same for rows of known class. `loss`, `residual` and `variance` are for one observation."""
 
-    def __init__(self, data: Rows, point: Point, rows: slice = slice(None)) -> None:
-        sample = data.sample
-        super().__init__(point, data.coordinates(rows), sample.covariates.take(rows))
-        self.weight = sample.weight[rows]
-        self.loss, self.residual, self.root = data.family.fit(self.eta, sample.label[rows])
+    def __init__(self, point: Point, block: Block, floor: float = CERTAINTY) -> None:
+        """`floor` is added to the variances."""
+        super().__init__(point, block)
+        self.weight, self.family = block.weight, family_of(len(self.eta) + 1)
+        self.loss, self.residual, self.variance = self.family.moments(self.eta, block.label, floor)
+
+    @cached_property
+    def expected(self) -> Floats:
+        """(m, n): the mean of the class's contrasts."""
+        return self.family.contrasts.T.take(self.block.label, axis=1) - self.residual
 
     @property
-    def variance(self) -> Floats:
+    def mean_variance(self) -> Floats:
         """(n,): the residuals' variance, averaged over the outputs."""
-        return np.einsum("abn,abn->n", self.root, self.root) / len(self.root)
-
-    def information(self, weight: Floats) -> Floats:
-        return self.outer_product(self.root * np.sqrt(weight))
+        return np.einsum("aan->n", self.variance) / len(self.variance)
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,40 +160,21 @@ class Expansion:
     loss: float
     gradient: Floats
     information: Floats
-    saturation: float
+    saturation: float = 0.0
     """How fast the information on the directions falls as the link steepens: 0 if flat, 1 for a step."""
-    age: int = 0
-    """Zero if the information is exact; else about how many steps it has served."""
+
+    @classmethod
+    def of(cls, point: Point, sums: Sums) -> "Expansion":
+        """From the sum of `expansion_sums` over the rows."""
+        (loss, saturation, steepness), gradient, information = sums
+        return cls(point, float(loss), gradient, information, float(saturation / (steepness + TINY)))
 
 
-def is_costly(data: Rows, point: Point) -> bool:
-    """Whether the information is most of a step's work, on so many rows that a step hardly moves it."""
-    n_rows = len(data.sample.x)
-    return n_rows > max(control.COSTLY_HESSIAN / point.size**2, control.SEARCH_ROWS, 20 * point.size)
-
-
-def expand(data: Rows, point: Point, earlier: Expansion | None = None, *, rough: bool = False) -> Expansion:
-    """The information is that of `earlier` if that is given, and in single precision if `rough`."""
-
-    def of_block(rows: slice) -> tuple[Floats, ...]:
-        local = Local(data, point, rows)
-        sums, gradient = [local.weight @ local.loss, 0.0, 0.0], -local.summed(local.weight * local.residual)
-        if earlier is not None:
-            return np.array(sums), gradient
-        if point.basis.degree and not point.directions_fixed:
-            # The mean of η · tanh(η / 2) over the rows that inform the directions.
-            steepness = local.weight * np.sum(np.einsum("abn,akn->bkn", local.root, local.slope) ** 2, (0, 1))
-            expected = data.family.contrasts.T[:, data.sample.label[rows]] - local.residual
-            sums[1:] = 2 * steepness @ np.einsum("an,an->n", local.eta, expected), steepness.sum()
-        return (
-            np.array(sums),
-            gradient,
-            local.outer_product((local.root * np.sqrt(local.weight)).astype(np.float32 if rough else float)),
-        )
-
-    (loss, saturation, steepness), gradient, *information = sum_over_blocks(len(data.sample.x), of_block)
-    if earlier is not None:
-        return replace(earlier, point=point, loss=loss, gradient=gradient, age=earlier.age + 1)
-    return Expansion(
-        point, loss, gradient, information[0], saturation / steepness if steepness > 0 else 0.0, int(rough)
-    )
+def expansion_sums(point: Point, block: Block) -> Sums:
+    local = Local(point, block)
+    sums, variance = np.array([local.weight @ local.loss, 0.0, 0.0]), local.variance * local.weight
+    if point.moves:
+        # The mean of η · tanh(η / 2) over the rows that inform the directions.
+        steepness = np.einsum("akn,akn->n", np.einsum("abn,bkn->akn", variance, local.slope), local.slope)
+        sums[1:] = 2 * steepness @ np.einsum("an,an->n", local.eta, local.expected), steepness.sum()
+    return sums, -local.summed(local.weight * local.residual), local.weighted_square(variance)

@@ -1,162 +1,259 @@
-"""The Gaussian priors on the link and the directions, (R4), and the update of their variances, (R6)."""
+"""The Gaussian priors on the parameters, (R6), and the update of their variances, (R8)."""
 
 import math
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
+from scipy.linalg import lapack
 
-from sdrbinary.core.sample import Floats
+from sdrbinary.core.linear_algebra import cholesky
+from sdrbinary.core.rounding import TINY
+from sdrbinary.core.sample import Floats, Mask
 from sdrbinary.refine import control
-from sdrbinary.refine.model.basis import LinkBasis
-from sdrbinary.refine.model.parameters import Point
+from sdrbinary.refine.model.link import LinkBasis
+from sdrbinary.refine.model.parameters import Form
 from sdrbinary.refine.model.space import Space
 
-_AMPLITUDES = 3
-"""A prior's `shape` begins with those of the linear part, the quadratic products and the bumps."""
+Name = tuple[str, int]
+"""Of a log variance: its kind, and the direction or the column that it belongs to."""
+LINK_AMPLITUDES = (("linear", 0), ("products", 0), ("bumps", 0))
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """How the log variances of the features, then of the bends, follow from a few estimated ones."""
+
+    names: tuple[Name, ...]
+    design: Floats
+    """(features + bends, names). The intercept's row is zero."""
+    mean: Floats
+    precision: Floats
+    """Of the prior on each of `names`."""
+    is_link: Mask
+    """By feature or bend: whether it is a function of the free scores."""
 
 
 @cache
-def _design(free: int, degree: int, n_bumps: int, n_smooths: int, n_waves: int) -> Floats:
-    """From a prior's `shape` to the log variances of the basis. The intercept's row is zero."""
-    powers = LinkBasis(free, degree, 1.0, np.empty((0, free))).powers[1:]
-    units = np.eye(_AMPLITUDES + 2 * free + n_smooths)
-    linear, quadratic, bumps = units[:_AMPLITUDES, None]
-    by_score, smooths = np.split(units[_AMPLITUDES:], [2 * free])
-    products = quadratic + np.hstack([powers - 2 / max(free, 1), powers == 0]) @ by_score
-    return np.vstack(
-        [
-            linear.repeat(free, 0),
-            smooths,
-            0 * linear,
-            products,
-            bumps.repeat(n_bumps, 0),
-            smooths.repeat(n_waves, 0),
-        ]
+def _layout(
+    free: int, degree: int, bumps: int, smoothed: tuple[int, ...], bent: tuple[int, ...] | None
+) -> Layout:
+    powers = LinkBasis(free, degree, np.empty((0, free))).powers[1:]
+    priors: dict[Name, tuple[float, float]] = {}
+    rows: list[dict[Name, float]] = []
+
+    def add(count: int, name: Name, prior: tuple[float, float]) -> None:
+        if count:
+            priors[name] = prior
+            rows.extend({name: 1.0} for _ in range(count))
+
+    add(free, ("linear", 0), control.AMPLITUDE)
+    rows.append({})
+    # The quadratic products share their amplitude, so that more directions do not make a wilder link.
+    sharing = math.log(max(math.comb(free + 1, 2) / math.comb(2 + 1, 2), 1))
+    add(len(powers), ("products", 0), (control.AMPLITUDE[0] - sharing, control.AMPLITUDE[1]))
+    for k in range(free if degree else 0):
+        priors["decay", k] = control.DECAY
+        if free > 1:
+            priors["absence", k] = (0.0, control.ABSENCE_SD)
+        for row, power in zip(rows[free + 1 :], powers[:, k], strict=True):
+            row["decay", k], row["absence", k] = power - 2 / free, float(power == 0)
+    add(bumps, ("bumps", 0), control.AMPLITUDE)
+    is_link = [bool(row) for row in rows]
+    for column in smoothed:
+        add(1, ("slopes", 0), control.AMPLITUDE)
+        add(control.WAVES, ("smooth", column), control.CURVE_AMPLITUDE)
+    if bent is not None:
+        add(1, ("shared bend", 0), control.CURVE_AMPLITUDE)
+        for column in bent:
+            add(1 + control.WAVES, ("bend", column), control.CURVE_AMPLITUDE)
+    design = np.array([[row.get(name, 0.0) for name in priors] for row in rows]).reshape(len(rows), -1)
+    mean, deviation = np.reshape(list(priors.values()), (-1, 2)).T
+    return Layout(
+        tuple(priors), design, mean, deviation**-2.0, np.pad(is_link, (0, len(rows) - len(is_link)))
     )
 
 
-@cache
-def _hyperprior(free: int, pairs: tuple[tuple[float, float], ...]) -> Floats:
-    mean, deviation = np.transpose(pairs)
-    mean[1] -= math.log(max(math.comb(free + 1, 2) / 3, 1))  # the quadratic products share their amplitude
-    return np.array([mean, deviation**-2])
-
-
-def _parts(basis: LinkBasis) -> tuple[Floats, Floats, Floats]:
-    """The design, and the mean and the precision of `shape`."""
-    free, n_smooths = basis.free, len(basis.smooths)
-    pairs = (control.AMPLITUDE,) * _AMPLITUDES + (control.DECAY,) * free + ((0.0, control.ABSENCE_SD),) * free
-    mean, precision = _hyperprior(free, pairs + (control.SMOOTH_AMPLITUDE,) * n_smooths)
-    return _design(free, basis.degree, len(basis.centres), n_smooths, control.WAVES), mean, precision
+def layout_of(form: Form) -> Layout:
+    link = form.link
+    return _layout(
+        link.free, link.degree, len(link.centres), form.smoothed, form.bent if form.n_bends else None
+    )
 
 
 @dataclass(frozen=True, eq=False)
-class Freedom:
-    """How far the data, and not the prior, determine the parameters: each counts from 0 to 1."""
+class Usage:
+    """For some parameters: each one's square over its prior variance, and how far the data determine it."""
 
-    coefficients: Floats
-    """(basis.size + a,), summed over the outputs."""
-    directions: Floats
-    """(free,)"""
-    groups: Floats
-    """For each group of coordinates, summed over the directions."""
+    size: Floats
+    freedom: Floats
 
-    @property
-    def total(self) -> float:
-        return float(self.coefficients.sum() + self.directions.sum())
+
+def _newton_step(design: Floats, usage: Usage, precision: Floats, deviation: Floats) -> Floats:
+    """Towards (R8), for log variances that are `deviation` from their prior mean. None moves by over 2."""
+    curvature = (design.T * (usage.size + usage.freedom)) @ design / 2 / 2 + np.diag(precision)
+    gradient = (usage.size - usage.freedom) @ design / 2 - precision * deviation
+    return lapack.dposv(curvature, gradient)[1]
+
+
+def _price(design: Floats, freedom: Floats, precision: Floats, deviation: Floats) -> float:
+    """Minus the log of a prior on log variances, once they are integrated out by Laplace's method."""
+    curvature = (design.T * freedom) @ design / 2 + np.diag(precision)
+    occam = np.log(cholesky(curvature).diagonal()).sum() - np.log(precision).sum() / 2
+    return float(precision @ deviation**2 / 2 + occam)
 
 
 @dataclass(frozen=True, eq=False)
-class Prior:
-    shape: Floats
-    """Logs of: the three amplitudes; for each free direction, the factor of each further power, then the
-    factor of products without it; the variance of each smooth."""
-    loadings: Floats
-    """(free,): how many of each direction's loadings the data determine, which sets its ridge."""
-    relevance: Floats
-    """The relative variance of each group's loadings."""
-    tails: float
-    """The degrees of freedom of the Student's t that `relevance` makes of the loadings."""
+class CoefficientPrior:
+    """Independent normals on the coefficients of the features, and on the bends."""
+
+    layout: Layout
+    logs: Floats
+    """The log variance of each of the layout's names."""
     charge: float = 0.0
     """The directions' degrees of freedom that the link's variances were last charged with."""
 
     @classmethod
-    def initial(cls, basis: LinkBasis, space: Space, tails: float) -> "Prior":
-        loadings = np.full(basis.free, max(space.size - basis.free, 1.0))
-        if space.power:
-            return cls(_parts(basis)[1], loadings, space.covariance.diagonal() ** space.power, math.inf)
-        return cls(_parts(basis)[1], loadings, np.ones(space.group.max(initial=-1) + 1), tails)
-
-    def on_basis(self, basis: LinkBasis) -> "Prior":
-        """The variances that `basis` has no use for return to their means."""
-        design, mean, _ = _parts(basis)
-        return replace(self, shape=np.where(design.any(axis=0), self.shape, mean))
+    def of(cls, form: Form, known: dict[Name, float]) -> "CoefficientPrior":
+        """Those log variances that are not `known` start at their means."""
+        layout = layout_of(form)
+        logs = [known.get(name, mean) for name, mean in zip(layout.names, layout.mean, strict=True)]
+        return cls(layout, np.array(logs))
 
     @property
-    def bump_variance(self) -> float:
-        return math.exp(self.shape[2])
+    def named(self) -> dict[Name, float]:
+        return dict(zip(self.layout.names, self.logs.tolist(), strict=True))
 
-    def with_bump_variance(self, variance: float) -> "Prior":
-        return replace(self, shape=np.r_[self.shape[:2], math.log(variance), self.shape[3:]])
+    @cached_property
+    def precision(self) -> Floats:
+        """(features + bends,)"""
+        design = self.layout.design
+        return np.where(design.any(axis=1), np.exp(-design @ self.logs), 1 / control.FLAT_VARIANCE)
 
-    def with_smooth_variances(self, logs: Floats) -> "Prior":
-        return replace(self, shape=np.r_[self.shape[: _AMPLITUDES + 2 * len(self.loadings)], logs])
+    def updated(self, usage: Usage, charge: float) -> "CoefficientPrior":
+        """A steeper link pins the directions down more tightly, at a cost in evidence.
 
-    @property
-    def smooth_variances(self) -> Floats:
-        """Their logs."""
-        return self.shape[_AMPLITUDES + 2 * len(self.loadings) :]
-
-    def precision(self, point: Point) -> Floats:
-        """(basis.size + a,): of each output's coefficients."""
-        basis = point.basis
-        precision = np.full(point.coefficients.shape[1], 1 / control.FLAT_VARIANCE)
-        precision[: basis.size] = np.exp(-(_parts(basis)[0] @ self.shape))
-        precision[basis.d] = 1 / control.FLAT_VARIANCE
-        return precision
-
-    def log_density(self, basis: LinkBasis, share: float = 1.0) -> float:
-        """Of the variances, relative to their mode.
-
-        The amplitudes are judged as they would be without the charge, which has left them `share` of that.
+        So `charge` degrees of freedom are added to the link's own, and shared among its features by size.
         """
-        design, mean, precision = _parts(basis)
-        shape = self.shape.copy()
-        shape[:_AMPLITUDES] -= math.log(share) * design[:, :_AMPLITUDES].any(axis=0)
-        density = -0.5 * float(precision @ (shape - mean) ** 2)
-        if len(self.relevance) > 1 and np.isfinite(self.tails):
-            surprise = self.tails * (np.log(self.relevance) + 1 / self.relevance - 1)
-            density -= 0.5 * float(np.sum(surprise))
-        return density
-
-    def updated(self, point: Point, space: Space, freedom: Freedom, charge: float) -> "Prior":
-        """A step towards each variance = its coefficients' squares / their degrees of freedom.
-
-        A steeper link pins the directions down more tightly, at a cost in evidence. So `charge` degrees of
-        freedom are added to the link's own, shared among its terms by their size.
-        """
-        basis = point.basis
-        design, mean, precision = _parts(basis)
-        size = (self.precision(point) * np.sum(point.coefficients**2, axis=0))[: basis.size]
-        steered = size * basis.is_steered
-        counted = freedom.coefficients[: basis.size] + charge * steered / (steered.sum() + 1e-300)
-        shape = self.shape
-        for _ in range(5):  # each step multiplies a variance by e² at most
-            curvature = 0.25 * (design.T * (size + counted)) @ design + np.diag(precision)
-            step = np.linalg.solve(curvature, 0.5 * (size - counted) @ design - precision * (shape - mean))
-            shape, size = shape + step, size * np.exp(-(design @ step))
-            if np.abs(step).max() < 0.3:
+        layout, logs, size = self.layout, self.logs, usage.size
+        of_link = size * layout.is_link
+        freedom = usage.freedom + charge * of_link / (of_link.sum() + TINY)
+        while len(logs):
+            step = _newton_step(layout.design, Usage(size, freedom), layout.precision, logs - layout.mean)
+            logs, size = logs + step, size * np.exp(-layout.design @ step)
+            if not np.abs(step).max() > 0.5:
                 break
-        if point.directions_fixed or basis.d == 0:
-            return replace(self, shape=shape)
-        loadings, relevance = (
-            freedom.directions + 1,
-            self.relevance,
-        )
-        if len(relevance) > 1 and np.isfinite(self.tails):
-            squares = point.directions**2
-            ridge = loadings / ((1 / relevance)[space.group] @ squares)
-            target = (self.tails + np.bincount(space.group, squares @ ridge)) / (self.tails + freedom.groups)
+        return CoefficientPrior(layout, logs, charge)
+
+    def price(self, usage: Usage) -> float:
+        """The penalty and the price of the variances, without what the charge has added to either."""
+        layout = self.layout
+        if not layout.names:
+            return float(usage.size.sum() / 2)
+        own = usage.freedom @ layout.is_link + TINY
+        share = own / (own + self.charge)
+        deviation = self.logs - layout.mean
+        deviation -= math.log(share) * np.array([name in LINK_AMPLITUDES for name in layout.names])
+        penalty = usage.size @ np.where(layout.is_link, share, 1.0) / 2
+        return float(penalty) + _price(layout.design, usage.freedom**2, layout.precision, deviation)
+
+
+@dataclass(frozen=True, eq=False)
+class LoadingPrior:
+    """Each direction's loadings have a covariance proportional to R^½ Σ^α R^½, whose inverse is M."""
+
+    space: Space
+    counts: Floats
+    """(free,): how many of each direction's loadings the data determine, which sets its ridge."""
+    relevance: Floats
+    """By group of coordinates: the diagonal of R."""
+    power: float
+    """α"""
+    tails: float
+    """The degrees of freedom of the Student's t that `relevance` makes of the loadings. May be infinite."""
+
+    @classmethod
+    def of(cls, form: Form, tails: float) -> "LoadingPrior":
+        space = form.space
+        counts = np.full(form.free, max(space.size - form.free, 1.0))
+        return cls(space, counts, np.ones(space.group.max(initial=-1) + 1), control.AXIS_POWER[0], tails)
+
+    def carried(self, form: Form) -> "LoadingPrior":
+        """For other terms, with as many directions. A new term starts as the least relevant."""
+        old, new, fresh = self.space, form.space, self.of(form, self.tails)
+        relevance = fresh.relevance
+        if old.axes is None and new.axes is None and form.free:
+            relevance[:] = self.relevance.min()
+            relevance[np.isin(new.terms, old.terms)] = self.relevance[np.isin(old.terms, new.terms)]
+            relevance *= np.mean(1 / relevance)
+        counts = np.clip(self.counts + max(new.size - old.size, 0) / 2, 1.0, new.size - form.free + 1)
+        return replace(fresh, counts=counts, relevance=relevance, power=self.power)
+
+    @cached_property
+    def whitening(self) -> Floats:
+        """A with M = AᵀA, whose rows belong to the principal axes."""
+        logs, vectors = self.space.spectrum
+        scales = np.exp(-self.power / 2 * logs)
+        if vectors is None:
+            return np.diag(scales)
+        return scales[:, None] * vectors.T / np.sqrt(self.relevance)[self.space.group]
+
+    @cached_property
+    def metric(self) -> Floats:
+        """M"""
+        return self.whitening**2 if self.space.axes is not None else self.whitening.T @ self.whitening
+
+    def log_determinant(self, dual: Floats) -> float:
+        """Of M on the directions that are uncorrelated with the scores, for `dual` = ΣB."""
+        logs, vectors = self.space.spectrum
+        relevance = self.relevance[self.space.group]
+        spread = dual if vectors is None else (vectors.T * np.sqrt(relevance)) @ dual
+        inner = (spread.T * np.exp(self.power * logs)) @ spread
+        return float(np.linalg.slogdet(inner)[1] - self.power * logs.sum() - np.log(relevance).sum())
+
+    @property
+    def _selects(self) -> bool:
+        return len(self.relevance) > 1 and math.isfinite(self.tails)
+
+    def _power_terms(self, freedom: Floats) -> tuple[Floats, Floats, Floats]:
+        """α as a log variance: its design, centred since the ridge has the mean, its precision and place."""
+        logs, (mean, deviation) = self.space.spectrum[0], control.AXIS_POWER
+        centred = logs - logs @ freedom / (freedom.sum() + TINY)
+        return centred[:, None], np.array([deviation**-2.0]), np.array([self.power - mean])
+
+    def updated(
+        self, directions: Floats, by_direction: Floats, by_axis: Floats, by_column: Floats
+    ) -> "LoadingPrior":
+        """From the degrees of freedom of the loadings, summed in three ways."""
+        counts, relevance, whitened = by_direction + 1, self.relevance, self.whitening @ directions
+        ridge = counts / np.sum(whitened**2, axis=0)
+        size = whitened**2 @ ridge
+        freedom = by_axis * (size.sum() / (by_axis.sum() + TINY))
+        design, precision, deviation = self._power_terms(freedom)
+        power = self.power + _newton_step(design, Usage(size, freedom), precision, deviation)[0]
+        if self._selects:
+            group = self.space.group
+            size = np.maximum(np.bincount(group, (directions * (self.whitening.T @ whitened)) @ ridge), 0.0)
+            target = (self.tails + relevance * size) / (self.tails + np.bincount(group, by_column))
             relevance = target * np.mean(1 / target)
-        return Prior(shape, loadings, relevance, self.tails, charge)
+        return LoadingPrior(self.space, counts, relevance, float(power), self.tails)
+
+    def price(self, by_axis: Floats) -> float:
+        """The penalty, and the price of α and of the relevances."""
+        design, precision, deviation = self._power_terms(by_axis)
+        price = (self.counts - 1).sum() / 2 + _price(
+            design, by_axis**2 / len(self.counts), precision, deviation
+        )
+        if self._selects:
+            price += self.tails / 2 * np.sum(np.log(self.relevance) + 1 / self.relevance - 1)
+        return float(price)
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    coefficients: CoefficientPrior
+    loadings: LoadingPrior
+
+    @classmethod
+    def of(cls, form: Form, tails: float) -> "Prior":
+        return cls(CoefficientPrior.of(form, {}), LoadingPrior.of(form, tails))

@@ -1,83 +1,78 @@
-"""The columns that a model may use, and the rows that it is fitted on."""
+"""The coordinates in which a model's free directions move: the columns of some terms, or their axes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from sdrbinary.core.blocks import over_blocks as over_blocks
-from sdrbinary.core.blocks import sum_over_blocks as sum_over_blocks
-from sdrbinary.core.sample import Floats, Ints, Mask, Sample
-from sdrbinary.core.spectrum import Spectrum
-from sdrbinary.refine.model.family import Multinomial, family_of
+from sdrbinary.core.linear_algebra import inverse_root, principal_axes
+from sdrbinary.core.rounding import NEGLIGIBLE
+from sdrbinary.core.sample import Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
 class Space:
-    """A set of terms. Its coordinates are their columns or principal axes.
-
-    Axes serve where the columns outnumber the rows, and for a prior that depends on their lengths.
-    """
-
     terms: Ints
     columns: Ints
     n_columns: int
-    """Of the whole sample."""
+    """Of the whole table."""
     covariance: Floats
     """Of the coordinates."""
     group: Ints
     """The coordinates that share a prior variance: those of a term, or all of them."""
-    is_predictor: Mask
-    """By column: False for a mark of far cells, which cannot carry a direction of its own."""
+    n_predictors: int
+    """How many of the columns are not tails. A tail cannot carry a direction of its own."""
     axes: Floats | None = None
-    power: float = 0.0
-    """If not zero, each axis has this power of its variance as the relative prior variance of its loading."""
+    """(columns, coordinates): the principal axes, which serve where the columns outnumber the rows."""
+
+    @classmethod
+    def identity(cls, size: int) -> "Space":
+        """Of columns that are whitened scores already."""
+        every = np.arange(size)
+        return cls(every, every, size, np.eye(size), every, size)
 
     @property
     def size(self) -> int:
         return len(self.covariance)
 
-    @property
-    def is_everything(self) -> bool:
-        return len(self.columns) == self.n_columns
+    @cached_property
+    def spectrum(self) -> tuple[Floats, Floats | None]:
+        """The log variances along the principal axes, with zero for no variance; and the axes, or None."""
+        if self.axes is not None:
+            return np.log(self.covariance.diagonal()), None
+        values, vectors = np.linalg.eigh(self.covariance)
+        return np.log(np.where(values > NEGLIGIBLE * values.max(initial=0.0), values, 1.0)), vectors
 
     @cached_property
-    def spectrum(self) -> Spectrum:
-        """Of the covariance, without the axes of no variance."""
-        whole = Spectrum.of_matrix(self.covariance)
-        kept = whole.values > 1e-12 * whole.values.max(initial=0.0)
-        return Spectrum(whole.values[kept], whole.vectors[:, kept])
+    def room(self) -> int:
+        """The most directions that it holds."""
+        logs, vectors = self.spectrum
+        if vectors is None:
+            return len(logs)
+        variances = np.sum(vectors * (self.covariance @ vectors), axis=0)
+        return min(self.n_predictors, int(np.sum(variances > NEGLIGIBLE * variances.max(initial=0.0))))
 
-    def principal(self, power: float) -> "Space":
-        """The same terms along their principal axes."""
-        values, vectors = self.spectrum.values, self.spectrum.vectors
-        axes = vectors if self.axes is None else self.axes @ vectors
-        return replace(self, covariance=np.diag(values), group=np.arange(len(values)), axes=axes, power=power)
-
-    def holds(self, d: int) -> bool:
-        """Whether it has room for d directions."""
-        return self.is_predictor.sum() >= d and (self.size > 8 * d or len(self.spectrum.values) >= d)
-
-    def coordinates(self, x: Floats) -> Floats:
-        """(size, n)"""
-        chosen = x.T if self.is_everything else x.T[self.columns]
-        return np.ascontiguousarray(chosen) if self.axes is None else self.axes.T @ chosen
+    def coordinates(self, coded: Floats) -> Floats:
+        """(size, any) from `coded` (columns of the table, any)."""
+        chosen = coded if len(self.columns) == self.n_columns else coded[self.columns]
+        return chosen if self.axes is None else self.axes.T @ chosen
 
     def whitened(self, directions: Floats) -> Floats:
         """The nearest directions whose scores have unit covariance."""
-        values, vectors = np.linalg.eigh(directions.T @ self.covariance @ directions)
-        return directions @ (vectors / np.sqrt(np.maximum(values, 1e-300)) @ vectors.T)
+        return directions @ inverse_root(directions.T @ self.covariance @ directions)
 
     def from_columns(self, loadings: Floats) -> Floats:
-        """Directions from `loadings`, which have a row for every column of the sample."""
-        inside = loadings[self.columns] if self.axes is None else self.axes.T @ loadings[self.columns]
+        """Directions from `loadings`, which have a row for every column of the table."""
+        inside = self.coordinates(loadings)
         directions = self.whitened(inside)
-        if np.allclose(directions.T @ self.covariance @ directions, np.eye(inside.shape[1]), atol=1e-4):
+        if np.vdot(directions, self.covariance @ directions) > inside.shape[1] - 0.5:
             return directions
-        # Some direction lay wholly outside the space, and a spare axis takes its place.
-        root = np.sqrt(self.spectrum.values)[:, None]
-        left, _, right = np.linalg.svd(root * (self.spectrum.vectors.T @ inside), full_matrices=False)
-        return self.spectrum.vectors @ (left @ right / root)
+        # Some direction lay wholly outside the space, and the longest spare axis takes its place.
+        values, vectors = principal_axes(self.covariance)
+        nudged = np.sqrt(values)[:, None] * (vectors.T @ directions)
+        nudged += np.sqrt(NEGLIGIBLE) * np.cos(np.outer(np.arange(len(values)), np.arange(inside.shape[1])))
+        left, _, right = np.linalg.svd(nudged, full_matrices=False)
+        return (vectors / np.sqrt(values)) @ left @ right
 
     def to_columns(self, directions: Floats) -> Floats:
         loadings = np.zeros((self.n_columns, *directions.shape[1:]))
@@ -85,70 +80,41 @@ class Space:
         return loadings
 
 
-class Predictors:
-    """The second moments of a centred sample, from which the space of any set of terms follows."""
-
-    def __init__(self, sample: Sample, n_predictors: int | None = None) -> None:
-        """The columns past `n_predictors` are marks."""
-        self.sample, self.n_terms = sample, int(sample.term.max()) + 1
-        self.n_predictors = n_predictors or len(sample.term)
-
-    def _factor(self, rows: slice, columns: Ints | slice = slice(None)) -> Floats:
-        return self.sample.x[rows, columns] * np.sqrt(self.sample.weight[rows, None] / self.sample.total)
-
-    @cached_property
-    def _covariance(self) -> Floats:
-        def of_block(rows: slice) -> tuple[Floats]:
-            factor = self._factor(rows)
-            return (factor.T @ factor,)
-
-        return sum_over_blocks(len(self.sample.x), of_block)[0]
-
-    @cached_property
-    def everything(self) -> Space:
-        return self._space(np.arange(self.n_terms))
-
-    def space(self, terms: Ints) -> Space:
-        return self.everything if len(terms) == self.n_terms else self._space(terms)
-
-    def _space(self, terms: Ints) -> Space:
-        place = np.full(self.n_terms, -1)
-        place[terms] = np.arange(len(terms))
-        (n, q), columns = self.sample.x.shape, np.flatnonzero(place[self.sample.term] >= 0)
-        group, is_predictor = place[self.sample.term[columns]], columns < self.n_predictors
-        if q <= n:
-            return Space(terms, columns, q, self._covariance[np.ix_(columns, columns)], group, is_predictor)
-        factor = self._factor(slice(None), columns)
-        if len(columns) <= n:
-            return Space(terms, columns, q, factor.T @ factor, group, is_predictor)
-        rows = Spectrum.of_matrix(factor @ factor.T)
-        values = rows.values[rows.values > 1e-12 * rows.values[0]]
-        axes = factor.T @ (rows.vectors[:, : len(values)] / np.sqrt(values))
-        return Space(
-            terms, columns, q, np.diag(values), np.zeros(len(values), dtype=np.intp), is_predictor, axes
-        )
-
-
 @dataclass(frozen=True, eq=False)
-class Rows:
-    """The rows of a sample, seen through a space."""
+class Moments:
+    """The second moments of the coded columns, from which the space of any set of terms follows."""
 
-    sample: Sample
-    space: Space
+    term: Ints
+    """(q + f,)"""
+    n_predictors: int
+    """The columns past this many are tails."""
+    matrix: Floats
+    """The covariance; or for a wide table F (n, q + f), with FᵀF the covariance."""
 
     @property
-    def family(self) -> Multinomial:
-        return family_of(self.sample.n_classes)
-
-    def principal(self, power: float) -> "Rows":
-        return Rows(self.sample, self.space.principal(power)) if power else self
+    def is_wide(self) -> bool:
+        return len(self.matrix) < len(self.term)
 
     @cached_property
-    def _coordinates(self) -> Floats:
-        return self.space.coordinates(self.sample.x)
+    def variances(self) -> Floats:
+        return np.einsum("nj,nj->j", self.matrix, self.matrix) if self.is_wide else self.matrix.diagonal()
 
-    def coordinates(self, rows: slice) -> Floats:
-        """(size, rows). A tall table is read a block at a time, and never copied."""
-        if len(self.sample.x) <= 40_960:
-            return self._coordinates[:, rows]
-        return self.space.coordinates(self.sample.x[rows])
+    def with_scores(self, loadings: Floats) -> Floats:
+        """(q + f, any): the covariances of the columns with the scores of these loadings."""
+        return self.matrix.T @ (self.matrix @ loadings) if self.is_wide else self.matrix @ loadings
+
+    def space(self, terms: Ints) -> Space:
+        """`terms` are in ascending order."""
+        place = np.full(self.term.max() + 1, -1)
+        place[terms] = np.arange(len(terms))
+        columns = np.flatnonzero(place[self.term] >= 0)
+        group, n_predictors, axes = place[self.term[columns]], int(np.sum(columns < self.n_predictors)), None
+        if not self.is_wide:
+            covariance = self.matrix[np.ix_(columns, columns)]
+        elif len(columns) <= len(self.matrix):
+            covariance = (factor := self.matrix[:, columns]).T @ factor
+        else:
+            values, vectors = principal_axes((factor := self.matrix[:, columns]) @ factor.T)
+            covariance, axes = np.diag(values), factor.T @ (vectors / np.sqrt(values))
+            group = np.zeros(len(values), dtype=np.intp)
+        return Space(terms, columns, len(self.term), covariance, group, n_predictors, axes)

@@ -24,7 +24,7 @@ test_that("a factor is tested and dropped as one term", {
 
 test_that("the ladle works on a fit that was saved and read again", {
   first <- ladle(fit, 10, random_state = 3)
-  reticulate::py_run_string("from sdrbinary.r_compat import session; session._remembered.clear()")
+  reticulate::py_run_string("from sdrbinary.r_compat.session import recall; recall._remembered.clear()")
   again <- ladle(unserialize(serialize(fit, NULL)), 10, random_state = 3)
   expect_equal(again, first)
   expect_named(generics::tidy(again), c("k", "f", "phi", "ladle"))

@@ -1,0 +1,55 @@
+"""The actions that check a table and fit it."""
+
+import numpy as np
+import pandas as pd
+
+from sdrbinary.core.threads import serial_blas
+from sdrbinary.design.arguments import read_arguments
+from sdrbinary.design.learning import code_table
+from sdrbinary.design.screening import screen
+
+from ..inputs import Request, column_of
+from ..packing import Fields, unpacked
+from ..record import estimate_fields, inference_fields, scored
+from .recall import fitted, recalled, record_of, remember
+
+
+def fit(fields: Fields, kept: bytearray, tests: bool | None) -> Fields:
+    """`kept` numbers the rows to score. As in glm, those of weight zero are among them."""
+    request = Request(fields)
+    result = remember(fields, fitted(request))
+    design, rows = result.design, unpacked(kept).astype(int) - 1
+    with serial_blas():
+        same = len(rows) == len(design.rows)
+        covariates = (
+            design.sample.covariates.take(design.row_map) if same else request.covariates(design, rows)
+        )
+        return {
+            **estimate_fields(result, record_of(result, fields, tests)),
+            "scored": scored(result, covariates),
+        }
+
+
+def screen_columns(
+    columns: list[Fields], weights: bytearray | None, index: bytearray, weight_type: str | None
+) -> None:
+    """Refuse a table by the design step's rules, before R makes its dummies. The response comes first."""
+    labels = pd.Index(unpacked(index).astype(int))
+    response, *predictors = (column_of(column).set_axis(labels) for column in columns)
+    frame, weight = (
+        pd.concat(predictors, axis=1),
+        None if weights is None else np.nan_to_num(unpacked(weights)),
+    )
+    has_empty = frame.isna().all().any()  # R cannot code such a factor, even to impute it
+    if has_empty or screen(frame, len(frame) if weight is None else max(len(frame), weight.sum())):
+        # This names every other fault too.
+        table = read_arguments(response, frame, weights=weight)
+        code_table(table, "drop" if has_empty else "impute", weight_type)
+
+
+def inference(saved: Fields) -> Fields | None:
+    result = recalled(saved)
+    return inference_fields(result, record_of(result, saved["request"], True))
+
+
+ACTIONS = (fit, screen_columns, inference)

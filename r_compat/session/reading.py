@@ -1,0 +1,12 @@
+"""The actions that help to read a fit."""
+
+from ..packing import Fields
+from ..record import ladle_fields
+from .recall import recalled
+
+
+def ladle(saved: Fields, options: Fields) -> Fields:
+    return ladle_fields(recalled(saved).ladle(**options))
+
+
+ACTIONS = (ladle,)

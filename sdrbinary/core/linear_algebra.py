@@ -1,0 +1,56 @@
+"""The pieces of linear algebra that several steps share."""
+
+import numpy as np
+from scipy.linalg import lapack
+
+from sdrbinary.core.rounding import NEGLIGIBLE
+from sdrbinary.core.sample import Floats, Ints
+
+
+def principal_axes(covariance: Floats) -> tuple[Floats, Floats]:
+    """The variances (r,), descending, and the axes (q, r) of a covariance, without those of no variance."""
+    values, vectors = np.linalg.eigh(covariance)
+    kept = np.flatnonzero(values > NEGLIGIBLE * values.max(initial=0.0))[::-1]
+    return values[kept], vectors[:, kept]
+
+
+def inverse_root(covariance: Floats) -> Floats:
+    """The symmetric matrix that whitens, and is zero along axes of no variance."""
+    values, vectors = principal_axes(covariance)
+    return (vectors / np.sqrt(values)) @ vectors.T
+
+
+def matrix_root(covariance: Floats) -> Floats:
+    """R with RᵀR = `covariance`, once any negative eigenvalue is raised to zero."""
+    values, vectors = np.linalg.eigh(covariance)
+    return (vectors * np.sqrt(np.maximum(values, 0.0))).T
+
+
+def cholesky(matrix: Floats) -> Floats:
+    """The lower factor. Huge weights can round a prior away, so the diagonal is raised until there is one."""
+    diagonal = matrix.diagonal().copy()
+    for exponent in range(-13, 1):
+        matrix.reshape(-1)[:: len(matrix) + 1] = diagonal * (1 + 10.0**exponent)
+        factor, failed = lapack.dpotrf(matrix.T, lower=1)
+        if not failed:
+            return factor
+    raise np.linalg.LinAlgError("The Hessian is not finite.")
+
+
+def sum_by_group(matrix: Floats, group: Ints) -> Floats:
+    """(groups, groups): the sums of the blocks of a matrix whose rows and columns fall into groups."""
+    if np.array_equal(group, np.arange(len(group))):
+        return matrix
+    order, sizes = np.argsort(group, kind="stable"), np.bincount(group)
+    starts = np.cumsum(sizes) - sizes
+    return np.add.reduceat(np.add.reduceat(matrix[np.ix_(order, order)], starts), starts, axis=1)
+
+
+def members_by_size(group: Ints, groups: Ints) -> list[Ints]:
+    """The members of `groups`, as one (groups, members) array for each size, for batched linear algebra."""
+    order, sizes = np.argsort(group, kind="stable"), np.bincount(group)
+    first = np.cumsum(sizes) - sizes
+    return [
+        order[first[groups[sizes[groups] == size], None] + np.arange(size)]
+        for size in np.unique(sizes[groups])
+    ]

@@ -1,0 +1,120 @@
+"""The basis of the link, (R4): the free scores, Hermite products of them, and Gaussian bumps.
+
+The span of all products up to a total degree is unchanged by rotation and needs no knots, so the likelihood
+is a smooth function of the directions. The bumps add what polynomials lack: steps, plateaus and ripples.
+"""
+
+import itertools
+import math
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+
+from sdrbinary.core.rounding import TINY
+from sdrbinary.core.sample import Floats, Ints
+from sdrbinary.refine import control
+from sdrbinary.working.kernels import squared_distances
+
+
+@cache
+def _products(free: int, degree: int) -> tuple[Ints, Floats]:
+    """The powers of each product, the constant first; and the partial derivatives, from He'ₖ = k Heₖ₋₁."""
+    powers = [
+        tuple(factors.count(k) for k in range(free))
+        for total in range(degree + 1)
+        for factors in itertools.combinations_with_replacement(range(free), total)
+    ]
+    position = {power: index for index, power in enumerate(powers)}
+    derivative = np.zeros((free, len(powers), len(powers)))
+    for index, power in enumerate(powers):
+        for k in np.flatnonzero(power):
+            lowered = (*power[:k], power[k] - 1, *power[k + 1 :])
+            derivative[k, index, position[lowered]] = math.sqrt(power[k])
+    return np.array(powers, dtype=np.intp).reshape(len(powers), free), derivative
+
+
+@dataclass(frozen=True, eq=False)
+class LinkBasis:
+    """The features of `free` scores u: u itself, a product for each row of `powers`, then the bumps."""
+
+    free: int
+    degree: int
+    """Zero for a straight link, whose only product is the constant."""
+    centres: Floats
+    """(bumps, free)"""
+    width: float = 1.0
+
+    @classmethod
+    def of(cls, free: int, *, curved: bool) -> "LinkBasis":
+        return cls(free, 2 + control.EXTRA_DEGREE // free if curved and free else 0, np.empty((0, free)))
+
+    @property
+    def powers(self) -> Ints:
+        return _products(self.free, self.degree)[0]
+
+    @cached_property
+    def size(self) -> int:
+        return self.free + len(self.powers) + len(self.centres)
+
+    @property
+    def radius(self) -> float:
+        """The products see the scores drawn softly into a ball of about this radius."""
+        return math.sqrt(self.free + 2)
+
+    @property
+    def gain(self) -> float:
+        """Restores about unit variance to Gaussian scores drawn into the ball."""
+        return math.sqrt(2)
+
+    def _shrinkage(self, scores: Floats) -> Floats:
+        return 1 / np.sqrt(self.radius**2 + np.einsum("kn,kn->n", scores, scores))
+
+    def bumps(self, scores: Floats) -> Floats:
+        """(bumps, n)"""
+        exponent = squared_distances(self.centres, scores.T)
+        exponent *= -0.5 / self.width**2
+        # The floor keeps subnormal numbers, which are slow, out of the products of two features.
+        return np.exp(np.maximum(exponent, math.log(TINY) / 2 / 2, out=exponent), out=exponent)
+
+    def features(self, scores: Floats, extra: int = 0) -> Floats:
+        """(size + extra, n), from `scores` (free, n). The extra rows are left for the caller to fill."""
+        free, powers = self.free, self.powers
+        out = np.empty((self.size + extra, scores.shape[1]))
+        out[:free] = scores
+        products = out[free : free + len(powers)]
+        products[0] = 1.0
+        if self.degree:
+            values = products[:, None] if free == 1 else np.empty((self.degree + 1, *scores.shape))
+            values[0] = 1.0
+            drawn = np.multiply(scores, self._shrinkage(scores) * (self.radius * self.gain), out=values[1])
+            for k in range(1, self.degree):  # the recurrence of Heₖ/√k!
+                following = np.multiply(drawn, values[k], out=values[k + 1])
+                following -= math.sqrt(k) * values[k - 1]
+                following *= 1 / math.sqrt(k + 1)
+            if free > 1:
+                np.take(values[:, 0], powers[:, 0], axis=0, out=products, mode="clip")
+                for k in range(1, free):
+                    products *= values[powers[:, k], k]
+        if len(self.centres):
+            out[free + len(powers) : self.size] = self.bumps(scores)
+        return out
+
+    def gradient(self, coefficients: Floats, scores: Floats, features: Floats) -> Floats:
+        """(m, free, n): the gradient in `scores` of each row of ``coefficients @ features``."""
+        free, m, n = self.free, len(coefficients), features.shape[1]
+        linear, products = coefficients[:, :free, None], slice(free + 1, free + len(self.powers))
+        if not self.degree:
+            return np.broadcast_to(linear, (m, free, n))
+        lowered = (coefficients[:, products] @ _products(free, self.degree)[1][:, 1:]).transpose(1, 0, 2)
+        slope = (lowered.reshape(m * free, -1) @ features[free : products.stop]).reshape(m, free, n)
+        shrinkage = self._shrinkage(scores)
+        slope -= scores * (np.einsum("kn,akn->an", scores, slope) * shrinkage**2)[:, None]
+        slope *= shrinkage * (self.radius * self.gain)
+        slope += linear
+        if len(self.centres):
+            bumps = slice(products.stop, self.size)
+            heights = coefficients[:, bumps] / self.width**2
+            pulls = (heights[:, None] * self.centres.T).reshape(m * free, -1) @ features[bumps]
+            slope += pulls.reshape(m, free, n) - scores * (heights @ features[bumps])[:, None]
+        return slope

@@ -1,0 +1,83 @@
+"""The fitted risk as a reduction: a basis that a reader can use, and the outer product of its gradients."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sdrbinary.core.rounding import TINY, ranked
+from sdrbinary.core.sample import Floats, Ints, Sample
+from sdrbinary.core.spectrum import Spectrum
+from sdrbinary.refine.risk import RiskModel
+
+
+@dataclass(frozen=True, eq=False)
+class Reduction:
+    basis: Floats
+    """(q, d), orthonormal, in the order of `shares`. A column with a smooth is a direction by itself."""
+    shares: Floats
+    """(d,): how far the risks move when a score is given another row's value, as a share of the sum."""
+    gradient_moment: Floats
+    """(d, d): the paper's (10), as E Σ ∇p ∇pᵀ over the classes' probabilities, in the scores of `basis`."""
+    free_places: Ints
+    """The places of the free directions in `basis`."""
+
+    @classmethod
+    def of(cls, risk: RiskModel, sample: Sample) -> "Reduction":
+        """`sample` stands for the table. The basis of `risk` is not read."""
+        q, free, share = sample.x.shape[1], risk.free, sample.weight / sample.total
+        whitened, eta = risk.whitened(sample.x), risk.predictor(sample.covariates)
+        probabilities = risk.probabilities_of(eta).T
+        deviations = risk.family.contrasts[:, :, None] - risk.family.contrasts.T @ probabilities
+
+        used = risk.index[:q].any(axis=1)
+        axes, triangle = np.linalg.qr(risk.index[:q][used])
+        slopes = np.concatenate(
+            [
+                np.einsum("jk,akn->ajn", triangle, risk.link.slope(whitened)),
+                *(each.slope(sample.x)[:, None] for each in risk.smooths),
+            ],
+            axis=1,
+        )
+        gradients = np.einsum("can,akn->kcn", deviations * probabilities[:, None], slopes)
+        flat = (gradients * np.sqrt(share)).reshape(len(gradients), len(probabilities) * len(share))
+        moment, rotation = flat @ flat.T, np.eye(len(gradients))
+        # Directions that span all their columns are easiest to read as those columns.
+        rotation[:free, :free] = (
+            axes.T if used.sum() == free else np.linalg.eigh(moment[:free, :free])[1][:, ::-1]
+        )
+        rise = gradients[:, -1] @ share @ rotation
+        rotation[:, :free] *= np.where(rise[:free] < 0, -1.0, 1.0)
+        rotation[:, free:] *= np.where(rise[free:] < 0, -1.0, 1.0)
+        basis = np.zeros((q, len(gradients)))
+        basis[used, :free], basis[risk.smoothed, free + np.arange(len(risk.smooths))] = axes, 1.0
+
+        # A fixed shuffle, since neighbours in the rows' own order are alike.
+        other = np.random.default_rng(0).permutation(len(share))
+        to_whitened = rotation[:free, :free].T @ triangle
+        scores, link = whitened @ np.linalg.inv(to_whitened), risk.link(whitened)
+        changes = [
+            risk.link(whitened + np.outer(score[other] - score, along)) - link
+            for score, along in zip(scores.T, to_whitened, strict=True)
+        ] + [(values := each(sample.x))[:, other] - values for each in risk.smooths]
+        moves = (
+            np.array(
+                [
+                    share @ np.sum((risk.probabilities_of(eta + change) - probabilities.T) ** 2, axis=1)
+                    for change in changes
+                ]
+            )
+            + TINY
+        )
+        order = ranked(moves)
+        rotation = rotation[:, order]
+        shares = np.sort(moves)[::-1] / moves.sum()
+        basis = basis @ rotation
+        if used.sum() == free:
+            basis = np.round(basis)
+        return cls(basis + 0.0, shares, rotation.T @ moment @ rotation, np.flatnonzero(order < free))
+
+    @property
+    def spectrum(self) -> Spectrum:
+        """Of the working matrix on the q columns. Its d eigenvectors span `basis`."""
+        inner = Spectrum.of_matrix(self.gradient_moment)
+        return Spectrum(inner.values, self.basis @ inner.vectors)

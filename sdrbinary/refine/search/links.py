@@ -1,0 +1,88 @@
+"""The move that changes the link: between straight and curved, and to more bumps."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from sdrbinary.core.blocks import Sums
+from sdrbinary.core.rounding import NEGLIGIBLE, ranked
+from sdrbinary.core.sample import Floats
+from sdrbinary.refine import control
+from sdrbinary.refine.model.fitting import Model
+from sdrbinary.refine.model.likelihood import Local, Predicted
+from sdrbinary.refine.model.link import LinkBasis
+from sdrbinary.refine.model.parameters import Point
+from sdrbinary.refine.model.rows import Block
+from sdrbinary.refine.search.proposal import Move, Proposal, Summand
+from sdrbinary.refine.search.scoring import Candidates, candidate_sums, each_output, tried_scales
+from sdrbinary.working.kernels import squared_distances
+
+
+def with_bumps(scores: Floats, count: int) -> LinkBasis:
+    """A curved link with bumps spread over `scores` (free, n), by Lloyd's algorithm."""
+    points = scores.T
+    # Without the outermost rows, on which the farthest points would be spent.
+    inner = points[ranked(-np.einsum("nk,nk->n", points, points))[: max(len(points) - count // 2, 1)]]
+    # Rounding must not decide between rows that are equally far, as those of a designed experiment are.
+    preference = 1 - np.sqrt(NEGLIGIBLE) * np.linspace(0, 1, len(inner))
+    chosen, distance = [0], np.sum((inner - inner[0]) ** 2, axis=1)
+    while len(chosen) < count and distance.max() > NEGLIGIBLE:
+        chosen.append(int(np.argmax(distance * preference)))
+        distance = np.minimum(distance, np.sum((inner - inner[chosen[-1]]) ** 2, axis=1))
+    centres = inner[chosen]
+    for _ in range(2):
+        nearest = (squared_distances(points, centres) + NEGLIGIBLE * np.arange(len(centres))).argmin(axis=1)
+        sums = np.column_stack([np.bincount(nearest, column, len(centres)) for column in scores])
+        centres = (sums + centres) / (np.bincount(nearest, minlength=len(centres)) + 1)[:, None]
+    gaps = np.sort(squared_distances(centres, centres), axis=1)[:, min(1, len(centres) - 1)]
+    return replace(
+        LinkBasis.of(len(scores), curved=True), centres=centres, width=math.sqrt(np.median(gaps)) or 1.0
+    )
+
+
+def _bump_sums(point: Point, link: LinkBasis, block: Block) -> Sums:
+    local = Local(point, block)
+    return candidate_sums(local, each_output(local), link.bumps(local.scores)[None])
+
+
+class ChangeLink(Move):
+    def applies(self, leader: Model) -> bool:
+        """A further direction may only be mending this link. A subsample has chosen a tall table's."""
+        is_near = super().applies(leader) or self.model.d == leader.d - 1
+        is_small = self.model.point.size <= control.MOST_PARAMETERS
+        return is_near and self.model.form.free > 0 and is_small and not self.stage.rows.is_tall
+
+    @cached_property
+    def _bumpier(self) -> LinkBasis | None:
+        point, rows = self.model.point, self.stage.rows
+        present = len(point.form.link.centres)
+        count = 2 * present or control.BUMPS * min(point.form.free, 2)
+        if count * len(point.coefficients) > min(
+            control.MOST_PARAMETERS / control.PATIENCE, rows.source.n_rows / 2 / 2
+        ):
+            return None
+        link = with_bumps(Predicted(point, rows.block(rows.source.spread(control.SEARCH_ROWS))).scores, count)
+        return link if len(link.centres) > present else None
+
+    def summand(self) -> Summand | None:
+        return None if self._bumpier is None else partial(_bump_sums, self.model.point, self._bumpier)
+
+    def proposals(self, sums: Sums, needed: float) -> Iterator[Proposal]:
+        model, form = self.model, self.model.form
+        link, outputs = form.link, len(model.point.coefficients)
+        plainer = LinkBasis.of(form.free, curved=len(link.centres) > 0 or not link.degree)
+        curvature = model.laplace.usage.freedom[form.free + 1 : link.size].sum()
+        could_be_straight = form.free <= outputs and curvature < self.stage.margin * outputs * form.free
+        if needed < self.stage.margin and (plainer.degree or could_be_straight):
+            yield Proposal.of(model, replace(form, link=plainer))
+        if self._bumpier is not None:
+            candidates, (scales, prices) = Candidates.of(model, sums), tried_scales(control.AMPLITUDE)
+            fit, occam = candidates.gains(np.ones(candidates.score.shape[1]), scales)
+            gains = fit[0] - occam[0] - prices
+            # A better link also lets the directions move, which has often gained as much again.
+            if 2 * gains.max() > max(needed, self.stage.tolerance):
+                variance = {} if len(link.centres) else {("bumps", 0): np.log(scales[gains.argmax()])}
+                yield Proposal.of(model, replace(form, link=self._bumpier), variances=variance)

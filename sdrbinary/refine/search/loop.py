@@ -1,0 +1,205 @@
+"""The one loop of the search: moves make proposals, a race fits them, and whatever is better is kept."""
+
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+
+from sdrbinary.core.progress import Report
+from sdrbinary.core.sample import Floats
+from sdrbinary.core.source import RowSource
+from sdrbinary.refine import control
+from sdrbinary.refine.model.fitting import Judge, Model, flat_point
+from sdrbinary.refine.model.link import LinkBasis
+from sdrbinary.refine.model.parameters import Form
+from sdrbinary.refine.model.prior import Prior
+from sdrbinary.refine.model.problem import Problem
+from sdrbinary.refine.search.curves import AddBends, AddSmooth, DropCurve
+from sdrbinary.refine.search.directions import AddDirection, DropDirection, Restart
+from sdrbinary.refine.search.links import ChangeLink
+from sdrbinary.refine.search.oscillation import Oscillation
+from sdrbinary.refine.search.proposal import Move, Proposal, Stage
+from sdrbinary.refine.search.race import race
+from sdrbinary.refine.search.terms import AddTerms, DropTerms
+
+MOVES: tuple[Callable[[Stage, Model], Move], ...] = (
+    DropTerms,
+    AddTerms,
+    AddBends,
+    AddDirection,
+    AddSmooth,
+    ChangeLink,
+    DropCurve,
+    DropDirection,
+    Oscillation,
+)
+"""In the order in which a model gets them, from the one that made it."""
+
+
+@dataclass(eq=False)
+class Search:
+    """On one set of rows. It keeps the best model for each number of free directions and of smooths."""
+
+    stage: Stage
+    judge: Judge
+    report: Report
+    wanted: int | None = None
+    """A dimension that was asked for."""
+    cells: dict[tuple[int, int, bool], Model] = field(default_factory=dict)
+    fitted: dict[Hashable, Model] = field(default_factory=dict)
+    """The best fit of every form that was tried."""
+    _pending: dict[Model, list[Move]] = field(default_factory=dict)
+
+    def _cell(self, model: Model) -> tuple[int, int, bool]:
+        criterion = self.stage.problem.criterion
+        is_broad = 2 * len(criterion.terms_of(model.form)) > len(criterion.design_effects)
+        return model.form.free, model.d, is_broad
+
+    @property
+    def null(self) -> Model:
+        return self.cells[0, 0, False]
+
+    def best(self, d: int | None = None) -> Model | None:
+        """At that dimension, or of all. A kept predictor rules out d = 0."""
+        least = int(bool(self.stage.rows.source.keep))
+        models = [model for model in self.cells.values() if model.d == d or (d is None and model.d >= least)]
+        return max(models, key=lambda model: model.criterion, default=None)
+
+    def ranking(self) -> list[Model]:
+        """Every form's fit, the best first. None is above the model that leads its cell."""
+        leaders = {model.form.key: model for model in self.cells.values()}
+        others = [model for key, model in self.fitted.items() if key not in leaders]
+        others = [
+            replace(model, criterion=min(model.criterion, self.cells[self._cell(model)].criterion))
+            for model in others
+        ]
+        return sorted([*leaders.values(), *others], key=lambda model: -model.criterion)
+
+    def _leader_for(self, model: Model) -> Model:
+        """Up to a dimension that was asked for, a model competes only with those of its own."""
+        return self.best(model.d if self._is_wanted(model.d) else None) or model
+
+    def _is_wanted(self, d: int) -> bool:
+        return self.wanted is not None and d <= self.wanted
+
+    def _bar(self, model: Model, rivals: list[Model]) -> float:
+        is_apart = self._is_wanted(model.d)
+        rivals = [rival for rival in rivals if rival.d == model.d or (not is_apart and rival.d > 0)]
+        return max(rival.criterion for rival in (self._leader_for(model), *rivals))
+
+    def race(self, proposals: list[Proposal], first_move: int = 0) -> None:
+        required = np.flatnonzero(~self.stage.problem.criterion.sets.optional)
+        terms_of = self.stage.problem.criterion.terms_of
+        proposals = [
+            each
+            for each in proposals
+            if each.point.form.d == 0 or np.isin(required, terms_of(each.point.form)).all()
+        ]
+        for model in race(self.stage, proposals, self.judge, self._bar) if proposals else ():
+            cell, key = self._cell(model), model.form.key
+            if key not in self.fitted or model.criterion > self.fitted[key].criterion:
+                self.fitted[key] = model
+            former = self.cells.get(cell)
+            if former is None or model.criterion > former.criterion + self.stage.tolerance:
+                self.cells[cell] = model
+                kinds = [
+                    *MOVES[:2],
+                    *(kind for kind in MOVES[first_move:] + MOVES[:first_move] if kind not in MOVES[:2]),
+                ]
+                left = {type(move) for move in self._pending.pop(former, [])} if former else set()
+                if former and model.criterion < former.criterion + self.stage.margin / self.stage.effort:
+                    # So small a gain would not change what a race of new directions finds.
+                    kinds = [
+                        kind for kind in kinds if kind in left or kind not in (AddDirection, DropDirection)
+                    ]
+                self._pending[model] = [kind(self.stage, model) for kind in kinds]
+
+    def _due(self) -> Iterator[Move]:
+        """The moves that are still to be made, those of the best model first."""
+        for model in sorted(self._pending, key=lambda model: -model.criterion):
+            leader = self._leader_for(model)
+            yield from (move for move in self._pending[model] if move.applies(leader))
+
+    def make(self, moves: list[Move]) -> None:
+        """In one pass and one race."""
+        stage, model = self.stage, moves[0].model
+        self.report(
+            f"d = {model.d}, {len(model.form.space.terms):,} terms, {stage.rows.source.n_rows:,} rows"
+        )
+        summands = {move: summand for move in moves if (summand := move.summand())}
+        sums = dict(zip(summands, stage.rows.sum_each(list(summands.values())), strict=True))
+        proposals = []
+        for move in moves:
+            needed = (
+                self._leader_for(move.model).criterion - move.model.criterion - control.SLACK * stage.margin
+            )
+            proposals += [
+                each
+                for each in move.proposals(sums.get(move, ()), needed)
+                if each.point.form.key not in self.fitted or each.is_fresh
+            ]
+        kinds = [kind for kind in MOVES if kind is type(moves[0])]
+        self.race(proposals, MOVES.index(kinds[0]) if kinds else 0)
+
+    def run(self) -> None:
+        while (first := next(due := self._due(), None)) is not None:
+            # A pass over a tall table is costly, so there all the moves that are due share one.
+            moves = [first, *due] if self.stage.rows.is_tall else [first]
+            for move in moves:
+                self._pending[move.model].remove(move)
+            self.make(moves)
+
+
+def _null_proposal(stage: Stage) -> Proposal:
+    problem, rows = stage.problem, stage.rows
+    form = Form(
+        problem.moments.space(np.empty(0, dtype=np.intp)),
+        LinkBasis.of(0, curved=False),
+        (),
+        problem.transforms,
+    )
+    intercept = problem.family.predictor_of(rows.class_shares) - problem.mean_offset
+    return Proposal(
+        flat_point(form, np.empty((0, 0)), intercept, rows.source.n_adjusting), Prior.of(form, problem.tails)
+    )
+
+
+def _stage_sizes(n_rows: int) -> Iterator[int]:
+    """Each stage has four times the rows of the last, and is skipped if it would be most of the table."""
+    size = control.SEARCH_ROWS
+    while 2 * size < n_rows and size <= 2 * control.SUMMARY_ROWS:
+        yield size
+        size *= 2 * 2
+    yield n_rows
+
+
+def search(
+    problem: Problem, source: RowSource, d: int | None, leads: Floats | None, report: Report, effort: int = 1
+) -> Search:
+    """On ever more rows. `leads` (q + f, any) are a further start, which is tried once the rest is done."""
+    earlier: Search | None = None
+    for size in _stage_sizes(source.n_rows):
+        rows = problem.rows(
+            source if size == source.n_rows else source.subsample(size, np.random.default_rng(0))
+        )
+        stage = Stage(problem, rows, earlier is None, effort)
+        carried = [_null_proposal(stage)]
+        if earlier is not None:
+            # Sampling by class shifted only the intercept.
+            shift = problem.family.predictor_of(rows.class_shares / earlier.stage.rows.class_shares)
+            top = max(best.d + 1 if (best := earlier.best()) else 0, d or 0)
+            models = (earlier.best(k) for k in range(1, top + 1))
+            carried += [Proposal(model.point.shifted(shift), model.prior) for model in models if model]
+        current = Search(stage, problem.criterion, report, d)
+        if np.ptp(problem.criterion.design_effects) > 0:
+            current.race(carried[:1])
+            current.judge = partial(problem.criterion, null_complexity=current.null.laplace.complexity)
+        current.race(carried)
+        current.run()
+        if earlier is None and leads is not None and (leader := current.best(d) or current.best()):
+            current.make([Restart(stage, leader, leads)])
+            current.run()
+        earlier = current
+    assert earlier is not None
+    return earlier

@@ -1,0 +1,143 @@
+"""A proposal is a form with a place to start from. A move makes proposals from a fitted model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from sdrbinary.core.blocks import Sums
+from sdrbinary.core.sample import Floats, Ints
+from sdrbinary.refine import control
+from sdrbinary.refine.model.fitting import Model, flat_point
+from sdrbinary.refine.model.link import LinkBasis
+from sdrbinary.refine.model.parameters import Form, Point
+from sdrbinary.refine.model.prior import CoefficientPrior, LoadingPrior, Name, Prior
+from sdrbinary.refine.model.problem import Problem
+from sdrbinary.refine.model.rows import Block, Rows
+from sdrbinary.refine.model.space import Space
+
+Summand = Callable[[Block], Sums]
+
+
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    point: Point
+    prior: Prior
+    guide: Point | None = None
+    """If the coefficients of `point` are still to be found: the fit that they should imitate."""
+    is_fresh: bool = False
+    """Whether its directions are new, so that it may do better than an earlier fit of the same form."""
+
+    @classmethod
+    def of(
+        cls,
+        model: Model,
+        form: Form,
+        loadings: Floats | None = None,
+        variances: dict[Name, float] | None = None,
+    ) -> "Proposal":
+        """With all of `model` that `form` can use, or with other `loadings`; and some new log `variances`."""
+        old, prior = model.point, model.prior
+        is_same = loadings is None and form.free == old.form.free
+        known = prior.coefficients.named
+        if not is_same:
+            known = {name: value for name, value in known.items() if name[0] in ("smooth", "slopes", "bend")}
+        coefficients = CoefficientPrior.of(form, known | (variances or {}))
+        if is_same:
+            prior = Prior(
+                replace(coefficients, charge=prior.coefficients.charge), prior.loadings.carried(form)
+            )
+        else:
+            prior = Prior(
+                coefficients, replace(LoadingPrior.of(form, prior.loadings.tails), power=prior.loadings.power)
+            )
+        directions = form.space.from_columns((old.loadings if loadings is None else loadings)[:, : form.free])
+        point = flat_point(form, directions, np.zeros(len(old.coefficients)), old.adjust.shape[1])
+        point = replace(point, bends=_carried_bends(old, form))
+        if is_same and form.link is old.form.link and form.smooths == old.form.smooths:
+            return cls(replace(point, coefficients=old.coefficients), prior)
+        return cls(point, prior, old, loadings is not None)
+
+
+def _carried_bends(old: Point, form: Form) -> Floats:
+    if not (form.n_bends and old.form.n_bends and form.transforms):
+        return np.zeros(form.n_bends)
+    width = form.transforms.n_shapes
+    own = dict(zip(old.form.bent, old.bends[1:].reshape(-1, width), strict=True))
+    return np.concatenate([old.bends[:1], *(own.get(column, np.zeros(width)) for column in form.bent)])
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """The search on one set of rows."""
+
+    problem: Problem
+    rows: Rows
+    is_first: bool
+    """On more rows a step costs more and a start matters less, so later stages try fewer."""
+    effort: int = 1
+    """Multiplies how many proposals are tried, and how far they are pursued."""
+    _spaces: dict[bytes, Space] = field(default_factory=dict)
+
+    @property
+    def tolerance(self) -> float:
+        """The least gain that counts. A taller table is searched more coarsely."""
+        return control.TOLERANCE * np.sqrt(max(1.0, self.rows.source.n_rows / control.SEARCH_ROWS))
+
+    @property
+    def margin(self) -> float:
+        return control.MARGIN * np.sqrt(self.effort)
+
+    @property
+    def breadth(self) -> int:
+        return control.SCREENED * self.effort
+
+    def form(
+        self,
+        like: Form,
+        terms: Ints | None = None,
+        link: LinkBasis | None = None,
+        smoothed: Ints | None = None,
+    ) -> Form:
+        """`like`, with other terms, another link or other smoothed columns, made consistent.
+
+        A smoothed column leaves the free directions, and they become fewer if the rest cannot hold them.
+        """
+        problem, link = self.problem, link or like.link
+        smooths = like.smooths if smoothed is None else tuple(map(problem.smooth, sorted(map(int, smoothed))))
+        terms = like.space.terms if terms is None else terms
+        terms = (
+            np.setdiff1d(terms, problem.term[[smooth.column for smooth in smooths]])
+            if link.free
+            else terms[:0]
+        )
+        if (key := terms.tobytes()) not in self._spaces:
+            self._spaces[key] = problem.moments.space(terms)
+        space = self._spaces[key]
+        if space.room < link.free:
+            return self.form(
+                replace(like, smooths=smooths), terms, LinkBasis.of(space.room, curved=link.degree > 0)
+            )
+        bent = tuple(column for column in like.bent if column in space.columns)
+        return Form(space, link, smooths, problem.transforms, bent)
+
+
+@dataclass(frozen=True, eq=False)
+class Move(ABC):
+    """One kind of change to a fitted model."""
+
+    stage: Stage
+    model: Model
+
+    def applies(self, leader: Model) -> bool:
+        """Whether it is worth a look, when `leader` is the best model so far."""
+        return self.model.criterion >= leader.criterion - self.stage.margin
+
+    def summand(self) -> Summand | None:
+        """What it must know of the rows, if anything, so that several moves can share one pass."""
+        return None
+
+    @abstractmethod
+    def proposals(self, sums: Sums, needed: float) -> Iterator[Proposal]:
+        """From the sum of its `summand`: those that may raise the model's criterion by `needed`."""

@@ -1,0 +1,150 @@
+"""What a model's residuals say of each column, of each pair, and of a further direction."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from sdrbinary.core.blocks import Sums
+from sdrbinary.core.linear_algebra import principal_axes, sum_by_group
+from sdrbinary.core.rounding import NEGLIGIBLE, TINY, ranked
+from sdrbinary.core.sample import Floats, Ints, Mask
+from sdrbinary.refine.model.columns import drawn_in
+from sdrbinary.refine.model.likelihood import Local
+from sdrbinary.refine.model.parameters import Point
+from sdrbinary.refine.model.rows import Block
+from sdrbinary.refine.model.space import Space
+
+
+def column_sums(
+    point: Point, regression: Floats, spread: Floats, numeric: Mask, pairs: bool, block: Block
+) -> Sums:
+    """`regression` (q + f, free) predicts the columns from the scores, and leaves them this `spread`."""
+    local = Local(point, block)
+    residual, variance = local.residual * local.weight, local.mean_variance * local.weight
+    functions = np.vstack([np.ones(len(variance)), local.scores, local.expected])
+    modulated = (functions[:, None] * residual).reshape(-1, len(variance))
+    left = local.coded - regression @ local.scores
+    bounded = left.copy()
+    bounded[numeric] = drawn_in(left[numeric] / spread[numeric, None])
+    squares, weights = bounded * bounded, np.vstack([modulated, variance])
+    products = np.array([(bounded * output) @ bounded.T for output in residual]) if pairs else np.zeros(0)
+    return (
+        (functions * variance) @ functions.T,
+        modulated @ left.T,
+        weights.sum(axis=1),
+        weights @ bounded.T,
+        weights @ squares.T,
+        (squares * squares) @ variance,
+        products,
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnScores:
+    """The residuals, times simple functions of the scores, against each column and its square.
+
+    The functions are whitened, so that under the model each sum is about an independent standard normal.
+    """
+
+    slopes: Floats
+    """(any, q + f): against what the scores leave of each column."""
+    excess: Floats
+    df: Floats
+    """By term: how far its χ² statistic exceeds its degrees of freedom, and those."""
+    pairs: Floats
+    """(terms, terms): the mean square against the products of two terms' columns. May be empty."""
+
+    @classmethod
+    def of(cls, sums: Sums, term: Ints, numeric: Mask) -> "ColumnScores":
+        gram, slopes, totals, first, second, fourth, products = sums
+        values, vectors = principal_axes(gram)
+
+        def whitened(moments: Floats) -> Floats:
+            by_function = (vectors / np.sqrt(values)).T @ moments.reshape(len(gram), -1)
+            return by_function.reshape(-1, moments.shape[1])
+
+        def statistic(moments: Floats, mean_square: Floats, used: Mask) -> Floats:
+            mean = moments[-1] / totals[-1]
+            score = np.sum(whitened(moments[:-1] - np.outer(totals[:-1], mean)) ** 2, axis=0)
+            noise = np.bincount(term, used * (mean_square / totals[-1] - mean**2)) + NEGLIGIBLE
+            return np.bincount(term, used * score) / noise * np.bincount(term, used)
+
+        slopes, sizes = whitened(slopes), np.bincount(term)
+        total = statistic(first, second[-1], np.ones_like(numeric)) + statistic(second, fourth, numeric)
+        df = len(slopes) * np.bincount(term, 1 + numeric).astype(float)
+        pairs = np.empty(0)
+        if products.size:
+            pairs = np.triu(sum_by_group(np.sum(products**2, axis=0), term) / np.outer(sizes, sizes), 1)
+        return cls(slopes, total - df, df, pairs)
+
+    def promising(self, outside: Ints, count: int) -> Ints:
+        """The `count` best of these terms, and the `count` best pairs, which alone may say nothing."""
+        best = outside[ranked(self.excess[outside] / np.sqrt(self.df[outside]))[:count]]
+        # A factor of many levels is costly to carry through a race, so it must show more than its price.
+        best = best[(self.df[best] <= 2 * len(self.slopes)) | (self.excess[best] > self.df[best])]
+        if self.pairs.size:
+            flat = self.pairs.ravel()
+            leading = np.flatnonzero(
+                flat >= np.partition(flat, -min(count, len(flat)))[-min(count, len(flat))] / 2
+            )
+            best = np.r_[
+                best, np.ravel(np.unravel_index(leading[ranked(flat[leading])[:count]], self.pairs.shape))
+            ]
+        return np.unique(best)
+
+
+def second_moment_sums(point: Point, columns: Ints, block: Block) -> Sums:
+    """Of these columns: weighted by each output's residual, and by how surprising a row's class is."""
+    local = Local(point, block)
+    x, residual = local.coded[columns], local.residual * local.weight
+    surprise = -np.einsum("an,an->n", residual, local.expected)
+    wrong, surprise = x[:, surprise > 0], surprise[surprise > 0]
+    hessians = np.array([(x * output) @ x.T for output in residual])
+    return (
+        hessians,
+        local.mean_variance @ local.weight,
+        surprise.sum(),
+        wrong @ surprise,
+        (wrong * surprise) @ wrong.T,
+    )
+
+
+class Guesses:
+    """Further directions within a space that holds the directions `known`, each with its χ² statistic."""
+
+    def __init__(self, space: Space, known: Floats) -> None:
+        self.space, self.known, dual = space, known, space.covariance @ known
+        self.outside = np.eye(space.size) - dual @ known.T
+        """From the coordinates to what the known scores leave of them."""
+        self.covariance = space.covariance - dual @ dual.T
+
+    def _whitening(self) -> Floats:
+        """(coordinates, any): directions that are uncorrelated with the known ones, and with each other."""
+        values, vectors = principal_axes(self.covariance)
+        return self.outside.T @ vectors / np.sqrt(values)
+
+    def by_covariance(self, slopes: Floats) -> Floats:
+        """(coordinates, any): where a heavy ridge would point. A wide regression would fit noise."""
+        return self.outside.T @ np.linalg.svd(self.space.coordinates(slopes.T), full_matrices=False)[0]
+
+    def by_moments(self, slopes: Floats, second: Sums) -> Iterator[tuple[Floats, Floats]]:
+        """Directions (coordinates, any), the best first, and their statistics.
+
+        They are those that most shift or rescale the link; the residuals' principal Hessian directions; and
+        those in which the surprising rows gather most.
+        """
+        whitening, (hessians, variance, surprise, first, scatter) = self._whitening(), second
+        left, singular, _ = np.linalg.svd(whitening.T @ self.space.coordinates(slopes.T), full_matrices=False)
+        yield whitening @ left, singular**2
+        hessians = whitening.T @ hessians @ whitening
+        values, vectors = principal_axes(np.sum(hessians @ hessians, axis=0))
+        yield whitening @ vectors, values / (2 * variance + TINY)
+        if self.known.shape[1] and surprise > 0:
+            centre = whitening.T @ first / surprise
+            spread = whitening.T @ scatter @ whitening / surprise - np.outer(centre, centre)
+            turn = np.eye(len(centre)) - np.outer(centre, centre) / (
+                1 + centre @ centre + np.sqrt(1 + centre @ centre)
+            )
+            vectors = np.linalg.eigh(turn @ spread @ turn)[1]
+            yield whitening @ turn @ vectors, np.zeros(len(centre))

@@ -1,0 +1,89 @@
+"""What more parameters, or fewer, would do to a model's criterion, by a quadratic approximation, (R12)."""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from sdrbinary.core.blocks import Sums
+from sdrbinary.core.rounding import NEGLIGIBLE
+from sdrbinary.core.sample import Floats
+from sdrbinary.refine.model.fitting import Model
+from sdrbinary.refine.model.likelihood import Local
+
+
+def candidate_sums(local: Local, multipliers: Floats, features: Floats) -> Sums:
+    """For G groups of new parameters, which move η by `multipliers` (m, K, n) times `features` (G, W, n)."""
+    (groups, width, n), count = features.shape, multipliers.shape[1]
+    flat = features.reshape(-1, n).T
+    weighted = np.einsum("abn,bkn->kan", local.variance * local.weight, multipliers)
+    information = np.empty((groups, count, width, count, width))
+    for j, k in itertools.combinations_with_replacement(range(count), 2):
+        curvature = np.einsum("an,an->n", weighted[j], multipliers[:, k])
+        information[:, j, :, k] = information[:, k, :, j] = (features * curvature) @ features.transpose(
+            0, 2, 1
+        )
+    score = np.einsum("an,akn->kn", local.residual * local.weight, multipliers) @ flat
+    return score, np.array([local.jacobian(along) @ flat for along in weighted]), information
+
+
+def each_output(local: Local) -> Floats:
+    """The multipliers of features that add to η, with a coefficient for each output."""
+    outputs, n = local.eta.shape
+    return np.broadcast_to(np.eye(outputs)[:, :, None], (outputs, outputs, n))
+
+
+def tried_scales(prior: tuple[float, float]) -> tuple[Floats, Floats]:
+    """Variances a standard deviation apart under a normal prior on their logarithm, and the price of each."""
+    deviations = np.arange(-2.0, 2 + 1)
+    return np.exp(prior[0] + prior[1] * deviations), deviations**2 / 2
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """G groups of F parameters each, net of what the model's own parameters can do."""
+
+    score: Floats
+    """(G, F)"""
+    information: Floats
+    """(G, F, F)"""
+    shared: Floats
+    """(G, P, F): the model's covariance root times the cross information."""
+
+    @classmethod
+    def of(cls, model: Model, sums: Sums) -> "Candidates":
+        score, cross, information = sums
+        groups, count, width = information.shape[: 2 + 1]
+        score = (score - model.laplace.step @ cross).reshape(count, groups, width).transpose(1, 0, 2)
+        shared = (model.laplace.root @ cross).reshape(count, -1, groups, width).transpose(2, 1, 0, -1)
+        shared = shared.reshape(groups, -1, count * width)
+        information = information.reshape(groups, count * width, -1) - shared.transpose(0, 2, 1) @ shared
+        return cls(score.reshape(groups, -1), information, shared)
+
+    def along(self, combinations: Floats) -> "Candidates":
+        """With new parameters, which give the present ones through `combinations` (G, F, any)."""
+        information = combinations.transpose(0, 2, 1) @ self.information @ combinations
+        return Candidates((self.score[:, None] @ combinations)[:, 0], information, self.shared @ combinations)
+
+    def gains(self, variances: Floats, scales: Floats) -> tuple[Floats, Floats]:
+        """(G, scales) twice: the gain in fit and Occam's price, for prior `variances` (F,) at each scale."""
+        deviations = np.sqrt(variances)
+        values, vectors = np.linalg.eigh(self.information * np.outer(deviations, deviations))
+        values = np.maximum(values, 0.0)[..., None] * scales
+        squares = ((self.score * deviations)[:, None] @ vectors)[:, 0, :, None] ** 2 * scales
+        return np.sum(squares / (1 + values), axis=1) / 2, np.log1p(values).sum(axis=1) / 2
+
+
+def dropping_gain(values: Floats, covariance: Floats, variances: Floats) -> tuple[float, float]:
+    """By the Savage–Dickey ratio: the loss of fit on setting some parameters to zero, and the price saved."""
+    scaled = covariance / np.sqrt(np.outer(variances, variances)) + np.eye(len(values)) * NEGLIGIBLE
+    standard = values / np.sqrt(variances)
+    return float(standard @ np.linalg.solve(scaled, standard)) / 2, -float(np.linalg.slogdet(scaled)[1]) / 2
+
+
+def loading_variances(model: Model) -> Floats:
+    """(free,): the prior variance of a typical loading of each direction."""
+    form = model.form
+    return np.sum(model.point.directions**2, axis=0) / np.minimum(
+        model.prior.loadings.counts + form.free - 1, form.space.size
+    )
