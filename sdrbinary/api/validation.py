@@ -16,7 +16,7 @@ from sdrbinary.core.sample import Floats
 from sdrbinary.design import Design
 from sdrbinary.inference.baselines import boosting_risks, logistic_risks
 from sdrbinary.inference.scores import SCORES, HeldOut, log_loss
-from sdrbinary.reports.plots.data import Calibration, calibration
+from sdrbinary.reports.plots.validation import Calibration, calibration, plot_calibration
 
 _BASELINES = {"logistic": logistic_risks, "boosting": boosting_risks}
 _SCORES = ("log_loss", "auc", "brier", "calibration_slope")
@@ -35,8 +35,6 @@ class Validation:
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the observed rate against the held-out probability, by tenths, and return the axes."""
-        from sdrbinary.reports.plots import plot_calibration
-
         return plot_calibration(self.calibration, ax)
 
     def __repr__(self) -> str:

@@ -10,8 +10,7 @@ from matplotlib.figure import Figure
 from statsmodels.iolib.summary import Summary
 
 import sdrbinary as sdr
-from sdrbinary.reports.plots import plot_calibration
-from sdrbinary.reports.plots.data import calibration
+from sdrbinary.reports.plots.validation import calibration, plot_calibration
 from tests.tables import mixed, noise, simulated
 
 matplotlib.use("Agg")

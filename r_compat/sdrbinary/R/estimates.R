@@ -116,23 +116,6 @@ adjusting_of <- function(fit) {
   fit$adjusting
 }
 
-adjusted_effects <- function(fit, exponentiate = FALSE, conf.level = 0.95) {
-  fit <- current_fit(fit, "adjusted_effects")
-  check_flag(exponentiate, "exponentiate")
-  adjusting <- adjusting_of(fit)
-  table <- data.frame(
-    class = rep(fit$classes[-1], each = length(adjusting$center)), term = names(adjusting$center),
-    estimate = c(adjusting$coefficients), std.error = sqrt(diag(adjusting$covariance, names = FALSE))
-  )
-  table$statistic <- table$estimate / table$std.error
-  table$p.value <- 2 * stats::pt(-abs(table$statistic), adjusting$df)
-  margin <- critical_value(conf.level, adjusting$df) * table$std.error
-  table[c("conf.low", "conf.high")] <- list(table$estimate - margin, table$estimate + margin)
-  ratios <- if (isTRUE(exponentiate)) c("estimate", "conf.low", "conf.high") else character()
-  table[ratios] <- lapply(table[ratios], exp)
-  if (length(fit$classes) == 2) table[-1] else table
-}
-
 direction_table <- function(fit, conf.int, conf.level) {
   table <- long_table(fit)
   inference <- fit$inference %||% if (conf.int) inference_of(fit)

@@ -1,4 +1,4 @@
-# Effects, the sufficiency test and validation. Python computes them; R encodes the rows that it asks about.
+# Effects and the sufficiency test. Python computes them; R encodes the rows that it asks about.
 
 # The variables of which a term makes labels one for one, as factor(k) does and cut(age, ...) does not.
 labelled_variables <- function(frame, data) {
@@ -86,6 +86,23 @@ print.sdrbinary_findings <- function(x, digits = 3, ...) {
   invisible(x)
 }
 
+adjusted_effects <- function(fit, exponentiate = FALSE, conf.level = 0.95) {
+  fit <- current_fit(fit, "adjusted_effects")
+  check_flag(exponentiate, "exponentiate")
+  adjusting <- adjusting_of(fit)
+  table <- data.frame(
+    class = rep(fit$classes[-1], each = length(adjusting$center)), term = names(adjusting$center),
+    estimate = c(adjusting$coefficients), std.error = sqrt(diag(adjusting$covariance, names = FALSE))
+  )
+  table$statistic <- table$estimate / table$std.error
+  table$p.value <- 2 * stats::pt(-abs(table$statistic), adjusting$df)
+  margin <- critical_value(conf.level, adjusting$df) * table$std.error
+  table[c("conf.low", "conf.high")] <- list(table$estimate - margin, table$estimate + margin)
+  ratios <- if (isTRUE(exponentiate)) c("estimate", "conf.low", "conf.high") else character()
+  table[ratios] <- lapply(table[ratios], exp)
+  if (length(fit$classes) == 2) table[-1] else table
+}
+
 marginal_effects <- function(fit, conf.level = 0.95, dummy = TRUE) {
   fit <- current_fit(fit, "marginal_effects")
   check_flag(dummy, "dummy")
@@ -115,28 +132,4 @@ sufficiency_test <- function(fit) {
     statistic = c("X-squared" = test[1]), parameter = c(df = test[2]), p.value = test[3], data.name = shortened(name),
     method = paste0("Sufficiency test of d = ", fit$d), alternative = "the predictors say more than the directions carry"
   ))
-}
-
-cross_validate <- function(fit, folds = 5, ...) {
-  fit <- current_fit(fit, "cross_validate")
-  options <- python_options(with_seed(list(folds = folds, ...)))
-  fields <- ask_about(fit, "validation", "cross_validate()", options, in_python = "fit.validate()")
-  fields$table <- list2DF(fields$table)
-  structure(c(fields, fit[c("response", "classes")]), class = "sdrbinary_validation")
-}
-
-print.sdrbinary_validation <- function(x, digits = 3, ...) {
-  refuse_extra(...)
-  scores <- grep("_se$", names(x$table)[-1], value = TRUE, invert = TRUE)
-  cells <- vapply(scores, function(score) {
-    paste0(fixed(x$table[[score]], digits), " (", fixed(x$table[[paste0(score, "_se")]], digits), ")")
-  }, x$table$model)
-  cat("Held-out scores (s.e.) over ", length(x$dimensions), " folds, in which d = ", toString(x$dimensions), "\n", sep = "")
-  print(`rownames<-`(cells, x$table$model), quote = FALSE, right = TRUE)
-  invisible(x)
-}
-
-tidy.sdrbinary_validation <- function(x, ...) {
-  refuse_extra(...)
-  x$table
 }

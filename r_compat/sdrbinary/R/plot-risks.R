@@ -1,4 +1,4 @@
-# Plots of risks: along the directions, against one variable, and against what was observed.
+# Plots of risks: along the directions, and against one variable.
 # A band has `risk`, and perhaps `lower` and `upper`, each with a column for each class.
 
 band_key <- function(fit, band) {
@@ -105,15 +105,4 @@ plot_effect <- function(fit, term, ...) {
     graphics::segments(beside, band$lower[, shown[j]], beside, band$upper[, shown[j]], key$col[j])
     draw_series(beside, band$risk[, shown[j]], key[j, ], "p")
   }
-}
-
-plot.sdrbinary_validation <- function(x, ...) {
-  groups <- x$calibration
-  key <- series(vapply(groups, `[[`, "", "name"))
-  span <- range(0, unlist(lapply(groups, `[`, c("centres", "rates"))))
-  labels <- list(xlab = paste0("Held-out ", risk_label(x), if (length(x$classes) > 2) ", all classes pooled"), ylab = "Observed rate")
-  open_plot(span, span, rbind(key, entry("calibrated", grey, lty = 1)), labels, ...)
-  graphics::lines(span, span, col = grey)
-  for (k in seq_along(groups)) draw_series(groups[[k]]$centres, groups[[k]]$rates, key[k, ], cex = 0.8)
-  invisible(x)
 }

@@ -7,10 +7,10 @@ from sdrbinary.inference.ladle import LadleCurves
 from sdrbinary.reports.plots import data
 from sdrbinary.reports.plots.choices import plot_comparison, plot_cv, plot_evidence, plot_ladle, plot_scree
 from sdrbinary.reports.plots.directions import plot_histograms, plot_loadings, plot_scatter, plot_transforms
-from sdrbinary.reports.plots.risks import plot_calibration, plot_effect, plot_link_curve, plot_link_surface
+from sdrbinary.reports.plots.risks import plot_effect, plot_link_curve, plot_link_surface
 from sdrbinary.reports.plots.style import plot_message
 
-__all__ = ["draw", "plot_calibration", "plot_comparison", "plot_ladle"]
+__all__ = ["draw", "plot_comparison", "plot_ladle"]
 
 _PLOTS: dict[type, Callable[[Any, Any], Any]] = {
     data.Message: plot_message,

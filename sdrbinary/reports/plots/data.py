@@ -164,27 +164,3 @@ class Transforms:
 
     curves: dict[str, tuple[Floats, Floats]]
     n_curves: int
-
-
-@dataclass(frozen=True, eq=False)
-class Calibration:
-    """Observed rates against held-out probabilities, for each model."""
-
-    outcome: Outcome
-    groups: dict[str, Groups]
-
-
-def calibration(
-    probabilities: dict[str, Floats], label: Ints, weight: Floats, response: str, classes: tuple[object, ...]
-) -> Calibration:
-    """`probabilities` are (n, K). With more than two classes, every class's are pooled."""
-    outcome = Outcome(response, tuple(map(str, classes)))
-    shown = list(outcome.shown)
-    happened, weight = (label[:, None] == shown).reshape(-1, 1), np.repeat(weight, len(shown))
-    return Calibration(
-        outcome,
-        {
-            name: Groups.along(risk[:, shown].ravel(), happened, weight, 10)
-            for name, risk in probabilities.items()
-        },
-    )

@@ -1,11 +1,11 @@
-"""Plots of risks: along the directions, against one variable, and against what was observed."""
+"""Plots of risks: along the directions, and against one variable."""
 
 from typing import Any
 
 import numpy as np
 
 from sdrbinary.core.sample import Floats
-from sdrbinary.reports.plots.data import Band, Calibration, EffectCurve, LinkCurve, LinkSurface, Outcome
+from sdrbinary.reports.plots.data import Band, EffectCurve, LinkCurve, LinkSurface, Outcome
 from sdrbinary.reports.plots.directions import plot_scatter
 from sdrbinary.reports.plots.style import (
     GREY,
@@ -110,18 +110,4 @@ def plot_effect(effect: EffectCurve, ax: Any) -> Any:
         ax.plot(effect.quantiles, np.full(len(effect.quantiles), 0.012), "|", **rug)
     ax.set_xlabel(literal(effect.name))
     risk_axis(ax, f"Mean {risk_label(effect.outcome)}")
-    return ax
-
-
-def plot_calibration(shown: Calibration, ax: Any = None) -> Any:
-    ax = axes(ax, height=4.6, width=4.8)
-    for k, (name, groups) in enumerate(shown.groups.items()):
-        colour, marker, line = series_style(k)
-        look = {"color": colour, "marker": marker, "linestyle": line, "markersize": 4, "linewidth": 1}
-        ax.plot(groups.centres, groups.rates[:, 0], label=f" {literal(name, 20)}", **look)
-    top = min(max(*ax.get_xlim(), *ax.get_ylim()), 1.0)
-    ax.plot([0, top], [0, top], color=GREY, linewidth=0.8, zorder=0, label="calibrated")
-    pooled = ", all classes pooled" if len(shown.outcome.shown) > 1 else ""
-    ax.set(xlabel=f"Held-out {risk_label(shown.outcome)}{pooled}", xlim=(-0.03 * top, 1.03 * top))
-    risk_axis(ax, "Observed rate")
     return ax
