@@ -59,14 +59,19 @@ class Request:
         terms = {name: self.fields[name] for name in ("adjust", "keep") if self.fields[name]}
         return {**self.fields["options"], **self.design_columns, **terms}
 
-    def covariates(self, design: Design, rows: Ints, values: Floats | None = None) -> Covariates:
-        """Of these rows, with NaN where undefined. `values` stands in for their model matrix."""
-        values = self.matrix.values[rows] if values is None else values
+    def covariates(self, design: Design, rows: Ints) -> Covariates:
+        """Of these rows, with NaN where undefined."""
         offset = self.design_columns.get("offset")
+        return self.coded(
+            design, self.matrix.values[rows], None if offset is None else offset.to_numpy()[rows]
+        )
+
+    def coded(self, design: Design, matrix: Floats, offset: Floats | None) -> Covariates:
+        """The same, from any rows' model matrix and offset."""
         covariates, _, incomplete = design.covariates(
-            pd.DataFrame(values, columns=self.matrix.names, copy=False),
+            pd.DataFrame(matrix, columns=self.matrix.names, copy=False),
             np.ones(design.sample.x.shape[1], dtype=bool),
-            None if offset is None else offset.to_numpy()[rows],
+            offset,
         )
         covariates.x[incomplete] = np.nan
         return covariates
@@ -75,26 +80,30 @@ class Request:
 class Variables:
     """The user's own variables, which only R can encode: `fields` has `each` of them, and R's `encode`."""
 
-    def __init__(self, request: Request, design: Design, fields: Fields) -> None:
-        self.request, self.design, self.encode_in_r = request, design, fields["encode"]
+    def __init__(self, request: Request, design: Design, fields: Fields, rows: Ints) -> None:
+        """`rows` are those of R's table that count."""
+        self.request, self.design, self.rows, self.encode_in_r = request, design, rows, fields["encode"]
         each = fields["each"]
         self.inputs: dict[Hashable, list[str] | None] = {one["name"]: one["levels"] or None for one in each}
         self.frame = pd.DataFrame(
-            {one["name"]: unpacked(one["numbers"])[design.rows] for one in each if not one["levels"]}
+            {one["name"]: unpacked(one["numbers"])[rows] for one in each if not one["levels"]}
         )
 
     def scenarios(self, rows: Ints) -> Callable[..., Covariates]:
-        """A function of (name, values) that encodes these of the rows used with one variable set, or none."""
-        sent, order = self.design.rows[rows], {name: k for k, name in enumerate(self.inputs, 1)}
+        """A function of (name, values) that encodes these of the rows with one variable set, or none."""
+        sent, order = self.rows[rows], {name: k for k, name in enumerate(self.inputs, 1)}
 
         def encode(name: Hashable = None, values: Any = None) -> Covariates:
             value = values if values is None or isinstance(values, str) else numbers(values)
             reply = self.encode_in_r(positions(sent), order.get(name, 0), value)
             if isinstance(reply, str):
                 raise ValueError(reply)
-            matrix = unpacked(reply).reshape(len(sent), -1, order="F")
-            covariates = self.request.covariates(self.design, sent, matrix)
-            if name is not None and np.isnan(matrix).all(axis=0).any():  # undefined, not a gap to be imputed
+            cells = unpacked(reply).reshape(len(sent), -1, order="F")
+            # An undefined cell is named by the caller. An infinite one would be refused here as the user's.
+            cells = np.where(np.isinf(cells), np.nan, cells)
+            offset = None if self.design.sample.offset is None else cells[:, -1]
+            covariates = self.request.coded(self.design, cells[:, :-1], offset)
+            if name is not None and np.isnan(cells).all(axis=0).any():  # undefined, not a gap to be imputed
                 covariates.x[:] = np.nan
             return covariates
 

@@ -1,11 +1,14 @@
 """The actions that give a variable's effects."""
 
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
+import pandas as pd
 
 from sdrbinary.api import contrasts, marginal
 from sdrbinary.api.populations import Target
-from sdrbinary.api.results import Results
 from sdrbinary.api.scenarios import Scenarios
 
 from ..inputs import Request, Variables
@@ -13,12 +16,41 @@ from ..packing import Fields, numbers, strings, unpacked
 from .recall import recalled
 from .tables import rows_of, table_fields
 
+_R_NAMES = {"use contrast": "use risk_contrast", "pvalue_equal": "p.value.equal"}
 
-def _scenarios(saved: Fields, variables: Fields) -> tuple[Results, Scenarios]:
-    result = recalled(saved)
-    own = Variables(Request(saved["request"]), result.design, variables)
-    estimate, target = result.estimate.refined("An effect on the risk"), Target.of_table(result.design, own)
-    return result, Scenarios(result.design, estimate, own, target, None)
+
+def _target(request: Request, own: Variables, fields: Fields) -> Target:
+    design = own.design
+    if fields["variables"] is None:
+        flags = None if fields["flags"] is None else unpacked(fields["flags"])[design.rows] > 0
+        return Target.of_table(design, own, flags)
+    rows = np.arange(fields["variables"]["size"])
+    others = Variables(request, design, fields["variables"], rows)
+    covariates = others.scenarios(rows)()
+    incomplete = np.isnan(covariates.x.sum(axis=1))
+    return Target.of_others(design, others, replace(covariates, x=np.nan_to_num(covariates.x)), incomplete)
+
+
+def scenarios_of(saved: Fields, rows: Fields) -> Scenarios:
+    """`rows` is what `ask_with_variables` of R/findings.R wrote."""
+    result, request = recalled(saved), Request(saved["request"])
+    own = Variables(request, result.design, rows["variables"], result.design.rows)
+    estimate = result.estimate.refined("An effect on the risk")
+    return Scenarios(result.design, estimate, own, _target(request, own, rows["target"]), rows["by"])
+
+
+def _in_r(text: str) -> str:
+    for ours, theirs in _R_NAMES.items():
+        text = text.replace(ours, theirs)
+    return text
+
+
+def _findings(frame: pd.DataFrame, by: Hashable, notes: Iterable[str], **labels: Fields) -> Fields:
+    """The groups come first, in a column named after `by`."""
+    table = table_fields((frame if by is None else frame.droplevel(0)).rename(columns=_in_r), **labels)
+    if by is not None:
+        table = {"by" if by in table else str(by): _as_given(frame.index.get_level_values(0)), **table}
+    return {"table": table, "notes": strings(map(_in_r, notes))}
 
 
 def _values(scenarios: Scenarios, term: str, given: Fields) -> list[Any]:
@@ -26,25 +58,22 @@ def _values(scenarios: Scenarios, term: str, given: Fields) -> list[Any]:
     return unpacked(given["numbers"]).tolist() if is_number else given["text"]
 
 
-def marginal_effects(saved: Fields, variables: Fields, alpha: float, dummy: bool) -> Fields:
-    scenarios = _scenarios(saved, variables)[1]
+def marginal_effects(saved: Fields, rows: Fields, alpha: float, dummy: bool) -> Fields:
+    scenarios = scenarios_of(saved, rows)
     effects = marginal.marginal_effects(scenarios, dummy)
     frame, inputs = effects.summary_frame(alpha), scenarios.variables.inputs
     split: dict[Hashable, tuple[Hashable, str]] = {
         f"{name}[T.{level}]": (name, level) for name, levels in inputs.items() for level in levels or ()
     }
     terms, levels = zip(*(split.get(row, (row, "")) for row in rows_of(frame)), strict=True)
-    return {
-        "table": table_fields(frame, term=strings(terms), level=strings(levels)),
-        "notes": strings(effects.notes),
-    }
+    return _findings(frame, scenarios.by, effects.notes, term=strings(terms), level=strings(levels))
 
 
-def contrast(saved: Fields, variables: Fields, term: str, ends: list[Fields], alpha: float) -> Fields:
-    scenarios = _scenarios(saved, variables)[1]
+def contrast(saved: Fields, rows: Fields, term: str, ends: list[Fields], alpha: float) -> Fields:
+    scenarios = scenarios_of(saved, rows)
     (a,), (b,) = (_values(scenarios, term, end) for end in ends)
     frame = contrasts.contrast(scenarios, term, a, b).table(scenarios.design.classes, alpha)
-    return {"table": table_fields(frame, measure=strings(rows_of(frame)))}
+    return _findings(frame, scenarios.by, frame.attrs["notes"], measure=strings(rows_of(frame)))
 
 
 def _as_given(values: Iterable[Any]) -> Fields:
@@ -52,15 +81,15 @@ def _as_given(values: Iterable[Any]) -> Fields:
     return strings(values) if isinstance(values[0], str) else numbers(values)
 
 
-def average_risk(saved: Fields, variables: Fields, term: str, given: Fields | None, alpha: float) -> Fields:
-    scenarios = _scenarios(saved, variables)[1]
+def average_risk(saved: Fields, rows: Fields, term: str, given: Fields | None, alpha: float) -> Fields:
+    scenarios = scenarios_of(saved, rows)
     found = contrasts.average_risk(scenarios, term, given and _values(scenarios, term, given))
     frame = found.table(scenarios.design.classes, alpha)
-    return {"table": table_fields(frame, value=_as_given(rows_of(frame)))}
+    return _findings(frame, scenarios.by, frame.attrs["notes"], value=_as_given(rows_of(frame)))
 
 
-def effect_curve(saved: Fields, variables: Fields, term: str) -> Fields:
-    curve = contrasts.effect_curve(_scenarios(saved, variables)[1], term)
+def effect_curve(saved: Fields, rows: Fields, term: str) -> Fields:
+    curve = contrasts.effect_curve(scenarios_of(saved, rows), term)
     band = {name: numbers(values) for name, values in vars(curve.band).items()}
     return {
         "name": curve.name,

@@ -28,9 +28,9 @@ _REMARKS = {
     ),
     "empty": "Withheld for {}: a group has no row at one of its levels.",
     "constant": "There is no estimate for {}: it is constant.",
-    "no room": "There is no estimate for {}: the table is too wide for all effects at once. Use contrast.",
-    "steps": "There is no slope for {}: it enters only through steps, so use contrast.",
-    "infinite slope": "There is no slope for {}: in some rows it is infinite or undefined, so use contrast.",
+    "no room": "For {}, use contrast: the table is too wide for all effects at once.",
+    "steps": "For {}, use contrast: it enters only through steps, so it has no slope.",
+    "infinite slope": "For {}, use contrast: in some rows its slope is infinite or undefined.",
     "other rows": (
         "There is no estimate for {}: a term reads it across rows, so it cannot be set. Compute that column "
         "before fitting."

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import sdrbinary as sdr
-from sdrbinary.r_compat import session
+from sdrbinary.r_compat.session import fits, reading, recall
 from tests.r_tools import PREDICTORS, as_csv, assert_same, flat, rscript, study
 
 pytestmark = pytest.mark.filterwarnings("ignore::sdrbinary.DataWarning")
@@ -143,15 +143,15 @@ def request_of(seed):
 def test_the_session_remembers_earlier_fits_within_its_memory(monkeypatch):
     made, sir = [], sdr.sir
     monkeypatch.setattr(
-        session.estimators, "sir", lambda *data, **options: made.append(1) or sir(*data, **options)
+        recall.estimators, "sir", lambda *data, **options: made.append(1) or sir(*data, **options)
     )
-    monkeypatch.setattr(session, "MOST_BYTES", 14 << 20)  # room for three
+    monkeypatch.setattr(recall, "MOST_BYTES", 14 << 20)  # room for three
     saved = []
     for request in map(request_of, range(4)):
-        loadings = session.fit(request, request["index"], None)["loadings"]["doubles"]
+        loadings = fits.fit(request, request["index"], None)["loadings"]["doubles"]
         saved.append({"request": request, "loadings": loadings})
     for fit in saved[1:]:
-        session.ladle(fit, {"n_boot": 5})
+        reading.ladle(fit, {"n_boot": 5})
     assert len(made) == 4
-    session.ladle(saved[0], {"n_boot": 5})
+    reading.ladle(saved[0], {"n_boot": 5})
     assert len(made) == 5

@@ -89,3 +89,39 @@ test_that("three classes have a column each, and validate", {
   expect_output(print(validation), "2 folds")
   expect_gt(on_null_device(plot(validation)), 3)
 })
+
+test_that("effects come by subgroup and over chosen rows", {
+  difference <- function(rows) {
+    risk <- function(value) mean(predict(witness, transform(rows, treated = value), "response"))
+    risk(1) - risk(0)
+  }
+  grouped <- risk_contrast(fit, "treated", 0, 1, by = ~g)
+  differences <- grouped[grouped$measure == "risk difference", ]
+  expect_identical(differences$g, c("u", "v", "w"))
+  expect_true(all(abs(differences$estimate - vapply(split(table, table$g), difference, 0)) < 3 * differences$std.error))
+  expect_length(unique(differences$p.value.equal), 1)
+  expect_output(print(grouped), "Doubly robust")
+  treated <- risk_contrast(fit, "treated", 0, 1, newdata = table[table$treated == 1, ])
+  expect_equal(treated$estimate, risk_contrast(fit, "treated", 0, 1, newdata = table$treated == 1)$estimate, tolerance = 1e-6)
+  expect_lt(abs(treated$estimate[1] - difference(table[table$treated == 1, ])), treated$std.error[1])
+  expect_identical(nrow(marginal_effects(fit, by = "treated", newdata = table[1:300, ])), 10L)
+  expect_identical(names(average_risk(fit, "a", 0:1, by = "g"))[1:2], c("g", "value"))
+  expect_error(risk_contrast(fit, "treated", 0, 1, by = "id"), "not a variable")
+  expect_error(average_risk(fit, "a", newdata = table[c("a", "b")]), "lack")
+})
+
+test_that("setting a variable sets it in the offset too", {
+  both <- wopg(y ~ a + log(time) + offset(log(time)), table, d = 1, select = FALSE)
+  predicted <- vapply(c(1.2, 2.8), function(value) mean(predict(both, transform(table, time = value), "response")), 0)
+  expect_lt(max(abs(average_risk(both, "time", c(1.2, 2.8))$estimate - predicted)), 0.05)
+})
+
+test_that("poor overlap is a warning, and few exposed clusters have few degrees of freedom", {
+  table$chosen <- rbinom(n, 1, plogis(4 * table$a))
+  expect_match(capture_warnings(risk_contrast(wopg(y ~ a + b, table, adjust = "chosen"), "chosen", 0, 1)), "Poor overlap")
+  table <- transform(table, site = id %% 20, three = id %% 20 < 3, one = id %% 20 == 5)
+  effects <- adjusted_effects(wopg(y ~ a, table, adjust = c("b", "three", "one"), cluster = site))
+  expect_gt(effects$df[1], 12)
+  expect_lt(effects$df[2], 4)
+  expect_true(is.na(effects$estimate[3]))
+})
