@@ -61,6 +61,10 @@ class Finding:
         names = ["estimate" if is_contrast else "risk", "se", "lower", "upper", *["pvalue"] * is_contrast]
         parts = np.array([(e.value, e.se, *e.interval(alpha), e.pvalue) for e in self.estimates])
         columns = dict(zip(names, parts.transpose(1, 2, 0, 3), strict=False))
+        if is_contrast:  # the first measure is the difference of two risks
+            columns["lower"][:, 0], columns["upper"][:, 0] = (
+                columns[end][:, 0].clip(-1, 1) for end in ("lower", "upper")
+            )
         if is_contrast and self.groups:
             equal = np.array(list(map(equality_pvalues, self.estimates, self.covariances)))
             columns["pvalue_equal"] = np.broadcast_to(equal, columns["se"].shape)

@@ -90,9 +90,8 @@ class _Table:
         rise = unit or small_rise(encode, values, scenarios.cell_scales)
         if not isinstance(rise, Rise):
             return rise
-        if not self.estimated[
-            np.abs(joined(rise.after) - joined(rise.before)).max(axis=0) > ROUNDING**2
-        ].all():
+        moves = np.abs(joined(rise.after) - joined(rise.before)).max(axis=0)
+        if not self.estimated[moves > ROUNDING**2].all():
             return "no room"
         known = ~np.isnan(values)
         if not all(known[members].any() for members, _, _ in averaged.groups()):

@@ -89,19 +89,19 @@ class _NewRows:
 
 
 def _chosen(design: Design, mask: Any) -> Mask:
-    """For the rows used, from a flag for each row of the user's table."""
+    """For the rows used, from a flag for each row of the user's table. A missing flag is false."""
     if isinstance(mask, pd.Series) and mask.index.is_unique and design.index.isin(mask.index).all():
-        return np.asarray(mask.loc[design.index], dtype=bool)
+        return mask.loc[design.index].astype("boolean").to_numpy(bool, na_value=False)
     if len(mask) != design.n_rows:
         raise ValueError(f"data has {len(mask):,} flags, but the fitted table has {design.n_rows:,} rows.")
-    return np.asarray(mask)[design.rows]
+    return pd.array(np.ravel(mask), "boolean").to_numpy(bool, na_value=False)[design.rows]
 
 
 def target_of(design: Design, data: Any) -> Target:
     """`data` is None, a table, or a flag for each row of the fitted table."""
     if data is None:
         return Target.of_table(design, design)
-    if np.ndim(data) == 1 and np.asarray(data).dtype == bool:
+    if len(getattr(data, "shape", ())) < 2 and pd.api.types.infer_dtype(np.ravel(data)) == "boolean":
         return Target.of_table(design, design, _chosen(design, data))
     if design.offsets.supplied:
         raise ValueError(

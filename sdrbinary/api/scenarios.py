@@ -19,11 +19,12 @@ from sdrbinary.inference.averages import Averages, Linear, spread_rows
 from sdrbinary.inference.effects import Overlap, Population
 from sdrbinary.inference.exposure import Patterns
 from sdrbinary.inference.features import joined
-from sdrbinary.inference.tuning import FEW, ROUNDING, SPREAD_ROWS
+from sdrbinary.inference.tuning import FEW, ROUNDING
 from sdrbinary.reports import effects as wording
 
+_SPREAD_ROWS = 10_000
 _MOST_ROWS = 200_000
-"""Effects are averaged over a fifth of a tall table's rows, up to this, to cost less than the fit."""
+"""Effects are averaged over a fifth of a tall table's rows, within these, to cost less than the fit."""
 _LEAST_ROWS = 50
 _MOST_GROUPS = 50
 _GRID_POINTS = 25
@@ -58,7 +59,7 @@ class Scenarios:
         self._order = estimate.scores(covariates.x)[place], estimate.risk.log_odds(covariates)[place, -1]
         self.by = None if by is None else self.variable(by, "by")
         self._groups, self.group_labels, self._members = self._grouped()
-        self.averaged = self.thinned(int(np.clip(len(place) // 5, SPREAD_ROWS, _MOST_ROWS)))
+        self.averaged = self.thinned(int(np.clip(len(place) // 5, _SPREAD_ROWS, _MOST_ROWS)))
 
     # The variables
 
@@ -85,7 +86,7 @@ class Scenarios:
         if (levels := self.variables.inputs[name]) is not None:
             return tuple(levels)
         column = self.variables.frame[name]
-        if column.iloc[:SPREAD_ROWS].nunique() > most:
+        if column.iloc[:_SPREAD_ROWS].nunique() > most:
             return None
         values = pd.Series(column.dropna().unique()).sort_values()
         return tuple(values.tolist()) if len(values) <= most else None
@@ -106,7 +107,7 @@ class Scenarios:
     def _used(self) -> Callable[..., Covariates]:
         """Encodes a spread of the rows used, which shows what a variable does to the columns."""
         count = len(self.design.rows)
-        return self.variables.scenarios(np.arange(0, count, -(-count // SPREAD_ROWS)))
+        return self.variables.scenarios(np.arange(0, count, -(-count // _SPREAD_ROWS)))
 
     def _patterns(self, name: Hashable, levels: Sequence[Any]) -> Patterns | None:
         return Patterns.of_levels(self.at(name, level, self._used) for level in levels)
@@ -168,37 +169,24 @@ class Scenarios:
 
     def averages_for(self, name: Hashable, values: Sequence[Any]) -> tuple[Averages, list[str], list[str]]:
         """The refit for one variable at these values; the notes on it; and any doubts about overlap."""
-        levels, population = self.levels(name, FEW), self.averaged.population
-        if (
-            levels is None
-            or not 1 < len(levels) <= FEW
-            or not all(np.ndim(v) == 0 and v in levels for v in values)
-        ):
-            return (
-                self.effects.of_variable(self.changed(name, [values[0], values[-1]]), None, population),
-                [],
-                [],
-            )
+        levels, population = self.levels(name, FEW) or (), self.averaged.population
+        is_modelled = 1 < len(levels) <= FEW and all(np.ndim(v) == 0 and v in levels for v in values)
+        changed = self.changed(name, levels if is_modelled else [values[0], values[-1]])
         averages = self.effects.of_variable(
-            self.changed(name, levels), self._patterns(name, levels), population
+            changed, self._patterns(name, levels) if is_modelled else None, population
         )
         if averages.targeting is None:
             return averages, [], []
         overlap = Overlap.of(averages.targeting, population)
-        return (
-            averages,
-            [wording.robustness_note(name, levels, overlap)],
-            wording.overlap_notes(name, levels, overlap),
-        )
+        doubts = wording.overlap_notes(name, levels, overlap)
+        return averages, [wording.robustness_note(name, levels, overlap)], doubts
 
     def risks(self, averages: Averages, name: Hashable, values: Sequence[Any]) -> list[list[Linear]]:
         """By value and then by group, the mean risk with the variable set to that value."""
         averaged, are_levels = self.averaged, self.levels(name, FEW) is not None
-        if are_levels and len(values) > FEW:
+        if are_levels and len(values) > _GRID_POINTS:
             # Each of many levels has so few rows of its own that a small spread adds little to its error.
-            averaged = self.thinned(
-                len(averaged.rows) * 2 // len(values) if len(values) > _GRID_POINTS else SPREAD_ROWS
-            )
+            averaged = self.thinned(len(averaged.rows) * 2 // len(values))
         found, heads = [], []
         for value in values:
             scenario = self.at(name, value, averaged.encode)
@@ -209,17 +197,10 @@ class Scenarios:
                     for group, (members, weight, is_spread) in enumerate(averaged.groups())
                 ]
             )
-        if (
-            are_levels
-            and averages.targeting is None
-            and len(values) > 1
-            and (levels := Patterns.of_levels(heads))
-        ):
-            counts = levels.class_counts(averages.source)
-            found = [
-                [risk.counted(n) if n.any() else risk for risk in row]
-                for row, n in zip(found, counts, strict=True)
-            ]
+        levels = Patterns.of_levels(heads) if are_levels and averages.targeting is None else None
+        if levels is not None and len(levels.columns):
+            for row, counts in zip(found, levels.class_counts(averages.source), strict=True):
+                row[:] = [risk.counted(counts) if counts.any() else risk for risk in row]
         return found
 
     def quantiles(self, name: Hashable, levels: Floats) -> Floats:

@@ -170,6 +170,11 @@ class Averages:
         every = list(dict.fromkeys([*scales, *["logit"] * bool(is_sparse.any())]))
         found, covariance = self.estimates([b.on(scale) - a.on(scale) for scale in every for a, b in pairs])
         rows = {scale: slice(k * len(pairs), (k + 1) * len(pairs)) for k, scale in enumerate(every)}
+        if "identity" in rows:
+            # A difference of two risks that errs by over a half could be anything.
+            is_vague = np.tile(found.error[rows["identity"]] > 0.5, (len(every), 1))
+            blank, remark = np.where(is_vague, np.nan, 1), np.where(is_vague, "undetermined", found.remark)
+            found = replace(found, centre=found.centre * blank, error=found.error * blank, remark=remark)
         compared = []
         for scale in scales:
             own = replace(found.take(rows[scale]), scale="identity" if scale == "identity" else "log")

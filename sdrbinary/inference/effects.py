@@ -10,12 +10,13 @@ from sdrbinary.core.sample import Covariates, Floats, Ints, Mask, Sample
 from sdrbinary.core.threads import serial_blas
 from sdrbinary.inference.averages import Averages, Linear
 from sdrbinary.inference.exposure import Balance, Chances, Patterns, resemblance
-from sdrbinary.inference.features import Added, ColumnSummary, Features
+from sdrbinary.inference.features import Added, ColumnSummary, Features, leading_terms
 from sdrbinary.inference.margins import Estimates
 from sdrbinary.inference.refit import Refit
 from sdrbinary.inference.targeting import Targeting
-from sdrbinary.inference.tuning import MOST_PARAMETERS, ROOM, ROUNDING, SMALL_SHARE, SPREAD_ROWS
+from sdrbinary.inference.tuning import ROOM, ROUNDING, SMALL_SHARE
 from sdrbinary.refine import Refinement
+from sdrbinary.refine.control import MOST_PARAMETERS, SUMMARY_ROWS
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,14 +74,14 @@ class Effects:
     """Columns are numbered over the q predictors and then the a adjusting ones."""
 
     def __init__(self, refinement: Refinement) -> None:
-        self.source, self.tangent = refinement.source, refinement.tangent
+        self.refinement, self.source, self.tangent = refinement, refinement.source, refinement.tangent
         self.columns = ColumnSummary.of(self.source, self.tangent)
         self.q, self.n_outputs = len(self.source.term), self.tangent.family.n_outputs
         self._chances: dict[tuple[bytes, bytes], Chances] = {}
 
     @cached_property
     def _spread(self) -> Sample:
-        return self.source.spread(SPREAD_ROWS)
+        return self.source.spread(SUMMARY_ROWS)
 
     def _of_terms(self, terms: Sequence[int] | Ints) -> Ints:
         return np.flatnonzero(np.isin(self.columns.term, terms))
@@ -164,17 +165,20 @@ class Effects:
     def of_all(self, groups: Patterns | None) -> tuple[Averages, Mask]:
         """One refit for the marginal effects of all variables, and the columns (q + a,) that it has freed.
 
-        Without room for all, those are the columns in use, and the adjusting ones.
+        Without room for all, those are the adjusting columns and the leading ones in use.
         """
         sizes, copies = np.sort(self.source.effective_sizes), 1 if groups is None else len(groups)
-        room = min(sizes[:-1].sum() / 2, MOST_PARAMETERS) / self.n_outputs / copies
-        used = np.r_[self._of_terms(self.tangent.terms), np.arange(self.q, len(self.columns.term))]
-        freed = np.arange(len(self.columns.term)) if self.q <= room else used
-        # Still too many columns stay under the fit's own prior, which knows nothing of the groups.
-        unshrunk = freed if len(freed) <= 2 * room else freed[freed >= self.q]
-        refit = self._refit(unshrunk, self._by_group([self.columns.linear(unshrunk)], groups))
-        estimated = np.isin(np.arange(len(self.columns.term)), freed if groups is None else unshrunk)
-        return Averages(self.source, refit), estimated
+        room, every = (
+            min(sizes[:-1].sum(), 2 * MOST_PARAMETERS) / self.n_outputs / copies,
+            np.arange(len(self.columns.term)),
+        )
+        is_free = np.ones(len(every), dtype=bool)
+        if self.q > room / 2:
+            is_free[: self.q] = np.isin(
+                self.source.term, leading_terms(self.refinement, self.tangent.terms, room)
+            )
+        refit = self._refit(every[is_free], self._by_group([self.columns.linear(every[is_free])], groups))
+        return Averages(self.source, refit), is_free
 
     @serial_blas()
     def of_variable(self, changed: Mask, levels: Patterns | None, population: Population) -> Averages:

@@ -7,10 +7,12 @@ from functools import partial
 import numpy as np
 from scipy.linalg import block_diag
 
+from sdrbinary.core.rounding import TINY, ranked
 from sdrbinary.core.sample import Covariates, Floats, Ints, Mask, Sample
 from sdrbinary.core.source import RowSource
-from sdrbinary.inference.linearised import total_variance
+from sdrbinary.inference.linearised import doubts
 from sdrbinary.inference.tuning import PRIOR_SCALE, ROUNDING, SMALL_SHARE
+from sdrbinary.refine import Refinement
 from sdrbinary.refine.tangent import Tangent
 
 Features = Callable[[Covariates], Floats]
@@ -32,6 +34,15 @@ def distribution(values: Floats, weight: Floats) -> tuple[Floats, Floats]:
     distinct, place = np.unique(values, return_inverse=True)
     mass = np.bincount(place, weight)
     return distinct, (np.cumsum(mass) - mass / 2) / mass.sum()
+
+
+def leading_terms(refinement: Refinement, terms: Ints, most_columns: float) -> Ints:
+    """As many of `terms` as have that many columns: those that the user kept, and then by their loadings."""
+    source, sizes = refinement.source, np.bincount(refinement.source.term)
+    order = terms[ranked(np.bincount(source.term, np.sum(refinement.basis**2, axis=1))[terms].astype(float))]
+    order = order[np.argsort(~np.isin(order, source.keep), kind="stable")]
+    order = order[sizes[order] <= most_columns]
+    return order[np.cumsum(sizes[order]) <= most_columns]
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,9 +99,7 @@ def _column_sums(tangent: Tangent, block: Sample) -> tuple[Floats, Floats, _Rang
     values, members = bounded(tangent, block.covariates), block.label == np.arange(block.n_classes)[:, None]
     low = np.array([values[rows].min(axis=0, initial=np.inf) for rows in members])
     high = np.array([values[rows].max(axis=0, initial=-np.inf) for rows in members])
-    doubt = block.weight * total_variance(
-        tangent.family.fit(tangent.at(block.covariates).eta, block.label).root
-    )
+    doubt = doubts(tangent, block)
     sizes = np.array([doubt.sum(), doubt @ (doubt / block.draws)])
     return (members * block.weight) @ values, block.weight @ values**2, _Range(low, high), sizes
 
@@ -119,7 +128,7 @@ class ColumnSummary:
             tangent,
             np.r_[source.term, source.term.max() + 1 + np.arange(source.n_adjusting)],
             mean,
-            np.maximum(squares / source.total - mean**2, np.finfo(float).tiny),
+            np.maximum(squares / source.total - mean**2, TINY),
             sums / (source.total * source.class_shares[:, None]),
             limits.low,
             limits.high,

@@ -11,12 +11,14 @@ from functools import partial
 import numpy as np
 
 from sdrbinary.core.blocks import Sums
+from sdrbinary.core.rounding import TINY
 from sdrbinary.core.sample import Covariates, Floats, Mask, Sample
 from sdrbinary.core.sampling import GroupSums, Sampling
 from sdrbinary.core.source import RowSource
 from sdrbinary.inference.linearised import variance_times
 from sdrbinary.inference.refit import Refit
-from sdrbinary.inference.tuning import MOST_PARAMETERS, ROOM, SMALL_SHARE
+from sdrbinary.inference.tuning import ROOM, SMALL_SHARE
+from sdrbinary.refine.control import MOST_PARAMETERS
 
 Loadings = Callable[[Covariates], Floats]
 """From n rows to (m, k, n)."""
@@ -61,8 +63,8 @@ def _by_cluster(refit: Refit, sampling: Sampling, sums: Sums) -> tuple[Floats, F
     totals, expected, curvature, *pulls = (
         part.dense(sampling.n_clusters) for part in (sums[0].by_group, *sums[1:])
     )
-    df, few, tiny = np.empty(totals.shape[1]), np.empty(totals.shape[1], dtype=bool), np.finfo(float).tiny
-    for k, (variance, own) in enumerate(zip(expected.T, curvature.T + tiny, strict=True)):
+    df, few = np.empty(totals.shape[1]), np.empty(totals.shape[1], dtype=bool)
+    for k, (variance, own) in enumerate(zip(expected.T, curvature.T + TINY, strict=True)):
         # Where the whole hat matrix would be too large, the estimate's own direction stands for it.
         absorbed = refit.whitened(pulls[k].T).T if pulls else own[:, None] / np.sqrt(own.sum())
         absorbed /= np.sqrt(own)[:, None]

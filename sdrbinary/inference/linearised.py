@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sdrbinary.core.sample import Covariates, Floats
+from sdrbinary.core.sample import Covariates, Floats, Sample
 from sdrbinary.refine.tangent import Tangent
 
 
@@ -14,6 +14,12 @@ def variance_times(root: Floats, values: Floats) -> Floats:
 def total_variance(root: Floats) -> Floats:
     """(n,): the trace of V."""
     return np.einsum("abn,abn->n", root, root)
+
+
+def doubts(tangent: Tangent, block: Sample) -> Floats:
+    """(n,): the rows' weights in the likelihood's curvature."""
+    variance = tangent.family.moments(tangent.at(block.covariates).eta, block.label)[2]
+    return block.weight * np.trace(variance)
 
 
 class Linearised:
@@ -55,4 +61,4 @@ class Linearised:
         for a, b in zip(*np.tril_indices(m), strict=True):
             added[:, a, :, b] = added[:, b, :, a] = (features * variance[a, b]) @ features.T
         cross, size = cross.reshape(self.n_own, -1), len(features) * m
-        return np.block([[self.local.outer_product(root), cross], [cross.T, added.reshape(size, size)]])
+        return np.block([[self.local.weighted_square(variance), cross], [cross.T, added.reshape(size, size)]])

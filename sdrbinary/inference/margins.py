@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit, stdtr, stdtrit
 
+from sdrbinary.core.rounding import TINY
 from sdrbinary.core.sample import Floats
 
 
@@ -36,7 +37,7 @@ def critical_value(alpha: float, df: float) -> float:
 
 def inside(risk: Floats) -> Floats:
     """Risks that rounding has not taken to 0 or 1."""
-    return np.clip(risk, np.finfo(float).tiny, 1 - np.finfo(float).eps)
+    return np.clip(risk, TINY, 1 - np.finfo(float).eps)
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,9 +9,10 @@ from scipy.special import ndtri
 from sdrbinary.core.sample import Floats, Ints, Mask, Sample
 from sdrbinary.core.source import RowSource
 from sdrbinary.inference.features import distribution
-from sdrbinary.inference.linearised import total_variance
+from sdrbinary.inference.linearised import doubts
 from sdrbinary.inference.quadratic import softened
-from sdrbinary.inference.tuning import MOST_FEATURES, MOST_PARAMETERS, ROUNDING, SMALL_SHARE, SPREAD_ROWS
+from sdrbinary.inference.tuning import MOST_FEATURES, ROUNDING, SMALL_SHARE
+from sdrbinary.refine.control import MOST_PARAMETERS, SUMMARY_ROWS
 from sdrbinary.refine.tangent import Tangent
 
 
@@ -78,7 +79,7 @@ class OwnParts:
 
     @classmethod
     def of(cls, source: RowSource, tangent: Tangent) -> "OwnParts":
-        functions = _Functions.of(source.spread(SPREAD_ROWS), tangent)
+        functions = _Functions.of(source.spread(SUMMARY_ROWS), tangent)
         gram, cross, squares, doubt_squared = source.sum(partial(_first_sums, tangent, functions))
         total, reads = gram[0, 0], functions.terms(source.term, source.n_adjusting)
         size = total**2 / doubt_squared
@@ -109,14 +110,8 @@ class OwnParts:
         return own, softened(own) - self.square_coefficients @ functions
 
 
-def _doubt(tangent: Tangent, block: Sample) -> Floats:
-    return block.weight * total_variance(
-        tangent.family.fit(tangent.at(block.covariates).eta, block.label).root
-    )
-
-
 def _first_sums(tangent: Tangent, of: _Functions, block: Sample) -> tuple[Floats, ...]:
-    x, doubt = tangent.bounded(block.x), _doubt(tangent, block)
+    x, doubt = tangent.bounded(block.x), doubts(tangent, block)
     root = np.sqrt(doubt)
     functions, x = of(x, block.adjust) * root, x.T * root
     return functions @ functions.T, x @ functions.T, np.sum(x**2, axis=1), doubt @ (doubt / block.draws)
@@ -126,4 +121,4 @@ def _square_sums(parts: OwnParts, block: Sample) -> tuple[Floats]:
     x = parts.tangent.bounded(block.x)
     functions = parts.functions(x, block.adjust)
     own = (x.T - parts.coefficients @ functions) / parts.scale[:, None]
-    return ((softened(own) * _doubt(parts.tangent, block)) @ functions.T,)
+    return ((softened(own) * doubts(parts.tangent, block)) @ functions.T,)

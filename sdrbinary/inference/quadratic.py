@@ -8,11 +8,12 @@ from scipy.special import betainc, chdtrc
 from sdrbinary.core.sample import Floats, Sample
 from sdrbinary.core.sampling import Sampling, Totals
 from sdrbinary.inference.tuning import OBSERVED, ROUNDING
+from sdrbinary.refine.model.columns import drawn_in
 
 
 def softened(values: Floats) -> Floats:
     """Of standard values: like their squares near zero, but levelling off so that no row dominates."""
-    return np.log1p(values**2 / 2)
+    return drawn_in(values) ** 2
 
 
 def dispersion(observed: Floats, expected: Floats) -> float:

@@ -11,8 +11,9 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy.linalg import block_diag, cho_solve, cholesky, solve_triangular
+from scipy.linalg import block_diag, cho_solve, solve_triangular
 
+from sdrbinary.core.linear_algebra import cholesky
 from sdrbinary.core.sample import Covariates, Floats, Sample
 from sdrbinary.core.source import RowSource
 from sdrbinary.inference.features import Added, ColumnSummary, stacked
@@ -20,11 +21,6 @@ from sdrbinary.inference.linearised import Linearised, total_variance, variance_
 from sdrbinary.inference.tuning import PRIOR_SCALE, TOLERANCE
 from sdrbinary.refine.model.family import RowFit
 from sdrbinary.refine.tangent import Tangent
-
-
-def factored(matrix: Floats) -> Floats:
-    """The lower Cholesky factor, after raising the diagonal by its rounding error."""
-    return cholesky(matrix + np.diag(matrix.diagonal()) * len(matrix) * np.finfo(float).eps, lower=True)
 
 
 def _information_scale(source: RowSource) -> float:
@@ -105,7 +101,7 @@ class Refit:
             )
             prior, distance = precision[: len(point), : len(point)], point - centre[: len(point)]
             objective = loss + distance @ prior @ distance / 2
-            return objective, doubt, score - prior @ distance, factored(information + prior)
+            return objective, doubt, score - prior @ distance, cholesky(information + prior)
 
         point = np.zeros(len(tangent.precision) + len(outputs) * sum(len(term.precision) for term in free))
         objective, doubt, score, factor = newton(free, point)

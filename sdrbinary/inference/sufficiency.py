@@ -7,14 +7,15 @@ functions of the scores, and in products.
 import numpy as np
 from scipy.linalg import cho_solve
 
+from sdrbinary.core.linear_algebra import cholesky
 from sdrbinary.core.sample import Floats, Mask
 from sdrbinary.core.spectrum import Spectrum
 from sdrbinary.core.threads import serial_blas
 from sdrbinary.inference.linearised import Linearised, total_variance
 from sdrbinary.inference.quadratic import Scores, dispersion, softened
-from sdrbinary.inference.refit import factored
-from sdrbinary.inference.tuning import MOST_FEATURES, ROOM, ROUNDING, SMALL_SHARE, SPREAD_ROWS
+from sdrbinary.inference.tuning import MOST_FEATURES, ROOM, ROUNDING, SMALL_SHARE
 from sdrbinary.refine import Refinement
+from sdrbinary.refine.control import SUMMARY_ROWS
 
 
 def _features(x: Floats, scores: Floats, eta: Floats, numeric: Mask, share: Floats, room: int) -> Floats:
@@ -53,7 +54,7 @@ def sufficiency_test(refinement: Refinement) -> tuple[float, int, float]:
     if d == q:
         return 0.0, 0, 1.0
     part, family, sampling = (
-        source.subsample(SPREAD_ROWS, np.random.default_rng(0)),
+        source.subsample(SUMMARY_ROWS, np.random.default_rng(0)),
         tangent.family,
         source.sampling,
     )
@@ -71,7 +72,7 @@ def sufficiency_test(refinement: Refinement) -> tuple[float, int, float]:
     # The features' scores are taken net of the fit's own parameters, whose prior is all but lifted.
     rows, own = Linearised(tangent, part.covariates, features.T), len(tangent.precision)
     information = rows.information(root * np.sqrt(part.weight))
-    factor = factored(information[:own, :own] + SMALL_SHARE**2 * tangent.precision)
+    factor = cholesky(information[:own, :own] + SMALL_SHARE**2 * tangent.precision)
     net = np.hstack([-cho_solve((factor, True), information[:own, own:]).T, np.eye(len(information) - own)])
     if sampling.is_weighted:
         information = rows.information(root * (part.weight / np.sqrt(part.draws)))

@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 
 from sdrbinary.core.blocks import Sums
+from sdrbinary.core.rounding import TINY
 from sdrbinary.core.sample import Covariates, Floats, Mask, Sample
 from sdrbinary.core.source import RowSource
 from sdrbinary.inference.exposure import Balance
@@ -59,7 +60,7 @@ class Targeting:
             inverse[complete] = np.linalg.inv(information[complete])
             step = np.einsum("cab,cb->ca", inverse, score)
             # For a logistic loss, a Newton step shortened to the logarithm of its length cannot overshoot.
-            length = np.linalg.norm(step, axis=1, keepdims=True) + np.finfo(float).tiny
+            length = np.linalg.norm(step, axis=1, keepdims=True) + TINY
             shifts = shifts + step * (np.log1p(length) / length)
             if not length.max() ** 2 > TOLERANCE:
                 sizes = total**2 / np.where(squares > 0, squares, 1)

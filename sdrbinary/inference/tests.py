@@ -11,14 +11,17 @@ from functools import partial
 import numpy as np
 
 from sdrbinary.core.blocks import Sums
-from sdrbinary.core.sample import Floats, Ints, Sample
+from sdrbinary.core.linear_algebra import principal_axes
+from sdrbinary.core.sample import Floats, Ints, Mask, Sample
 from sdrbinary.core.sampling import Sampling
 from sdrbinary.core.threads import serial_blas
-from sdrbinary.inference.linearised import total_variance
+from sdrbinary.inference.features import leading_terms
+from sdrbinary.inference.linearised import doubts
 from sdrbinary.inference.own_parts import OwnParts
 from sdrbinary.inference.quadratic import Scores, dispersion
-from sdrbinary.inference.tuning import MOST_FEATURES, ROUNDING, SMALL_SHARE, SPREAD_ROWS
+from sdrbinary.inference.tuning import MOST_FEATURES, SMALL_SHARE
 from sdrbinary.refine import Refinement
+from sdrbinary.refine.control import SUMMARY_ROWS
 from sdrbinary.refine.model.family import RowFit
 from sdrbinary.refine.tangent import Tangent
 
@@ -35,13 +38,12 @@ class _Slopes:
     @classmethod
     def of(cls, tangent: Tangent, spread: Sample) -> "_Slopes":
         local = tangent.at(spread.covariates)
-        share = spread.weight * total_variance(tangent.family.fit(local.eta, spread.label).root)
+        share = doubts(tangent, spread)
         mean = local.slope @ (share / share.sum())
         centred = local.slope - mean[:, :, None]
         varying = np.einsum("akn,aln->kl", centred * (share / share.sum()), centred)
-        values, vectors = np.linalg.eigh(varying + mean.T @ mean)
-        kept = values > ROUNDING * values.max(initial=0)
-        whitening = vectors[:, kept] / np.sqrt(values[kept])
+        values, vectors = principal_axes(varying + mean.T @ mean)
+        whitening = vectors / np.sqrt(values)
         shares, vectors = np.linalg.eigh(whitening.T @ varying @ whitening)
         return cls(mean, whitening @ vectors[:, shares > SMALL_SHARE])
 
@@ -63,10 +65,10 @@ class _Batch:
     is_used: bool
 
 
-def _batches(term: Ints, tangent: Tangent) -> list[_Batch]:
-    """Each term of the model is a batch by itself."""
+def _batches(term: Ints, used_terms: Ints, numeric: Mask) -> list[_Batch]:
+    """Each of the `used_terms` is a batch by itself."""
     columns = np.split(np.argsort(term, kind="stable"), np.cumsum(np.bincount(term))[:-1])
-    used, numeric = set(tangent.terms.tolist()), tangent.numeric
+    used = set(used_terms.tolist())
     alike: dict[tuple[int, ...], list[int]] = {}
     for number, own in enumerate(columns):
         key = (number,) if number in used else (len(own), numeric[own].sum(), number // MOST_FEATURES)
@@ -130,8 +132,12 @@ def _scores(
 def coordinate_tests(refinement: Refinement) -> tuple[Floats, Floats, Floats]:
     """The statistic, the degrees of freedom and the p-value of each term."""
     tangent, source = refinement.supported_tangent, refinement.source
-    parts, batches = OwnParts.of(source, tangent), _batches(source.term, tangent)
-    slopes = _Slopes.of(tangent, source.spread(SPREAD_ROWS))
+    parts, used = OwnParts.of(source, tangent), tangent.terms
+    if len(used) > max(parts.informative_rows, MOST_FEATURES):
+        # With more terms than rows, all but the leading ones add so little that the fit is the same without.
+        used = leading_terms(refinement, used, parts.informative_rows)
+    batches = _batches(source.term, used, tangent.numeric)
+    slopes = _Slopes.of(tangent, source.spread(SUMMARY_ROWS))
     sums = source.sum(partial(_scores, parts, slopes, batches, source.sampling))
     # Both the own parts and the residuals have lost what the fit's parameters span, and the score only once.
     lost = min(tangent.freedom / tangent.family.n_outputs, parts.freedom)
