@@ -1,6 +1,8 @@
 """The coverage of effects and the level of tests, where selection, shrinkage or the model could mislead.
 
 python -m benchmarks.effects
+
+The designs on real predictors need SDRBINARY_DATA.
 """
 
 import warnings
@@ -11,6 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import statsmodels.api as sm
+from scipy import stats
 from scipy.special import expit, softmax
 
 import sdrbinary as sdr
@@ -188,6 +191,26 @@ def survey(n_strata: int, rng: Generator) -> Figures:
     }
 
 
+def uneven_survey(rng: Generator) -> Figures:
+    """Fifteen clusters of very unequal sizes, beside the usual sandwich on clusters less coefficients."""
+    cluster = np.repeat(np.arange(15), np.ceil(rng.lognormal(2.7, 1, 15)).astype(int))
+    table = normal(len(cluster), 2, rng)
+    table["t"] = rng.standard_normal(15)[cluster] + rng.standard_normal(len(cluster))
+    y, weights = (
+        drawn(table["x1"] + rng.normal(0, 0.7, 15)[cluster], rng),
+        rng.lognormal(0, 0.2, len(cluster)),
+    )
+    ours = sdr.wopg(y, table, adjust="t", cluster=cluster, weights=weights).adjusted.iloc[0]
+    rows = sm.add_constant(table).to_numpy()
+    usual = sm.GLM(y, rows, sm.families.Binomial(), var_weights=weights).fit()
+    influence = pd.Series(rows @ usual.normalized_cov_params[-1] * weights * (y - usual.mu))
+    error = np.sqrt(15 * influence.groupby(cluster).sum().var())
+    return {
+        "rejected": ours["pvalue"] < 0.05,
+        "by the usual sandwich": abs(usual.params[-1]) > stats.t.ppf(0.975, 15 - rows.shape[1]) * error,
+    }
+
+
 def subgroups(difference: float, rng: Generator) -> Figures:
     def log_odds(rows: pd.DataFrame) -> Any:
         is_b = rows["g"] == "b"
@@ -246,14 +269,20 @@ def three_classes(rng: Generator) -> Figures:
     return {"covered": np.mean((rows["lower"] < truth) & (truth < rows["upper"]))}
 
 
-def planted(name: str, rng: Generator) -> Figures:
-    """A real table's predictors, three of which drive an exposure and the response through their ranks."""
-    if (folder := data_folder()) is None:
-        return {}
+def real_predictors(name: str, rng: Generator) -> tuple[pd.DataFrame, Any]:
+    """At most 1,500 rows of a real table's predictors, and the names of three numeric ones."""
+    folder = data_folder()
+    assert folder is not None
     table = read_table(folder, name).drop(columns="y").dropna()
     table = table.sample(min(len(table), 1500), random_state=rng).reset_index(drop=True)
     numbers = [column for column in table.select_dtypes("number") if table[column].nunique() > 10]
-    a, b, c = (3.5 * (table[column].rank(pct=True) - 0.5) for column in rng.choice(numbers, 3, replace=False))
+    return table, rng.choice(numbers, 3, replace=False)
+
+
+def planted(name: str, rng: Generator) -> Figures:
+    """Three real predictors drive an exposure and the response through their ranks."""
+    table, active = real_predictors(name, rng)
+    a, b, c = (3.5 * (table[column].rank(pct=True) - 0.5) for column in active)
     table["t"] = drawn(0.6 * a + 0.5 * b - 0.5, rng)
 
     def log_odds(rows: pd.DataFrame) -> Any:
@@ -265,12 +294,7 @@ def planted(name: str, rng: Generator) -> Figures:
 
 def needless_on_real(name: str, rng: Generator) -> Figures:
     """A real table's predictors, of which only three act."""
-    if (folder := data_folder()) is None:
-        return {}
-    table = read_table(folder, name).drop(columns="y").dropna()
-    table = table.sample(min(len(table), 1500), random_state=rng).reset_index(drop=True)
-    numbers = [column for column in table.select_dtypes("number") if table[column].nunique() > 10]
-    active = rng.choice(numbers, 3, replace=False)
+    table, active = real_predictors(name, rng)
     fit = fitted(table, lambda rows: 2.5 * (rows[active].rank(pct=True) - 0.5).sum(axis=1), rng)
     effects = fit.get_margeff().summary_frame()["Pr(>|z|)"]
     return {
@@ -301,7 +325,7 @@ def quietly(trial: Callable[[Generator], Figures], rng: Generator) -> Figures:
         return trial(rng)
 
 
-_REAL = ("saheart", "german_credit", "ionosphere", "adult")
+_REAL = ("saheart", "german_credit", "ionosphere") if data_folder() else ()
 _DESIGNS: dict[str, Callable[[Generator], Figures]] = {
     "plain logistic": plain,
     "a rare marker": rare_marker,
@@ -315,16 +339,19 @@ _DESIGNS: dict[str, Callable[[Generator], Figures]] = {
     },
     **{f"{count} of 20 clusters exposed": partial(exposed_clusters, count) for count in (1, 2, 3, 10)},
     "a survey of 15 strata": partial(survey, 15),
+    "a survey of 15 uneven clusters": uneven_survey,
     "subgroups alike": partial(subgroups, 0),
     "subgroups that differ": partial(subgroups, 0.8),
     **{f"link: {link}": partial(curved, link) for link in LINKS},
     "three classes": three_classes,
     **{f"planted in {name}": partial(planted, name) for name in _REAL},
-    **{f"needless in {name}": partial(needless_on_real, name) for name in _REAL[:3]},
+    **{f"needless in {name}": partial(needless_on_real, name) for name in _REAL},
     **{f"a proxy by its {kind}": partial(proxy, kind) for kind in ("mean", "spread")},
     **{f"level on model {model}": partial(paper_level, model) for model in ("I", "III", "V")},
 }
-TRIALS: Trials = {name: (partial(quietly, trial), 1) for name, trial in _DESIGNS.items()}
+TRIALS: Trials = {
+    name: (partial(quietly, trial), 0.25 if "× 400" in name else 1) for name, trial in _DESIGNS.items()
+}
 
 if __name__ == "__main__":
     run_trials(__doc__, "Effects and tests", TRIALS, first_key=900, replicates=200)

@@ -74,7 +74,6 @@ class OwnParts:
     """(q,): the standard deviation of each own part."""
     square_coefficients: Floats
     """(q, functions): the same for the softened squares of the own parts."""
-    freedom: float
     informative_rows: float
 
     @classmethod
@@ -99,7 +98,7 @@ class OwnParts:
         coefficients = solved(cross)
         left = squares - np.sum(coefficients * (2 * cross - coefficients @ gram), axis=1)
         scale = np.sqrt(np.maximum(left, ROUNDING * (squares + total)) / total)
-        parts = cls(tangent, functions, coefficients, scale, coefficients, np.sum(precision * gram), size)
+        parts = cls(tangent, functions, coefficients, scale, coefficients, size)
         return replace(parts, square_coefficients=solved(source.sum(partial(_square_sums, parts))[0]))
 
     def at(self, block: Sample) -> tuple[Floats, Floats]:

@@ -55,9 +55,9 @@ def _expansion(
     return sums, rows.summed(residual * weight), rows.information(root * np.sqrt(weight))
 
 
-def _freedom(factor: Floats, precision: Floats) -> float:
-    """The effective number of parameters."""
-    return float(len(factor) - np.trace(cho_solve((factor, True), precision[: len(factor), : len(factor)])))
+def _shrinkage(factor: Floats, precision: Floats) -> Floats:
+    """S = (H + Λ)⁻¹ Λ. One fit under the prior has tr(I − S) effective parameters."""
+    return cho_solve((factor, True), precision[: len(factor), : len(factor)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,13 +114,15 @@ class Refit:
             else:
                 step = step / 2
         if len(point) < len(precision):
-            freedom = _freedom(factor, precision)
+            # The fit and then the refit have each shrunk by S.
+            shrinkage = _shrinkage(factor, precision)
+            freedom = len(point) - float(np.sum(shrinkage * shrinkage.T))
             leverage = min(freedom / len(outputs) / columns.informative_rows, 0.5)
             optimism = min(freedom / float(doubt) / (1 - leverage), PRIOR_SCALE)
             point = np.pad(point, (0, len(precision) - len(point)))
             *_, score, factor = newton(terms, point, optimism)
             step = cho_solve((factor, True), score)
-        freedom = _freedom(factor, precision) / len(outputs)
+        freedom = (len(point) - float(np.trace(_shrinkage(factor, precision)))) / len(outputs)
         return cls(tangent, terms, point, step, factor, precision / scale, freedom, optimism)
 
     def fit(self, rows: Linearised, block: Sample) -> RowFit:

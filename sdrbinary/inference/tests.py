@@ -139,11 +139,7 @@ def coordinate_tests(refinement: Refinement) -> tuple[Floats, Floats, Floats]:
     batches = _batches(source.term, used, tangent.numeric)
     slopes = _Slopes.of(tangent, source.spread(SUMMARY_ROWS))
     sums = source.sum(partial(_scores, parts, slopes, batches, source.sampling))
-    # Both the own parts and the residuals have lost what the fit's parameters span, and the score only once.
-    lost = min(tangent.freedom / tangent.family.n_outputs, parts.freedom)
-    kept = max(1 - lost / parts.informative_rows, 0.5)
     results = np.empty((source.term.max() + 1, 3))
     for batch, found, variances in zip(batches, sums[::2], sums[1::2], strict=True):
-        found = replace(found, total=found.total * np.sqrt(kept))
         results[batch.terms] = np.transpose(found.test(source.sampling, dispersion(*variances)))
     return results[:, 0], results[:, 1], results[:, 2]

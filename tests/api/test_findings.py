@@ -112,16 +112,20 @@ def test_a_contrast_compares_the_average_risks():
     np.testing.assert_allclose(back.loc["risk ratio", "upper"], 1 / table.loc["risk ratio", "lower"])
 
 
-def test_the_errors_of_a_contrast_match_draws_from_the_logistic_fit():
+@pytest.mark.parametrize(
+    ("name", "values", "most"), [("treated", (0, 1), 1.1), ("age", (35, 64), 1.1), ("dose", (0.5, 1.5), 1.6)]
+)
+def test_the_errors_of_a_contrast_match_draws_from_the_logistic_fit(name, values, most):
+    """Allowing for a curve costs precision only where the two values lie unevenly about the centre."""
     draws = np.random.default_rng(0).multivariate_normal(logit().params, logit().cov_params(), 2000)
-    exog, column = logit().model.exog.copy(), logit().model.exog_names.index("dose")
+    exog, column = logit().model.exog.copy(), logit().model.exog_names.index(name)
     risks = []
-    for value in (0.5, 1.5):
+    for value in values:
         exog[:, column] = value
         risks.append(expit(exog @ draws.T).mean(axis=0))
     a, b = risks
     spread = np.std([b - a, b / a, b / (1 - b) * (1 - a) / a], axis=1)
-    np.testing.assert_allclose(plain().contrast("dose", 0.5, 1.5)["se"], spread, rtol=0.25)
+    assert (plain().contrast(name, *values)["se"] / spread).between(0.9, most).all()
 
 
 @pytest.mark.parametrize(
