@@ -15,8 +15,8 @@ import pandas as pd
 
 import sdrbinary as sdr
 from sdrbinary.core.checks import Run
+from sdrbinary.core.parallel import map_numbered
 from sdrbinary.core.subspace import aligned
-from sdrbinary.inference.draws import map_numbered
 
 N, P = 500, 10
 TRUE_D = {"I": 2, "II": 2, "III": 2, "IV": 2, "V": 2, "linear": 1, "noise": 0}

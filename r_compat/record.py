@@ -9,11 +9,11 @@ from sdrbinary.core import checks
 from sdrbinary.core.sample import Covariates, Floats
 from sdrbinary.design import Design
 from sdrbinary.inference.errors import loading_root
-from sdrbinary.inference.ladle import LadleCurves
 from sdrbinary.reports import account
 from sdrbinary.reports.formats.text import block_as_text
 from sdrbinary.reports.records import FitRecord
 from sdrbinary.reports.summary import summary_of
+from sdrbinary.working.ladle import LadleCurves
 
 from .packing import Fields, numbers, positions, strings
 from .recipe import offset_recipe, recipe_of

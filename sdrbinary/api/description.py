@@ -7,9 +7,8 @@ import numpy as np
 from sdrbinary.api.effects import adjusted_record, term_tests
 from sdrbinary.api.estimates import Estimate, RefinedEstimate
 from sdrbinary.api.likelihood import Fitted
-from sdrbinary.core.sample import Floats
+from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.design import Design
-from sdrbinary.inference.draws import degrees_of_freedom
 from sdrbinary.inference.margins import critical_value
 from sdrbinary.reports import records
 
@@ -19,8 +18,16 @@ def _text(values: Iterable[object]) -> tuple[str, ...]:
 
 
 def eigenvalues(design: Design, estimate: Estimate) -> Floats:
-    values = estimate.working.spectrum.values
+    values = estimate.spectrum.values
     return np.pad(values, (0, len(design.names) - len(values)))
+
+
+def smoothed_columns(design: Design, estimate: Estimate) -> Ints:
+    """The columns of the model matrix that have a curve of their own, in the order of their directions."""
+    if not isinstance(estimate, RefinedEstimate):
+        return np.empty(0, dtype=np.intp)
+    columns = estimate.refinement.smoothed
+    return np.flatnonzero(design.varies)[columns[np.argsort(np.nonzero(estimate.basis[columns])[1])]]
 
 
 def where_used(design: Design, basis: Floats, errors: Floats) -> Floats:
@@ -35,7 +42,7 @@ def loading_errors(design: Design, estimate: Estimate) -> Floats:
 def loading_limits(design: Design, estimate: Estimate, alpha: float) -> tuple[Floats, Floats]:
     """An entry of a unit vector lies within ±1, so cutting the limits there costs no coverage."""
     loadings = design.pad(estimate.basis)
-    margin = critical_value(alpha, degrees_of_freedom(design.sample)) * loading_errors(design, estimate)
+    margin = critical_value(alpha, design.sample.sampling.df) * loading_errors(design, estimate)
     return np.maximum(loadings - margin, -1.0), np.minimum(loadings + margin, 1.0)
 
 

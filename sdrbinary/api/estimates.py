@@ -2,22 +2,25 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar, Protocol
+from typing import Any, ClassVar, Protocol
 
 from sdrbinary.core.checks import Run
+from sdrbinary.core.resamples import DEFAULT_RESAMPLES, resample_count
 from sdrbinary.core.sample import Floats, Sample
+from sdrbinary.core.spectrum import Spectrum
 from sdrbinary.core.threads import serial_blas
 from sdrbinary.inference import errors
 from sdrbinary.inference.bootstrap import Resamples, run_bootstrap, wald_tests
-from sdrbinary.inference.draws import DEFAULT_RESAMPLES
 from sdrbinary.inference.effects import Effects
-from sdrbinary.inference.ladle import LadleCurves, ladle_count, run_ladle
+from sdrbinary.inference.refits import Refits, spectrum_of, with_fixed_form
 from sdrbinary.inference.risk_errors import RiskErrors
+from sdrbinary.inference.stability import LADLE_REFITS, refined_ladle
 from sdrbinary.inference.sufficiency import sufficiency_test
 from sdrbinary.inference.tests import coordinate_tests
 from sdrbinary.refine import Refinement, RiskModel, oriented, unrefined_risk
 from sdrbinary.reports.records import Test
 from sdrbinary.working.fit import WorkingFit
+from sdrbinary.working.ladle import LadleCurves, ladle_count, run_ladle
 
 TermTests = tuple[Floats, Floats, Floats]
 """The statistic, degrees of freedom and p-value of each term of the sample."""
@@ -30,7 +33,13 @@ class Estimate(Protocol):
     @property
     def name(self) -> str: ...
     @property
-    def working(self) -> WorkingFit: ...
+    def working(self) -> WorkingFit:
+        """The estimator's own working matrix, or the one that a refinement started from."""
+
+    @property
+    def spectrum(self) -> Spectrum:
+        """Of the working matrix that is reported, whose d leading eigenvectors span `basis`."""
+
     @property
     def d_rule(self) -> str:
         """How d was set: "given", "evidence" or "ladle"."""
@@ -68,6 +77,9 @@ class Estimate(Protocol):
     def scores(self, x: Floats) -> Floats: ...
     def at_dimension(self, d: int) -> "Estimate": ...
     def resampled(self, n_boot: int, run: Run) -> Resamples: ...
+    def laddled(self, n_boot: Any, run: Run, rule: str) -> LadleCurves:
+        """The ladle of `spectrum`, from the default count of resamples if `n_boot` is None."""
+
     def refined(self, purpose: str) -> "RefinedEstimate":
         """This estimate, or a refusal of `purpose` if it has no likelihood."""
 
@@ -90,6 +102,10 @@ class RefinedEstimate:
     @property
     def working(self) -> WorkingFit:
         return self.refinement.working
+
+    @cached_property
+    def spectrum(self) -> Spectrum:
+        return spectrum_of(self.refinement)
 
     @property
     def evidence(self) -> dict[int, float]:
@@ -150,7 +166,25 @@ class RefinedEstimate:
         return RefinedEstimate(self.sample, self.refinement.at_dimension(d), "given")
 
     def resampled(self, n_boot: int, run: Run) -> Resamples:
-        return run_bootstrap(self.sample, self.working, self.basis, self.refinement.resolve, n_boot, run)
+        self.require_every_row("bootstrap")
+        working = with_fixed_form(self.refinement, self.sample, self.name)
+        return run_bootstrap(self.sample, working, self.basis, n_boot, run)
+
+    @cached_property
+    def refits(self) -> Refits:
+        return Refits(self.refinement, self.sample)
+
+    @serial_blas()
+    def laddled(self, n_boot: Any, run: Run, rule: str) -> LadleCurves:
+        return refined_ladle(self.refits, self.name, resample_count(n_boot, LADLE_REFITS), run, rule)
+
+    def require_every_row(self, purpose: str) -> None:
+        """Refuse to measure the spread of a fit on only some of its rows, which would overstate it."""
+        if self.sample.n_rows < self.refinement.source.n_rows:
+            raise ValueError(
+                f"{purpose} refits the table in memory, and this one is held in parts. Use loadings_se, or "
+                "fit a pandas frame."
+            )
 
     def refined(self, purpose: str) -> "RefinedEstimate":
         return self
@@ -172,6 +206,10 @@ class UnrefinedEstimate:
     @property
     def name(self) -> str:
         return self.working.name
+
+    @property
+    def spectrum(self) -> Spectrum:
+        return self.working.spectrum
 
     @cached_property
     @serial_blas()
@@ -223,7 +261,16 @@ class UnrefinedEstimate:
         return replace(self, working=_working_at(self.working, d), d=d, d_rule="given")
 
     def resampled(self, n_boot: int, run: Run) -> Resamples:
-        return run_bootstrap(self.sample, self.working, self.basis, None, n_boot, run)
+        return run_bootstrap(self.sample, self.working, self.basis, n_boot, run)
+
+    @cached_property
+    def _usual_ladle(self) -> LadleCurves:
+        return self.ladle or run_ladle(self.working, ladle_count(self.working), self.run)
+
+    def laddled(self, n_boot: Any, run: Run, rule: str) -> LadleCurves:
+        count = ladle_count(self.working, n_boot)
+        is_usual = (run, count, rule) == (self.run, ladle_count(self.working), "scaled")
+        return self._usual_ladle if is_usual else run_ladle(self.working, count, run, rule)
 
     def refined(self, purpose: str) -> RefinedEstimate:
         raise ValueError(

@@ -6,7 +6,6 @@ from sdrbinary.api import description
 from sdrbinary.api.estimates import Estimate, RefinedEstimate
 from sdrbinary.core.sample import Floats
 from sdrbinary.design import Design
-from sdrbinary.inference.draws import degrees_of_freedom
 from sdrbinary.inference.margins import Estimates
 from sdrbinary.reports.labels import leading_rows
 from sdrbinary.reports.plots import data
@@ -52,7 +51,7 @@ class PlotData:
         if not isinstance(estimate, RefinedEstimate):
             return data.Band(risk)
         errors = estimate.risk_errors.at(estimate.risk, scores)
-        return data.Band.of(Estimates.of_risks(risk, errors, degrees_of_freedom(self.design.sample)))
+        return data.Band.of(Estimates.of_risks(risk, errors, self.design.sample.sampling.df))
 
     def link(self) -> data.LinkCurve | data.LinkSurface | data.Message:
         if self.d == 0:

@@ -12,9 +12,14 @@ from sdrbinary.api.findings import checked_alpha
 from sdrbinary.core.sample import Floats
 from sdrbinary.design import Design
 from sdrbinary.inference.bootstrap import Resamples
-from sdrbinary.inference.ladle import LadleCurves
 from sdrbinary.reports.labels import by_direction
 from sdrbinary.reports.plots import plot_ladle
+from sdrbinary.working.ladle import LadleCurves
+
+_FIXED_STRUCTURE = (
+    "This holds d, the predictors and the curves fixed, so it understates how much\n"
+    "the fit can move. stability() chooses them again."
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,6 +61,7 @@ class Bootstrap:
     basis: Floats
     """(q, d): the fit's own, on the columns that vary."""
     resamples: Resamples
+    refined: bool = False
 
     @property
     def n_boot(self) -> int:
@@ -89,7 +95,10 @@ class Bootstrap:
 
     def summary(self, alpha: float = 0.05) -> pd.DataFrame:
         """The mean, spread and percentile range of the distance and of the leading eigenvalues."""
-        alpha, leading = checked_alpha(alpha), self.eigenvalues[:, : self.basis.shape[1] + 2]
+        alpha, leading = (
+            checked_alpha(alpha),
+            self.eigenvalues[:, : self.basis.shape[1] + 2 * (not self.refined)],
+        )
         draws = np.column_stack([self.distances, leading])
         lower, upper = np.quantile(draws, [alpha / 2, 1 - alpha / 2], axis=0)
         return pd.DataFrame(
@@ -99,4 +108,5 @@ class Bootstrap:
 
     def __repr__(self) -> str:
         table = self.summary().to_string(float_format="{:.3g}".format)
-        return f"Bootstrap at d = {self.basis.shape[1]}, {self.n_boot:,} resamples, 95% ranges\n{table}"
+        head = f"Bootstrap at d = {self.basis.shape[1]}, {self.n_boot:,} resamples, 95% ranges"
+        return "\n".join([head, table, *[_FIXED_STRUCTURE] * self.refined])

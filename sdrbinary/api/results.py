@@ -3,7 +3,6 @@
 import os
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,16 +14,16 @@ from sdrbinary.api.effects import EffectMethods
 from sdrbinary.api.findings import Prediction, checked_alpha
 from sdrbinary.api.plot_data import PlotData
 from sdrbinary.api.resampling import Bootstrap, Ladle
+from sdrbinary.api.stability import Stability
 from sdrbinary.api.validation import ValidationMethods
 from sdrbinary.core import checks
 from sdrbinary.core.conditions import ConvergenceWarning, warn
+from sdrbinary.core.resamples import MAX_RESAMPLES, resample_count
 from sdrbinary.core.sample import Floats, Mask
 from sdrbinary.core.threads import serial_blas
-from sdrbinary.inference.draws import degrees_of_freedom, resample_count
-from sdrbinary.inference.ladle import LadleCurves, ladle_count, run_ladle
 from sdrbinary.inference.margins import Estimates
 from sdrbinary.reports import account
-from sdrbinary.reports.labels import as_index, by_class, by_direction
+from sdrbinary.reports.labels import as_index, by_class, by_direction, direction_names
 from sdrbinary.reports.plots import draw
 from sdrbinary.reports.records import Facts, FitRecord
 from sdrbinary.reports.summary import summary_of
@@ -89,8 +88,8 @@ class Results(EffectMethods, ValidationMethods):
 
     @property
     def working_matrix(self) -> pd.DataFrame:
-        """p × p. For a refined fit, it is the wOPG matrix that the refinement started from."""
-        spectrum, names = self.working.spectrum, as_index(self.design.names)
+        """p × p. For a refined fit, the mean outer product of the gradients of its risks, of rank d."""
+        spectrum, names = self.estimate.spectrum, as_index(self.design.names)
         root = self.design.pad(spectrum.vectors * np.sqrt(spectrum.values))
         return pd.DataFrame(root @ root.T, index=names, columns=names, copy=False)
 
@@ -108,6 +107,17 @@ class Results(EffectMethods, ValidationMethods):
     def selected(self) -> list[Hashable]:
         """The names of the predictors that the directions use; a categorical one appears once."""
         return self.design.terms_of(np.asarray(self.design.pad(self.estimate.basis).any(axis=1)))
+
+    @property
+    def smooths(self) -> list[Hashable]:
+        """The names of the columns with a curve of their own. Each is a direction by itself."""
+        return [self.design.names[j] for j in description.smoothed_columns(self.design, self.estimate)]
+
+    @property
+    def shares(self) -> pd.Series:
+        """How much each direction of a refined fit moves the risks: descending, and summing to one."""
+        shares = self.estimate.refined("shares").refinement.shares
+        return pd.Series(shares, direction_names(self.d), name="share", copy=True)
 
     @property
     def evidence(self) -> pd.Series | None:
@@ -158,16 +168,10 @@ class Results(EffectMethods, ValidationMethods):
         covariates, index, incomplete = self.design.covariates(X, self._used, offset)
         risks = _blanked(estimate.risk.probabilities(covariates), incomplete)
         errors = _blanked(estimate.risk_errors(estimate.risk, covariates), incomplete)
-        df = degrees_of_freedom(self.design.sample)
+        df = self.design.sample.sampling.df
         return Prediction(Estimates.of_risks(risks, errors, df), index, self.classes)
 
-    # Validation
-
     # The uncertainty of the directions
-
-    @cached_property
-    def _default_ladle(self) -> LadleCurves:
-        return self.estimate.ladle or run_ladle(self.working, ladle_count(self.working), self.run)
 
     def ladle(
         self,
@@ -178,13 +182,33 @@ class Results(EffectMethods, ValidationMethods):
         n_jobs: int | None = None,
         progress: bool | None = None,
     ) -> Ladle:
-        """The ladle estimate of d (section 4.1), from `n_boot` resamples: 200, or fewer past 10,000 rows.
+        """The ladle estimate of d (section 4.1), from `n_boot` resamples of the working matrix.
 
-        The rule "paper" has the paper's range and scale. The other options default to those of the fit.
+        By default a refined fit takes 10 whole refits, which `stability` shares. Another takes 200 resamples,
+        or fewer past 10,000 rows. The rule "paper" has the paper's range and scale. The other options default
+        to those of the fit.
         """
-        run, n_boot = self.run.overridden(random_state, n_jobs, progress), ladle_count(self.working, n_boot)
-        usual = (run, n_boot, rule) == (self.run, ladle_count(self.working), "scaled")
-        return Ladle(**vars(self._default_ladle if usual else run_ladle(self.working, n_boot, run, rule)))
+        run = self.run.overridden(random_state, n_jobs, progress)
+        return Ladle(**vars(self.estimate.laddled(n_boot, run, rule)))
+
+    def stability(
+        self,
+        n_draws: int = 50,
+        *,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+    ) -> Stability:
+        """The whole fit again on subsamples: how often it has each d and each term, and how far it moves.
+
+        A d that was given stays as it is. The other options default to those of the fit.
+        """
+        estimate, is_given = self.estimate.refined("stability"), self.d_rule == "given"
+        estimate.require_every_row("stability")
+        n_draws = checks.whole("n_draws", n_draws, 2, MAX_RESAMPLES)
+        run = self.run.overridden(random_state, n_jobs, progress)
+        refits = estimate.refits.first(n_draws, self.d if is_given else None, run, "Stability")
+        return Stability.of(self.design, estimate.refits.own, refits, is_given)
 
     def bootstrap(
         self,
@@ -196,12 +220,12 @@ class Results(EffectMethods, ValidationMethods):
     ) -> Bootstrap:
         """How far the subspace, the eigenvalues and the loadings move over `n_boot` (200) resamples.
 
-        d, the tuning and the selected predictors stay fixed. The other options default to those of the fit.
+        d, the tuning, the selected predictors and the curves stay fixed; `stability` chooses them again. The
+         other options default to those of the fit.
         """
         run = self.run.overridden(random_state, n_jobs, progress)
-        return Bootstrap(
-            self.design, self.estimate.basis, self.estimate.resampled(resample_count(n_boot), run)
-        )
+        resamples = self.estimate.resampled(resample_count(n_boot), run)
+        return Bootstrap(self.design, self.estimate.basis, resamples, self.estimate.n_boot is None)
 
     @property
     def loadings_se(self) -> pd.DataFrame:
@@ -263,8 +287,8 @@ class Results(EffectMethods, ValidationMethods):
             "transforms": data.transforms,
             "scree": data.scree,
             "cv": data.cv,
-            "dimension": lambda: data.evidence() or self._default_ladle,
-            "ladle": lambda: self._default_ladle,
+            "dimension": lambda: data.evidence() or self.ladle(),
+            "ladle": lambda: self.ladle(),
         }
         if (checks.choice("kind", kind, list(kinds)) == "effect") != (term is not None):
             raise ValueError(

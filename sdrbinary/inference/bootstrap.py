@@ -1,6 +1,5 @@
 """How far a fit moves under resampling, and the tests that follow for fits without a likelihood."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -8,10 +7,11 @@ import numpy as np
 
 from sdrbinary.core.checks import Run
 from sdrbinary.core.limits import check_size
+from sdrbinary.core.parallel import map_resamples
+from sdrbinary.core.resamples import resample_weight
 from sdrbinary.core.sample import Floats, Ints, Sample
 from sdrbinary.core.spectrum import Spectrum
 from sdrbinary.core.subspace import aligned, subspace_distance
-from sdrbinary.inference.draws import degrees_of_freedom, map_resamples, resample_weight
 from sdrbinary.working.fit import WorkingFit
 
 
@@ -28,7 +28,7 @@ class Resamples:
     roots: Floats
     """(n_boot, q, d): likewise V Λ^½ of the working matrix, for the tests."""
     df: float
-    """Student's degrees of freedom for intervals: one fewer than the clusters, or infinite without any."""
+    """Student's degrees of freedom for intervals: those of the sampling design."""
 
 
 def _root(spectrum: Spectrum, d: int) -> Floats:
@@ -39,41 +39,26 @@ def _root(spectrum: Spectrum, d: int) -> Floats:
 
 
 def _one_resample(
-    sample: Sample,
-    working: WorkingFit,
-    basis: Floats,
-    refit: Callable[[Floats], Floats] | None,
-    seed: int,
-    number: int,
+    working: WorkingFit, basis: Floats, seed: int, number: int
 ) -> tuple[float, Floats, Floats, Floats]:
     spectrum, d = working.resolve(resample_weight(working.sample, seed, number)), basis.shape[1]
-    if refit is None or d == 0:
-        moved = aligned(spectrum.basis(d), basis)
-    else:
-        moved = aligned(refit(resample_weight(sample, seed, number)), basis)
+    moved = aligned(spectrum.basis(d), basis)
     eigenvalues = np.pad(spectrum.values, (0, len(basis) - len(spectrum.values)))
     root = aligned(_root(spectrum, d), _root(working.spectrum, d))
     return subspace_distance(moved, basis), eigenvalues, moved, root
 
 
-def run_bootstrap(
-    sample: Sample,
-    working: WorkingFit,
-    basis: Floats,
-    refit: Callable[[Floats], Floats] | None,
-    n_boot: int,
-    run: Run,
-) -> Resamples:
-    """`refit` gives the basis under other weights, where that is not the working matrix's own."""
+def run_bootstrap(sample: Sample, working: WorkingFit, basis: Floats, n_boot: int, run: Run) -> Resamples:
+    """`basis` (q, d) spans the leading eigenvectors of `working`, which may rest on part of `sample`."""
     check_size(n_boot * (2 * basis.shape[1] + 1), len(basis))
-    task = partial(_one_resample, sample, working, basis, refit, run.seed)
+    task = partial(_one_resample, working, basis, run.seed)
     distances, eigenvalues, bases, roots = arrays = [
         np.array(column)
         for column in zip(*map_resamples(task, working.sample, n_boot, run, "Bootstrap"), strict=True)
     ]
     for array in arrays:
         array.flags.writeable = False
-    return Resamples(distances, eigenvalues, bases, roots, degrees_of_freedom(sample))
+    return Resamples(distances, eigenvalues, bases, roots, sample.sampling.df)
 
 
 def wald_tests(resamples: Resamples, spectrum: Spectrum, term: Ints) -> tuple[Floats, Floats, Floats]:

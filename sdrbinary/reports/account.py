@@ -3,9 +3,9 @@
 import numpy as np
 
 from sdrbinary.core.wording import count, listing, quoted
-from sdrbinary.inference.ladle import ALWAYS_REACHED
 from sdrbinary.reports.labels import pvalue_text
 from sdrbinary.reports.records import DataRecord, Facts, FitRecord, Test
+from sdrbinary.working.ladle import ALWAYS_REACHED
 
 _CLOSE_LADLE = 1.15
 _CLOSE_EVIDENCE = 1.0

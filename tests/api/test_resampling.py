@@ -12,11 +12,11 @@ import threadpoolctl
 
 import sdrbinary as sdr
 from sdrbinary.core.checks import Run
-from sdrbinary.inference.association import association_pvalue
+from sdrbinary.core.resamples import resample_weight
 from sdrbinary.inference.bootstrap import run_bootstrap, wald_tests
-from sdrbinary.inference.draws import resample_weight
-from sdrbinary.inference.ladle import run_ladle
+from sdrbinary.working.association import association_pvalue
 from sdrbinary.working.competitors import fit_dr, fit_sir
+from sdrbinary.working.ladle import run_ladle
 from tests.samples import repeated, sample_of
 from tests.tables import design_of, mixed, noise, simulated
 
@@ -140,7 +140,7 @@ def test_counts_are_tested_as_the_rows_that_they_stand_for():
 def test_bootstrap_tests_match_the_sandwich_of_least_squares(kind):
     sample = study_sample(kind, 1, effect=0.4)
     working = fit_sir(sample)
-    resamples = run_bootstrap(sample, working, working.spectrum.basis(1), None, 1000, Run())
+    resamples = run_bootstrap(sample, working, working.spectrum.basis(1), 1000, Run())
     sandwich = {"cov_type": "cluster", "cov_kwds": {"groups": sample.cluster}}
     witness = sm.WLS(sample.y, sm.add_constant(sample.x), sample.weight).fit(
         use_t=True, **(sandwich if kind == "clusters" else {"cov_type": "HC1"})
@@ -161,7 +161,7 @@ def test_resamples_take_whole_clusters_and_refuse_too_few():
 
 def test_resamples_draw_observations_and_keep_the_class_sizes():
     y, frame = simulated(30)
-    sample = design_of(y, frame, np.arange(30) % 5).sample
+    sample = design_of(y, frame, np.arange(30) % 5, weight_type="frequency").sample
     draws = np.array([resample_weight(sample, 0, k) for k in range(2000)])
     assert (draws @ sample.y == sample.weight @ sample.y).all()
     np.testing.assert_allclose(draws.mean(axis=0), sample.weight, rtol=0.1)

@@ -3,12 +3,20 @@
 from collections.abc import Callable
 from typing import Any
 
-from sdrbinary.inference.ladle import LadleCurves
 from sdrbinary.reports.plots import data
-from sdrbinary.reports.plots.choices import plot_comparison, plot_cv, plot_evidence, plot_ladle, plot_scree
+from sdrbinary.reports.plots.choices import (
+    plot_comparison,
+    plot_cv,
+    plot_evidence,
+    plot_ladle,
+    plot_scree,
+    plot_stability,
+)
 from sdrbinary.reports.plots.directions import plot_histograms, plot_loadings, plot_scatter, plot_transforms
 from sdrbinary.reports.plots.risks import plot_effect, plot_link_curve, plot_link_surface
 from sdrbinary.reports.plots.style import plot_message
+from sdrbinary.reports.stability import StabilityRecord
+from sdrbinary.working.ladle import LadleCurves
 
 __all__ = ["draw", "plot_comparison", "plot_ladle"]
 
@@ -25,8 +33,9 @@ _PLOTS: dict[type, Callable[[Any, Any], Any]] = {
     data.Evidence: plot_evidence,
     data.CrossValidation: plot_cv,
     LadleCurves: plot_ladle,
+    StabilityRecord: plot_stability,
 }
 
 
 def draw(record: Any, ax: Any) -> Any:
-    return _PLOTS[type(record)](record, ax)
+    return next(_PLOTS[kind] for kind in type(record).__mro__ if kind in _PLOTS)(record, ax)

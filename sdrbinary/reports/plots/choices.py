@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sdrbinary.inference.ladle import LadleCurves
 from sdrbinary.reports.plots.data import CrossValidation, Evidence, Scree
 from sdrbinary.reports.plots.style import (
     BLUE,
@@ -19,6 +18,8 @@ from sdrbinary.reports.plots.style import (
     series_style,
     whole_ticks,
 )
+from sdrbinary.reports.stability import StabilityRecord
+from sdrbinary.working.ladle import LadleCurves
 
 _MOST_POINTS = 20
 
@@ -59,6 +60,22 @@ def plot_evidence(shown: Evidence, ax: Any) -> Any:
     ax.margins(0.1)
     whole_ticks(ax)
     mark_choice(ax, shown.d, f"{'given' if shown.given else 'chosen'}: d = {shown.d}")
+    return ax
+
+
+def plot_stability(record: StabilityRecord, ax: Any) -> Any:
+    shown = record.shown
+    ax, rows = axes(ax, height=max(2.5, 1.4 + 0.22 * len(shown))), np.arange(len(shown))
+    for inside, colour, label in ((True, BLUE, "in the fit"), (False, GREY, "not in the fit")):
+        if (own := record.in_fit[shown] == inside).any():
+            ax.barh(rows[own], record.selected[shown][own], 0.7, color=colour, alpha=0.6, label=label)
+    if (curved := record.smoothed[shown] > 0).any():
+        look = {"color": VERMILION, "markersize": 5, "clip_on": False}
+        ax.plot(record.smoothed[shown][curved], rows[curved], "D", label="with a curve", **look)
+    ax.set_yticks(rows, [literal(record.terms[j]) for j in shown])
+    label = f"Share of {len(record.distances):,} refits that use the predictor\n({record.headline})"
+    ax.set(xlabel=label, xlim=(0, 1), ylim=(len(shown) - 0.5, -0.5))
+    legend_above(ax)
     return ax
 
 

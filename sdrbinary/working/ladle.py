@@ -8,17 +8,16 @@ from typing import Any
 import numpy as np
 
 from sdrbinary.core.checks import Run, choice
+from sdrbinary.core.parallel import map_resamples
+from sdrbinary.core.resamples import DEFAULT_RESAMPLES, resample_count, resample_weight
 from sdrbinary.core.sample import Floats
 from sdrbinary.core.spectrum import Spectrum
 from sdrbinary.core.threads import serial_blas
-from sdrbinary.inference.association import association_pvalue
-from sdrbinary.inference.draws import DEFAULT_RESAMPLES, map_resamples, resample_count, resample_weight
+from sdrbinary.working.association import association_pvalue
 from sdrbinary.working.fit import WorkingFit
 
 RULES = ("scaled", "paper")
 _NULL_EIGENVALUE = 1e-12
-_ASSOCIATION_LEVEL = 0.01
-"""Where steadiness proves nothing, the classes must differ at this level for any eigenvalue to count."""
 ALWAYS_REACHED = 9
 """Luo and Li try every k < p up to ten columns, and more columns should not allow fewer directions."""
 
@@ -33,6 +32,11 @@ class LadleCurves:
     """How much the k leading eigenvectors vary, for k = 0, 1, ..."""
     phi: Floats
     """How large the next eigenvalue is."""
+
+    @classmethod
+    def of(cls, name: str, n_boot: int, rule: str, f: Floats, phi: Floats) -> "LadleCurves":
+        f.flags.writeable = phi.flags.writeable = False
+        return cls(name, n_boot, rule, f, phi)
 
     @property
     def d(self) -> int:
@@ -63,14 +67,18 @@ def _squared_changes(fitted: Spectrum, moved: Spectrum) -> tuple[float, float]:
     return max(float(whole), 0.0), max(float(whole - along_first), 0.0)
 
 
+def variation(fitted: Floats, moved: Floats, most: int) -> Floats:
+    """1 − |det(VₖᵀVₖ*)| for k = 0, ..., most, between sets of eigenvectors. It is 1 past either's last."""
+    overlap, known = np.zeros((most, most)), fitted[:, :most].T @ moved[:, :most]
+    overlap[: len(known), : known.shape[1]] = known
+    return np.array([1 - min(abs(np.linalg.det(overlap[:k, :k])), 1.0) for k in range(most + 1)])
+
+
 def _one_resample(
     working: WorkingFit, most: int, seed: int, number: int
 ) -> tuple[Floats, tuple[float, float]]:
     moved = working.resolve(resample_weight(working.sample, seed, number))
-    overlap = np.zeros((most, most))
-    overlap[:, : moved.vectors.shape[1]] = working.spectrum.vectors[:, :most].T @ moved.vectors[:, :most]
-    variation = [1 - min(abs(np.linalg.det(overlap[:k, :k])), 1.0) for k in range(most + 1)]
-    return np.array(variation), _squared_changes(working.spectrum, moved)
+    return variation(working.spectrum.vectors, moved.vectors, most), _squared_changes(working.spectrum, moved)
 
 
 def _phi(eigenvalues: Floats, noise: float, minor_noise: float, pvalue: float) -> Floats:
@@ -94,8 +102,8 @@ def ladle_count(working: WorkingFit, n_boot: Any = None) -> int:
 def _resampled(working: WorkingFit, most: int, n_boot: int, run: Run) -> tuple[Floats, Floats]:
     """f⁰(k) for k = 0, ..., most, and the root mean squares of `_squared_changes`."""
     task = partial(_one_resample, working, most, run.seed)
-    variation, squares = zip(*map_resamples(task, working.sample, n_boot, run, "Ladle"), strict=True)
-    return np.mean(variation, axis=0), np.sqrt(np.mean(squares, axis=0))
+    moved, squares = zip(*map_resamples(task, working.sample, n_boot, run, "Ladle"), strict=True)
+    return np.mean(moved, axis=0), np.sqrt(np.mean(squares, axis=0))
 
 
 def _scaled(working: WorkingFit, n_boot: int, run: Run) -> tuple[Floats, Floats]:
@@ -104,31 +112,32 @@ def _scaled(working: WorkingFit, n_boot: int, run: Run) -> tuple[Floats, Floats]
         return np.zeros(1), np.zeros(1)
     usual = p if p <= 3 else max(2, _paper_candidates(p) - 1)
     furthest = min(len(values), max(usual, min(p - 1, ALWAYS_REACHED)))
-    variation, (noise, minor_noise) = _resampled(working, furthest, n_boot, run)
+    moved, (noise, minor_noise) = _resampled(working, furthest, n_boot, run)
     # Past the paper's range a direction must stand out of the noise. As k nears p, f falls to zero anyway.
     count = 1 + max(usual, np.count_nonzero(values > minor_noise / 2))
     with serial_blas():
         pvalue = association_pvalue(working.sample, run.seed)
     phi = _phi(values, noise, minor_noise, pvalue)
-    if working.metric_from_labels and pvalue > _ASSOCIATION_LEVEL:
-        phi[:] = 0.0
-    variation = variation[:count]
-    return variation / (1 + variation.sum()), phi[: len(variation)]
+    moved = moved[:count]
+    return moved / (1 + moved.sum()), phi[: len(moved)]
+
+
+def published_curves(moved: Floats, values: Floats, p: int, rank: int) -> tuple[Floats, Floats]:
+    """Section 4.1 to the letter: k < ⌊p / log p⌋, f⁰ summed up to p − 1, and a unit of one.
+
+    `moved` is f⁰ as far as the matrix has eigenvectors. Further ones would be arbitrary, with f⁰ = 1.
+    """
+    count = min(rank + 1, _paper_candidates(p))
+    phi = np.append(values, 0.0) / (1 + values.sum())
+    return moved[:count] / (1 + moved.sum() + p - len(moved)), phi[:count]
 
 
 def _as_published(working: WorkingFit, n_boot: int, run: Run) -> tuple[Floats, Floats]:
-    """Section 4.1 to the letter: k < ⌊p / log p⌋, f⁰ summed up to p − 1, and a unit of one."""
     p, values = working.sample.x.shape[1], working.spectrum.values
-    # A wide table's matrix has no eigenvectors past its rows. They would be arbitrary, with f⁰ = 1.
-    most = min(p - 1, len(values))
-    variation = _resampled(working, most, n_boot, run)[0]
-    count = min(_rank(working) + 1, _paper_candidates(p))
-    phi = np.append(values, 0.0) / (1 + values.sum())
-    return variation[:count] / (1 + variation.sum() + p - 1 - most), phi[:count]
+    moved = _resampled(working, min(p - 1, len(values)), n_boot, run)[0]
+    return published_curves(moved, values, p, _rank(working))
 
 
 def run_ladle(working: WorkingFit, n_boot: int, run: Run, rule: str = "scaled") -> LadleCurves:
     curves = _as_published if choice("rule", rule, RULES) == "paper" else _scaled
-    f, phi = curves(working, n_boot, run)
-    f.flags.writeable = phi.flags.writeable = False
-    return LadleCurves(working.name, n_boot, rule, f, phi)
+    return LadleCurves.of(working.name, n_boot, rule, *curves(working, n_boot, run))

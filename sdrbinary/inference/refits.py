@@ -1,0 +1,106 @@
+"""A refined fit made again on other rows: wholly on subsamples, or with its form fixed on resamples."""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from sdrbinary.core.checks import Run
+from sdrbinary.core.parallel import map_numbered
+from sdrbinary.core.resamples import as_table, check_units, subsample_of_units
+from sdrbinary.core.sample import Floats, Ints, Mask, Sample
+from sdrbinary.core.spectrum import Spectrum
+from sdrbinary.refine import Refinement, control
+from sdrbinary.refine.model.fitting import fit_model
+from sdrbinary.working.fit import WorkingFit
+
+SHARE = 0.75
+"""Of the units, in a refit. With fewer it loses weak terms, and with more it only repeats the fit."""
+
+
+class Refit(NamedTuple):
+    """What is kept of a fit, on the q columns of the whole sample."""
+
+    spectrum: Spectrum
+    """Of its working matrix, with d eigenvectors."""
+    smoothed: Ints
+    """The columns with a curve of their own."""
+    used: Mask
+    """(q,)"""
+
+    @classmethod
+    def of(cls, refinement: Refinement, columns: Mask) -> "Refit":
+        """The refinement saw only these `columns`."""
+        own = spectrum_of(refinement)
+        vectors = np.zeros((len(columns), refinement.d))
+        vectors[columns] = own.vectors
+        return cls(
+            Spectrum(own.values, vectors),
+            np.flatnonzero(columns)[refinement.smoothed],
+            np.asarray(vectors.any(axis=1)),
+        )
+
+    @property
+    def d(self) -> int:
+        return len(self.spectrum.values)
+
+
+def spectrum_of(refinement: Refinement) -> Spectrum:
+    """Of the fitted classifier's gradients. It is zero along a direction that was not refined."""
+    own = refinement.reduction.spectrum
+    rest = refinement.basis[:, len(own.values) :]
+    return Spectrum(np.pad(own.values, (0, rest.shape[1])), np.hstack([own.vectors, rest]))
+
+
+def _reweighted(refinement: Refinement, sample: Sample, weight: Floats) -> Spectrum:
+    part, model, problem = as_table(sample.reweighted(weight)), refinement.model, refinement.problem
+    moved = fit_model(
+        problem.rows(part), model.point, model.prior, problem.criterion, control.TOLERANCE, control.STEPS
+    )
+    return spectrum_of(replace(refinement, setup=replace(refinement.setup, source=part), model=moved))
+
+
+def with_fixed_form(refinement: Refinement, sample: Sample, name: str) -> WorkingFit:
+    """The fit's working matrix, whose resamples keep d, the terms, the curves and the kind of link."""
+    return WorkingFit(name, spectrum_of(refinement), sample, partial(_reweighted, refinement, sample))
+
+
+def _refit(
+    refinement: Refinement, sample: Sample, d: int | None, seed: int, first: int, number: int
+) -> Refit:
+    part = subsample_of_units(sample, SHARE, seed, first + number)
+    # A subsample can lack a rare level, whose column is then left out as in any fit.
+    varies = np.ptp(part.x, axis=0) > 0
+    if not varies.any():
+        return Refit(Spectrum(np.empty(0), np.empty((len(varies), 0))), np.empty(0, dtype=np.intp), varies)
+    if not varies.all():
+        terms, term = np.unique(part.term[varies], return_inverse=True)
+        keep = tuple(np.flatnonzero(np.isin(terms, part.keep)).tolist())
+        part, start = replace(part, x=part.x[:, varies], term=term, keep=keep), refinement.working
+        start = replace(start, spectrum=replace(start.spectrum, vectors=start.spectrum.vectors[varies]))
+        refinement = replace(refinement, setup=replace(refinement.setup, working=start))
+    return Refit.of(refinement.refitted(part, d and min(d, part.x.shape[1])), varies)
+
+
+@dataclass(frozen=True, eq=False)
+class Refits:
+    """The whole fit on numbered subsamples. Each is made once, for the ladle and for `stability` alike."""
+
+    refinement: Refinement
+    sample: Sample
+    _made: dict[tuple[int | None, int], list[Refit]] = field(default_factory=dict, init=False)
+
+    @property
+    def own(self) -> Refit:
+        """The fit itself, in the same form."""
+        return Refit.of(self.refinement, np.ones(len(self.sample.term), dtype=bool))
+
+    def first(self, count: int, d: int | None, run: Run, label: str) -> list[Refit]:
+        """With d None, each refit chooses its own."""
+        check_units(self.sample)
+        made = self._made.get((d, run.seed), [])
+        if len(made) < count:
+            task = partial(_refit, self.refinement, self.sample, d, run.seed, len(made))
+            made = self._made[d, run.seed] = made + map_numbered(task, count - len(made), run, label)
+        return made[:count]
