@@ -7,6 +7,7 @@ import numpy as np
 from sdrbinary.api.effects import adjusted_record, term_tests
 from sdrbinary.api.estimates import Estimate, RefinedEstimate
 from sdrbinary.api.likelihood import Fitted
+from sdrbinary.api.parts import Parts
 from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.design import Design
 from sdrbinary.inference.margins import critical_value
@@ -20,6 +21,10 @@ def _text(values: Iterable[object]) -> tuple[str, ...]:
 def eigenvalues(design: Design, estimate: Estimate) -> Floats:
     values = estimate.spectrum.values
     return np.pad(values, (0, len(design.names) - len(values)))
+
+
+def parts_of(design: Design, estimate: RefinedEstimate) -> Parts:
+    return Parts(design, estimate.risk, estimate.refinement.reduction.free_places)
 
 
 def smoothed_columns(design: Design, estimate: Estimate) -> Ints:

@@ -11,6 +11,7 @@ import pandas as pd
 from sdrbinary.api import description
 from sdrbinary.api.contrasts import effect_curve
 from sdrbinary.api.effects import EffectMethods
+from sdrbinary.api.equation import Equation
 from sdrbinary.api.findings import Prediction, checked_alpha
 from sdrbinary.api.plot_data import PlotData
 from sdrbinary.api.resampling import Bootstrap, Ladle
@@ -274,6 +275,11 @@ class Results(EffectMethods, ValidationMethods):
 
         max_rows = checks.whole_or_none("max_rows", max_rows, 1)
         return PageSummary(summary_of(self.record(tests), max_rows))
+
+    @serial_blas()
+    def equation(self) -> Equation:
+        """The model as tables in the original units, from which a reader can work out a row's risk."""
+        return Equation.of(description.parts_of(self.design, self.estimate.refined("equation")))
 
     @serial_blas()
     def plot_data(self, kind: str = "scores", *, term: Hashable | None = None) -> Any:

@@ -1,0 +1,80 @@
+"""What ``fit.equation()`` returns."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from sdrbinary.api.parts import Parts
+from sdrbinary.api.tabulation import tabulated
+from sdrbinary.core.sample import Covariates, Floats, Mask
+from sdrbinary.design import Design
+from sdrbinary.reports.equation import Tables, equation_page, log_odds
+from sdrbinary.reports.labels import by_class
+from sdrbinary.reports.page import Page
+
+if TYPE_CHECKING:
+    from sdrbinary.reports.formats.statsmodels import PageSummary
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Equation:
+    """The result of ``fit.equation()``: the model as tables of rounded numbers, in the original units."""
+
+    tables: Tables
+    """By name: "index", "link", "linear", "curve(x)" and so on, as the summary prints them."""
+    design: Design
+    """It only reads new rows into columns."""
+    used: Mask
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, parts: Parts) -> "Equation":
+        design, used = parts.design, parts.risk.used
+        exact = cls(tabulated(parts), design, used, ())
+        covariates = parts.rows.covariates
+        error = np.abs(exact._risks(covariates) - parts.risk.probabilities(covariates)).max(axis=1)
+        bound = np.ceil(1000 * np.quantile(error, 0.99, method="higher")) / 1000
+        notes = [
+            f"The risks are within {bound:.3f} of the fit's own for 99% of its rows. Do not use the tables far "
+            "outside the range of those rows."
+        ]
+        if any("[" in str(name) for table in exact.tables.values() for name in table.index):
+            notes.append("A column such as g[T.b] is 1 where g is b, and 0 elsewhere.")
+        if parts.adjusting:
+            notes.append("These coefficients are for prediction. Report an effect from the fit's summary.")
+        return cls(exact.tables, design, used, tuple(notes))
+
+    def _risks(self, covariates: Covariates) -> Floats:
+        design, used = self.design, np.flatnonzero(self.design.varies)[self.used]
+        values = design.means[used] + design.scales[used] * covariates.x[:, self.used]
+        columns = dict(zip((str(design.names[j]) for j in used), values.T, strict=True))
+        if covariates.adjust is not None:
+            values = design.adjust_means + design.adjust_scales * covariates.adjust
+            columns |= zip(map(str, design.adjust_names), values.T, strict=True)
+        total = log_odds(self.tables, columns, len(values))
+        if covariates.offset is not None:
+            total += covariates.offset[:, None]
+        return softmax(np.pad(total, ((0, 0), (1, 0))), axis=1)
+
+    def predict(self, X: Any = None, *, offset: Any = None) -> pd.Series | pd.DataFrame:
+        """As the fit's `predict`, but with the risks that `tables` give."""
+        covariates, index, incomplete = self.design.covariates(X, self.used, offset)
+        risks = np.where(incomplete[:, None], np.nan, self._risks(covariates))
+        return by_class(risks, index, self.design.classes, "probability")
+
+    @property
+    def page(self) -> Page:
+        design, classes = self.design, tuple(map(str, self.design.classes))
+        return equation_page(self.tables, design.response, classes, design.offset_name, list(self.notes))
+
+    def summary(self) -> "PageSummary":
+        """The tables and how to use them, with ``as_text()``, ``as_html()``, ``as_latex()`` and ``as_csv()``."""
+        from sdrbinary.reports.formats.statsmodels import PageSummary
+
+        return PageSummary(self.page)
+
+    def __repr__(self) -> str:
+        return str(self.summary())
