@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from sdrbinary.api.adapter import WOPG
     from sdrbinary.api.comparison import Comparison, compare
     from sdrbinary.api.estimators import dr, phd, pre, pwsvm, save, sir, wopg
+    from sdrbinary.api.pooling import Pooled, pool
     from sdrbinary.api.resampling import Bootstrap, Ladle
     from sdrbinary.api.results import Results
     from sdrbinary.api.validation import Validation
@@ -22,6 +23,7 @@ _HOMES = {
     "api.comparison": ("Comparison", "compare"),
     "core.conditions": ("ConvergenceWarning", "DataWarning"),
     "api.estimators": ("dr", "phd", "pre", "pwsvm", "save", "sir", "wopg"),
+    "api.pooling": ("Pooled", "pool"),
     "api.resampling": ("Bootstrap", "Ladle"),
     "api.results": ("Results",),
     "api.validation": ("Validation",),
@@ -35,6 +37,7 @@ __all__ = [
     "ConvergenceWarning",
     "DataWarning",
     "Ladle",
+    "Pooled",
     "Results",
     "Validation",
     "compare",
@@ -42,6 +45,7 @@ __all__ = [
     "dr",
     "losses",
     "phd",
+    "pool",
     "pre",
     "pwsvm",
     "save",
