@@ -10,12 +10,10 @@ import math
 
 EXTRA_DEGREE = 5
 """The link's polynomials reach the degree 2 + this // f. Quadratics miss a link that saturates or skews."""
-KNOTS = 20
+KNOTS = 32
 """Of a column's curve."""
-WAVES = 6
+WAVES = 14
 """Cosines in a column's curve."""
-SMOOTHNESS = 1.5
-"""The k-th cosine of a curve has the prior scale k to the minus this power."""
 FENCE = 20.0
 """In median distances from the median. Gaussian data never reach it, and a missing-value code does."""
 FAR_SCALE = 0.3
@@ -32,7 +30,7 @@ DECAY = (math.log(0.25), 0.5)
 """Of the log factor for each further power of a score: links are smooth unless the data say otherwise."""
 ABSENCE_SD = 4.0
 """Of the log factor for products without a score, which lets a link be additive, or mostly an interaction."""
-CURVE_AMPLITUDE = (-1.0, 1.5)
+CURVE_AMPLITUDE = (-1.5, 1.5)
 """Of the log variance of a column's curve."""
 TERM_TAILS = 10.0
 """Of the loadings' Student's t. Under a normal, one large effect prices out small ones."""
@@ -63,7 +61,7 @@ BUMPS = 24
 """For one direction; twice as many for more; then doubled while that pays. Polynomials miss steps."""
 SCREENED = 3
 """How many of the most promising terms, pairs, curves or starts are tried."""
-STEPS = 20
+STEPS = 40
 TOLERANCE = 0.25
 """A fit ends after so many steps, or one that gains less."""
 PATIENCE = 6.0

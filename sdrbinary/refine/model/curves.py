@@ -74,9 +74,9 @@ class Grid:
         return cls(column, distinct[at], ranks[at], moments)
 
     def _cosines(self, position: Floats) -> Floats:
-        """(waves, any), for positions from 0 to 1."""
+        """(waves, any), for positions from 0 to 1. With equal variances they sum to a Brownian motion."""
         order = np.arange(1, control.WAVES + 1)[:, None]
-        return np.cos(np.pi * order * position) / order**control.SMOOTHNESS
+        return np.cos(np.pi * order * position) / order
 
     @property
     def smooth(self) -> Curve:

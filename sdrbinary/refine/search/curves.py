@@ -1,8 +1,11 @@
 """The moves that give a column a curve, as a smooth or as a transform, and that take one away."""
 
+import math
+from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property, partial
+from typing import ClassVar
 
 import numpy as np
 
@@ -27,32 +30,55 @@ from sdrbinary.refine.search.scoring import (
 )
 
 
-class _AddCurve(Move):
+class _AddCurves(Move):
+    """The most promising columns get a curve: the best alone, and as many together as promise most."""
+
+    kind: ClassVar[str]
+    """The name of a curve's log variance."""
+
     def applies(self, leader: Model) -> bool:
-        """A model one direction short may lack only a curve."""
-        is_near = super().applies(leader) or self.model.d == leader.d - 1 > 0
+        """A model with fewer free directions than the leader may lack only curves."""
+        is_near = super().applies(leader) or 0 < self.model.form.free < leader.form.free
         return is_near and 2 * self.model.point.size <= control.MOST_PARAMETERS and len(self._columns) > 0
 
     @cached_property
     def _columns(self) -> Ints:
         """The candidates. Of too many, those with the largest loadings."""
-        columns = self._eligible()
-        most = control.MOST_PARAMETERS // 2 // (1 + control.WAVES)
-        return np.sort(columns[ranked(np.sum(self.model.point.loadings[columns] ** 2, axis=1))[:most]])
+        columns, point = self._eligible(), self.model.point
+        most = control.MOST_PARAMETERS // (1 + control.WAVES) // len(point.coefficients)
+        return np.sort(columns[ranked(np.sum(point.loadings[columns] ** 2, axis=1))[:most]])
 
-    def _eligible(self) -> Ints:
-        raise NotImplementedError
+    @abstractmethod
+    def _eligible(self) -> Ints: ...
+    @abstractmethod
+    def _with(self, columns: list[int]) -> Form: ...
 
-    def _gains(self, candidates: Candidates) -> tuple[Floats, Floats]:
-        """By candidate: the gain at its best prior variance, and that variance."""
-        problem, (scales, prices) = self.stage.problem, tried_scales(control.CURVE_AMPLITUDE)
+    def _candidates(self, sums: Sums) -> Candidates:
+        return Candidates.of(self.model, sums)
+
+    def _further_gain(self, candidates: Candidates, k: int, variance: float) -> float:
+        return 0.0
+
+    def proposals(self, sums: Sums, needed: float) -> Iterator[Proposal]:
+        stage, criterion, candidates = self.stage, self.stage.problem.criterion, self._candidates(sums)
+        scales, prices = tried_scales(control.CURVE_AMPLITUDE)
         fit, occam = candidates.gains(np.ones(candidates.score.shape[1]), scales)
-        gains = fit - problem.criterion.design_effects[problem.term[self._columns], None] * (occam + prices)
-        return gains.max(axis=1), scales[gains.argmax(axis=1)]
+        by_scale = fit - criterion.design_effects[criterion.term[self._columns], None] * (occam + prices)
+        gains, variances = by_scale.max(axis=1), scales[by_scale.argmax(axis=1)]
+        for k in np.flatnonzero(gains > min(needed, 0.0)).tolist():
+            gains[k] += self._further_gain(candidates, k, variances[k])
+        best = [k for k in ranked(gains)[: 2 * stage.breadth].tolist() if gains[k] > min(needed, 0.0)]
+        logs = {(self.kind, int(self._columns[k])): math.log(variances[k]) for k in best}
 
-    def _dearer(self, form: Form) -> float:
-        criterion = self.stage.problem.criterion
-        return criterion.price(form) - criterion.price(self.model.form)
+        def promise(chosen: list[int]) -> tuple[float, Form]:
+            form = self._with(self._columns[chosen].tolist())
+            return gains[chosen].sum() - criterion.price(form) + criterion.price(self.model.form), form
+
+        singly = [promise([k]) for k in best[: 1 + stage.effort]]
+        together = [promise(best[:count]) for count in range(2, len(best) + 1)]
+        for gain, form in singly + sorted(together, key=lambda each: -each[0])[: stage.effort]:
+            if gain > needed and form.n_features * len(self.model.point.coefficients) <= control.MOST_PARAMETERS:
+                yield Proposal.of(self.model, form, variances=logs)
 
 
 def _smooth_sums(point: Point, smooths: list[Curve], block: Block) -> Sums:
@@ -60,8 +86,13 @@ def _smooth_sums(point: Point, smooths: list[Curve], block: Block) -> Sums:
     return candidate_sums(local, each_output(local), np.array([block.features(smooth) for smooth in smooths]))
 
 
-class AddSmooth(_AddCurve):
+class AddSmooths(_AddCurves):
     """A column leaves the free directions, or joins the model, with a curve that adds to the link."""
+
+    kind = "smooth"
+
+    def _with(self, columns: list[int]) -> Form:
+        return self.stage.form(self.model.form, smoothed=np.array([*self.model.form.smoothed, *columns]))
 
     def _eligible(self) -> Ints:
         problem = self.stage.problem
@@ -72,7 +103,7 @@ class AddSmooth(_AddCurve):
             _smooth_sums, self.model.point, [self.stage.problem.smooth(int(j)) for j in self._columns]
         )
 
-    def _leaving_gain(self, candidates: Candidates, k: int, variance: float) -> float:
+    def _further_gain(self, candidates: Candidates, k: int, variance: float) -> float:
         """Of taking the k-th candidate out of the free directions, once it has its smooth."""
         model, space = self.model, self.model.form.space
         own = np.flatnonzero(space.columns == self._columns[k])
@@ -87,28 +118,19 @@ class AddSmooth(_AddCurve):
         )
         return saved - loss
 
-    def proposals(self, sums: Sums, needed: float) -> Iterator[Proposal]:
-        stage, form, candidates = self.stage, self.model.form, Candidates.of(self.model, sums)
-        gains, variances = self._gains(candidates)
-        for k in np.flatnonzero(gains > needed):
-            gains[k] += self._leaving_gain(candidates, int(k), variances[k])
-        for k in ranked(gains)[: 2 * stage.effort]:
-            if gains[k] > needed:
-                column = int(self._columns[k])
-                larger = stage.form(form, smoothed=np.array([*form.smoothed, column]))
-                if gains[k] - self._dearer(larger) > needed:
-                    yield Proposal.of(
-                        self.model, larger, variances={("smooth", column): np.log(variances[k])}
-                    )
-
 
 def _bend_sums(point: Point, columns: Ints, block: Block) -> Sums:
     local = Local(point, block)
     return candidate_sums(local, local.slope, local.transform_changes(columns))
 
 
-class AddBends(_AddCurve):
+class AddBends(_AddCurves):
     """With monotone marginals, the transforms of some columns get weights of their own."""
+
+    kind = "bend"
+
+    def _with(self, columns: list[int]) -> Form:
+        return replace(self.model.form, bent=tuple(sorted([*self.model.form.bent, *columns])))
 
     def _eligible(self) -> Ints:
         form = self.model.form
@@ -119,21 +141,10 @@ class AddBends(_AddCurve):
     def summand(self) -> Summand:
         return partial(_bend_sums, self.model.point, self._columns)
 
-    def proposals(self, sums: Sums, needed: float) -> Iterator[Proposal]:
-        form, loadings = self.model.form, self.model.point.loadings[self._columns]
-        # One set of weights moves every score, each by the column's loading.
-        combinations = np.array([np.kron(row[:, None], np.eye(1 + control.WAVES)) for row in loadings])
-        gains, variances = self._gains(Candidates.of(self.model, sums).along(combinations))
-        best = ranked(gains)[: self.stage.breadth]
-        forms = [
-            replace(form, bent=tuple(sorted([*form.bent, *self._columns[best[: k + 1]].tolist()])))
-            for k in range(len(best))
-        ]
-        totals = np.cumsum(gains[best]) - np.array([self._dearer(larger) for larger in forms])
-        logs = {("bend", int(self._columns[k])): np.log(variances[k]) for k in best}
-        for count in ranked(totals)[: self.stage.effort]:
-            if totals[count] > needed:
-                yield Proposal.of(self.model, forms[count], variances=logs)
+    def _candidates(self, sums: Sums) -> Candidates:
+        """One set of weights moves every score, each by the column's loading."""
+        loadings, unit = self.model.point.loadings[self._columns], np.eye(1 + control.WAVES)
+        return Candidates.of(self.model, sums).along(np.array([np.kron(row[:, None], unit) for row in loadings]))
 
 
 class DropCurve(Move):

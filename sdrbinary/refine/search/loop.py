@@ -15,7 +15,7 @@ from sdrbinary.refine.model.link import LinkBasis
 from sdrbinary.refine.model.parameters import Form
 from sdrbinary.refine.model.prior import Prior
 from sdrbinary.refine.model.problem import Problem
-from sdrbinary.refine.search.curves import AddBends, AddSmooth, DropCurve
+from sdrbinary.refine.search.curves import AddBends, AddSmooths, DropCurve
 from sdrbinary.refine.search.directions import AddDirection, DropDirection, Restart
 from sdrbinary.refine.search.links import ChangeLink
 from sdrbinary.refine.search.oscillation import Oscillation
@@ -28,7 +28,7 @@ MOVES: tuple[Callable[[Stage, Model], Move], ...] = (
     AddTerms,
     AddBends,
     AddDirection,
-    AddSmooth,
+    AddSmooths,
     ChangeLink,
     DropCurve,
     DropDirection,

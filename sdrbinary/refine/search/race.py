@@ -92,7 +92,7 @@ def race(
         rivals, going = running + finished, list[Model]()
         for place, model in enumerate(running):
             # Before the first step, the prior's variances have all their gain still to come.
-            hope = control.PATIENCE * model.gain + stage.margin * (1 if model.steps else control.MARGIN)
+            hope = control.PATIENCE * model.gain + (stage.margin if model.steps else control.MARGIN * stage.margin)
             is_over = (
                 is_settled(model, tolerance / stage.effort) or model.steps >= control.STEPS * stage.effort
             )
