@@ -7,15 +7,17 @@ from sdrbinary.core.rounding import NEGLIGIBLE
 from sdrbinary.core.sample import Floats, Ints
 
 
-def principal_axes(covariance: Floats) -> tuple[Floats, Floats]:
-    """The variances (r,), descending, and the axes (q, r) of a covariance, without those of no variance."""
+def principal_axes(covariance: Floats, least: float = NEGLIGIBLE) -> tuple[Floats, Floats]:
+    """The variances (r,), descending, and the axes (q, r) of a covariance, down to `least` of the largest."""
     values, vectors = np.linalg.eigh(covariance)
-    kept = np.flatnonzero(values > NEGLIGIBLE * values.max(initial=0.0))[::-1]
-    return values[kept], vectors[:, kept]
+    rank = np.count_nonzero(values > least * values[-1:])
+    return values[::-1][:rank], vectors[:, ::-1][:, :rank]
 
 
 def inverse_root(covariance: Floats) -> Floats:
     """The symmetric matrix that whitens, and is zero along axes of no variance."""
+    if covariance.size == 1 and covariance[0, 0] > 0:
+        return covariance**-0.5
     values, vectors = principal_axes(covariance)
     return (vectors / np.sqrt(values)) @ vectors.T
 

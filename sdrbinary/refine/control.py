@@ -30,7 +30,7 @@ DECAY = (math.log(0.25), 0.5)
 """Of the log factor for each further power of a score: links are smooth unless the data say otherwise."""
 ABSENCE_SD = 4.0
 """Of the log factor for products without a score, which lets a link be additive, or mostly an interaction."""
-CURVE_AMPLITUDE = (-1.5, 1.5)
+CURVE_AMPLITUDE = (-0.5, 1.5)
 """Of the log variance of a column's curve."""
 TERM_TAILS = 10.0
 """Of the loadings' Student's t. Under a normal, one large effect prices out small ones."""
@@ -51,8 +51,13 @@ MOST_PAIRED = 3000
 
 # The search. These trade time against finding the best model, and do not change which is best.
 
+START_ROWS = 300
+"""For the start from the paper's working matrix."""
 SEARCH_ROWS = 2000
 """For the search from several starts. Its leaders go on to more rows."""
+STAGE_GROWTH = 4
+MOST_SAMPLED = 200_000
+"""Each stage has so many times the rows of the last, up to so many, and then comes the whole table."""
 MOST_DIRECTIONS = 8
 """Free ones, that is. Columns with a curve of their own have no limit."""
 MOST_PARAMETERS = 1200

@@ -14,11 +14,12 @@ from sdrbinary.core.wording import count
 from sdrbinary.refine import control
 from sdrbinary.refine.calibration import calibrated, risk_parts
 from sdrbinary.refine.covariance import covariance_root
-from sdrbinary.refine.model.fitting import Model, converged, fit_model
+from sdrbinary.refine.model.fitting import Model, converged, fit_model, remaining_gap
 from sdrbinary.refine.model.parameters import Point
 from sdrbinary.refine.model.problem import Problem
 from sdrbinary.refine.reduction import Reduction
 from sdrbinary.refine.risk import RiskModel
+from sdrbinary.refine.search.curves import transform_evidence
 from sdrbinary.refine.search.loop import search
 from sdrbinary.refine.tangent import Tangent
 from sdrbinary.refine.unrefined import oriented
@@ -52,8 +53,7 @@ class Setup:
 
     @property
     def tolerance(self) -> float:
-        """A taller table has smaller standard errors, so the same precision is a longer step in them."""
-        return self.settings.tol or control.GAP * max(1.0, self.source.n_rows / (2 * control.SUMMARY_ROWS))
+        return self.settings.tol or control.GAP
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +66,8 @@ class Refinement:
     """More than the model's only where that many directions cannot be refined."""
     rivals: tuple[Rival, ...]
     """The best first. One that the search gave up has a lower bound for its evidence."""
+    gap: float
+    """The squared step that the last fit left, in standard errors."""
 
     @property
     def source(self) -> RowSource:
@@ -81,11 +83,11 @@ class Refinement:
 
     @property
     def converged(self) -> bool:
-        return self.working.converged and self.model.gap <= self.setup.tolerance
+        return self.working.converged and self.gap <= self.setup.tolerance
 
     @property
     def optimality(self) -> float:
-        return max(self.working.optimality, self.model.gap)
+        return max(self.working.optimality, self.gap)
 
     @property
     def evidence(self) -> dict[int, float]:
@@ -172,6 +174,14 @@ class Refinement:
     def risk(self) -> RiskModel:
         return replace(self._risk_at(*self.calibration), basis=self.basis)
 
+    @cached_property
+    @serial_blas()
+    def monotone_evidence(self) -> float:
+        """About the log Bayes factor for marginals="monotone", or minus infinity where that does not apply."""
+        if self.problem.transforms is not None or not self.setup.standardized:
+            return -np.inf
+        return transform_evidence(self.problem, self.problem.rows(self.source), self.model)
+
     @property
     def skewed(self) -> tuple[int, ...]:
         return ()
@@ -249,7 +259,7 @@ def fit_refined(
     """`effort` multiplies the work of the search, to check that it finds the criterion's maximum."""
     problem = Problem.of(source, select=select, standardized=standardized, monotone=monotone)
     rng, q = np.random.default_rng(settings.seed), len(source.term)
-    part = source.subsample(control.SEARCH_ROWS // 2, rng)
+    part = source.subsample(control.START_ROWS, rng)
     weight = part.weight * problem.class_scale[part.label] * problem.cluster_effect
     part = replace(part, x=problem.columns(part.x)[:q].T.copy(), weight=weight, units=part.draws)
     setup = Setup(source, problem, settings, starting_fit(part, settings, rng), standardized, effort)
@@ -266,7 +276,7 @@ def _refine(setup: Setup, d: int | None, report: Report = _silent, *, restart: b
     best = found.best() or found.null
     chosen = best if d is None else next(model for k in range(d, -1, -1) if (model := found.best(k)))
     steps = setup.settings.max_iter or control.MAX_STEPS
-    model = converged(found.stage.rows, chosen, found.judge, setup.tolerance, steps)
+    model = converged(found.stage.rows, chosen, found.judge, setup.tolerance, found.stage.coarseness, steps)
     null = found.null.criterion
     rivals = [
         Rival(
@@ -278,5 +288,10 @@ def _refine(setup: Setup, d: int | None, report: Report = _silent, *, restart: b
         for each in found.ranking()
     ]
     return Refinement(
-        setup, model, best if best.d < model.d else model, model.d if d is None else d, tuple(rivals)
+        setup,
+        model,
+        best if best.d < model.d else model,
+        model.d if d is None else d,
+        tuple(rivals),
+        remaining_gap(model, found.stage.coarseness),
     )

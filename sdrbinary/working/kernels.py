@@ -6,7 +6,6 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from sdrbinary.core.sample import Floats, Ints, Sample
-from sdrbinary.core.spectrum import Spectrum
 from sdrbinary.core.threads import row_blocks, thread_map
 
 EXACT_NEIGHBOUR_ROWS = 4096
@@ -123,13 +122,6 @@ def fit_features(sample: Sample, bandwidth: float, n_landmarks: int, rng: np.ran
     rotation = np.linalg.eigh(weighted @ weighted.T)[1][:, ::-1]
     transform = solve_triangular(factor[:, pivots], rotation, check_finite=False)
     return FeatureMap(sample.x[pivots], bandwidth, np.ascontiguousarray(transform))
-
-
-def landmark_features(landmarks: Floats, bandwidth: float) -> FeatureMap:
-    """Nyström's features on given landmarks: quicker than `fit_features`, and orthogonal on those only."""
-    kernel = Spectrum.of_matrix(np.exp(squared_distances(landmarks, landmarks) * (-0.5 / bandwidth**2)))
-    kept = kernel.values > _PIVOT_FLOOR * kernel.values[0]
-    return FeatureMap(landmarks, bandwidth, kernel.vectors[:, kept] / np.sqrt(kernel.values[kept]))
 
 
 def nearest_neighbours(points: Floats, count: int, centres: Ints, rng: np.random.Generator) -> Ints:

@@ -1,7 +1,6 @@
 """The wOPG working matrix that refinement starts from, solved in a metric learned without regard to axes.
 
-The metric is M^¼, first for the moments of the classes and then for two rough kernel classifiers, each in the
-metric before it. With M^½, a weak direction collapses before it can be found.
+The metric is M^¼ for the moments of the classes. With M^½, a weak direction collapses before it can be found.
 """
 
 from dataclasses import replace
@@ -11,13 +10,9 @@ import numpy as np
 from sdrbinary.core.sample import Floats, Sample
 from sdrbinary.core.spectrum import Spectrum
 from sdrbinary.core.threads import serial_blas
-from sdrbinary.losses import Logistic
-from sdrbinary.working.classes import contrasts, total_spectrum
+from sdrbinary.working.classes import contrasts
 from sdrbinary.working.fit import WorkingFit
-from sdrbinary.working.kernels import between_class_distance, landmark_features
 from sdrbinary.working.published import fit_in_metric, fit_published
-from sdrbinary.working.published.learners import Classifier
-from sdrbinary.working.published.working_matrix import Estimator
 from sdrbinary.working.settings import Settings
 
 MAX_AXES = 12
@@ -25,8 +20,6 @@ MAX_AXES = 12
 _PILOT_AXES = 40
 _WIDE = 200
 """Past this many columns, no square matrix of their number is formed."""
-_LANDMARKS = (80, 50)
-_PILOT_TOL = 0.15
 
 
 def _residuals(sample: Sample) -> Floats:
@@ -51,24 +44,6 @@ def _moment_spectrum(sample: Sample, rng: np.random.Generator) -> Spectrum:
     return Spectrum.of_factor(factor if axes is None else factor @ axes.T)
 
 
-def _classifier_spectrum(
-    sample: Sample, metric: Floats, n_landmarks: int, rng: np.random.Generator
-) -> Spectrum:
-    """(10) for the logistic classifier (13), at the π that balances each class against the rest."""
-    sample = replace(sample, x=sample.x @ metric)
-    landmarks = sample.subsample(n_landmarks, rng)
-    features = landmark_features(landmarks.x, between_class_distance(landmarks))
-    spectra = []
-    for part in contrasts(sample):
-        rate = part.event_rate
-        lam = 0.007 * rate * (1 - rate) / np.sqrt(len(sample.label))
-        estimator = Estimator(
-            Classifier(part, features, metric), Logistic(), np.array([rate]), lam, _PILOT_TOL
-        )
-        spectra.append(estimator.run(sample.weight)[0])
-    return total_spectrum(spectra)
-
-
 def _leading(spectrum: Spectrum, most: int | None = None) -> tuple[Floats, Floats]:
     """The eigenvectors that are not null, and their eigenvalues as shares of the first."""
     share = spectrum.values[:most] / (spectrum.values[0] or 1.0)
@@ -78,14 +53,10 @@ def _leading(spectrum: Spectrum, most: int | None = None) -> tuple[Floats, Float
 
 @serial_blas()
 def starting_fit(sample: Sample, settings: Settings, rng: np.random.Generator) -> WorkingFit:
-    """For any number of classes, and quick on a sample of a thousand rows or so."""
+    """For any number of classes, and quick on a sample of a few hundred rows."""
     if settings.theta is not None:  # a stated θ belongs to the predictors' own axes
         return fit_published(sample, settings, None)
-    spectrum = _moment_spectrum(sample, rng)
-    for n_landmarks in _LANDMARKS:
-        axes, share = _leading(spectrum, _PILOT_AXES)
-        spectrum = _classifier_spectrum(sample, axes * share**0.25, n_landmarks, rng)
-    axes, share = _leading(spectrum, MAX_AXES)
+    axes, share = _leading(_moment_spectrum(sample, rng), MAX_AXES)
     # As in section 4.2, θ is larger where the pilot sees less; here along its own axes, not the predictors.
     theta = np.r_[1.0, sample.column_variances.mean() / share]
     return replace(fit_in_metric(sample, settings, axes, share**0.25, theta), metric_from_labels=True)

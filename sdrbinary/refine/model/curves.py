@@ -19,7 +19,9 @@ def located(knots: Floats, values: Floats) -> tuple[Ints, Floats]:
 
 def interpolated(heights: Floats, piece: Ints, fraction: Floats) -> Floats:
     """(…, n) from `heights` (…, knots)."""
-    return heights.take(piece, axis=-1) + fraction * np.diff(heights).take(piece, axis=-1)
+    values = np.diff(heights).take(piece, axis=-1, mode="clip")
+    values *= fraction
+    return np.add(values, heights.take(piece, axis=-1, mode="clip"), out=values)
 
 
 @dataclass(frozen=True, eq=False)

@@ -106,10 +106,27 @@ def fit_model(rows: Rows, point: Point, prior: Prior, judge: Judge, tolerance: f
     return model
 
 
-def converged(rows: Rows, model: Model, judge: Judge, tolerance: float, steps: int) -> Model:
-    """The fit under the prior as it stands, until its gap is under `tolerance`."""
+def remaining_gap(model: Model, coarseness: float) -> float:
+    """The model's gap over `coarseness`; or if more, the mean squared step of a loading in standard errors.
+
+    So a tall table's loadings are as exact as their errors, while its link need not creep along a valley.
+    """
+    laplace, point, gap = model.laplace, model.point, model.gap / coarseness
+    if not point.moves or point.form.space.size == point.form.free:
+        return gap
+    step = laplace.step[point.direction_block].reshape(point.form.free, -1)
+    tilt = step - step @ laplace.dual @ point.directions.T
+    return max(
+        gap, model.length * float(np.mean(tilt**2 / (np.sum(laplace.tilt_root**2, axis=0) + NEGLIGIBLE**2)))
+    )
+
+
+def converged(
+    rows: Rows, model: Model, judge: Judge, tolerance: float, coarseness: float, steps: int
+) -> Model:
+    """The fit under the prior as it stands, until its `remaining_gap` is under `tolerance`."""
     for _ in range(steps):
-        if model.gap <= tolerance:
+        if remaining_gap(model, coarseness) <= tolerance:
             break
         model = model.stepped(expansions(rows, [model.trial()])[0], judge, learn=False)
     return model

@@ -7,7 +7,6 @@ from functools import cache, cached_property
 import numpy as np
 from scipy.linalg import lapack
 
-from sdrbinary.core.linear_algebra import cholesky
 from sdrbinary.core.rounding import TINY
 from sdrbinary.core.sample import Floats, Mask
 from sdrbinary.refine import control
@@ -99,7 +98,7 @@ def _newton_step(design: Floats, usage: Usage, precision: Floats, deviation: Flo
 def _price(design: Floats, freedom: Floats, precision: Floats, deviation: Floats) -> float:
     """Minus the log of a prior on log variances, once they are integrated out by Laplace's method."""
     curvature = (design.T * freedom) @ design / 2 + np.diag(precision)
-    occam = np.log(cholesky(curvature).diagonal()).sum() - np.log(precision).sum() / 2
+    occam = np.log(lapack.dpotrf(curvature)[0].diagonal() ** 2 / precision).sum() / 2
     return float(precision @ deviation**2 / 2 + occam)
 
 

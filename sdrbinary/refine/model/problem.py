@@ -109,10 +109,13 @@ class Problem:
         """`source` is the table, or a subsample of it."""
         return Rows(source, self.columns, self.class_scale)
 
+    def grid(self, column: int) -> Grid:
+        return _grid(self.summary, self.columns.recoding, column)
+
     def smooth(self, column: int) -> Curve:
         """The features of that column's own curve."""
         if column not in self._smooths:
-            self._smooths[column] = _grid(self.summary, self.columns.recoding, column).smooth
+            self._smooths[column] = self.grid(column).smooth
         return self._smooths[column]
 
 

@@ -13,12 +13,13 @@ from sdrbinary.core.blocks import Sums
 from sdrbinary.core.rounding import ranked
 from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.refine import control
-from sdrbinary.refine.model.curves import Curve
+from sdrbinary.refine.model.curves import Curve, Transforms
 from sdrbinary.refine.model.fitting import Model
 from sdrbinary.refine.model.likelihood import Local
 from sdrbinary.refine.model.link import LinkBasis
 from sdrbinary.refine.model.parameters import Form, Point
-from sdrbinary.refine.model.rows import Block
+from sdrbinary.refine.model.rows import Block, Rows
+from sdrbinary.refine.model.problem import Problem
 from sdrbinary.refine.search.proposal import Move, Proposal, Summand
 from sdrbinary.refine.search.scoring import (
     Candidates,
@@ -38,7 +39,9 @@ class _AddCurves(Move):
 
     def applies(self, leader: Model) -> bool:
         """A model with fewer free directions than the leader may lack only curves."""
-        is_near = super().applies(leader) or 0 < self.model.form.free < leader.form.free
+        is_near = super().applies(leader) or (
+            self.stage.is_first and 0 < self.model.form.free < leader.form.free
+        )
         return is_near and 2 * self.model.point.size <= control.MOST_PARAMETERS and len(self._columns) > 0
 
     @cached_property
@@ -77,7 +80,10 @@ class _AddCurves(Move):
         singly = [promise([k]) for k in best[: 1 + stage.effort]]
         together = [promise(best[:count]) for count in range(2, len(best) + 1)]
         for gain, form in singly + sorted(together, key=lambda each: -each[0])[: stage.effort]:
-            if gain > needed and form.n_features * len(self.model.point.coefficients) <= control.MOST_PARAMETERS:
+            if (
+                gain > needed
+                and form.n_features * len(self.model.point.coefficients) <= control.MOST_PARAMETERS
+            ):
                 yield Proposal.of(self.model, form, variances=logs)
 
 
@@ -144,7 +150,9 @@ class AddBends(_AddCurves):
     def _candidates(self, sums: Sums) -> Candidates:
         """One set of weights moves every score, each by the column's loading."""
         loadings, unit = self.model.point.loadings[self._columns], np.eye(1 + control.WAVES)
-        return Candidates.of(self.model, sums).along(np.array([np.kron(row[:, None], unit) for row in loadings]))
+        return Candidates.of(self.model, sums).along(
+            np.array([np.kron(row[:, None], unit) for row in loadings])
+        )
 
 
 class DropCurve(Move):
@@ -159,6 +167,7 @@ class DropCurve(Move):
 
     def proposals(self, sums: Sums, needed: float) -> Iterator[Proposal]:
         stage, model, point, form = self.stage, self.model, self.model.point, self.model.form
+        weakest = []
         for k, column in enumerate(form.smoothed):
             own = form.of_smooth(k)
             waves, terms = (
@@ -172,7 +181,9 @@ class DropCurve(Move):
                 point.places(waves), point.coefficients[:, waves], model.laplace.precision[waves], smaller
             )
             if gain + stage.margin > needed:
-                yield Proposal.of(model, smaller, self._with_column(k))
+                weakest.append((-gain, k, smaller))
+        for _, k, smaller in sorted(weakest)[: stage.effort]:
+            yield Proposal.of(model, smaller, self._with_column(k))
         width = 1 + control.WAVES
         for k in range(len(form.bent)):
             own = slice(1 + k * width, 1 + (k + 1) * width)
@@ -198,3 +209,26 @@ class DropCurve(Move):
                 0
             ]
         return loadings
+
+
+def _normalising_sums(point: Point, changes: list[Curve], block: Block) -> Sums:
+    local = Local(point, block)
+    moved = point.loadings[[change.column for change in changes]].T @ np.array(
+        [each(block.covariates.x) for each in changes]
+    )
+    multiplier = np.einsum("akn,kn->an", local.slope, moved)
+    return candidate_sums(local, multiplier[:, None], np.ones((1, 1, multiplier.shape[1])))
+
+
+def transform_evidence(problem: Problem, rows: Rows, model: Model) -> float:
+    """The log Bayes factor that the score promises for moving the model's columns towards normal scores."""
+    columns = model.form.space.columns[problem.numeric[model.form.space.columns]]
+    if len(columns) == 0:
+        return -np.inf
+    transforms = Transforms.of(tuple(problem.grid(int(column)) for column in columns))
+    normal, straight = (transforms.heights((), np.array([weight]))[0] for weight in (0.5, -0.5))
+    changes = [transforms.curve(k, heights) for k, heights in enumerate(normal - straight)]
+    candidates = Candidates.of(model, rows.sum(partial(_normalising_sums, model.point, changes)))
+    # Only a move towards normality counts, and the whole way there has the prior variance of one.
+    fit, occam = candidates.gains(np.ones(1), np.ones(1))
+    return float(fit[0, 0] * (candidates.score[0, 0] > 0) - occam[0, 0])

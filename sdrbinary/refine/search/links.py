@@ -53,7 +53,12 @@ class ChangeLink(Move):
         """A further direction may only be mending this link. A subsample has chosen a tall table's."""
         is_near = super().applies(leader) or self.model.d == leader.d - 1
         is_small = self.model.point.size <= control.MOST_PARAMETERS
-        return is_near and self.model.form.free > 0 and is_small and not self.stage.rows.is_tall
+        return (
+            is_near
+            and self.model.form.free > 0
+            and is_small
+            and self.stage.rows.source.n_rows <= control.MOST_SAMPLED
+        )
 
     @cached_property
     def _bumpier(self) -> LinkBasis | None:
@@ -83,6 +88,6 @@ class ChangeLink(Move):
             fit, occam = candidates.gains(np.ones(candidates.score.shape[1]), scales)
             gains = fit[0] - occam[0] - prices
             # A better link also lets the directions move, which has often gained as much again.
-            if 2 * gains.max() > max(needed, self.stage.tolerance):
+            if 2 * gains.max() > max(needed, self.stage.least_gain):
                 variance = {} if len(link.centres) else {("bumps", 0): np.log(scales[gains.argmax()])}
                 yield Proposal.of(model, replace(form, link=self._bumpier), variances=variance)

@@ -96,12 +96,14 @@ class Search:
             for each in proposals
             if each.point.form.d == 0 or np.isin(required, terms_of(each.point.form)).all()
         ]
-        for model in race(self.stage, proposals, self.judge, self._bar) if proposals else ():
+        for model in (
+            race(self.stage, proposals, self.judge, self._bar, list(self.cells.values())) if proposals else ()
+        ):
             cell, key = self._cell(model), model.form.key
             if key not in self.fitted or model.criterion > self.fitted[key].criterion:
                 self.fitted[key] = model
             former = self.cells.get(cell)
-            if former is None or model.criterion > former.criterion + self.stage.tolerance:
+            if former is None or model.criterion > former.criterion + self.stage.least_gain:
                 self.cells[cell] = model
                 kinds = [
                     *MOVES[:2],
@@ -139,6 +141,9 @@ class Search:
                 for each in move.proposals(sums.get(move, ()), needed)
                 if each.point.form.key not in self.fitted or each.is_fresh
             ]
+        if proposals and stage.coarseness > control.STAGE_GROWTH and (leader := self.best()) is not None:
+            # The leader takes the same steps, or a proposal could win by finishing its coarse fit.
+            proposals.append(Proposal(leader.point, leader.prior))
         kinds = [kind for kind in MOVES if kind is type(moves[0])]
         self.race(proposals, MOVES.index(kinds[0]) if kinds else 0)
 
@@ -166,11 +171,12 @@ def _null_proposal(stage: Stage) -> Proposal:
 
 
 def _stage_sizes(n_rows: int) -> Iterator[int]:
-    """Each stage has four times the rows of the last, and is skipped if it would be most of the table."""
-    size = control.SEARCH_ROWS
-    while 2 * size < n_rows and size <= 2 * control.SUMMARY_ROWS:
+    """A stage is skipped unless it is much smaller than the table."""
+    size, least = control.SEARCH_ROWS, 2 * control.SEARCH_ROWS
+    while least < n_rows and size <= control.MOST_SAMPLED:
         yield size
-        size *= 2 * 2
+        size *= control.STAGE_GROWTH
+        least = size * control.STAGE_GROWTH
     yield n_rows
 
 

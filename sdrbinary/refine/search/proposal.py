@@ -1,5 +1,6 @@
 """A proposal is a form with a place to start from. A move makes proposals from a fitted model."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
@@ -52,7 +53,11 @@ class Proposal:
             prior = Prior(
                 coefficients, replace(LoadingPrior.of(form, prior.loadings.tails), power=prior.loadings.power)
             )
-        directions = form.space.from_columns((old.loadings if loadings is None else loadings)[:, : form.free])
+        directions = old.directions
+        if not (is_same and form.space is old.form.space):
+            directions = form.space.from_columns(
+                (old.loadings if loadings is None else loadings)[:, : form.free]
+            )
         point = flat_point(form, directions, np.zeros(len(old.coefficients)), old.adjust.shape[1])
         point = replace(point, bends=_carried_bends(old, form))
         if is_same and form.link is old.form.link and form.smooths == old.form.smooths:
@@ -81,13 +86,18 @@ class Stage:
     _spaces: dict[bytes, Space] = field(default_factory=dict)
 
     @property
-    def tolerance(self) -> float:
-        """The least gain that counts. A taller table is searched more coarsely."""
-        return control.TOLERANCE * np.sqrt(max(1.0, self.rows.source.n_rows / control.SEARCH_ROWS))
+    def coarseness(self) -> float:
+        """A step on a taller table costs this much more, and gains this much more for the same change."""
+        return max(1.0, self.rows.source.n_rows / control.SEARCH_ROWS)
+
+    @property
+    def least_gain(self) -> float:
+        """One model replaces another only if it is better by this."""
+        return control.TOLERANCE * math.sqrt(self.coarseness)
 
     @property
     def margin(self) -> float:
-        return control.MARGIN * np.sqrt(self.effort)
+        return control.MARGIN * math.sqrt(self.effort)
 
     @property
     def breadth(self) -> int:

@@ -1,7 +1,7 @@
 """Fit proposals side by side, a step of each in one pass over the rows, and give up those that trail."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -26,61 +26,80 @@ def is_new(point: Point, others: Iterable[Point]) -> bool:
 
 
 def _least_squares_sums(guide: Point, blanks: list[Point], block: Block) -> Sums:
+    """What the guide's own η would gain over none, then the gradient and the curvature for each blank."""
     # The floor holds a link near the guide's in rows of which that is sure, where it could run wild.
-    fit, sums = Local(guide, block, control.LINK_FLOOR), []
-    variance = fit.variance * fit.weight
+    fit = Local(guide, block, control.LINK_FLOOR)
+    variance, eta = (
+        fit.variance * fit.weight,
+        fit.eta - (0.0 if block.covariates.offset is None else block.covariates.offset),
+    )
+    pull = np.einsum("abn,bn->an", variance, eta)
+    working = fit.residual * fit.weight + pull
+    sums = [np.vdot(eta, working - pull / 2)]
     for blank in blanks:
         along = Predicted(blank, block)
-        working = fit.residual * fit.weight + np.einsum("abn,bn->an", variance, fit.eta - along.eta)
         sums += [-along.summed(working), along.weighted_square(variance)]
     return tuple(sums)
 
 
-def _with_links(stage: Stage, proposals: list[Proposal]) -> list[Proposal]:
-    """Each gets coefficients by a least-squares step from its guide. Of one form, the best stay."""
-    by_guide: dict[Point, list[Proposal]] = {}
+def _linked(stage: Stage, proposals: list[Proposal]) -> Iterator[tuple[Proposal, float]]:
+    """Each with coefficients from a least-squares step from its guide, and the gain in fit that this promises."""
+    by_guide: dict[Point | None, list[Proposal]] = {}
     for proposal in proposals:
-        if proposal.guide is not None:
-            by_guide.setdefault(proposal.guide, []).append(proposal)
+        by_guide.setdefault(proposal.guide, []).append(proposal)
     blanks = {
-        guide: [replace(each.point, scores_fixed=True) for each in some] for guide, some in by_guide.items()
+        guide: [replace(each.point, scores_fixed=True) for each in some]
+        for guide, some in by_guide.items()
+        if guide
     }
     sums = stage.rows.sum_each([partial(_least_squares_sums, guide, some) for guide, some in blanks.items()])
-    linked, fits = [], []
-    for (guide, some), own in zip(by_guide.items(), sums, strict=True):
+    for (guide, some), (origin, *own) in zip(blanks.items(), sums, strict=True):
         for proposal, blank, gradient, information in zip(
-            some, blanks[guide], own[::2], own[1::2], strict=True
+            by_guide[guide], some, own[::2], own[1::2], strict=True
         ):
             laplace = Laplace(Expansion(blank, 0.0, gradient, information), proposal.prior, stage.rows.total)
-            linked.append(Proposal(replace(blank.moved(laplace.step), scores_fixed=False), proposal.prior))
-            fits.append(laplace.decrement)
-    kept, counts = [proposal for proposal in proposals if proposal.guide is None], Counter[Hashable]()
-    for proposal in (linked[k] for k in ranked(np.array(fits))):
-        counts[key := proposal.point.form.key] += 1
-        # A step of a large model costs as much as the rest of the race.
-        is_small = (
-            proposal.point.size * stage.rows.source.n_rows
-            <= control.MOST_PARAMETERS * control.SEARCH_ROWS / control.SCREENED
-        )
-        if counts[key] <= (stage.breadth if is_small else stage.effort):
-            kept.append(proposal)
-    return kept
+            point = replace(blank.moved(laplace.step), scores_fixed=False)
+            yield replace(proposal, point=point, guide=None), laplace.decrement / 2 - origin
+
+
+def _entrants(stage: Stage, proposals: list[Proposal]) -> list[Proposal]:
+    """Those that are worth a fit, each with its coefficients."""
+    entrants, counts = [proposal for proposal in proposals if proposal.guide is None], Counter[Hashable]()
+    linked = list(_linked(stage, proposals))
+    # New directions were chosen for their fit, so their gain is counted net of their size.
+    promises = np.array(
+        [gain - each.point.directions.size / 2 if each.is_fresh else np.inf for each, gain in linked]
+    )
+    best = max(promises[np.isfinite(promises)], default=0.0)
+    for k in ranked(promises):
+        point = linked[k][0].point
+        counts[point.form.key] += 1
+        is_large = point.size * stage.breadth > stage.effort * control.MOST_PARAMETERS
+        is_promising = promises[k] >= min(best, best / (1 + stage.effort)) - stage.margin**2
+        if is_promising and counts[point.form.key] <= (stage.effort if is_large else stage.breadth):
+            entrants.append(linked[k][0])
+    return entrants
 
 
 def race(
-    stage: Stage, proposals: list[Proposal], judge: Judge, bar: Callable[[Model, list[Model]], float]
+    stage: Stage,
+    proposals: list[Proposal],
+    judge: Judge,
+    bar: Callable[[Model, list[Model]], float],
+    known: list[Model],
 ) -> list[Model]:
     """Every model as it stood when it settled or was given up.
 
-    `bar` is the criterion that a model must be able to reach, given the others in the race.
+    `bar` is the criterion that a model must be able to reach, given the others in the race. One that is on its
+    way to a better model, among those or the `known` ones, is left out.
     """
-    rows, tolerance = stage.rows, stage.tolerance
+    rows, tolerance = stage.rows, control.TOLERANCE * stage.coarseness / stage.effort
     proposals = [
         each
         for k, each in enumerate(proposals)
         if is_new(each.point, (other.point for other in proposals[:k]))
     ]
-    proposals = _with_links(stage, proposals)
+    proposals = _entrants(stage, proposals)
     starts = expansions(rows, [proposal.point for proposal in proposals])
     running = [
         Model.at(start, proposal.prior, rows.total, judge)
@@ -92,12 +111,15 @@ def race(
         rivals, going = running + finished, list[Model]()
         for place, model in enumerate(running):
             # Before the first step, the prior's variances have all their gain still to come.
-            hope = control.PATIENCE * model.gain + (stage.margin if model.steps else control.MARGIN * stage.margin)
-            is_over = (
-                is_settled(model, tolerance / stage.effort) or model.steps >= control.STEPS * stage.effort
+            hope = control.PATIENCE * model.gain + (
+                stage.margin if model.steps else control.MARGIN * stage.margin
             )
-            if not is_new(model.point, (other.point for other in running[:place])):
+            is_over = is_settled(model, tolerance) or model.steps >= control.STEPS * stage.effort
+            if not is_new(
+                model.point,
+                (other.point for other in running[:place] + known if other.criterion > model.criterion),
+            ):
                 continue
             (finished if is_over or model.criterion + hope < bar(model, rivals) else going).append(model)
-        running = step_all(rows, going, judge, tolerance / stage.effort)
+        running = step_all(rows, going, judge, tolerance)
     return finished

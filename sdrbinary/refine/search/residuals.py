@@ -1,5 +1,6 @@
 """What a model's residuals say of each column, of each pair, and of a further direction."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -58,7 +59,7 @@ class ColumnScores:
     @classmethod
     def of(cls, sums: Sums, term: Ints, numeric: Mask) -> "ColumnScores":
         gram, slopes, totals, first, second, fourth, products = sums
-        values, vectors = principal_axes(gram)
+        values, vectors = principal_axes(gram, math.sqrt(NEGLIGIBLE))
 
         def whitened(moments: Floats) -> Floats:
             by_function = (vectors / np.sqrt(values)).T @ moments.reshape(len(gram), -1)
@@ -146,5 +147,6 @@ class Guesses:
             turn = np.eye(len(centre)) - np.outer(centre, centre) / (
                 1 + centre @ centre + np.sqrt(1 + centre @ centre)
             )
-            vectors = np.linalg.eigh(turn @ spread @ turn)[1]
+            # Where the surprising rows have no spread at all, no one direction stands out.
+            vectors = principal_axes(turn @ spread @ turn, math.sqrt(NEGLIGIBLE))[1][:, ::-1]
             yield whitening @ turn @ vectors, np.zeros(len(centre))
