@@ -16,7 +16,11 @@ from ..packing import Fields, numbers, strings, unpacked
 from .recall import recalled
 from .tables import rows_of, table_fields
 
-_R_NAMES = {"use contrast": "use risk_contrast", "pvalue_equal": "p.value.equal"}
+_R_NAMES = {
+    "use contrast": "use risk_contrast",
+    "them as data": "them as newdata",
+    "pvalue_equal": "p.value.equal",
+}
 
 
 def _target(request: Request, own: Variables, fields: Fields) -> Target:

@@ -45,11 +45,12 @@ class Finding:
         every = Estimates.stacked(list(estimates))
         notes += [*wording.width_notes(scenarios.effects.adjusts_for_all), *wording.df_notes(every)]
         doubts += wording.remark_notes([name] * len(rows), every)
+        notes += [wording.AGAINST_PREDICT] * (not doubts)
         groups = scenarios.by, scenarios.group_labels
         return cls(
             rows,
             tuple(estimates),
-            (*notes, wording.AGAINST_PREDICT),
+            tuple(notes),
             tuple(doubts),
             *groups,
             tuple(covariances),

@@ -67,7 +67,8 @@ class EffectTable(pd.DataFrame):
 
     def __repr__(self) -> str:
         notes = (textwrap.fill(note, WIDTH) for note in self.attrs.get("notes", ()))
-        return "\n".join([super().__repr__(), *notes])
+        with pd.option_context("display.max_columns", None, "display.expand_frame_repr", False):
+            return "\n".join([super().__repr__(), *notes])
 
     def _repr_html_(self) -> str | None:
         table, notes = super()._repr_html_(), self.attrs.get("notes", ())

@@ -1,4 +1,4 @@
-"""The covariance of estimates from a refit, through their influence functions and the sampling design, (R13).
+"""The covariance of estimates from a refit, through their influence functions and the sampling design, (E3).
 
 To first order an estimate errs by Σ wᵢ cᵢ · rᵢ, where rᵢ is a row's residual and cᵢ is its loading.
 """
@@ -17,7 +17,7 @@ from sdrbinary.core.sampling import GroupSums, Sampling
 from sdrbinary.core.source import RowSource
 from sdrbinary.inference.linearised import variance_times
 from sdrbinary.inference.refit import Refit
-from sdrbinary.inference.tuning import ROOM, SMALL_SHARE
+from sdrbinary.inference.tuning import ROOM
 from sdrbinary.refine.control import MOST_PARAMETERS
 
 Loadings = Callable[[Covariates], Floats]
@@ -85,7 +85,7 @@ def uncertainty(
     residuals of a `separated` level all vanish, so there the expected variance is the least that is allowed.
     """
     sampling, steps = source.sampling, refit.solved(gradients.T)
-    prior = steps.T @ refit.prior_variance @ steps
+    prior = steps.T @ refit.precision @ steps / refit.information_scale
     df, few = np.full(len(gradients), sampling.df), np.zeros(len(gradients), dtype=bool)
     if sampling.is_simple and further is None:
         covariance = expected = gradients @ steps - prior
@@ -100,5 +100,5 @@ def uncertainty(
             size = sampling.sizes.sum()
             covariance = sampling.variance(sums[0]) * size / max(size - refit.freedom, math.sqrt(size))
     shortfall = separated * np.maximum(expected.diagonal() - covariance.diagonal(), 0)
-    undetermined = expected.diagonal() < SMALL_SHARE * (expected + prior).diagonal()
+    undetermined = refit.undetermined(gradients.T)
     return Uncertainty(covariance + prior + np.diag(shortfall), df, undetermined, few)

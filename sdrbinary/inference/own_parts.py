@@ -43,8 +43,8 @@ class _Functions:
         for column in np.flatnonzero(curved):
             values, shares = distribution(spread.x[:, column], spread.weight)
             # A few hundred knots keep the interpolation quick.
-            knots = np.unique(np.searchsorted(shares, np.linspace(shares[0], shares[-1], MOST_FEATURES)))
-            normal_scores[int(column)] = values[knots], ndtri(shares[knots])
+            scores = np.linspace(ndtri(shares[0]), ndtri(shares[-1]), MOST_FEATURES)
+            normal_scores[int(column)] = np.interp(scores, ndtri(shares), values), scores
         pairs = np.nonzero(np.triu(np.outer(paired, paired)) | np.eye(len(paired), dtype=bool))
         return cls(np.flatnonzero(linear), normal_scores, np.array(pairs))
 

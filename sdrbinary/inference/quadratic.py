@@ -1,4 +1,4 @@
-"""The test that some sums of residuals have mean zero, (R15). Coordinate tests and sufficiency share it."""
+"""The test that some sums of residuals have mean zero, (E4). Coordinate tests and sufficiency share it."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""The logistic refit that effects are read from, (R14).
+"""The logistic refit that effects are read from, (E1) of docs/effects.md.
 
 The fit's log odds are its offset. Its terms are the fit's Jacobian, under the fit's prior but centred on the
 fit, and the `free` terms under a weak prior. It is convex, and is taken to convergence. The `partialled`
@@ -14,7 +14,7 @@ import numpy as np
 from scipy.linalg import block_diag, cho_solve, solve_triangular
 
 from sdrbinary.core.linear_algebra import cholesky
-from sdrbinary.core.sample import Covariates, Floats, Sample
+from sdrbinary.core.sample import Covariates, Floats, Mask, Sample
 from sdrbinary.core.source import RowSource
 from sdrbinary.inference.features import Added, ColumnSummary, stacked
 from sdrbinary.inference.linearised import Linearised, total_variance, variance_times
@@ -72,8 +72,10 @@ class Refit:
     """From there to the estimate. It is applied through derivatives."""
     factor: Floats
     """The lower Cholesky factor of the penalised information H + Λ."""
-    prior_variance: Floats
-    """What the prior adds to the variance of the score."""
+    precision: Floats
+    """Λ, which is weighed against the information under the table's own weights."""
+    information_scale: float
+    """Λ over this is what the prior adds to the variance of the score."""
     freedom: float
     """The effective number of parameters of each output."""
     optimism: float
@@ -123,7 +125,7 @@ class Refit:
             *_, score, factor = newton(terms, point, optimism)
             step = cho_solve((factor, True), score)
         freedom = (len(point) - float(np.trace(_shrinkage(factor, precision)))) / len(outputs)
-        return cls(tangent, terms, point, step, factor, precision / scale, freedom, optimism)
+        return cls(tangent, terms, point, step, factor, precision, scale, freedom, optimism)
 
     def fit(self, rows: Linearised, block: Sample) -> RowFit:
         """That of a block of the table at `point`, from which `step` was taken."""
@@ -135,6 +137,19 @@ class Refit:
     def solved(self, gradients: Floats) -> Floats:
         """(H + Λ)⁻¹ `gradients`, which are (parameters, k)."""
         return cho_solve((self.factor, True), gradients, check_finite=False)
+
+    def undetermined(self, gradients: Floats) -> Mask:
+        """Whether most of each estimate's variance lies along directions of which the data say nothing.
+
+        A high power of the shrinkage S keeps only those directions.
+        """
+        steps = self.solved(gradients)
+        half = np.sum(gradients * steps, axis=0) / 2
+        found = np.sum(steps * (self.precision @ steps), axis=0) > half
+        if found.any():
+            flat = np.linalg.matrix_power(_shrinkage(self.factor, self.precision), round(1 / TOLERANCE))
+            found &= np.sum(gradients * (flat @ steps), axis=0) > half
+        return found
 
     def whitened(self, scores: Floats) -> Floats:
         """`scores` (parameters, k), in coordinates in which H + Λ is the identity."""

@@ -1,4 +1,4 @@
-"""Do the d directions carry all that the predictors say? A score test, (R16).
+"""Do the d directions carry all that the predictors say? A score test, (E5).
 
 If they do, the residuals are uncorrelated with what the scores leave of the predictors: alone, times simple
 functions of the scores, and in products.

@@ -1,4 +1,4 @@
-"""The targeted step (van der Laan and Rubin, 2006), which makes a mean risk doubly robust.
+"""The targeted step (van der Laan and Rubin, 2006), which makes a mean risk doubly robust, (E2).
 
 In each cell, which is one level of the exposure standing for one group, the refit's intercept is fitted again
 under the balancing weights. The mean risk is then right if either the refit or the model of the exposure is.

@@ -101,8 +101,8 @@ def robustness_note(name: object, levels: Sequence[object], overlap: Overlap) ->
 def overlap_notes(name: object, levels: Sequence[object], overlap: Overlap) -> list[str]:
     return [
         f"Poor overlap: {share:.0%} of the rows{' of a group' * (len(overlap.counts) > 1)} hardly ever have "
-        f"{show(name)} = {show(level)}, so their risk there is extrapolated. Consider averaging over "
-        "other rows, such as those at that level."
+        f"{show(name)} = {show(level)}, so their risk there is extrapolated. The effect among the "
+        "rows at that level needs less: give them as data, and report that."
         for level, share, is_poor in zip(
             levels, overlap.unlikely.max(axis=0), overlap.is_poor.max(axis=0), strict=True
         )
