@@ -18,6 +18,7 @@ from scipy.special import expit, softmax
 
 import sdrbinary as sdr
 from benchmarks.common import Trials, data_folder, read_table, run_trials
+from benchmarks.studies import LINKS
 from sdrbinary.core.sample import Floats
 
 Figures = dict[str, float]
@@ -233,15 +234,11 @@ def true_slope(table: pd.DataFrame, log_odds: LogOdds, name: str) -> float:
     return true_difference(table, log_odds, name, table[name] - 1e-5, table[name] + 1e-5) / 2e-5
 
 
-LINKS: dict[str, LogOdds] = {
-    "a curve": lambda x: (x["x1"] + x["x2"]) + 0.4 * (x["x1"] + x["x2"]) ** 2 + 0.15 * x["x3"] - 1,
-    "a plateau": lambda x: 2.5 * np.tanh(1.5 * x["x1"] - x["x2"] + 0.2 * x["x3"]),
-    "an interaction": lambda x: x["x1"] + x["x2"] * x["x3"] + 0.15 * x["x4"],
-}
-
-
 def curved(link: str, rng: Generator) -> Figures:
-    table, log_odds = normal(1000, 8, rng), LINKS[link]
+    def log_odds(rows: pd.DataFrame) -> Any:
+        return LINKS[link](rows.to_numpy())
+
+    table = normal(1000, 8, rng)
     fit, truth = fitted(table, log_odds, rng), [true_slope(table, log_odds, name) for name in table]
     lower, upper = fit.get_margeff().conf_int().T
     figures = {"slopes covered": np.mean(((lower < truth) & (truth < upper))[:4])}
@@ -342,7 +339,7 @@ _DESIGNS: dict[str, Callable[[Generator], Figures]] = {
     "a survey of 15 uneven clusters": uneven_survey,
     "subgroups alike": partial(subgroups, 0),
     "subgroups that differ": partial(subgroups, 0.8),
-    **{f"link: {link}": partial(curved, link) for link in LINKS},
+    **{f"link: {link}": partial(curved, link) for link in LINKS if link != "logistic"},
     "three classes": three_classes,
     **{f"planted in {name}": partial(planted, name) for name in _REAL},
     **{f"needless in {name}": partial(needless_on_real, name) for name in _REAL},
