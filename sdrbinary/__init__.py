@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from sdrbinary.api.pooling import Pooled, pool
     from sdrbinary.api.resampling import Bootstrap, Ladle
     from sdrbinary.api.results import Results
-    from sdrbinary.api.validation import Validation
+    from sdrbinary.api.scoring import Validation
     from sdrbinary.core.conditions import ConvergenceWarning, DataWarning
     from sdrbinary.core.subspace import subspace_distance
 
@@ -26,7 +26,7 @@ _HOMES = {
     "api.pooling": ("Pooled", "pool"),
     "api.resampling": ("Bootstrap", "Ladle"),
     "api.results": ("Results",),
-    "api.validation": ("Validation",),
+    "api.scoring": ("Validation",),
     "core.subspace": ("subspace_distance",),
 }
 

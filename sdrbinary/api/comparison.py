@@ -18,7 +18,7 @@ from sdrbinary.core.limits import check_size
 from sdrbinary.core.sample import Floats
 from sdrbinary.core.wording import count, listing
 from sdrbinary.design import Design, read_arguments
-from sdrbinary.inference.scores import SCORES
+from sdrbinary.validation.scores import SCORES
 
 _FROM_RANKS = ("error", "auc")
 """The scores that need no probabilities."""
@@ -181,7 +181,8 @@ def compare(
     classifier : scikit-learn classifier, optional
         What is fitted on the scores. By default the nearest neighbours vote.
     scoring : str or list
-        "error", "log_loss", "auc", "brier" or "calibration_slope". The first leads the table and the plot.
+        "error", "log_loss", "auc", "brier", "calibration_slope" or "calibration_intercept". The first
+        leads the table and the plot.
     n_splits : int
     train_size : float or int
         The share or the number of rows to train on.

@@ -15,11 +15,12 @@ from sdrbinary.api.fitting import estimate_of
 from sdrbinary.api.options import Options
 from sdrbinary.core.checks import Run
 from sdrbinary.core.conditions import ConvergenceWarning, collected, warn
+from sdrbinary.core.rounding import NEGLIGIBLE
 from sdrbinary.core.sample import Covariates, Floats, Ints
 from sdrbinary.core.wording import show
 from sdrbinary.design import Design, Table, build_design
 from sdrbinary.inference.draws import map_numbered
-from sdrbinary.inference.scores import HeldOut
+from sdrbinary.validation.rows import HeldOut
 
 Result = TypeVar("Result")
 
@@ -73,10 +74,23 @@ class Parts:
 
     def held_out(self, shares: Floats) -> HeldOut:
         """From (folds, n) shares: the rows that each fold holds, fold after fold."""
-        sample, (fold, rows) = self.design.sample, np.nonzero(shares)
-        weight, draws = (each[rows] * shares[fold, rows] for each in (sample.weight, sample.draws))
-        cluster = None if sample.cluster is None else sample.cluster[rows]
-        return HeldOut(sample.label[rows], weight, draws, fold, cluster)
+        fold, rows = np.nonzero(shares)
+        return HeldOut.of(self.design.sample, rows, shares[fold, rows], fold)
+
+    def by_table_row(self, shares: Floats) -> tuple[HeldOut, Ints, Ints]:
+        """As `held_out`, but with an entry for each of the table's rows in each fold that holds some of it.
+
+        The rows that were merged into one of the sample's take their turns in the folds. Beside the entries
+        are the place of each among the rows used, and among the entries of `held_out`.
+        """
+        row_map, weights = self.design.row_map, self.design.weights
+        part = weights / np.bincount(row_map, weights)[row_map]
+        end = pd.Series(part).groupby(row_map).cumsum().to_numpy()
+        reach = np.cumsum(shares, axis=0)[:, row_map]
+        overlap = np.minimum(end, reach) - np.maximum(end - part, reach - shares[:, row_map])
+        fold, place = np.nonzero(overlap > NEGLIGIBLE * part)
+        entry = (np.cumsum(shares > 0) - 1).reshape(shares.shape)[fold, row_map[place]]
+        return HeldOut.of(self.design.sample, row_map[place], overlap[fold, place], fold), place, entry
 
 
 def note_convergence(name: str, converged: bool) -> None:

@@ -1,51 +1,29 @@
-"""Cross-validation of a whole fit, beside ridge logistic regression and gradient boosting."""
+"""Validation of a fit: on new rows, or by cross-validation beside ridge logistic regression and boosting."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from sdrbinary.api.cohort import AS_FITTED, cohort_rows, cohort_table
 from sdrbinary.api.holdout import Parts, map_parts, quiet_estimate
 from sdrbinary.api.likelihood import Fitted
 from sdrbinary.api.options import Options
+from sdrbinary.api.scoring import Subgroups, Validation
 from sdrbinary.core import checks
 from sdrbinary.core.folds import dealt_shares, most_folds, whole_draws
 from sdrbinary.core.sample import Floats
+from sdrbinary.core.threads import serial_blas
+from sdrbinary.core.wording import listing, not_a_column
 from sdrbinary.design import Design
-from sdrbinary.inference.baselines import boosting_risks, logistic_risks
-from sdrbinary.inference.scores import SCORES, HeldOut, log_loss
-from sdrbinary.reports.plots.validation import Calibration, calibration, plot_calibration
+from sdrbinary.design.containers import computed
+from sdrbinary.design.frames import as_frame, as_series, has_index, paired_column
+from sdrbinary.validation.baselines import boosting_risks, logistic_risks
 
 _BASELINES = {"logistic": logistic_risks, "boosting": boosting_risks}
-_SCORES = ("log_loss", "auc", "brier", "calibration_slope")
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Validation:
-    """The result of ``fit.validate()``."""
-
-    table: pd.DataFrame
-    """A row for the fit, "logistic" and "boosting". The columns are ``log_loss``, ``auc``, ``brier``,
-    ``calibration_slope`` and ``log_loss_change`` (from the fit's), each followed by its standard error."""
-    dimensions: tuple[int, ...]
-    """The d of each fold's fit."""
-    calibration: Calibration
-
-    def plot(self, ax: Any = None) -> Any:
-        """Draw the observed rate against the held-out probability, by tenths, and return the axes."""
-        return plot_calibration(self.calibration, ax)
-
-    def __repr__(self) -> str:
-        cells = {
-            name: [f"{row[name]:.3f} ({row[f'{name}_se']:.3f})" for _, row in self.table.iterrows()]
-            for name in self.table.columns[::2]
-        }
-        return (
-            f"{len(self.dimensions)}-fold cross-validation, with standard errors; "
-            f"d = {', '.join(map(str, self.dimensions))}\n{pd.DataFrame(cells, self.table.index).to_string()}"
-        )
+_FOLDS = 5
 
 
 def _one_fold(parts: Parts, options: Options, shares: Floats, fold: int) -> tuple[int, list[Floats]]:
@@ -58,20 +36,7 @@ def _one_fold(parts: Parts, options: Options, shares: Floats, fold: int) -> tupl
     return estimate.basis.shape[1], risks
 
 
-def _table(risks: dict[str, Floats], rows: HeldOut) -> pd.DataFrame:
-    reference, table = log_loss(next(iter(risks.values())), rows), {}
-    for name, risk in risks.items():
-        scored = {score: SCORES[score](risk, rows) for score in _SCORES}
-        scored["log_loss_change"] = scored["log_loss"][0] - reference[0], scored["log_loss"][1] - reference[1]
-        table[name] = {
-            column: number
-            for score, (value, influence) in scored.items()
-            for column, number in ((score, value), (f"{score}_se", rows.standard_error(influence)))
-        }
-    return pd.DataFrame.from_dict(table, orient="index")
-
-
-def validate_fit(design: Design, options: Options, run: checks.Run, folds: Any) -> Validation:
+def cross_validation(design: Design, options: Options, run: checks.Run, folds: Any) -> Validation:
     """Repeat the fit that `options` describe on the rest of each fold. `run` draws the folds."""
     sample, parts = design.sample, Parts(design, design.table)
     most = (
@@ -86,12 +51,32 @@ def validate_fit(design: Design, options: Options, run: checks.Run, folds: Any) 
     shares = dealt_shares(sample, folds, np.random.default_rng([run.seed, 103]))
     outcomes = map_parts(partial(_one_fold, parts, options, shares), folds, run, "folds")
     dimensions, by_fold = zip(*outcomes, strict=True)
-    risks = dict(
-        zip([options.estimator, *_BASELINES], map(np.vstack, zip(*by_fold, strict=True)), strict=True)
-    )
-    rows = parts.held_out(shares)
-    shown = calibration(risks, rows.label, rows.weight, design.response, design.classes)
-    return Validation(_table(risks, rows), dimensions, shown)
+    rows, place, entry = parts.by_table_row(shares)
+    by_model = zip([options.estimator, *_BASELINES], zip(*by_fold, strict=True), strict=True)
+    risks = {name: np.vstack(each)[entry] for name, each in by_model}
+    return Validation(risks, rows, place, design.index, design.response, design.classes, dimensions)
+
+
+def _named_subgroups(frame: pd.DataFrame, name: Any) -> Subgroups:
+    if name not in frame.columns:
+        absent = not_a_column(str(name), list(map(str, frame.columns)))
+        raise ValueError(f"by names {absent} For any other column, pass its values.")
+    return Subgroups.of(frame[name])
+
+
+def _fitted_subgroups(design: Design, by: Any) -> Subgroups:
+    """`by` is a variable of the fit, or has a value for each row of the fitted table."""
+    if np.isscalar(by):
+        return _named_subgroups(design.frame, by)
+    column = as_series(computed(by), "by")
+    if has_index(by) and column.index.is_unique and design.index.isin(column.index).all():
+        return Subgroups.of(column.loc[design.index])
+    return Subgroups.of(paired_column(column, "by", design.n_rows, None).iloc[design.rows])
+
+
+def _refuse_any(reason: str, **given: bool) -> None:
+    if names := [name for name, is_given in given.items() if is_given]:
+        raise ValueError(f"validate cannot use {listing(names)} {reason}.")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -102,17 +87,69 @@ class ValidationMethods(Fitted):
 
     def validate(
         self,
-        folds: int = 5,
+        folds: int | None = None,
         *,
+        data: Any = None,
+        by: Any = None,
+        y: Any = None,
+        weights: Any = AS_FITTED,
+        weight_type: str | None = None,
+        cluster: Any = AS_FITTED,
+        strata: Any = AS_FITTED,
+        offset: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,
         progress: bool | None = None,
     ) -> Validation:
-        """Cross-validate the whole fit, beside ridge logistic regression and gradient boosting.
+        """Cross-validate the whole fit, or with `data` score it as it stands on another table.
 
-        Each fold repeats the coding, the imputation, the choice of d and the selection. Folds take whole
-        clusters, and scores are weighted. The other options default to those of the fit.
+        Parameters
+        ----------
+        folds : int, optional
+            Five by default. Each fold repeats the coding, the imputation, the choice of d and the selection,
+            beside ridge logistic regression and gradient boosting. Folds take whole clusters.
+        data : table, optional
+            New rows, with their response.
+        by : column or column name, optional
+            The table of scores gets a block for each of its levels.
+        y, weights, weight_type, cluster, strata, offset : optional
+            Those of `data`. Weights, clusters and strata must be given if the fit had them; None is none.
+        random_state, n_jobs, progress : optional
+            Of the cross-validation. They default to those of the fit.
         """
-        return validate_fit(
-            self.design, self.refit, self.run.overridden(random_state, n_jobs, progress), folds
+        columns = {"weights": weights, "cluster": cluster, "strata": strata}
+        if data is not None:
+            of_folds = {"folds": folds, "random_state": random_state, "n_jobs": n_jobs, "progress": progress}
+            _refuse_any(
+                "with data, since nothing is fitted", **{k: v is not None for k, v in of_folds.items()}
+            )
+            return self._on_new_rows(computed(data), by, y, columns, weight_type, offset)
+        _refuse_any(
+            "without data, since cross-validation takes the rows as the fit did",
+            **{name: value is not AS_FITTED for name, value in columns.items()},
+            y=y is not None,
+            weight_type=weight_type is not None,
+            offset=offset is not None,
+        )
+        subgroups = None if by is None else _fitted_subgroups(self.design, by)
+        run = self.run.overridden(random_state, n_jobs, progress)
+        found = cross_validation(self.design, self.refit, run, _FOLDS if folds is None else folds)
+        return replace(found, by=subgroups)
+
+    @serial_blas()
+    def _on_new_rows(
+        self, data: Any, by: Any, y: Any, columns: dict[str, Any], weight_type: str | None, offset: Any
+    ) -> Validation:
+        design, basis = self.design, self.estimate.basis
+        covariates, index, incomplete = design.covariates(data, np.asarray(basis.any(axis=1)), offset)
+        table = cohort_table(design, data, y, columns)
+        rows, used = cohort_rows(table, design.classes, incomplete, weight_type or self.refit.weight_type)
+        subgroups = None
+        if np.isscalar(by):
+            subgroups = _named_subgroups(as_frame(data, "data"), by)
+        elif by is not None:
+            subgroups = Subgroups.of(paired_column(by, "by", len(index), data))
+        risks = {self.refit.estimator: self.estimate.risk.probabilities(covariates)[used]}
+        return Validation(
+            risks, rows, used, index, design.response, design.classes, basis.shape[1:], subgroups
         )

@@ -81,7 +81,8 @@ def test_each_effect_is_pooled_on_its_own_scale(fits):
     effects, found = [fit.get_margeff() for fit in fits], pool.get_margeff()
     expected = rubin([each.margeff for each in effects], [each.margeff_se for each in effects])
     np.testing.assert_allclose([found.margeff, found.margeff_se], expected)
-    assert found.names[found.fmi.argmax()] == "x"
+    least = 1 - np.mean([each.margeff_se**2 for each in effects], axis=0) / found.margeff_se**2
+    assert np.all((least <= found.fmi) & (found.fmi < 1))
     assert "Rubin" in str(found.summary())
 
 

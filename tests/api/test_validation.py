@@ -14,8 +14,10 @@ from sklearn.linear_model import LogisticRegression
 
 import sdrbinary as sdr
 from sdrbinary.api import validation
-from sdrbinary.inference import scores
-from sdrbinary.inference.baselines import Ridge
+from sdrbinary.core.sample import Sample
+from sdrbinary.validation import scores
+from sdrbinary.validation.baselines import Ridge
+from sdrbinary.validation.rows import HeldOut
 from tests.samples import classes_sample, noisy_sample
 from tests.tables import mixed
 
@@ -26,17 +28,23 @@ def without_boosting(monkeypatch):
     monkeypatch.delitem(validation._BASELINES, "boosting")
 
 
+def held_out(label, weight, fold, cluster=None):
+    ones = np.ones(len(label))
+    sample = Sample(ones[:, None], label, weight, np.arange(1), label.max() + 1, ones, cluster)
+    return HeldOut(sample, fold, sample.sampling)
+
+
 def predictions(n_classes, seed, n=200, folds=1):
     rng = np.random.default_rng(seed)
     linear = rng.standard_normal((n, n_classes)).round(1)
     label, weight = (linear + rng.gumbel(size=linear.shape)).argmax(axis=1), rng.uniform(0.5, 3, n)
-    return softmax(1.5 * linear, axis=1), scores.HeldOut(label, weight, np.ones(n), np.arange(n) % folds)
+    return softmax(1.5 * linear, axis=1), held_out(label, weight, np.arange(n) % folds)
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_scores_match_scikit_learn(n_classes):
     risks, rows = predictions(n_classes, 0)
-    weights = {"sample_weight": rows.weight}
+    weights = {"sample_weight": rows.share}
     each = [(rows.label == k, risks[:, k]) for k in range(n_classes == 2, n_classes)]
     expected = {
         "log_loss": metrics.log_loss(rows.label, risks, **weights),
@@ -48,9 +56,11 @@ def test_scores_match_scikit_learn(n_classes):
 
 def test_the_slope_and_its_clustered_error_match_statsmodels():
     risks, rows = predictions(2, 0, folds=3)
-    rows = replace(rows, weight=np.ones(200), cluster=np.arange(200) // 4)
+    rows = held_out(rows.label, np.ones(200), rows.fold, np.arange(200) // 4)
     columns = np.column_stack([logit(risks[:, 1]), np.eye(3)[rows.fold]])
-    witness = sm.Logit(rows.label, columns).fit(disp=0, cov_type="cluster", cov_kwds={"groups": rows.cluster})
+    witness = sm.Logit(rows.label, columns).fit(
+        disp=0, cov_type="cluster", cov_kwds={"groups": rows.sample.cluster}
+    )
     slope, influence = scores.calibration_slope(risks, rows)
     assert slope == pytest.approx(witness.params[0])
     assert rows.standard_error(influence) == pytest.approx(witness.bse[0], rel=0.01)
@@ -60,7 +70,7 @@ def test_the_slope_and_its_clustered_error_match_statsmodels():
 def test_standard_errors_match_the_spread_over_fresh_rows(name):
     outcomes = []
     for seed in range(150):
-        risks, rows = predictions(3, seed, folds=2)
+        risks, rows = predictions(2 if name == "calibration_intercept" else 3, seed, folds=2)
         value, influence = scores.SCORES[name](risks, rows)
         outcomes.append((value, rows.standard_error(influence)))
     values, errors = np.transpose(outcomes)

@@ -6,8 +6,16 @@ from typing import Any
 import numpy as np
 
 from sdrbinary.core.sample import Floats, Ints
-from sdrbinary.reports.plots.data import Groups, Outcome
-from sdrbinary.reports.plots.style import GREY, axes, literal, risk_axis, risk_label, series_style
+from sdrbinary.reports.plots.data import Band, Groups, Outcome
+from sdrbinary.reports.plots.style import (
+    GREY,
+    axes,
+    legend_above,
+    literal,
+    risk_axis,
+    risk_label,
+    series_style,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,6 +24,8 @@ class Calibration:
 
     outcome: Outcome
     groups: dict[str, Groups]
+    curve: tuple[Floats, Band] | None = None
+    """Of the first model: predicted risks, and the smoothed rates at them."""
 
 
 def calibration(
@@ -39,10 +49,45 @@ def plot_calibration(shown: Calibration, ax: Any = None) -> Any:
     for k, (name, groups) in enumerate(shown.groups.items()):
         colour, marker, line = series_style(k)
         look = {"color": colour, "marker": marker, "linestyle": line, "markersize": 4, "linewidth": 1}
-        ax.plot(groups.centres, groups.rates[:, 0], label=f" {literal(name, 20)}", **look)
+        label = f" {literal(name, 20)}"
+        if k or shown.curve is None:
+            ax.plot(groups.centres, groups.rates[:, 0], label=label, **look)
+            continue
+        grid, band = shown.curve
+        ax.scatter(groups.centres, groups.rates[:, 0], 16, colour, marker=marker, label=label, zorder=3)
+        ax.plot(grid, band.risk, color=colour, label="smoothed, with 95% band")
+        ax.fill_between(grid, band.lower, band.upper, color=colour, alpha=0.18, linewidth=0)
     top = min(max(*ax.get_xlim(), *ax.get_ylim()), 1.0)
     ax.plot([0, top], [0, top], color=GREY, linewidth=0.8, zorder=0, label="calibrated")
     pooled = ", all classes pooled" if len(shown.outcome.shown) > 1 else ""
     ax.set(xlabel=f"Held-out {risk_label(shown.outcome)}{pooled}", xlim=(-0.03 * top, 1.03 * top))
     risk_axis(ax, "Observed rate")
+    return ax
+
+
+@dataclass(frozen=True, eq=False)
+class Decision:
+    """Net benefits at the thresholds that are worth drawing."""
+
+    outcome: Outcome
+    thresholds: Floats
+    models: dict[str, Floats]
+    treat_all: Floats
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """No rule gains more than the event rate, and how far one falls below zero is of no interest."""
+        top = max(self.treat_all.max(), *(benefit.max() for benefit in self.models.values()), 0.01)
+        return -0.15 * top, 1.05 * top
+
+
+def plot_decision(shown: Decision, ax: Any = None) -> Any:
+    ax = axes(ax)
+    for k, (name, benefit) in enumerate(shown.models.items()):
+        colour, _, line = series_style(k)
+        ax.plot(shown.thresholds, benefit, line, color=colour, label=f" {literal(name, 20)}")
+    ax.plot(shown.thresholds, shown.treat_all, ":", color=GREY, linewidth=1, label="treat all")
+    ax.axhline(0, color=GREY, linewidth=0.8, label="treat none")
+    ax.set(xlabel=f"Threshold of {risk_label(shown.outcome)}", ylabel="Net benefit", ylim=shown.limits)
+    legend_above(ax)
     return ax

@@ -1,0 +1,137 @@
+"""Logistic regressions of what happened on the predicted log odds (Cox, 1958; Van Calster et al., 2016)."""
+
+import numpy as np
+from scipy.special import expit
+
+from sdrbinary.core.linear_algebra import principal_axes
+from sdrbinary.core.rounding import CERTAINTY, NEGLIGIBLE, TINY
+from sdrbinary.core.sample import Floats
+from sdrbinary.inference.margins import Estimates
+from sdrbinary.validation.rows import HeldOut, log_odds_of
+
+_MOST_STEPS = 50
+_SETTLED = 1e-8
+"""The change in every log odds at which Newton's method stops."""
+_KNOTS = ((0.05, 0.35, 0.65, 0.95), (0.1, 0.5, 0.9), (0.0, 1.0))
+"""Quantiles for the curve's natural spline (Harrell, 2015). The first set that the rows support is used."""
+_EVENTS_FOR_A_KNOT = 10
+_DRAWN = (0.01, 0.99)
+"""The curve spans these quantiles of the risks."""
+
+
+def _step_length(variance: Floats, change: Floats) -> float:
+    """With rare events a full Newton step can overshoot, so the log odds typically move by at most one."""
+    return 1 / max(1.0, np.sqrt(np.sum(variance * change**2) / variance.sum()))
+
+
+def _regression(columns: Floats, offset: Floats, happened: Floats, share: Floats) -> tuple[Floats, Floats]:
+    """The coefficients (k,) and each row's influence on them (k, n), or NaN if no maximum is unique.
+
+    `columns` is (k, n, c), and `offset` and `happened` are (n, c): each row has c outcomes.
+    """
+    size, coefficients = len(columns), np.zeros(len(columns))
+    flat, weight = columns.reshape(size, -1), np.repeat(share, happened.shape[1])
+    for _ in range(_MOST_STEPS):
+        fitted = offset.ravel() + coefficients @ flat
+        variance = weight * expit(fitted) * expit(-fitted)
+        values, axes = principal_axes((flat * variance) @ flat.T)
+        if len(values) < size or values[-1] < CERTAINTY:
+            break
+        influence = (axes / values) @ axes.T @ (flat * (weight * (happened.ravel() - expit(fitted))))
+        step = influence.sum(axis=1)
+        change = step @ flat
+        if np.abs(change).max() < _SETTLED:
+            return coefficients, influence.reshape(columns.shape).sum(axis=2)
+        coefficients += _step_length(variance, change) * step
+    return np.full(size, np.nan), np.full((size, len(share)), np.nan)
+
+
+def calibration_slope(risks: Floats, rows: HeldOut) -> tuple[float, Floats]:
+    """The slope of a logistic regression on the log odds, with an intercept for each fold (and class).
+
+    Under 1, the risks are too extreme. It is undefined if they are constant or separate the classes.
+    The intercepts are eliminated from Newton's steps, since there may be as many folds as rows.
+    """
+    risk, happened = rows.events(risks)
+    log_odds = log_odds_of(risk)
+    cell = rows.fold[:, None] * risk.shape[1] + np.arange(risk.shape[1])
+
+    def totals(values: Floats) -> Floats:
+        return np.bincount(cell.ravel(), values.ravel())[cell]
+
+    share = np.broadcast_to(rows.share[:, None], risk.shape)
+    rate = totals(share * happened) / totals(share)
+    share = share * ((rate > 0) & (rate < 1))  # a fold of one class says nothing
+    slope, fitted = 0.0, log_odds_of(rate)
+    for _ in range(_MOST_STEPS):
+        residual, variance = share * (happened - expit(fitted)), share * expit(fitted) * expit(-fitted)
+        mass = totals(variance) + TINY
+        centred = log_odds - totals(variance * log_odds) / mass
+        information = np.sum(variance * centred**2)
+        if information < CERTAINTY:
+            break
+        influence = np.sum(residual * centred, axis=1) / information
+        change = totals(residual) / mass + influence.sum() * centred
+        if np.abs(change).max() < _SETTLED:
+            return slope, influence
+        length = _step_length(variance, change)
+        slope, fitted = slope + length * influence.sum(), fitted + length * change
+    return rows.undefined
+
+
+def calibration_intercept(risks: Floats, rows: HeldOut) -> tuple[float, Floats]:
+    """What must be added to the log odds for the mean risk to be right. Under 0, the risks are too high.
+
+    Of more than two classes, each has its own against the rest, and this is the one farthest from zero.
+    """
+    risk, happened = rows.events(risks)
+    ones = np.ones((1, len(risk), 1))
+    fits = [
+        _regression(ones, log_odds_of(risk[:, [k]]), happened[:, [k]], rows.share)
+        for k in range(risk.shape[1])
+    ]
+    value, influence = fits[int(np.argmax([abs(value.item()) for value, _ in fits]))]
+    return value.item(), influence[0]
+
+
+def joint_intercept(risks: Floats, rows: HeldOut) -> tuple[float, Floats]:
+    """Of two classes and one fit: the intercept of the line whose slope is the calibration slope."""
+    risk, happened = rows.events(risks)
+    columns = np.array([np.ones(risk.shape), log_odds_of(risk)])
+    value, influence = _regression(columns, np.zeros(risk.shape), happened, rows.share)
+    return float(value[0]), influence[0]
+
+
+def _natural_spline(knots: Floats, at: Floats) -> Floats:
+    """(knots, *at.shape): a basis that holds the constant, and is linear beyond the outer knots."""
+    from scipy.interpolate import CubicSpline
+
+    spline, inside = CubicSpline(knots, np.eye(len(knots)), bc_type="natural"), at.clip(knots[0], knots[-1])
+    return np.moveaxis(spline(inside) + spline(inside, 1) * (at - inside)[..., None], -1, 0)
+
+
+def calibration_curve(risks: Floats, rows: HeldOut, points: int = 50) -> tuple[Floats, Estimates] | None:
+    """Predicted risks (points,), and the rates observed at them. More than two classes are pooled.
+
+    There is none if the risks are constant, or separate the classes.
+    """
+    risk, happened = rows.events(risks)
+    log_odds, order = log_odds_of(risk), np.argsort(risk, axis=None)
+    below = np.cumsum(np.repeat(rows.share, risk.shape[1])[order])
+
+    def quantiles(levels: tuple[float, ...]) -> Floats:
+        return log_odds.ravel()[order[np.searchsorted(below / below[-1], np.array(levels) - NEGLIGIBLE)]]
+
+    fewest = np.bincount(rows.label, rows.sample.draws, risks.shape[1]).min()
+    for knots in map(quantiles, _KNOTS):
+        if np.diff(knots).min() < _SETTLED or (len(knots) > 2 and fewest < _EVENTS_FOR_A_KNOT * len(knots)):
+            continue
+        columns = _natural_spline(knots, log_odds)
+        coefficients, influence = _regression(columns, np.zeros(risk.shape), happened, rows.share)
+        if np.isfinite(coefficients).all():
+            low, high = quantiles(_DRAWN)
+            grid = np.linspace(expit(low), expit(high), points)
+            basis = _natural_spline(knots, log_odds_of(grid))
+            variance = np.sum(basis * (rows.covariance(influence) @ basis), axis=0)
+            return grid, Estimates(coefficients @ basis, np.sqrt(variance.clip(0)), rows.sampling.df, "logit")
+    return None
