@@ -129,10 +129,18 @@ direction_table <- function(fit, conf.int, conf.level) {
   data.frame(table, variable = terms, joint.p.value = tests[match(terms, rownames(tests)), "p.value"], row.names = NULL)
 }
 
+# mice::pool asks every model for its fixed, parametric effects. Here those are the adjusting terms: a loading means
+# something else in each fit.
 tidy.sdrbinary <- function(x, conf.int = FALSE, conf.level = 0.95, exponentiate = FALSE,
-                           component = if (exponentiate) "adjusted" else "directions", ...) {
+                           component = if (exponentiate || parametric) "adjusted" else "directions", ...,
+                           effects = "fixed", parametric = FALSE) {
   fit <- current(x)
   refuse_extra(...)
+  check_flag(parametric, "parametric")
+  if (!identical(effects, "fixed")) refuse("A fit has only effects = \"fixed\".")
+  if (parametric && !length(fit$adjusting$center)) {
+    refuse("Only adjusting terms are parametric effects that mice can pool, and this fit has none. See adjust, or pool_fits().")
+  }
   check_flag(exponentiate, "exponentiate")
   component <- match.arg(component, c("directions", "tests", "adjusted"))
   if (exponentiate && (component != "adjusted" || !length(fit$adjusting$center))) {
@@ -148,6 +156,7 @@ tidy.sdrbinary <- function(x, conf.int = FALSE, conf.level = 0.95, exponentiate 
     return(data.frame(term = rownames(tests), tests, row.names = NULL))
   }
   table <- adjusted_effects(fit, exponentiate, conf.level)
+  if (parametric) names(table)[names(table) == "class"] <- "y.level"
   if (conf.int) table else table[setdiff(names(table), c("conf.low", "conf.high"))]
 }
 
@@ -162,7 +171,8 @@ glance.sdrbinary <- function(x, ...) {
     n.predictors = length(unique(fit$column_terms)), n.selected = length(fit$selected),
     lambda = if (length(fit$tunings) == 1) fit$tunings[[1]]$chosen else NA_real_, converged = fit$converged,
     logLik = likelihood$value, df = likelihood$freedom, AIC = deviance + 2 * likelihood$freedom,
-    BIC = deviance + log(likelihood$size) * likelihood$freedom, deviance = deviance, nobs = fit$nobs
+    BIC = deviance + log(likelihood$size) * likelihood$freedom, deviance = deviance,
+    df.residual = if (is.finite(fit$df)) fit$df else likelihood$size - likelihood$freedom, nobs = fit$nobs
   )
 }
 

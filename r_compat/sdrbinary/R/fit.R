@@ -5,14 +5,13 @@ python_request <- function(input, coding, x = encode(input$frame, coding)) {
   y <- input$frame[[1]]
   classes <- if (!is.numeric(y)) levels_of(y)
   tested <- tested_terms(coding)
-  list(
+  c(design_fields(input$design), list(
     estimator = input$estimator, x = pack(x), columns = text_list(coding$columns),
     terms = text_list(tested), y = pack(if (is.numeric(y)) unclass(y) else label_codes(y, classes)),
-    levels = text_list(classes), response = as_utf8(names(input$frame)[1]), design = lapply(input$design, pack),
-    strata_labels = text_list(levels(input$design$strata)),
+    levels = text_list(classes), response = as_utf8(names(input$frame)[1]),
     offset_name = input$offset_name, adjust = text_list(coding$labels[input$adjusting]),
     keep = text_list(unique(tested[coding$term %in% which(as.logical(input$kept))])), options = input$options, index = pack(row_numbers(input$frame))
-  )
+  ))
 }
 
 fit_model <- function(model, input, tests) {
@@ -33,8 +32,8 @@ fit_model <- function(model, input, tests) {
 
 estimator <- function(name) {
   force(name)
-  function(formula, data, subset, weights, na.action, d = NULL, ..., offset, cluster, strata, adjust = NULL,
-           keep = NULL, missing = "drop", tests = NULL, rows = TRUE) {
+  function(formula, data, subset, weights, na.action, d = NULL, ..., offset, cluster, strata, design = NULL,
+           adjust = NULL, keep = NULL, missing = "drop", tests = NULL, rows = TRUE) {
     call <- match.call()
     if (is.function(call[[1]])) call[[1]] <- as.call(list(quote(`::`), quote(sdrbinary), as.name(name)))
     check_flag(tests, "tests")
@@ -46,7 +45,15 @@ estimator <- function(name) {
     unevaluated <- substitute(list(subset = subset, weights = weights, cluster = cluster, strata = strata, offset = offset))
     absent <- c(base::missing(subset), base::missing(weights), base::missing(cluster), base::missing(strata), base::missing(offset))
     unevaluated <- as.list(unevaluated)[-1][!absent]
-    model <- model_rows(formula, if (!base::missing(data)) data, adjust, unevaluated)
+    if (!is.null(design)) {
+      check_beside_design(names(call), options$weight_type)
+      design <- read_design(design)
+      data <- design$data
+      unevaluated <- c(unevaluated, design$columns)
+      options$weight_type <- "sampling"
+    }
+    if (!base::missing(data) && inherits(data, c("survey.design", "svyrep.design"))) refuse("Pass a survey's design by name: design = .")
+    model <- model_rows(formula, if (!base::missing(data)) data, adjust, unevaluated, design$taken)
     if (isFALSE(rows)) check_shareable(model)
     screen_columns(model$rows, options$weight_type)
     if (base::missing(na.action)) na.action <- getOption("na.action", stats::na.fail)

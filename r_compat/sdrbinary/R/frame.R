@@ -100,7 +100,7 @@ subset_rows <- function(subset, names) {
 }
 
 # Every row, missing cells and all: `frame`, the `design` columns beside it, and the `variables` that it hides.
-model_rows <- function(formula, data, adjust, unevaluated) {
+model_rows <- function(formula, data, adjust, unevaluated, taken = NULL) {
   if (is.matrix(data)) data <- as.data.frame(data)
   if (is.data.frame(data) && anyDuplicated(names(data))) {
     refuse("Duplicate column names: ", quoted(unique(names(data)[duplicated(names(data))])), ".")
@@ -110,7 +110,7 @@ model_rows <- function(formula, data, adjust, unevaluated) {
   given <- lapply(options, function(option) option_expression(unevaluated[[option]], option, data, home))
   groups <- lapply(c(cluster = "cluster", strata = "strata"), function(option) grouping_parts(unevaluated[[option]], option, data, home))
   grouping <- unlist(lapply(c(groups$cluster, groups$strata), `[[`, "reads"))
-  taken <- c(unlist(lapply(given, column_named, data, home)), grouping, names_in(given$offset))
+  taken <- c(taken, unlist(lapply(given, column_named, data, home)), grouping, names_in(given$offset))
   model <- model_terms(formula, data, adjust, taken)
   offsets <- c(model$offsets, if (!is.null(given$offset)) list(given$offset))
   read <- lapply(c(attr(model$terms, "variables"), offsets, list(given$weights, unevaluated$subset)), names_in)

@@ -92,8 +92,9 @@ input_of <- function(fit, what, in_python = NULL) {
   refuse(what, " needs the rows of the fit, which was made with rows = FALSE.")
 }
 
-# Runs an action on a fit that was made in R. Python finds the fit by its numbers, or else repeats it.
-ask_about <- function(fit, action, what, ..., in_python = NULL) {
-  request <- python_request(input_of(fit, what, in_python), fit$coding)
-  ask_python(action, list(request = request, loadings = pack(fit$loadings)), ...)
+# What Python needs to find a fit that was made in R by its numbers, or else to repeat it.
+saved_fields <- function(fit, what, in_python = NULL) {
+  list(request = python_request(input_of(fit, what, in_python), fit$coding), loadings = pack(fit$loadings))
 }
+
+ask_about <- function(fit, action, what, ..., in_python = NULL) ask_python(action, saved_fields(fit, what, in_python), ...)

@@ -26,7 +26,8 @@ Methods for a fit, made in R or in Python. \code{tidy} and \code{glance} are the
   standardized = FALSE, complete = TRUE, ...)
 \method{nobs}{sdrbinary}(object, use.fallback = FALSE, ...)
 \method{tidy}{sdrbinary}(x, conf.int = FALSE, conf.level = 0.95, exponentiate = FALSE,
-  component = if (exponentiate) "adjusted" else "directions", ...)
+  component = if (exponentiate || parametric) "adjusted" else "directions", ...,
+  effects = "fixed", parametric = FALSE)
 \method{glance}{sdrbinary}(x, ...)
 }
 \arguments{
@@ -45,6 +46,7 @@ also takes \code{"tests"}, for a row for each term.}
 \item{conf.int}{Whether to add \code{conf.low} and \code{conf.high}.}
 \item{exponentiate}{Whether to give the odds ratios of the adjusting terms. A loading is no log odds ratio, so this
 is an error for the directions.}
+\item{effects, parametric}{As \code{mice::pool} passes them. The parametric effects are the adjusting terms.}
 \item{...}{Any other argument is an error.}
 }
 \details{

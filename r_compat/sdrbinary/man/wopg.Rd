@@ -19,19 +19,19 @@ machines. Write \code{sdrbinary::save} in full: it is not attached, so that it d
 }
 \usage{
 wopg(formula, data, subset, weights, na.action, d = NULL, ..., offset, cluster, strata,
-  adjust = NULL, keep = NULL, missing = "drop", tests = NULL, rows = TRUE)
+  design = NULL, adjust = NULL, keep = NULL, missing = "drop", tests = NULL, rows = TRUE)
 sir(formula, data, subset, weights, na.action, d = NULL, ..., offset, cluster, strata,
-  adjust = NULL, keep = NULL, missing = "drop", tests = NULL, rows = TRUE)
+  design = NULL, adjust = NULL, keep = NULL, missing = "drop", tests = NULL, rows = TRUE)
 save(formula, data, subset, weights, na.action, d = NULL, ..., offset, cluster, strata,
-  adjust = NULL, keep = NULL, missing = "drop", tests = NULL, rows = TRUE)
+  design = NULL, adjust = NULL, keep = NULL, missing = "drop", tests = NULL, rows = TRUE)
 phd(formula, data, subset, weights, na.action, d = NULL, ..., offset, cluster, strata,
-  adjust = NULL, keep = NULL, missing = "drop", tests = NULL, rows = TRUE)
+  design = NULL, adjust = NULL, keep = NULL, missing = "drop", tests = NULL, rows = TRUE)
 dr(formula, data, subset, weights, na.action, d = NULL, ..., offset, cluster, strata,
-  adjust = NULL, keep = NULL, missing = "drop", tests = NULL, rows = TRUE)
+  design = NULL, adjust = NULL, keep = NULL, missing = "drop", tests = NULL, rows = TRUE)
 pre(formula, data, subset, weights, na.action, d = NULL, ..., offset, cluster, strata,
-  adjust = NULL, keep = NULL, missing = "drop", tests = NULL, rows = TRUE)
+  design = NULL, adjust = NULL, keep = NULL, missing = "drop", tests = NULL, rows = TRUE)
 pwsvm(formula, data, subset, weights, na.action, d = NULL, ..., offset, cluster, strata,
-  adjust = NULL, keep = NULL, missing = "drop", tests = NULL, rows = TRUE)
+  design = NULL, adjust = NULL, keep = NULL, missing = "drop", tests = NULL, rows = TRUE)
 }
 \arguments{
 \item{formula}{A model formula, which may hold \code{offset()}. Of two classes the second is the event: the second
@@ -47,6 +47,8 @@ residuals are padded to the length of the data.}
 cluster for each combination.}
 \item{strata}{A survey's sampling strata, written as \code{cluster} is. Clusters are nested in them, and each stratum
 needs two. They are not for matched sets, which need conditional logistic regression.}
+\item{design}{A \code{survey::svydesign}, in place of \code{data}, \code{weights}, \code{cluster} and \code{strata}. Designs
+with replicate weights, calibration, two phases, PPS sampling or an \code{fpc}, and subsets that lack a sampling unit, are refused.}
 \item{adjust}{Names of columns, or a one-sided formula: terms that add to the log odds outside the directions, and
 are never dropped. See \code{\link{adjusted_effects}}.}
 \item{keep}{Names, or a one-sided formula: predictors that stay in the directions, whatever selection says.}

@@ -1,0 +1,53 @@
+# Fits to several imputations of one table, combined by Rubin's rules in Python.
+
+pool_fits <- function(fits) {
+  if (inherits(fits, "mira")) fits <- fits$analyses
+  if (!is.list(fits) || inherits(fits, "sdrbinary")) refuse("pool_fits() needs a list of fits, or the result of mice's with().")
+  fits <- lapply(unname(fits), current_fit, "pool_fits")
+  fields <- ask_python("pool", lapply(fits, saved_fields, "pool_fits()", "sdr.pool(fits)"))
+  first <- fits[[1]]
+  adjusting <- first$adjusting
+  adjusting[names(fields$adjusting)] <- fields$adjusting
+  structure(class = "sdrbinary_pool", list(
+    fits = fits, classes = first$classes, adjusting = adjusting, summary = fields$summary,
+    dimension = stats::setNames(fields$dimension$share, fields$dimension$d),
+    selected = stats::setNames(fields$selected$share, fields$selected$term)
+  ))
+}
+
+print.sdrbinary_pool <- function(x, ...) {
+  refuse_extra(...)
+  cat(x$summary, sep = "\n")
+  invisible(x)
+}
+
+summary.sdrbinary_pool <- function(object, ...) {
+  refuse_extra(...)
+  object
+}
+
+tidy.sdrbinary_pool <- function(x, exponentiate = FALSE, conf.level = 0.95, ...) {
+  refuse_extra(...)
+  fit <- `[[<-`(x$fits[[1]], "adjusting", value = x$adjusting)
+  table <- adjusted_effects(fit, exponentiate, conf.level)
+  table[c("df", "fmi")] <- x$adjusting[c("df", "fmi")]
+  table
+}
+
+predict.sdrbinary_pool <- function(object, newdata = NULL, type = "response", offset = NULL, ...) {
+  refuse_extra(...)
+  if (!identical(type, "response")) refuse("Only risks are pooled, since each fit has its own directions: use type = \"response\".")
+  risks <- Map(predict.sdrbinary, object$fits, rows_for_each(object, newdata), MoreArgs = list(type = type, offset = offset))
+  labels <- lapply(risks, function(each) rownames(as.matrix(each)))
+  paired <- function(own) length(own) == length(labels[[1]]) && (identical(own, labels[[1]]) || !any(own %in% labels[[1]]))
+  if (!all(vapply(labels, paired, NA))) refuse("The imputed tables must have the same rows in the same order, to pool their risks.")
+  Reduce(`+`, risks) / length(risks)
+}
+
+# A list of data frames gives each fit its own.
+rows_for_each <- function(pool, newdata) {
+  several <- is.list(newdata) && !is.data.frame(newdata) && length(newdata) && all(vapply(newdata, is.data.frame, NA))
+  if (!several) return(rep(list(newdata), length(pool$fits)))
+  if (length(newdata) != length(pool$fits)) refuse("A list of tables needs one for each of the ", length(pool$fits), " fits.")
+  unname(as.list(newdata))
+}

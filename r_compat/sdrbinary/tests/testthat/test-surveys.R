@@ -1,0 +1,58 @@
+survey_table <- function(name, set = name) {
+  found <- new.env()
+  utils::data(list = set, package = "survey", envir = found)
+  found[[name]]
+}
+
+nhanes_design <- function(table = survey_table("nhanes")) {
+  survey::svydesign(~SDMVPSU, strata = ~SDMVSTRA, weights = ~WTMEC2YR, nest = TRUE, data = table)
+}
+
+# The fit's estimate less svyglm's in the latter's errors, and the ratio of the errors.
+against_svyglm <- function(formula, term, design) {
+  own <- adjusted_effects(wopg(formula, design = design, adjust = term, random_state = 0))
+  witness <- survey::svyglm(stats::update(formula, paste("~ . +", term)), design, family = stats::quasibinomial)
+  witness <- utils::tail(stats::coef(summary(witness)), 1)
+  c(gap = (own$estimate - witness[1]) / witness[2], ratio = own$std.error / witness[2])
+}
+
+test_that("a design gives the fit of its weights, strata and clusters, which are not part of the dot", {
+  needs_python()
+  table <- survey_table("nhanes")
+  fit <- wopg(HI_CHOL ~ ., design = nhanes_design(), adjust = "RIAGENDR", random_state = 0)
+  by_hand <- wopg(HI_CHOL ~ ., table, weights = WTMEC2YR, strata = SDMVSTRA, cluster = SDMVPSU, adjust = "RIAGENDR", random_state = 0)
+  expect_equal(adjusted_effects(fit), adjusted_effects(by_hand), tolerance = 1e-5)
+  expect_equal(df.residual(fit), survey::degf(nhanes_design()))
+})
+
+test_that("errors match svyglm's", {
+  needs_python()
+  schools <- survey::svydesign(~1, strata = ~stype, weights = ~pw, data = survey_table("apistrat", "api"))
+  for (found in list(
+    against_svyglm(HI_CHOL ~ agecat + factor(race), "RIAGENDR", nhanes_design()),
+    against_svyglm(sch.wide ~ ell + meals, "mobility", schools)
+  )) {
+    expect_lt(abs(found[["gap"]]), 0.3)
+    expect_lt(abs(found[["ratio"]] - 1), 0.15)
+  }
+})
+
+test_that("each design that is not supported is refused by name", {
+  table <- transform(survey_table("apistrat", "api"), p = 1 / pw, second = seq_len(200) %% 2 == 0)
+  plain <- survey::svydesign(~1, strata = ~stype, weights = ~pw, data = table)
+  designs <- list(
+    "replicate weights" = survey::as.svrepdesign(plain),
+    "post-stratified" = survey::postStratify(plain, ~stype, data.frame(stype = c("E", "H", "M"), Freq = c(4421, 755, 1018))),
+    "calibrated" = survey::calibrate(plain, ~1, 6194),
+    "two-phase" = survey::twophase(list(~1, ~1), subset = ~second, data = table),
+    "PPS" = survey::svydesign(~1, fpc = ~p, pps = "brewer", data = table),
+    "lacks some sampling units" = subset(plain, ell > 5),
+    "an fpc" = survey::svydesign(~ dnum + snum, fpc = ~ fpc1 + fpc2, data = survey_table("apiclus2", "api")),
+    "these have one" = survey::svydesign(~1, strata = ~cname, weights = ~pw, data = table),
+    "must come from" = table
+  )
+  for (kind in names(designs)) expect_error(wopg(sch.wide ~ ell, design = designs[[kind]]), kind, class = "sdrbinary_design_error")
+  expect_error(wopg(sch.wide ~ ell, design = plain, weights = pw), "leave out .weights")
+  expect_error(wopg(sch.wide ~ ell, plain), "by name")
+  expect_error(sir(sch.wide ~ ell, design = survey::svydesign(~1, strata = ~stype, fpc = ~fpc, data = table)), "has an fpc")
+})
