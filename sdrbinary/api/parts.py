@@ -167,7 +167,9 @@ class Parts:
         mean, scale = float(design.adjust_means[k]), design.adjust_scales[k]
         assert self.rows.adjust is not None
         values = mean + scale * self.rows.adjust[:, k]
-        return Piece(str(design.adjust_names[k]), values, mean, lambda at: np.outer((at - mean) / scale, slope))
+        return Piece(
+            str(design.adjust_names[k]), values, mean, lambda at: np.outer((at - mean) / scale, slope)
+        )
 
     @cached_property
     def adjusting(self) -> list[Piece]:

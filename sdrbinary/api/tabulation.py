@@ -74,7 +74,9 @@ def _sum_tables(
     tables = {keys[0]: _frame(np.array([_rounded(constant, 2 * step), *coefficients]), rows, "column", names)}
     for piece, grid in curves:
         knots = _knots(piece.at, grid, allowed)
-        tables[f"{keys[1]}({piece.name})"] = _frame(_rounded(piece.at(knots), 2 * step), knots, piece.name, names)
+        tables[f"{keys[1]}({piece.name})"] = _frame(
+            _rounded(piece.at(knots), 2 * step), knots, piece.name, names
+        )
     return tables
 
 
@@ -84,7 +86,9 @@ def _risk_slopes(parts: Parts, link: Floats) -> Floats:
     others = parts.risk.log_odds(rows.covariates) - parts.link(parts.indices)
     ordered = others[np.argsort(others.sum(axis=1), kind="stable")]
     slopes = np.full(len(link), _FLATTEST)
-    for other in np.unique(ordered[np.linspace(0, rows.n_rows - 1, _OTHER_ROWS).astype(int)].round(2), axis=0):
+    for other in np.unique(
+        ordered[np.linspace(0, rows.n_rows - 1, _OTHER_ROWS).astype(int)].round(2), axis=0
+    ):
         risks = softmax(np.vstack([np.zeros(len(link)), (link + other).T]), axis=0)
         slopes = np.maximum(slopes, np.max(risks * (1 - risks), axis=0))
     return slopes

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sdrbinary.core.blocks import over_blocks
+from sdrbinary.core.rounding import NEGLIGIBLE, TINY
 from sdrbinary.core.sample import Covariates, Floats
 from sdrbinary.core.threads import serial_blas
 from sdrbinary.refine import Refinement, RiskModel
@@ -25,6 +26,24 @@ def _logit_gradients(family: Multinomial, probabilities: Floats) -> list[Floats]
     return gradients
 
 
+def _omitted_root(refinement: Refinement) -> Floats:
+    """(any, parameters): for what the dropped terms may add, which new rows need not hold.
+
+    Half of it shifts η, and half shifts the scores, which moves η by the link's slope.
+    """
+    (point, scores), link = refinement.calibration, refinement.risk.link
+    outputs, features = len(link.coefficients), link.features(scores.T)
+    levels = np.eye(outputs)[:, :, None] * np.ones(features.shape[1])
+    projection = np.linalg.pinv(features, np.sqrt(np.sqrt(NEGLIGIBLE)))
+    roots = []
+    for shifts in (levels, link.slope(scores.T).transpose(1, 0, 2) if point.form.free else levels):
+        root = np.zeros((len(shifts), point.size))
+        root[:, point.places(slice(link.basis.size))] = shifts @ projection
+        length = np.vdot(root @ refinement.model.laplace.expansion.information, root)
+        roots.append(root * np.sqrt(refinement.omitted_effect / 2 / (length + TINY)))
+    return np.vstack(roots)
+
+
 @dataclass(frozen=True, eq=False)
 class RiskErrors:
     columns: Columns
@@ -36,7 +55,8 @@ class RiskErrors:
     @classmethod
     @serial_blas()
     def of(cls, refinement: Refinement) -> "RiskErrors":
-        return cls(refinement.problem.columns, refinement.calibration[0], refinement.covariance_root)
+        root = np.vstack([refinement.covariance_root, _omitted_root(refinement)])
+        return cls(refinement.problem.columns, refinement.calibration[0], root)
 
     @serial_blas()
     def __call__(self, risk: RiskModel, covariates: Covariates) -> Floats:

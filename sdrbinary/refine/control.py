@@ -38,7 +38,7 @@ AXIS_POWER = (0.25, 0.25)
 """Of α, in the loadings' prior covariance Σ^α. Above zero it favours what correlated columns share."""
 DIRECTION_PRICE = 0.0
 """Minus the log prior odds of each further direction."""
-SMOOTH_PRICE = 1.5
+SMOOTH_PRICE = 2.0
 CROWDING = 0.75
 """Of the correction to Laplace's method. Without it, a curved link on many columns separates pure noise."""
 FAMILY_ROWS = 400

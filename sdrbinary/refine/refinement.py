@@ -21,6 +21,7 @@ from sdrbinary.refine.reduction import Reduction
 from sdrbinary.refine.risk import RiskModel
 from sdrbinary.refine.search.curves import transform_evidence
 from sdrbinary.refine.search.loop import search
+from sdrbinary.refine.search.terms import omitted_effect
 from sdrbinary.refine.tangent import Tangent
 from sdrbinary.refine.unrefined import oriented
 from sdrbinary.working.fit import WorkingFit
@@ -116,6 +117,11 @@ class Refinement:
     def covariance_root(self) -> Floats:
         """R with RᵀR the covariance of the model's parameters."""
         return covariance_root(self.problem, self.source, self.model.laplace)
+
+    @cached_property
+    @serial_blas()
+    def omitted_effect(self) -> float:
+        return omitted_effect(self.problem, self.problem.rows(self.source), self.model)
 
     @cached_property
     @serial_blas()

@@ -38,7 +38,10 @@ def _sum(tables: Tables, lines: str, curves: str, columns: Mapping[str, Floats],
     total = np.zeros((n_rows, 1))
     if lines in tables:
         constant, *slopes = tables[lines].to_numpy()
-        terms = (np.outer(columns[name], slope) for name, slope in zip(tables[lines].index[1:], slopes, strict=True))
+        terms = (
+            np.outer(columns[name], slope)
+            for name, slope in zip(tables[lines].index[1:], slopes, strict=True)
+        )
         total = sum(terms, total + constant)
     own = (table for key, table in tables.items() if key.startswith(f"{curves}("))
     return sum((_looked_up(table, columns[table.index.name]) for table in own), total)
@@ -113,6 +116,9 @@ def equation_page(
     facts = [("Log odds", _sum_in_words(tables, offset)), ("Risk", risk)]
     facts += [] if offset is None else [("Offset", offset)]
     if any(table.index.dtype.kind == "f" for table in tables.values()):
-        notes = ["To look up a value, interpolate linearly. Beyond a table's ends, take the nearer end.", *notes]
+        notes = [
+            "To look up a value, interpolate linearly. Beyond a table's ends, take the nearer end.",
+            *notes,
+        ]
     blocks = [block for key, table in tables.items() for block in _blocks(key, table)]
     return Page("The risk, step by step", [Block.of_facts(facts), *blocks], notes)

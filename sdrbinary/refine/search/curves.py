@@ -64,6 +64,7 @@ class _AddCurves(Move):
 
     def proposals(self, sums: Sums, needed: float) -> Iterator[Proposal]:
         stage, criterion, candidates = self.stage, self.stage.problem.criterion, self._candidates(sums)
+        needed = min(needed, needed / control.PATIENCE)  # one curve uncovers the next
         scales, prices = tried_scales(control.CURVE_AMPLITUDE)
         fit, occam = candidates.gains(np.ones(candidates.score.shape[1]), scales)
         by_scale = fit - criterion.design_effects[criterion.term[self._columns], None] * (occam + prices)
@@ -184,6 +185,8 @@ class DropCurve(Move):
                 weakest.append((-gain, k, smaller))
         for _, k, smaller in sorted(weakest)[: stage.effort]:
             yield Proposal.of(model, smaller, self._with_column(k))
+        if weakest and form.free == form.space.n_predictors == 1:
+            yield from self._exchanged([form.smoothed[k] for _, k, _ in weakest])
         width = 1 + control.WAVES
         for k in range(len(form.bent)):
             own = slice(1 + k * width, 1 + (k + 1) * width)
@@ -191,6 +194,19 @@ class DropCurve(Move):
             smaller = replace(form, bent=form.bent[:k] + form.bent[k + 1 :])
             if self._gain(places, point.bends[own], model.laplace.bend_precision[own], smaller) > needed:
                 yield Proposal.of(model, smaller)
+
+    def _exchanged(self, straight: list[int]) -> Iterator[Proposal]:
+        """A link of one column is that column's curve. It becomes one, and these columns take the direction."""
+        problem, point, form = self.stage.problem, self.model.point, self.model.form
+        if problem.numeric[column := int(form.space.columns[0])]:
+            smoothed = np.setdiff1d([*form.smoothed, column], straight)
+            other = self.stage.form(
+                form, np.sort(problem.term[straight]), LinkBasis.of(1, curved=False), smoothed
+            )
+            loadings = np.zeros_like(point.loadings)
+            for j in straight:
+                loadings[j] = point.coefficients[0, form.of_smooth(form.smoothed.index(j)).start]
+            yield Proposal.of(self.model, other, loadings)
 
     def _with_column(self, k: int) -> Floats:
         """The loadings with the k-th smoothed column among them, so as to keep its mean slope."""

@@ -14,9 +14,10 @@ from sdrbinary.refine import control
 from sdrbinary.refine.model.fitting import Model
 from sdrbinary.refine.model.likelihood import Local
 from sdrbinary.refine.model.parameters import Point
-from sdrbinary.refine.model.rows import Block
+from sdrbinary.refine.model.rows import Block, Rows
+from sdrbinary.refine.model.problem import Problem
 from sdrbinary.refine.search.proposal import Move, Proposal, Summand
-from sdrbinary.refine.search.scoring import Candidates, candidate_sums, loading_variances
+from sdrbinary.refine.search.scoring import Candidates, candidate_sums, each_output, loading_variances
 
 
 class DropTerms(Move):
@@ -91,8 +92,9 @@ class DropTerms(Move):
 
 def _term_sums(point: Point, groups: list[Ints], block: Block) -> Sums:
     local = Local(point, block)
+    multipliers = local.slope if point.form.free else each_output(local)
     return tuple(
-        part for columns in groups for part in candidate_sums(local, local.slope, local.coded[columns])
+        part for columns in groups for part in candidate_sums(local, multipliers, local.coded[columns])
     )
 
 
@@ -151,3 +153,24 @@ class AddTerms(Move):
                 added.append(terms)
         for terms in added:
             yield Proposal.of(self.model, stage.form(form, np.union1d(form.space.terms, terms)))
+
+
+def omitted_effect(problem: Problem, rows: Rows, model: Model) -> float:
+    """The squared length, in standard errors, of what the terms left out may still add to η, (R17).
+
+    A term is dropped when its effect looks small, which is not the same as none. Each counts by how far its
+    score statistic passes a threshold that rises with their number, so that many needless ones add little.
+    """
+    criterion = problem.criterion
+    outside = np.setdiff1d(np.arange(len(criterion.design_effects)), criterion.terms_of(model.form))
+    if len(outside) == 0:
+        return 0.0
+    groups = members_by_size(problem.term, outside)
+    sums, excess = rows.sum(partial(_term_sums, model.point, groups)), 0.0
+    width, threshold = len(sums) // len(groups), 2 * max(np.log(len(outside)) - 2, 0.0)
+    for k, columns in enumerate(groups):
+        candidates = Candidates.of(model, sums[k * width : (k + 1) * width])
+        size, effects = candidates.score.shape[1], criterion.design_effects[problem.term[columns[:, 0]]]
+        statistics = 2 * candidates.gains(np.ones(size), np.array([control.FLAT_VARIANCE]))[0][:, 0]
+        excess += np.maximum(statistics - effects * (threshold + size - 1), 0.0).sum()
+    return float(excess)
