@@ -10,6 +10,7 @@ import pandas as pd
 
 from sdrbinary.core.sample import Covariates, Floats, Ints
 from sdrbinary.design import Design, ModelMatrix
+from sdrbinary.design.arguments import SurveyStrata
 from sdrbinary.design.r_frames import column_values
 
 from .packing import Fields, numbers, positions, unpacked
@@ -57,7 +58,12 @@ class Request:
     @property
     def options(self) -> dict[str, Any]:
         terms = {name: self.fields[name] for name in ("adjust", "keep") if self.fields[name]}
-        return {**self.fields["options"], **self.design_columns, **terms}
+        options = {**self.fields["options"], **self.design_columns, **terms}
+        if survey := self.fields.get("survey"):
+            known = {name: unpacked(values) for name, values in survey.items()}
+            table = pd.DataFrame(known, index=self.fields["strata_labels"])
+            options["strata"] = SurveyStrata(options["strata"], table)
+        return options
 
     def covariates(self, design: Design, rows: Ints) -> Covariates:
         """Of these rows, with NaN where undefined."""

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sdrbinary.core.blocks import BLOCK_ROWS, Sums, sum_over_blocks
-from sdrbinary.core.sampling import Sampling, Totals
+from sdrbinary.core.sampling import Sampling, Survey, Totals
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
@@ -66,6 +66,7 @@ class Sample:
     """The terms that selection may not drop."""
     stratum: Ints | None = None
     """(n,): from 0, a survey's sampling strata. Each cluster lies within one."""
+    survey: Survey | None = None
 
     @cached_property
     def y(self) -> Floats:
@@ -119,6 +120,8 @@ class Sample:
     @cached_property
     def sampling(self) -> Sampling:
         """The design, if these are all the rows. Its clusters and strata must be numbered without gaps."""
+        if self.survey is not None:
+            return replace(self, survey=None).sampling.within(self.survey)
         stratum = np.zeros(self.n_rows, dtype=np.intp) if self.stratum is None else self.stratum
         if self.cluster is None:
             return Sampling(np.bincount(stratum, self.draws).astype(float), None, self.units is not None)

@@ -5,7 +5,7 @@ replacement within strata, as survey software supposes by default.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -59,6 +59,16 @@ class Totals:
 
 
 @dataclass(frozen=True, eq=False)
+class Survey:
+    """What a survey's documentation says of each stratum, which the rows at hand cannot show."""
+
+    drawn: Floats
+    """(strata,): the units that were sampled, of which a subgroup may lack some."""
+    fraction: Floats
+    """(strata,): their share of the population's units, or zero for sampling with replacement."""
+
+
+@dataclass(frozen=True, eq=False)
 class Sampling:
     """The design of a whole table. A subgroup keeps it, and its other rows contribute zeros."""
 
@@ -68,6 +78,18 @@ class Sampling:
     """(clusters,): the stratum of each cluster, or None without clusters."""
     is_weighted: bool = False
     """Whether the weights are sampling weights, and not counts."""
+    n_absent: float = 0.0
+    """How many of the units have no row, because the table is a subgroup of a survey."""
+    fraction: Floats | float = 0.0
+    """(strata,): the sampling fractions f, which multiply a variance by 1 − f."""
+
+    def within(self, survey: Survey) -> "Sampling":
+        """The design of the whole `survey`. Its absent clusters come last, and their sums are zero."""
+        absent = np.maximum(np.rint(survey.drawn - self.sizes), 0).astype(np.intp)
+        stratum = self.cluster_stratum
+        if stratum is not None:
+            stratum = np.r_[stratum, np.repeat(np.arange(self.n_strata), absent)]
+        return Sampling(self.sizes + absent, stratum, self.is_weighted, float(absent.sum()), survey.fraction)
 
     @property
     def n_clusters(self) -> int:
@@ -87,7 +109,7 @@ class Sampling:
     def df(self) -> float:
         """Student's degrees of freedom for a variance: units less strata, or infinite for a plain sample."""
         if self.n_clusters or self.n_strata > 1:
-            return float(self.sizes.sum() - self.n_strata)
+            return max(float(self.sizes.sum() - self.n_absent - self.n_strata), 1.0)
         return math.inf
 
     def centred(self, sums: Floats) -> Floats:
@@ -119,6 +141,8 @@ class Sampling:
         on each part that makes the variance unbiased, and Satterthwaite's degrees of freedom.
         """
         assert self.cluster_stratum is not None
+        if np.any(self.fraction):  # it scales the variance, and is no bias to be corrected
+            return replace(self, fraction=0.0).small_sample(expected, absorbed)
         if not expected.any():
             return np.ones(len(expected)), self.df
         stratum, expected = self.cluster_stratum, expected / expected.sum()
@@ -150,4 +174,4 @@ class Sampling:
 
     @property
     def _correction(self) -> Floats:
-        return self.sizes / np.maximum(self.sizes - 1, 1)
+        return (1 - self.fraction) * self.sizes / np.maximum(self.sizes - 1, 1)

@@ -51,6 +51,14 @@ class SampleWeight:
     values: Any
 
 
+@dataclass(frozen=True, eq=False)
+class SurveyStrata:
+    """Strata with what a design object knows of them, as the R package passes them. See `Table.survey`."""
+
+    values: Any
+    survey: pd.DataFrame
+
+
 def _caller_scope() -> Mapping[str, Any]:
     frame = sys._getframe()
     while frame.f_back is not None and frame.f_globals.get("__name__", "").startswith("sdrbinary."):
@@ -240,6 +248,7 @@ def read_arguments(
 ) -> Table:
     if (x is None) == (data is None):
         raise TypeError("Pass the table once: as in (y, X), ('y ~ .', frame) or ('y ~ .', data=frame).")
+    strata, survey = (strata.values, strata.survey) if isinstance(strata, SurveyStrata) else (strata, None)
     y, x, data, cluster, strata = map(computed, (y, x, data, cluster, strata))
     if isinstance(x, str):
         raise ValueError(
@@ -299,4 +308,5 @@ def read_arguments(
         layout=tuple(read if formula else columns.names),
         formula=formula,
         weights_repeat=repeat,
+        survey=survey,
     )

@@ -9,6 +9,7 @@ import pandas as pd
 
 from sdrbinary.core.conditions import DataError, Problem
 from sdrbinary.core.sample import Floats, Ints, Mask, Sample
+from sdrbinary.core.sampling import Survey
 from sdrbinary.core.weights import are_whole, interpret
 from sdrbinary.core.wording import quoted
 from sdrbinary.design.adjusting import collinear_columns, constant_column, matched_sets
@@ -61,6 +62,14 @@ def _cautions(coded: Coded, varies: Mask) -> list[Problem]:
     return cautions + row_counters(coded.matrix, names, len(rows.weight))
 
 
+def survey_of(table: Table, rows: Ints) -> Survey | None:
+    """With the strata in the order in which these rows first show them."""
+    if table.survey is None or table.strata is None:
+        return None
+    known = table.survey.loc[table.strata.iloc[rows].unique().tolist()]
+    return Survey(known["drawn"].to_numpy(), known["fraction"].to_numpy())
+
+
 def build_design(
     table: Table, *, standardize: bool = True, missing: str = "drop", weight_type: str | None = None
 ) -> Design:
@@ -103,6 +112,7 @@ def build_design(
         units=_units(row_map, weights),
         cluster=None if coded.cluster is None else pd.factorize(coded.cluster[order])[0],
         stratum=None if coded.stratum is None else pd.factorize(coded.stratum[order])[0],
+        survey=survey_of(table, used[order]),
         adjust=adjust[order] if adjust is not None and adjust.size else None,
         offset=None if coded.offset is None else coded.offset[order],
         keep=tuple(number for number, label in enumerate(labels) if label in table.terms.keep),
@@ -130,6 +140,11 @@ def build_design(
         n_missing=coded.rows.n_missing,
         imputed=coded.imputed,
         cautions=tuple(cautions),
+        design_columns={
+            option: column.name
+            for option in ("weights", "cluster", "strata")
+            if (column := getattr(table, option)) is not None
+        },
     )
 
 

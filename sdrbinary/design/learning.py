@@ -210,7 +210,7 @@ class _Learner:
         problems = classes.problems(table.response_name, table.is_part)
         if table.cluster is not None and cluster is not None and not (problems or table.is_part):
             problems = cluster_problems(cluster, classes, table.cluster.name)
-        if table.strata is not None and not (problems or table.is_part):
+        if table.strata is not None and table.survey is None and not (problems or table.is_part):
             used = self.rows.used
             problems = stratum_problems(at(table.strata, used), cluster, self.rows.counts[used])
         too_few = problems and problems[0].kind in _OF_FEW_ROWS

@@ -56,6 +56,8 @@ class Design:
     """The cells, by column, and by transform where that made more."""
     cautions: tuple[Problem, ...]
     """What was set aside or looks wrong. Each is also given as a warning."""
+    design_columns: dict[str, Hashable]
+    """For each of "weights", "cluster" and "strata" that was given, the name of its column, or None."""
 
     # The model matrix
 

@@ -87,6 +87,8 @@ class Table:
     """Whether these are some rows of a table that has passed the guards, which a part need not pass."""
     weights_repeat: bool = False
     """Whether a whole-number weight is known to mean that its row is repeated, as in scikit-learn."""
+    survey: pd.DataFrame | None = None
+    """By the label of each stratum, the `drawn` and `fraction` of a `Survey`."""
 
     @property
     def response_name(self) -> str:
@@ -95,4 +97,4 @@ class Table:
     def take(self, rows: Ints | Mask) -> "Table":
         names = ("response", "predictors", "weights", "cluster", "strata", "offset")
         parts = {name: getattr(self, name).iloc[rows] for name in names if getattr(self, name) is not None}
-        return replace(self, is_part=True, **parts)
+        return replace(self, is_part=True, survey=None, **parts)
