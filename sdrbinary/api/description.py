@@ -1,6 +1,7 @@
 """A fit as the plain records that the summary, the notes and R read."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.design import Design
 from sdrbinary.inference.margins import critical_value
 from sdrbinary.reports import records
+from sdrbinary.reports.numbers import quantiles
+
+_MOST_RIVALS = 30
 
 
 def _text(values: Iterable[object]) -> tuple[str, ...]:
@@ -95,8 +99,46 @@ def _separated(design: Design, estimate: Estimate) -> bool:
     return bool(low.max() < high.min())
 
 
+def _part_records(parts: Parts) -> tuple[records.PartRecord, ...]:
+    found = [records.PartRecord(label, None, np.empty(0), np.empty(0)) for label in parts.direction_labels]
+    levels, weight = list(records.PROFILE_LEVELS), parts.rows.weight
+    for k, place in enumerate(parts.places):
+        values = quantiles(parts.readings(k), weight, levels)
+        found[place] = replace(
+            found[place], values=values, log_odds=parts.link(parts.along_index(k, values))[:, -1]
+        )
+    for place, curve in parts.curves.items():
+        values = quantiles(curve.values, weight, levels)
+        column = int(parts.columns[np.flatnonzero(parts.risk.basis[:, place])[0]])
+        found[place] = records.PartRecord(found[place].label, column, values, curve.at(values)[:, -1])
+    return tuple(found)
+
+
+def _rival_records(design: Design, estimate: RefinedEstimate) -> tuple[records.RivalRecord, ...]:
+    """The best of each other d and set of terms and curves. A d that was given has no rival in another."""
+    refinement, term, columns = estimate.refinement, design.sample.term, np.flatnonzero(design.varies)
+    term_names = {int(number): str(design.terms[j]) for number, j in zip(term, columns, strict=True)}
+    terms, smoothed = set(term[estimate.basis.any(axis=1)].tolist()), set(refinement.smoothed.tolist())
+    d = refinement.model.d
+    found: dict[tuple[object, ...], records.RivalRecord] = {}
+    for rival in refinement.rivals[:_MOST_RIVALS]:
+        theirs, curved = {*rival.terms, *term[list(rival.smoothed)].tolist()}, set(rival.smoothed)
+        if estimate.d_rule != "given" or rival.d == d:
+            straightened = (j for j in sorted(smoothed - curved) if term[j] in theirs)
+            record = records.RivalRecord(
+                rival.d,
+                tuple(term_names[number] for number in sorted(theirs - terms)),
+                tuple(term_names[number] for number in sorted(terms - theirs)),
+                _text(design.names[columns[j]] for j in sorted(curved - smoothed)),
+                _text(design.names[columns[j]] for j in straightened),
+                refinement.evidence[d] - rival.evidence,
+            )
+            found.setdefault(record[:-1], record)
+    return tuple(record for key, record in found.items() if key != (d, (), (), (), ()))
+
+
 def _likelihood_record(fit: Fitted, estimate: RefinedEstimate) -> records.LikelihoodRecord:
-    design, columns = fit.design, np.flatnonzero(fit.design.varies)
+    design, parts = fit.design, parts_of(fit.design, estimate)
     return records.LikelihoodRecord(
         shares=estimate.refinement.shares.copy(),
         evidence=estimate.evidence,
@@ -105,8 +147,11 @@ def _likelihood_record(fit: Fitted, estimate: RefinedEstimate) -> records.Likeli
         aic=fit.aic,
         adjusted=adjusted_record(design, estimate),
         monotone=estimate.risk.monotone,
-        skewed=_text(design.names[j] for j in columns[list(estimate.refinement.skewed)]),
-        smoothed=_text(design.names[j] for j in columns[estimate.refinement.smoothed]),
+        monotone_evidence=getattr(estimate.refinement, "monotone_evidence", 0.0),
+        parts=_part_records(parts),
+        indices=tuple(parts.index_names),
+        is_straight=parts.is_straight,
+        rivals=_rival_records(design, estimate),
     )
 
 

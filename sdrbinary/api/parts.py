@@ -1,26 +1,19 @@
 """A fitted risk taken apart for a reader: its indices, its link and its curves, in the original units."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from sdrbinary.core.sample import Floats, Ints, Sample
+from sdrbinary.core.sample import Floats, Ints, Sample, stride
 from sdrbinary.design import Design
 from sdrbinary.refine import RiskModel
 from sdrbinary.reports.labels import index_names
+from sdrbinary.reports.numbers import quantiles
 
 MOST_ROWS = 4000
 """So many rows stand for a taller table in a report."""
-
-
-def quantiles(values: Floats, weight: Floats, levels: Floats | list[float]) -> Floats:
-    """Weighted, and each one of the values."""
-    order = np.argsort(values, kind="stable")
-    reached = np.cumsum(weight[order]) / weight.sum()
-    # Rounding must not decide between two values that a level parts exactly.
-    return values[order][np.searchsorted(reached, np.asarray(levels) - 1e-9)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,23 +21,19 @@ class Piece:
     """What one column of the model matrix adds to some sums: the indices, or the log odds."""
 
     name: str
+    term: str
     values: Floats
     """(n,): the column in the rows of the report, in its own units."""
-    mean: float
     at: Callable[[Floats], Floats]
     """(any, sums), at these values."""
     knots: Floats | None = None
-    """It is linear between them and level beyond. None if it is a straight line, which is zero at `mean`."""
-
-    @property
-    def slope(self) -> Floats:
-        """(sums,): per unit, of a straight line."""
-        step = abs(self.mean) + 1.0
-        return self.at(np.array([self.mean + step]))[0] / step
+    """Of a curve, which is linear between them and level beyond. None for a straight line."""
+    tails: tuple[Floats, ...] = ()
+    """Where a straight line ends. Each is a fence, and a value further out at which the piece levels off."""
 
     def times(self, matrix: Floats) -> "Piece":
         """What it adds to the sums times `matrix`."""
-        return Piece(self.name, self.values, self.mean, lambda values: self.at(values) @ matrix, self.knots)
+        return replace(self, at=lambda values: self.at(values) @ matrix)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +50,12 @@ class Parts:
 
     @cached_property
     def rows(self) -> Sample:
-        return self.design.sample.spread(MOST_ROWS)
+        """Evenly spaced ones, and those where a column is least or greatest, so that no level is missed."""
+        sample = self.design.sample
+        columns = [sample.x, *([] if sample.adjust is None else [sample.adjust])]
+        extremes = [find(values, axis=0) for values in columns for find in (np.argmin, np.argmax)]
+        spaced = np.arange(0, sample.n_rows, stride(sample.n_rows, MOST_ROWS))
+        return sample.take(np.unique(np.concatenate([spaced, *extremes])))
 
     @cached_property
     def columns(self) -> Ints:
@@ -71,6 +65,17 @@ class Parts:
     @property
     def index_names(self) -> list[str]:
         return index_names(len(self.places))
+
+    @cached_property
+    def direction_labels(self) -> list[str]:
+        """What each direction is: an index, which may be a single column, or a column with a curve."""
+        labels = ["not refined"] * self.risk.basis.shape[1]
+        for k, (place, name) in enumerate(zip(self.places, self.index_names, strict=True)):
+            only = self.only_column(k)
+            labels[place] = name if only is None else f"{name}, of {only.name}"
+        for place, curve in self.curves.items():
+            labels[place] = f"curve({curve.name})"
+        return labels
 
     @property
     def is_straight(self) -> bool:
@@ -103,6 +108,27 @@ class Parts:
         """(any, K − 1): the log odds at these `indices` (any, free), with all else at its mean."""
         return self.risk.link(self.whitened(indices)).T @ self.to_log_odds
 
+    def only_column(self, k: int) -> Piece | None:
+        """That of the k-th index, if it has no other."""
+        columns = np.flatnonzero(self.risk.basis[:, self.places[k]])
+        return self.index_pieces[int(columns[0])] if len(columns) == 1 else None
+
+    def readings(self, k: int) -> Floats:
+        """(n,): the k-th index of the rows, or its only column in that column's units."""
+        return self.indices[:, k] if (only := self.only_column(k)) is None else only.values
+
+    def along_index(self, k: int, readings: Floats) -> Floats:
+        """(any, free): the k-th index at these `readings`, and the others at their medians."""
+        medians = [quantiles(index, self.rows.weight, [0.5])[0] for index in self.indices.T]
+        indices = np.tile(medians, (len(readings), 1))
+        indices[:, k] = readings if (only := self.only_column(k)) is None else only.at(readings)[:, k]
+        return indices
+
+    @property
+    def link_at_zero(self) -> Floats:
+        """(K − 1,)"""
+        return self.link(np.zeros((1, len(self.places))))[0]
+
     @property
     def link_ends(self) -> Floats:
         """(2,): the values of the only index beyond which its curved link is level."""
@@ -112,39 +138,41 @@ class Parts:
     @property
     def link_slopes(self) -> Floats:
         """(free, K − 1): of a straight link."""
-        free = len(self.places)
-        return self.link(np.eye(free)) - self.link(np.zeros((1, free)))
+        return self.link(np.eye(len(self.places))) - self.link_at_zero
 
     def standardized(self, column: int, values: Floats) -> Floats:
         """From the units of that column of the sample to the sample's own."""
         return (values - self.design.means[self.columns[column]]) / self.design.scales[self.columns[column]]
 
-    def _piece(self, column: int, at: Callable[[Floats], Floats], knots: Floats | None) -> Piece:
+    def _in_units(self, column: int, values: Floats) -> Floats:
+        return self.design.means[self.columns[column]] + self.design.scales[self.columns[column]] * values
+
+    def _piece(self, column: int, at: Callable[[Floats], Floats], knots: Floats | None = None) -> Piece:
         """`at` and `knots` are on the sample's scale."""
-        j, design = self.columns[column], self.design
         return Piece(
-            str(design.names[j]),
-            design.means[j] + design.scales[j] * self.rows.x[:, column],
-            float(design.means[j]),
+            str(self.design.names[self.columns[column]]),
+            str(self.design.terms[self.columns[column]]),
+            self._in_units(column, self.rows.x[:, column]),
             lambda values: at(self.standardized(column, values)),
-            None if knots is None else design.means[j] + design.scales[j] * knots,
+            None if knots is None else self._in_units(column, knots),
         )
 
     def _index_piece(self, column: int) -> Piece:
         recoding, q = self.risk.recoding, len(self.columns)
         tails = {q + k: tail for k, tail in enumerate(recoding.tails) if tail.column == column}
         transform = next((each for each in recoding.transforms if each.column == column), None)
-        if transform is None and not tails:
-            return self._piece(column, lambda values: np.outer(values, self._loadings[column]), None)
-        fences = np.array([recoding.lower[column], recoding.upper[column]])
 
         def at(values: Floats) -> Floats:
-            inside = np.clip(values, *fences) if transform is None else transform.at(values)
-            recoded = np.column_stack([inside, *(tail.at(values) for tail in tails.values())])
+            inside = np.clip(values, recoding.lower[column], recoding.upper[column])
+            first = inside if transform is None else transform.at(values)
+            recoded = np.column_stack([first, *(tail.at(values) for tail in tails.values())])
             return recoded @ self._loadings[[column, *tails]]
 
-        knots = [fences if transform is None else transform.knots, *(tail.knots for tail in tails.values())]
-        return self._piece(column, at, np.unique(np.concatenate(knots)))
+        if transform is not None:
+            knots = [transform.knots, *(tail.knots for tail in tails.values())]
+            return self._piece(column, at, np.unique(np.concatenate(knots)))
+        ends = (self._in_units(column, tail.knots[np.argsort(tail.heights)]) for tail in tails.values())
+        return replace(self._piece(column, at), tails=tuple(ends))
 
     @cached_property
     def index_pieces(self) -> dict[int, Piece]:
@@ -167,9 +195,8 @@ class Parts:
         mean, scale = float(design.adjust_means[k]), design.adjust_scales[k]
         assert self.rows.adjust is not None
         values = mean + scale * self.rows.adjust[:, k]
-        return Piece(
-            str(design.adjust_names[k]), values, mean, lambda at: np.outer((at - mean) / scale, slope)
-        )
+        name, term = str(design.adjust_names[k]), str(design.adjust_terms[k])
+        return Piece(name, term, values, lambda at: np.outer((at - mean) / scale, slope))
 
     @cached_property
     def adjusting(self) -> list[Piece]:

@@ -288,6 +288,8 @@ class Results(EffectMethods, ValidationMethods):
         kinds = {
             "scores": data.scores,
             "link": data.link,
+            "terms": data.terms,
+            "nomogram": data.nomogram,
             "loadings": data.loadings,
             "effect": lambda: effect_curve(self._scenarios(), term),
             "transforms": data.transforms,
@@ -305,8 +307,9 @@ class Results(EffectMethods, ValidationMethods):
     def plot(self, kind: str = "scores", ax: Any = None, *, term: Hashable | None = None) -> Any:
         """Draw a plot, and return the axes.
 
-        The kinds are "scores", "link", "loadings", "effect" (of the variable `term`), "transforms", "scree",
-        "cv", "dimension" and "ladle".
+        The kinds are "scores", "link", "terms", "nomogram", "loadings", "effect" (of the variable `term`),
+        "transforms", "scree", "cv", "dimension" and "ladle". "terms" has a panel for each index and each
+        curve, so it takes and returns an array of axes.
         """
         return draw(self.plot_data(kind, term=term), ax)
 

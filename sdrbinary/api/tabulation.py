@@ -1,17 +1,20 @@
 """From the parts of a model to the shortest and roundest tables that keep its risks."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pandas as pd
+from scipy.spatial import KDTree
 from scipy.special import softmax
 
-from sdrbinary.api.parts import Parts, Piece, quantiles
+from sdrbinary.api.parts import Parts, Piece
 from sdrbinary.core.rounding import NEGLIGIBLE, TINY
 from sdrbinary.core.sample import Floats
-from sdrbinary.reports.equation import CONSTANT, Tables, interpolated
+from sdrbinary.reports.equation import CONSTANT, FAR, Tables, interpolated
+from sdrbinary.reports.numbers import distinct, quantiles, rounded
 
-_TOLERANCE = 0.004
+_TOLERANCE = 0.006
 """In risk: of the link's table, and of each sum. Their worst errors seldom fall on the same row."""
 _FOR_KNOTS = 0.75
 """The share of a tolerance that leaving knots out may use. Rounding has the rest."""
@@ -19,18 +22,13 @@ _STEEPEST = 0.25
 """Of a risk, in its log odds."""
 _FLATTEST = 0.01
 """No smaller slope is trusted, since a large error in the log odds would leave the flat part."""
-_GRID = {1: 400, 2: 80}
+_GRID = {1: 400, 2: 60}
 """By the number of indices: the values of each that are tried, evenly spaced, and as many quantiles."""
-_OTHER_ROWS = 100
+_OTHER_ROWS = 50
 """So many rows show what the other parts can add to the link."""
+_NEAR = 0.3
+"""In standard deviations. Further from every row, a table of two indices is rough."""
 _MOST_DIGITS = 15
-
-
-def _rounded(values: Floats, steps: Floats | float) -> Floats:
-    """Each to the largest power of ten that is within its step."""
-    decimals = np.broadcast_to(-np.floor(np.log10(steps)), values.shape).astype(int)
-    pairs = zip(values.ravel().tolist(), decimals.ravel().tolist(), strict=True)
-    return np.reshape([round(value, digits) + 0.0 for value, digits in pairs], values.shape)
 
 
 def _knots(at: Callable[[Floats], Floats], grid: Floats, allowed: Floats) -> Floats:
@@ -45,7 +43,7 @@ def _knots(at: Callable[[Floats], Floats], grid: Floats, allowed: Floats) -> Flo
     gaps = np.diff(grid[chosen]) + TINY
     room = np.minimum(np.r_[gaps[0], gaps], np.r_[gaps, gaps[-1]])
     for digits in range(_MOST_DIGITS):
-        knots = np.unique(_rounded(grid[chosen], room / 10**digits))
+        knots = np.unique(rounded(grid[chosen], room / 10**digits))
         if excess(knots, at(knots)).max() <= (1 + _FOR_KNOTS) / 2:
             break
     return knots
@@ -55,34 +53,54 @@ def _frame(values: Floats, rows: list[str] | Floats, name: str, columns: list[st
     return pd.DataFrame(values, pd.Index(rows, name=name), columns)
 
 
+def _line(piece: Piece, step: Floats) -> tuple[Floats, Floats]:
+    """The rounded slope of a straight piece, and the constant that goes with it, for errors within `step`."""
+    inside = piece.values
+    for fence, end in piece.tails:
+        inside = np.minimum(inside, fence) if end > fence else np.maximum(inside, fence)
+    ends, middle = np.array([inside.min(), inside.max()]), np.array([inside.mean()])
+    rise = np.diff(piece.at(ends), axis=0)[0]
+    two_digits = np.where(np.abs(rise) > NEGLIGIBLE, np.abs(rise) / 10, np.inf)
+    slope = rounded(rise / np.ptp(ends), np.minimum(2 * step, two_digits) / np.ptp(ends))
+    return slope, piece.at(middle)[0] - middle * slope
+
+
+def _far_values(piece: Piece, tail: Floats, slope: Floats, step: Floats) -> Floats:
+    """The fence, the end, and what the end adds."""
+    added = np.diff(piece.at(tail), axis=0)[0]
+    steepness = np.abs(slope) + np.abs(added) / np.ptp(tail) + TINY
+    return np.r_[rounded(tail, min(np.min(step / steepness), np.ptp(tail) / 10)), rounded(added, 2 * step)]
+
+
 def _sum_tables(
-    keys: tuple[str, str], pieces: list[Piece], constant: Floats, names: list[str], slope: Floats
+    keys: tuple[str, str], pieces: list[Piece], constant: Floats, names: list[str], steepest: Floats
 ) -> Tables:
-    """The straight pieces in a table, and each of the others in one. The risk has that `slope` in each sum."""
+    """A table of the straight pieces, and one for each curve. `steepest` is a risk's slope in each sum."""
     lines = [piece for piece in pieces if piece.knots is None]
     curves = [(piece, piece.knots) for piece in pieces if piece.knots is not None]
     # Independent errors add in squares.
-    allowed = _TOLERANCE / slope / np.sqrt(max(len(curves), 1))
-    step = _TOLERANCE * (1 - _FOR_KNOTS) / slope / np.sqrt(len(pieces) + 1)
-    coefficients = []
+    allowed = _TOLERANCE / steepest / np.sqrt(max(len(curves), 1))
+    step = _TOLERANCE / steepest / np.sqrt(len(pieces) + 1) / 2
+    slopes, far, far_names = [], [], []
     for piece in lines:
-        reach = np.abs(piece.values - piece.mean).max()
-        two_digits = np.where(np.abs(piece.slope) * reach > NEGLIGIBLE, np.abs(piece.slope) / 10, np.inf)
-        coefficients.append(_rounded(piece.slope, np.minimum(2 * step / reach, two_digits)))
-        constant = constant - piece.mean * coefficients[-1]
+        slope, own = _line(piece, step)
+        slopes.append(slope)
+        constant = constant + own
+        far += [_far_values(piece, tail, slope, step) for tail in piece.tails]
+        far_names += [piece.name] * len(piece.tails)
     rows = [CONSTANT, *(piece.name for piece in lines)]
-    tables = {keys[0]: _frame(np.array([_rounded(constant, 2 * step), *coefficients]), rows, "column", names)}
+    tables = {keys[0]: _frame(np.array([rounded(constant, step), *slopes]), rows, "column", names)}
+    if far:
+        tables[FAR] = _frame(np.array(far), far_names, "column", ["limit", "end", *names])
     for piece, grid in curves:
         knots = _knots(piece.at, grid, allowed)
-        tables[f"{keys[1]}({piece.name})"] = _frame(
-            _rounded(piece.at(knots), 2 * step), knots, piece.name, names
-        )
+        tables[f"{keys[1]}({piece.name})"] = _frame(rounded(piece.at(knots), step), knots, piece.name, names)
     return tables
 
 
-def _risk_slopes(parts: Parts, link: Floats) -> Floats:
-    """(any,): how fast a risk can change with the log odds where the link is `link` (any, K − 1)."""
-    rows = parts.rows
+def _risk_slopes(parts: Parts, indices: Floats) -> Floats:
+    """(any,): how fast a row's risk can change with the log odds, at these `indices` (any, free)."""
+    rows, link = parts.rows, parts.link(indices)
     others = parts.risk.log_odds(rows.covariates) - parts.link(parts.indices)
     ordered = others[np.argsort(others.sum(axis=1), kind="stable")]
     slopes = np.full(len(link), _FLATTEST)
@@ -91,16 +109,20 @@ def _risk_slopes(parts: Parts, link: Floats) -> Floats:
     ):
         risks = softmax(np.vstack([np.zeros(len(link)), (link + other).T]), axis=0)
         slopes = np.maximum(slopes, np.max(risks * (1 - risks), axis=0))
+    if indices.shape[1] > 1:  # most of a grid over two indices holds no row
+        distance = KDTree(parts.whitened(parts.indices)).query(
+            parts.whitened(indices), distance_upper_bound=_NEAR
+        )[0]
+        slopes[distance > _NEAR] = _FLATTEST
     return slopes
 
 
 def _grids(parts: Parts) -> list[Floats]:
     size, grids = _GRID[len(parts.places)], []
     for values in parts.indices.T:
-        ends = parts.link_ends if len(parts.places) == 1 else (values.min(), values.max())
+        low, high = parts.link_ends if len(parts.places) == 1 else (values.min(), values.max())
         bulk = quantiles(values, parts.rows.weight, np.linspace(0, 1, size))
-        grid = np.unique(np.r_[np.linspace(*ends, size), np.clip(bulk, *ends)])
-        grids.append(grid[np.r_[True, np.diff(grid) > np.sqrt(NEGLIGIBLE) * np.ptp(grid)]])
+        grids.append(distinct(np.r_[np.linspace(low, high, size), np.clip(bulk, low, high)]))
     return grids
 
 
@@ -108,12 +130,11 @@ def _link_tables(parts: Parts, outputs: list[str]) -> tuple[Tables, Floats]:
     """The tables, and the steepest slope of a risk in each index."""
     grids, names = _grids(parts), parts.index_names
 
-    def on(axes: list[Floats]) -> Floats:
+    def on(axes: list[Floats], function: Callable[[Floats], Floats] = parts.link) -> Floats:
         points = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
-        return parts.link(points.reshape(-1, len(axes))).reshape(*points.shape[:-1], -1)
+        return function(points.reshape(-1, len(axes))).reshape(*points.shape[:-1], -1)
 
-    exact = on(grids)
-    slopes = _risk_slopes(parts, exact.reshape(-1, len(outputs))).reshape(*exact.shape[:-1], 1)
+    exact, slopes = on(grids), on(grids, partial(_risk_slopes, parts))
     allowed = np.broadcast_to(_TOLERANCE / slopes, exact.shape)
 
     def knots_along(k: int) -> Floats:
@@ -124,7 +145,7 @@ def _link_tables(parts: Parts, outputs: list[str]) -> tuple[Tables, Floats]:
 
     knots = [knots_along(k) for k in range(len(grids))]
     steepest = np.array([np.max(np.abs(np.gradient(exact, g, axis=k)) * slopes) for k, g in enumerate(grids)])
-    heights = _rounded(on(knots), _TOLERANCE / _STEEPEST)
+    heights = rounded(on(knots), _TOLERANCE / _STEEPEST)
     if len(knots) == 1:
         return {"link": _frame(heights, knots[0], names[0], outputs)}, steepest
     keys = ["link"] if len(outputs) == 1 else [f"link, {output}" for output in outputs]
@@ -133,7 +154,8 @@ def _link_tables(parts: Parts, outputs: list[str]) -> tuple[Tables, Floats]:
 
 
 def _gaps(parts: Parts, shown: set[str]) -> Tables:
-    design, fills = parts.design, {}
+    design = parts.design
+    fills: dict[str, float] = {}
     for encoder in (design.encoder, design.adjust_encoder):
         if encoder is not None and encoder.fill is not None:
             pairs = zip(map(str, encoder.coded_names), encoder.fill, strict=True)
@@ -149,7 +171,7 @@ def tabulated(parts: Parts) -> Tables:
     constant, tables = np.full(len(outputs), -parts.risk.mean_offset), {}
     pieces = [*inside, *outside]
     if parts.is_straight:
-        constant += parts.link(np.zeros((1, free)))[0]
+        constant += parts.link_at_zero
         outside = [*(piece.times(parts.link_slopes) for piece in inside), *outside]
     elif free not in _GRID:
         raise ValueError(

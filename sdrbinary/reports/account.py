@@ -2,13 +2,17 @@
 
 import numpy as np
 
-from sdrbinary.core.wording import count, listing, quoted
+from sdrbinary.core.wording import count, listing, quoted, show
 from sdrbinary.reports.labels import pvalue_text
-from sdrbinary.reports.records import DataRecord, Facts, FitRecord, Test
+from sdrbinary.reports.page import MODEL
+from sdrbinary.reports.records import DataRecord, Facts, FitRecord, LikelihoodRecord, RivalRecord, Test
 from sdrbinary.working.ladle import ALWAYS_REACHED
 
 _CLOSE_LADLE = 1.15
 _CLOSE_EVIDENCE = 1.0
+_MOST_RIVALS = 3
+_STRONG_EVIDENCE = 3.0
+"""A log Bayes factor, of about 20 to 1."""
 _FEW_EVENTS = 10
 _INSUFFICIENT = 0.01
 _DECISIVE = 0.001
@@ -56,6 +60,15 @@ def _sufficiency(fit: FitRecord) -> Test | None:
     return test if test and test.df > 0 else None
 
 
+def model_line(data: DataRecord, likelihood: LikelihoodRecord) -> str:
+    """Such as "log odds = link(index) + curve(age)"."""
+    parts = [f"link({', '.join(likelihood.indices)})" if likelihood.indices else "constant"]
+    parts += [part.label for part in likelihood.parts if part.column is not None]
+    parts += ["adjusting terms"] * bool(likelihood.adjusted.columns) + ["offset"] * (data.offset is not None)
+    shape = f"; the link is {'straight' if likelihood.is_straight else 'curved'}" * bool(likelihood.indices)
+    return f"log odds = {' + '.join(parts)}{shape}"
+
+
 def facts(fit: FitRecord) -> Facts:
     """The head of the summary."""
     data, n_terms = fit.data, len(set(fit.data.terms))
@@ -65,7 +78,8 @@ def facts(fit: FitRecord) -> Facts:
     if len(fit.selected) < n_terms:
         predictors += f", {len(fit.selected):,} selected"
     rule = {"given": "given", "evidence": "by evidence", "ladle": "by the ladle"}[fit.d_rule]
-    lines = [
+    lines = [(MODEL, model_line(data, fit.likelihood))] if fit.likelihood else []
+    lines += [
         ("Rows used", f"{data.n_used:,}"),
         ("Rows dropped", f"{data.n_rows - data.n_used:,}"),
         ("Response", data.response),
@@ -186,6 +200,32 @@ def _weight_remarks(data: DataRecord) -> list[str]:
     return found
 
 
+def _rival_in_words(rival: RivalRecord, d: int) -> str:
+    gained = [name for name in rival.gained if name not in rival.curved]
+    changes = {
+        "without": rival.lost,
+        "with": gained,
+        "with a curve in": rival.curved,
+        "with no curve in": rival.straightened,
+    }
+    said = [f"{words} {listing(map(show, names), most=3)}" for words, names in changes.items() if names]
+    return " and ".join([f"with d = {rival.d}"] * (rival.d != d) + said)
+
+
+def _model_remarks(fit: FitRecord, likelihood: LikelihoodRecord) -> list[str]:
+    close = [rival for rival in likelihood.rivals if rival.behind < _CLOSE_EVIDENCE][:_MOST_RIVALS]
+    found = []
+    if close:
+        others = "; or ".join(_rival_in_words(rival, fit.d) for rival in close)
+        found.append(f"Nearly as likely is the model {others}. stability() shows how firm the choice is.")
+    if likelihood.monotone_evidence > _STRONG_EVIDENCE and not likelihood.monotone:
+        found.append(
+            'Transforms of the predictors would fit better, so marginals="monotone" is worth trying (log '
+            f"Bayes factor about {likelihood.monotone_evidence:.0f})."
+        )
+    return found
+
+
 def remarks(fit: FitRecord) -> tuple[str, ...]:
     """How the table was read, what was approximated, and what else to try."""
     found = _weight_remarks(fit.data)
@@ -193,13 +233,8 @@ def remarks(fit: FitRecord) -> tuple[str, ...]:
         cells = listing((f"{name}: {number:,}" for name, number in fit.data.imputed.items()), most=6)
         found.append(f"Missing cells were imputed ({cells}).")
     found += fit.notes
-    if fit.likelihood and fit.likelihood.smoothed:
-        found.append(
-            f"With a curve of its own: {quoted(fit.likelihood.smoothed)}. Such a column adds one to d, and "
-            'lies wholly in the subspace, so its loadings have no error. The "effect" plot shows the curve.'
-        )
-    if fit.likelihood and fit.likelihood.skewed and not fit.likelihood.monotone:
-        found.append(f'Skewed, so marginals="monotone" is worth trying: {quoted(fit.likelihood.skewed)}.')
+    if fit.likelihood:
+        found += _model_remarks(fit, fit.likelihood)
     return tuple(dict.fromkeys(found))
 
 
@@ -219,8 +254,8 @@ def inference_note(fit: FitRecord) -> str:
             f"Errors and tests are from {fit.inference.n_boot} bootstrap resamples, and",
             "the tuning",
         )
-    errors = f"{source} are conditional on d and on {held}. " if fit.d else ""
-    if 0 < fit.d == fit.loadings.any(axis=1).sum():
+    errors = f"{source} are conditional on d and on {held}. " if fit.combinations else ""
+    if fit.combinations and fit.d == fit.loadings.any(axis=1).sum():
         errors += "They are zero, since the directions span every column in use. "
     counts = {"strata": fit.data.n_strata, "clusters": fit.data.n_clusters}
     groups = " and the ".join(name for name, number in counts.items() if number is not None)

@@ -4,7 +4,8 @@
 |---|---|
 | "index" | a constant, then a coefficient for each column, for each index |
 | "index(x)" | what the column x adds to each index, where that is no straight line |
-| "link" | the log odds at values of the index; of two indices, a grid, and one for each class past the second |
+| "far values" | for a column of "index", or else of "linear": where its line ends, and what lies beyond |
+| "link" | the log odds at values of the index; of two indices, a grid for each class but the first |
 | "linear" | a constant, then a coefficient for each column, in log odds |
 | "curve(x)" | what the column x adds to the log odds |
 | "gaps" | the value that stands for a missing one |
@@ -16,10 +17,11 @@ import numpy as np
 import pandas as pd
 
 from sdrbinary.core.sample import Floats
+from sdrbinary.reports.numbers import plain
 from sdrbinary.reports.page import Block, Page
 
 Tables = dict[str, pd.DataFrame]
-CONSTANT = "(constant)"
+CONSTANT, FAR = "(constant)", "far values"
 _MOST_COLUMNS = 8
 """A wider table is printed in parts."""
 
@@ -47,6 +49,15 @@ def _sum(tables: Tables, lines: str, curves: str, columns: Mapping[str, Floats],
     return sum((_looked_up(table, columns[table.index.name]) for table in own), total)
 
 
+def _within_limits(tables: Tables, columns: Mapping[str, Floats]) -> tuple[dict[str, Floats], Floats]:
+    """The columns with their far values moved to the limits, and what those values add."""
+    inside, added = dict(columns), np.zeros((1, 1))
+    for name, (limit, end, *extra) in tables[FAR].iterrows() if FAR in tables else ():
+        added = added + np.outer(np.clip((columns[name] - limit) / (end - limit), 0, 1), extra)
+        inside[name] = (np.minimum if end > limit else np.maximum)(inside[name], limit)
+    return inside, added
+
+
 def _link(tables: Tables, indices: Floats) -> Floats:
     if indices.shape[1] == 1:
         return _looked_up(tables["link"], indices[:, 0])
@@ -59,19 +70,16 @@ def _link(tables: Tables, indices: Floats) -> Floats:
 
 def log_odds(tables: Tables, columns: Mapping[str, Floats], n_rows: int) -> Floats:
     """(n, K − 1), but for any offset, from the `columns` of the model matrix by name."""
+    columns, added = _within_limits(tables, columns)
     total = _sum(tables, "linear", "curve", columns, n_rows)
     if "index" in tables:
-        return total + _link(tables, _sum(tables, "index", "index", columns, n_rows))
-    return total
-
-
-def _plain(value: float) -> str:
-    return np.format_float_positional(value + 0.0, trim="-")
+        return total + _link(tables, added + _sum(tables, "index", "index", columns, n_rows))
+    return total + added
 
 
 def _aligned(values: Floats) -> list[str]:
     """With as many decimals each."""
-    decimals = max(len(_plain(value).partition(".")[2]) for value in values)
+    decimals = max(len(plain(value).partition(".")[2]) for value in values)
     return [f"{value + 0.0:.{decimals}f}" for value in values]
 
 
@@ -82,6 +90,8 @@ def _caption(key: str, table: pd.DataFrame) -> str:
         return f"{key}: look up, and add to the {'log odds' if key.startswith('curve') else 'index'}"
     return {
         "index": "index: multiply each value by its coefficient, and add up with the constant",
+        FAR: f"{FAR}: a value past its limit counts as the limit, and adds a share of the amount shown, "
+        "which grows from none at the limit to all at the end",
         "link": "link: look up the index, which gives the log odds",
         "linear": "linear: multiply each value by its coefficient, and add all to the log odds",
         "gaps": "gaps: use these for missing values, and set the row marked [missing] to 1",
@@ -90,11 +100,11 @@ def _caption(key: str, table: pd.DataFrame) -> str:
 
 def _blocks(key: str, table: pd.DataFrame) -> list[Block]:
     is_lookup, blocks = table.index.dtype.kind == "f", []
-    names = list(map(_plain, table.index)) if is_lookup else list(table.index)
+    names = list(map(plain, table.index)) if is_lookup else list(table.index)
     for first in range(0, table.shape[1], _MOST_COLUMNS):
         part = table.iloc[:, first : first + _MOST_COLUMNS]
-        header = [name if isinstance(name, str) else _plain(name) for name in part.columns]
-        cells = [_aligned(column) if is_lookup else list(map(_plain, column)) for column in part.to_numpy().T]
+        header = [name if isinstance(name, str) else plain(name) for name in part.columns]
+        cells = [_aligned(column) if is_lookup else list(map(plain, column)) for column in part.to_numpy().T]
         rows = [[table.index.name, *header], *map(list, zip(names, *cells, strict=True))]
         blocks.append(Block("grid", rows, _caption(key, table) + ", continued" * (first > 0)))
     return blocks

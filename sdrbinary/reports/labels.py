@@ -9,6 +9,8 @@ from sdrbinary.core.sample import Floats, Ints
 
 DROPPED = "dropped"
 """In place of the loading of a predictor that the fit does not use."""
+CURVE = "curve"
+"""In place of the loading of one that has a curve of its own."""
 
 
 def pvalue_text(value: float) -> str:

@@ -10,6 +10,8 @@ WIDTH = 78
 """Of the page as text."""
 _HALF_VALUE = 26
 """A longer value takes a line to itself."""
+MODEL = "Model"
+"""So does the fact with this label."""
 
 
 def _one_line(text: str) -> str:
@@ -38,7 +40,8 @@ class Block:
     def of_facts(cls, facts: Iterable[tuple[str, str]], caption: str = "") -> "Block":
         rows: Rows = []
         for label, value in facts:
-            if rows and len(rows[-1]) == 2 and max(len(rows[-1][1]), len(value)) <= _HALF_VALUE:
+            has_room = rows and len(rows[-1]) == 2 and rows[-1][0] != f"{MODEL}:"
+            if has_room and max(len(rows[-1][1]), len(value)) <= _HALF_VALUE:
                 rows[-1] += [f"{label}:", value]
             else:
                 rows.append([f"{label}:", value])

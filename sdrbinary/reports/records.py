@@ -54,7 +54,7 @@ class DataRecord:
 
 @dataclass(frozen=True, eq=False)
 class WorkingRecord:
-    """The working matrix: the estimator's own, or the one that a refinement started from."""
+    """The working matrix. The name and the settings of a refined fit's are those of its start."""
 
     name: str
     eigenvalues: Floats
@@ -65,22 +65,57 @@ class WorkingRecord:
     most_directions: int
 
 
+PROFILE_LEVELS = (0.05, 0.25, 0.5, 0.75, 0.95)
+
+
+@dataclass(frozen=True, eq=False)
+class PartRecord:
+    """One direction of a refined fit: an index, or a column with a curve."""
+
+    label: str
+    """Such as "index" or "curve(age)"."""
+    column: int | None
+    """The column of the model matrix whose curve this is."""
+    values: Floats
+    """Its quantiles at `PROFILE_LEVELS`, a column's in its own units. Empty for a direction not refined."""
+    log_odds: Floats
+    """There, for the last class: the link with any other index at its median, or what the curve adds."""
+
+
+class RivalRecord(NamedTuple):
+    """How another model that the search fitted differs from the fit, by name."""
+
+    d: int
+    gained: tuple[str, ...]
+    lost: tuple[str, ...]
+    curved: tuple[str, ...]
+    straightened: tuple[str, ...]
+    behind: float
+    """In log evidence."""
+
+
 @dataclass(frozen=True, eq=False)
 class LikelihoodRecord:
     """What only a refined fit has."""
 
     shares: Floats
-    """(d,): the part of the explained variation along each direction."""
+    """(d,): how much each direction moves the risks."""
     evidence: dict[int, float]
     llf: float
     freedom: float
     aic: float
     adjusted: AdjustedRecord
     monotone: bool
-    skewed: tuple[str, ...]
-    """The columns for which monotone marginals are worth trying."""
-    smoothed: tuple[str, ...]
-    """The columns that lie in the subspace by themselves, each with a curve that adds to the link."""
+    monotone_evidence: float
+    """The approximate log Bayes factor for monotone marginals."""
+    parts: tuple[PartRecord, ...]
+    """By direction."""
+    indices: tuple[str, ...]
+    """The names of those that the link sees."""
+    is_straight: bool
+    """Whether the link is."""
+    rivals: tuple[RivalRecord, ...]
+    """The likeliest first."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,6 +150,17 @@ class FitRecord:
     @property
     def d(self) -> int:
         return self.loadings.shape[1]
+
+    @property
+    def smoothed(self) -> list[int]:
+        """The columns with a curve of their own."""
+        parts = self.likelihood.parts if self.likelihood else ()
+        return [part.column for part in parts if part.column is not None]
+
+    @property
+    def combinations(self) -> list[int]:
+        """The other directions, whose loadings are worth printing."""
+        return [k for k in range(self.d) if not self.loadings[self.smoothed, k].any()]
 
     @property
     def selected(self) -> list[str]:

@@ -12,7 +12,7 @@ import threadpoolctl
 
 import sdrbinary as sdr
 from sdrbinary.core.checks import Run
-from sdrbinary.core.resamples import resample_weight
+from sdrbinary.core.resamples import resample_weight, subsample_of_units
 from sdrbinary.inference.bootstrap import run_bootstrap, wald_tests
 from sdrbinary.working.association import association_pvalue
 from sdrbinary.working.competitors import fit_dr, fit_sir
@@ -267,3 +267,34 @@ def test_a_bar_only_when_asked_for_or_watched(fit, capsys):
     assert "Ladle" in capsys.readouterr().err
     with pytest.raises(ValueError, match="n_boot must be a whole number from 2"):
         fit.bootstrap(1)
+
+
+@pytest.mark.parametrize("clustered", [False, True])
+def test_resamples_within_strata_have_the_variance_of_the_design(clustered):
+    rng = np.random.default_rng(0)
+    stratum, weight = np.arange(120) // 6, rng.uniform(1, 3, 120)
+    sample = dataclasses.replace(
+        sample_of(rng.standard_normal((120, 1)) + stratum[:, None], rng.standard_normal(120), weight),
+        stratum=stratum,
+        units=np.ones(120),
+        cluster=np.arange(120) // 3 if clustered else None,
+    )
+    totals = [resample_weight(sample, 0, k) @ sample.x[:, 0] for k in range(1500)]
+    expected = sample.sampling.variance(sample.totals(sample.sampling, sample.x.T * weight))
+    assert np.var(totals) == pytest.approx(expected[0, 0], rel=0.15)
+
+
+def test_a_subsample_takes_whole_clusters_once_and_thins_counts():
+    sample = study_sample("clusters", 0)
+    part = subsample_of_units(sample, 0.75, 0, 0)
+    kept = np.isin(sample.x[:, 0], part.x[:, 0])
+    assert not set(sample.cluster[kept]) & set(sample.cluster[~kept])
+    assert set(part.weight) == {1.0}
+    assert (
+        part.sampling.n_clusters
+        == len(set(part.cluster))
+        == pytest.approx(0.75 * len(set(sample.cluster)), abs=1)
+    )
+    counted = sample_of(sample.x[:10], np.arange(10) % 2, np.full(10, 40))
+    thinned = subsample_of_units(counted, 0.75, 0, 0).weight
+    assert (thinned.sum(), len(thinned), np.ptp(thinned) > 0) == (300, 10, True)

@@ -15,6 +15,7 @@ from sdrbinary.reports.plots.choices import (
 from sdrbinary.reports.plots.directions import plot_histograms, plot_loadings, plot_scatter, plot_transforms
 from sdrbinary.reports.plots.risks import plot_effect, plot_link_curve, plot_link_surface
 from sdrbinary.reports.plots.style import plot_message
+from sdrbinary.reports.plots.terms import plot_nomogram, plot_terms
 from sdrbinary.reports.stability import StabilityRecord
 from sdrbinary.working.ladle import LadleCurves
 
@@ -26,6 +27,8 @@ _PLOTS: dict[type, Callable[[Any, Any], Any]] = {
     data.Histograms: plot_histograms,
     data.LinkCurve: plot_link_curve,
     data.LinkSurface: plot_link_surface,
+    data.Terms: plot_terms,
+    data.Nomogram: plot_nomogram,
     data.Loadings: plot_loadings,
     data.Transforms: plot_transforms,
     data.EffectCurve: plot_effect,

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sdrbinary.core.sample import Floats, Ints
+from sdrbinary.core.sample import Floats, Ints, Mask
 from sdrbinary.inference.margins import Estimates
+from sdrbinary.reports.numbers import quantiles
+from sdrbinary.reports.plots.axis import Axis
 
 ALPHA = 0.05
 """Of every band and interval that is drawn."""
@@ -69,10 +71,10 @@ class Groups:
 
 @dataclass(frozen=True, eq=False)
 class Scatter:
-    """The first two scores of m rows."""
+    """The first two scores of m rows. Those beyond an axis are drawn at its end."""
 
     outcome: Outcome
-    d: int
+    axes: tuple[Axis, Axis]
     scores: Floats
     label: Ints
     weight: Floats
@@ -85,20 +87,20 @@ class Histograms:
     """The only score."""
 
     outcome: Outcome
+    axis: Axis
     edges: Floats
-    density: Floats
-    """(bins, K)"""
+    shares: Floats
+    """(bins, K): of each class."""
 
 
 @dataclass(frozen=True, eq=False)
 class LinkCurve:
     outcome: Outcome
+    axis: Axis
     grid: Floats
     band: Band
     observed: Groups | None
     """None if adjusting terms or an offset make the rows' rates incomparable with the curve."""
-    held: str
-    """What is held fixed, if anything."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,8 +111,14 @@ class LinkSurface:
     second: Floats
     """(b,)"""
     band: Band
-    """(b × a, K), with `first` varying fastest."""
-    held: str
+    """(b × a, K), with `first` varying fastest. It is NaN where no row is near."""
+
+    @property
+    def levels(self) -> Floats:
+        """Of the event's risk. They reach one if any risk is over a half."""
+        top = np.nanmax(self.band.risk[:, 1])
+        ticks = Axis("", 0.0, 1.0 if top > 0.5 else top).ticks(10)
+        return ticks if ticks[-1] >= top else np.append(ticks, ticks[-1] + ticks[1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,3 +172,64 @@ class Transforms:
 
     curves: dict[str, tuple[Floats, Floats]]
     n_curves: int
+
+
+def percentiles(axis: Axis, values: Floats, weight: Floats) -> Floats:
+    """Those that lie on the axis, for a rug."""
+    found = quantiles(values, weight, np.arange(1, 100) / 100)
+    return found[axis.held(found) == found]
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """One part of the model, at m values."""
+
+    title: str
+    meaning: str
+    axis: Axis
+    grid: Floats
+    log_odds: Floats
+    lower: Floats
+    upper: Floats
+    """(m, K − 1) each: against the first class."""
+    slices: dict[str, Floats]
+    """(m,) each: the same at other values of a second index."""
+    quantiles: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    title: str
+    series: tuple[str, ...]
+    """The classes but the first."""
+    panels: tuple[Panel, ...]
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """Of the vertical axes. A band that flares in a tail is cut off, or it would flatten every curve."""
+        lines = np.concatenate([np.ravel(v) for p in self.panels for v in (p.log_odds, *p.slices.values())])
+        bands = np.concatenate([np.ravel(v) for p in self.panels for v in (p.lower, p.upper)])
+        room = np.ptp(lines) / 2 or 1.0
+        lower = min(lines.min(), max(bands.min(), lines.min() - room))
+        upper = max(lines.max(), min(bands.max(), lines.max() + room))
+        return float(lower - room / 8), float(upper + room / 8)
+
+
+@dataclass(frozen=True, eq=False)
+class Ruler:
+    """One line of a nomogram, whose width runs from 0 to 1."""
+
+    label: str
+    ends: tuple[float, float]
+    places: Floats
+    labels: tuple[str, ...]
+    below: Mask
+    """Whether each mark is written below the line."""
+    is_scale: bool = False
+    """Whether it holds points or risks, and not a predictor."""
+
+
+@dataclass(frozen=True, eq=False)
+class Nomogram:
+    rulers: tuple[Ruler, ...]
+    advice: str

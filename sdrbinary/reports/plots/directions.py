@@ -14,11 +14,15 @@ from sdrbinary.reports.plots.style import (
     legend_above,
     literal,
     series_style,
+    set_axis,
 )
 
 
 def plot_scatter(points: Scatter, ax: Any, size: float = 22) -> Any:
     ax, many = axes(ax), len(points.scores) > 1000
+    held = np.column_stack(
+        [axis.held(values) for axis, values in zip(points.axes, points.scores.T, strict=True)]
+    )
     area = size * (0.4 if many else 1) * np.clip(points.weight / np.median(points.weight), 0.25, 9)
     for k, total in enumerate(points.class_rows):
         rows, label = points.label == k, class_label(points.outcome, k)
@@ -27,9 +31,9 @@ def plot_scatter(points: Scatter, ax: Any, size: float = 22) -> Any:
         colour, marker, _ = class_style(points.outcome, k)
         paint = {"color": colour} if marker == "+" else {"facecolors": "none", "edgecolors": colour}
         look = {"marker": marker, "linewidths": 0.8, "alpha": 0.55 if many else 0.9, **paint}
-        ax.scatter(*points.scores[rows].T, s=area[rows], label=label, **look)
-    which = f" (2 of {points.d} directions shown)" if points.d > 2 else ""
-    ax.set(xlabel=f"Direction 1{which}", ylabel="Direction 2")
+        ax.scatter(*held[rows].T, s=area[rows], label=label, **look)
+    for which, axis in zip("xy", points.axes, strict=True):
+        set_axis(ax, which, axis)
     legend_above(ax)
     for handle in ax.get_legend().legend_handles:
         if hasattr(handle, "set_sizes"):
@@ -39,11 +43,13 @@ def plot_scatter(points: Scatter, ax: Any, size: float = 22) -> Any:
 
 def plot_histograms(scores: Histograms, ax: Any) -> Any:
     ax = axes(ax)
-    for k, density in enumerate(scores.density.T):
+    for k, shares in enumerate(scores.shares.T):
         (colour, _, line), label = class_style(scores.outcome, k), class_label(scores.outcome, k)
-        ax.stairs(density, scores.edges, color=colour, fill=True, alpha=0.2)
-        ax.stairs(density, scores.edges, color=colour, linestyle=line, linewidth=1.3, label=label)
-    ax.set(xlabel="Direction 1", ylabel="Density within the class")
+        ax.stairs(shares, scores.edges, color=colour, fill=True, alpha=0.2)
+        ax.stairs(shares, scores.edges, color=colour, linestyle=line, linewidth=1.3, label=label)
+    set_axis(ax, "x", scores.axis)
+    ax.set(xlim=(min(scores.edges[0], ax.get_xlim()[0]), max(scores.edges[-1], ax.get_xlim()[1])))
+    ax.set_ylabel("Share of the class")
     legend_above(ax)
     return ax
 

@@ -16,7 +16,9 @@ from sdrbinary.reports.plots.style import (
     literal,
     risk_axis,
     risk_label,
+    rug,
     series_style,
+    set_axis,
 )
 
 
@@ -40,49 +42,44 @@ def plot_link_curve(link: LinkCurve, ax: Any) -> Any:
         for k in outcome.shown:
             colour, marker, _ = class_style(outcome, k)
             ax.plot(groups.centres, groups.rates[:, k], marker, color=colour, markersize=3)
-    ax.set_xlabel("Direction 1" + (f"\n({link.held})" if link.held else ""))
+    set_axis(ax, "x", link.axis)
     risk_axis(ax, risk_label(outcome))
     return ax
 
 
-def _event_surface(ax: Any, link: LinkSurface, shape: tuple[int, int]) -> str:
+def _event_surface(ax: Any, link: LinkSurface, shape: tuple[int, int]) -> None:
+    """The shading has a class's colour only where that class is the likelier."""
     from matplotlib.colors import LinearSegmentedColormap
-    from matplotlib.ticker import MaxNLocator
 
-    grid, risk = (link.first, link.second), link.band.risk[:, 1].reshape(shape)
-    pale = LinearSegmentedColormap.from_list("classes", ["#F0BD96", "#FFFFFF", "#96C5E0"])
-    levels = MaxNLocator(10, steps=[1, 2, 5, 10]).tick_values(0, risk.max())
-    filled = ax.contourf(*grid, risk, levels=levels, cmap=pale, zorder=0)
-    bar, middle = (
-        ax.figure.colorbar(filled, ax=ax, label=risk_label(link.points.outcome)),
-        levels[len(levels) // 2],
+    grid, risk, levels = (link.first, link.second), link.band.risk[:, 1].reshape(shape), link.levels
+    colours = ["#F0BD96", "#FFFFFF", "#96C5E0"] if levels[-1] > 0.5 else ["#E59A5F", "#FFF8F2"]
+    filled = ax.contourf(
+        *grid, risk, levels=levels, cmap=LinearSegmentedColormap.from_list("", colours), zorder=0
     )
-    if not risk.min() < middle < risk.max():
-        return ""
+    label, middle = risk_label(link.points.outcome), levels[len(levels) // 2]
+    bar = ax.figure.colorbar(filled, ax=ax, label=label)
+    if not np.nanmin(risk) < middle < np.nanmax(risk):
+        return
     bar.add_lines(ax.contour(*grid, risk, levels=[middle], colors=GREY, linewidths=1))
-    limits = [limit[:, 1].reshape(shape) for limit in (link.band.lower, link.band.upper) if limit is not None]
-    for limit in limits:
-        if limit.min() < middle < limit.max():
-            ax.contour(*grid, limit, levels=[middle], colors=GREY, linewidths=0.8, linestyles=":")
-    return f"dotted: 95% band of the line at {middle:g}" if limits else ""
+    for limit in (link.band.lower, link.band.upper):
+        if limit is not None and np.nanmin(limit[:, 1]) < middle < np.nanmax(limit[:, 1]):
+            look = {"colors": GREY, "linewidths": 0.8, "linestyles": ":"}
+            ax.contour(*grid, limit[:, 1].reshape(shape), levels=[middle], **look)
+            bar.set_label(f"{label}\n(dotted: 95% band of the line)")
 
 
-def _likeliest_classes(ax: Any, link: LinkSurface, shape: tuple[int, int]) -> str:
+def _likeliest_classes(ax: Any, link: LinkSurface, shape: tuple[int, int]) -> None:
     risk = link.band.risk
     for k in link.points.outcome.shown:
         lead = (risk[:, k] - np.delete(risk, k, axis=1).max(axis=1)).reshape(shape)
-        if lead.max() > 0:
+        if np.nanmax(lead) > 0:
             colour = class_style(link.points.outcome, k).colour
             ax.contourf(link.first, link.second, lead, levels=[0, 2], colors=[colour], alpha=0.14, zorder=0)
-    return "shaded by the likeliest class"
 
 
 def plot_link_surface(link: LinkSurface, ax: Any) -> Any:
     ax, shape = plot_scatter(link.points, ax, size=12), (len(link.second), len(link.first))
-    legend_room = ax.get_ylim()
-    shade = _event_surface if len(link.points.outcome.classes) == 2 else _likeliest_classes
-    remarks = [f"({remark})" for remark in (shade(ax, link, shape), link.held) if remark]
-    ax.set(xlabel="\n".join([ax.get_xlabel(), *remarks]), xlim=link.first[[0, -1]], ylim=legend_room)
+    (_event_surface if len(link.points.outcome.classes) == 2 else _likeliest_classes)(ax, link, shape)
     return ax
 
 
@@ -106,8 +103,7 @@ def plot_effect(effect: EffectCurve, ax: Any) -> Any:
         _levels(ax, effect)
     else:
         _curves(ax, effect.outcome, effect.values, effect.band)
-        rug = {"color": GREY, "alpha": 0.5, "transform": ax.get_xaxis_transform()}
-        ax.plot(effect.quantiles, np.full(len(effect.quantiles), 0.012), "|", **rug)
+        rug(ax, effect.quantiles)
     ax.set_xlabel(literal(effect.name))
     risk_axis(ax, f"Mean {risk_label(effect.outcome)}")
     return ax

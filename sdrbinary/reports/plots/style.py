@@ -3,6 +3,11 @@
 import textwrap
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from sdrbinary.core.sample import Floats
+from sdrbinary.reports.numbers import brief
+from sdrbinary.reports.plots.axis import MARGIN, Axis
 from sdrbinary.reports.plots.data import Message, Outcome
 
 BLUE, VERMILION, GREEN, PURPLE, GREY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#555555"
@@ -54,6 +59,19 @@ def literal(value: Any, longest: int = 40) -> str:
     return (text if len(text) <= longest else text[: longest - 1] + "…").replace("$", r"\$")
 
 
+def set_axis(ax: Any, which: str, axis: Axis) -> None:
+    """`which` is "x" or "y"."""
+    if not axis.is_linear:
+        getattr(ax, f"set_{which}scale")("function", functions=(axis.place, axis.value))
+        getattr(ax, f"set_{which}ticks")(axis.ticks(), list(map(brief, axis.ticks())))
+    label = "\n".join(literal(line, 70) for line in axis.label.split("\n"))
+    ax.set(**{f"{which}label": label, f"{which}lim": axis.grid(2, MARGIN)})
+
+
+def rug(ax: Any, values: Floats) -> None:
+    ax.plot(values, [0.012] * len(values), "|", color=GREY, alpha=0.5, transform=ax.get_xaxis_transform())
+
+
 def plot_message(message: Message, ax: Any) -> Any:
     ax = axes(ax)
     ax.text(0.5, 0.5, textwrap.fill(message.text, 45), ha="center", va="center", transform=ax.transAxes)
@@ -74,8 +92,9 @@ def legend_above(ax: Any) -> float:
     ax.legend(fontsize="small", ncols=columns, loc="upper center", edgecolor="none", **spacing)
     lines = -(-len(labels) // columns) * max(label.count("\n") + 1 for label in labels)
     kept = max(0.5, 1 - (13 * lines + 8) / (72 * ax.bbox.height / ax.figure.dpi))
-    bottom, top = ax.get_ylim()
-    ax.set_ylim(bottom, bottom + (top - bottom) / kept)
+    scale = ax.yaxis.get_transform()
+    bottom, top = scale.transform(np.array(ax.get_ylim()))
+    ax.set_ylim(scale.inverted().transform(np.array([bottom, bottom + (top - bottom) / kept])))
     return kept
 
 

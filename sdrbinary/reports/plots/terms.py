@@ -1,0 +1,84 @@
+"""Plots of the model, part by part: a panel for each index and curve, and a points chart."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from sdrbinary.reports.plots.data import Nomogram, Panel, Terms
+from sdrbinary.reports.plots.style import BLUE, GREY, axes, literal, rug, series_style, set_axis
+
+_MOST_ACROSS = 3
+_SLICES = (":", "--")
+
+
+def _panel_axes(ax: Any, count: int) -> list[Any]:
+    """New ones, or those given. A single one that is given is divided."""
+    across = 2 if count == 4 else min(count, _MOST_ACROSS)
+    down = math.ceil(count / across)
+    if ax is None:
+        import matplotlib.pyplot as plt
+
+        figure = plt.figure(figsize=(1.2 + 3.2 * across, 0.5 + 3.2 * down), layout="constrained")
+        grid = figure.add_gridspec(down, across)
+    elif len(given := list(np.ravel(ax))) >= count:
+        return given[:count]
+    elif len(given) == 1 and given[0].get_subplotspec() is not None:
+        figure, grid = given[0].figure, given[0].get_subplotspec().subgridspec(down, across)
+        given[0].remove()
+    else:
+        raise ValueError(f'plot("terms") draws {count} panels here, so ax must hold as many axes, or one.')
+    return [figure.add_subplot(grid[divmod(k, across)]) for k in range(count)]
+
+
+def _draw_panel(ax: Any, panel: Panel, names: tuple[str, ...]) -> None:
+    for k, name in enumerate(names):
+        colour, _, line = series_style(k)
+        label = f" {literal(name, 20)}" if len(names) > 1 else "fitted, with 95% band"
+        ax.plot(panel.grid, panel.log_odds[:, k], line, color=colour, label=label)
+        ax.fill_between(
+            panel.grid, panel.lower[:, k], panel.upper[:, k], color=colour, alpha=0.18, linewidth=0
+        )
+    for (name, values), line in zip(panel.slices.items(), _SLICES, strict=False):
+        ax.plot(panel.grid, values, line, color=BLUE, linewidth=1, label=name)
+    ax.axhline(0, color=GREY, linewidth=0.5, zorder=0)
+    rug(ax, panel.quantiles)
+    set_axis(ax, "x", panel.axis)
+    ax.set_ylabel(panel.meaning)
+    ax.xaxis.label.set_fontsize("small" if "\n" in panel.axis.label else "medium")
+    if panel.axis.is_linear:
+        ax.locator_params("x", nbins=5)
+    ax.set_title(literal(panel.title, 45), fontsize="medium")
+
+
+def plot_terms(terms: Terms, ax: Any) -> Any:
+    """It returns an array of axes. They share one vertical scale, so that the parts can be compared."""
+    panels = list(map(axes, _panel_axes(ax, len(terms.panels))))
+    for place, (own, panel) in enumerate(zip(panels, terms.panels, strict=True)):
+        _draw_panel(own, panel, terms.series)
+        own.set_ylim(terms.limits)
+        if place == 0 or panel.slices:
+            own.legend(fontsize="small", frameon=False)
+    if ax is None:
+        panels[0].figure.suptitle(literal(terms.title, 100), fontsize="medium")
+    return np.array(panels)
+
+
+def plot_nomogram(chart: Nomogram, ax: Any) -> Any:
+    ax = axes(ax, height=0.9 + 0.42 * len(chart.rulers), width=8.5)
+    for row, ruler in enumerate(chart.rulers):
+        colour = "black" if ruler.is_scale else BLUE
+        ax.plot(ruler.ends, [row, row], color=colour, linewidth=1.2)
+        sides = np.where(ruler.below, 1, -1)
+        ax.vlines(ruler.places, row, row + 0.11 * sides, color=colour, linewidth=0.9)
+        for place, label, side in zip(ruler.places, ruler.labels, sides, strict=True):
+            look = {"ha": "center", "va": "top" if side > 0 else "bottom", "fontsize": 7.5}
+            ax.text(place, row + 0.13 * side, literal(label), **look)
+    ax.set_yticks(range(len(chart.rulers)), [literal(ruler.label, 30) for ruler in chart.rulers])
+    for label, ruler in zip(ax.get_yticklabels(), chart.rulers, strict=True):
+        label.set_fontweight("bold" if ruler.is_scale else "normal")
+    ax.set(xlim=(-0.07, 1.05), ylim=(len(chart.rulers) - 0.4, -0.7), xticks=[])
+    ax.set_xlabel(chart.advice, fontsize="small")
+    ax.tick_params(left=False)
+    ax.spines[:].set_visible(False)
+    return ax
