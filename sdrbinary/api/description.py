@@ -147,7 +147,7 @@ def _likelihood_record(fit: Fitted, estimate: RefinedEstimate) -> records.Likeli
         aic=fit.aic,
         adjusted=adjusted_record(design, estimate),
         monotone=estimate.risk.monotone,
-        monotone_evidence=getattr(estimate.refinement, "monotone_evidence", 0.0),
+        monotone_evidence=estimate.refinement.monotone_evidence,
         parts=_part_records(parts),
         indices=tuple(parts.index_names),
         is_straight=parts.is_straight,
