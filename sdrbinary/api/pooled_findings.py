@@ -1,19 +1,20 @@
 """The effects of several imputed tables, combined."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sdrbinary.api.contrasts import Finding
+from sdrbinary.api.contrasts import Finding, average_risk
 from sdrbinary.api.findings import MarginalEffects, reported, reported_table
+from sdrbinary.api.scenarios import Scenarios
 from sdrbinary.core.sample import Floats
 from sdrbinary.core.wording import quoted
 from sdrbinary.inference.margins import Estimates
 from sdrbinary.inference.rubin import pooled, pooled_covariance
-from sdrbinary.reports.effects import AdjustedRecord
+from sdrbinary.reports.effects import AGAINST_PREDICT, AdjustedRecord
 from sdrbinary.reports.pooling import rubin_note, shared_notes
 
 
@@ -60,10 +61,21 @@ def pooled_finding(parts: Sequence[Finding]) -> PooledFinding:
         for row in range(len(parts[0].covariances))
     )
     own = [Estimates.stacked(list(part.estimates)) for part in parts]
-    notes = (*shared_notes([part.notes for part in parts], own), rubin_note(len(parts), np.array(missing)))
     doubts = tuple(shared_notes([part.doubts for part in parts], own))
+    # A doubt about any table takes back the advice to report the effect.
+    each = [[note for note in part.notes if not doubts or note != AGAINST_PREDICT] for part in parts]
+    notes = (*shared_notes(each, own), rubin_note(len(parts), np.array(missing)))
     found = replace(parts[0], estimates=estimates, covariances=covariances, notes=notes, doubts=doubts)
     return PooledFinding(**vars(found), missing=np.array(missing))
+
+
+def average_risks(tables: Iterable[Scenarios], name: Any, values: Any) -> list[Finding]:
+    """Those of each table, at the same values. By default these are the first table's."""
+    parts = []
+    for scenarios in tables:
+        parts.append(average_risk(scenarios, name, values))
+        values = parts[0].rows.tolist()
+    return parts
 
 
 def pooled_margins(parts: Sequence[MarginalEffects]) -> PooledMarginalEffects:

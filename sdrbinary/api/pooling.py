@@ -13,7 +13,13 @@ from scipy.special import logit
 from sdrbinary.api import contrasts
 from sdrbinary.api.effects import adjusted_record
 from sdrbinary.api.findings import EffectTable, Prediction
-from sdrbinary.api.pooled_findings import PooledMarginalEffects, pooled_finding, pooled_margins, pooled_record
+from sdrbinary.api.pooled_findings import (
+    PooledMarginalEffects,
+    average_risks,
+    pooled_finding,
+    pooled_margins,
+    pooled_record,
+)
 from sdrbinary.api.results import Results
 from sdrbinary.core.sample import Floats
 from sdrbinary.core.threads import serial_blas
@@ -110,11 +116,8 @@ class Pooled:
         data: Any = None,
     ) -> pd.DataFrame:
         """Mean risks, pooled as log odds. The default `values` are those of the first fit."""
-        parts = []
-        for fit, rows in self._with_rows(data):
-            parts.append(contrasts.average_risk(fit._scenarios(by, rows), name, values))
-            values = parts[0].rows.tolist()
-        return pooled_finding(parts).table(self.classes, alpha)
+        tables = (fit._scenarios(by, rows) for fit, rows in self._with_rows(data))
+        return pooled_finding(average_risks(tables, name, values)).table(self.classes, alpha)
 
     def get_margeff(
         self,

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from sdrbinary.core.rounding import CERTAINTY
-from sdrbinary.core.sample import Floats
+from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.validation.calibration import calibration_intercept, calibration_slope
 from sdrbinary.validation.rows import HeldOut
 
@@ -33,9 +33,8 @@ def error(risks: Floats, rows: HeldOut) -> tuple[float, Floats]:
     return _mean(1 - best[np.arange(len(risks)), rows.label] / best.sum(axis=1), rows)
 
 
-def _weight_below(risk: Floats, weight: Floats) -> Floats:
-    """The weight at lower risks than each row's, plus half of that at the same."""
-    rank = np.unique(risk, return_inverse=True)[1]
+def _weight_below(rank: Ints, weight: Floats) -> Floats:
+    """The weight at lower ranks than each row's, plus half of that at the same."""
     tied = np.bincount(rank, weight)
     return (np.cumsum(tied) - tied / 2)[rank]
 
@@ -56,7 +55,8 @@ def auc(risks: Floats, rows: HeldOut) -> tuple[float, Floats]:
                 rows.share[at] * (1 - happened[at]),
                 happened[at] > 0,
             )
-            won[at] = np.where(event, _weight_below(risk[at], others), _weight_below(-risk[at], events))
+            rank = np.unique(risk[at], return_inverse=True)[1]
+            won[at] = np.where(event, _weight_below(rank, others), events.sum() - _weight_below(rank, events))
             played[at] = np.where(event, others.sum(), events.sum())
         if (pairs := rows.share @ played) > 0:
             values.append(rows.share @ won / pairs)
