@@ -12,6 +12,7 @@ from sdrbinary.core.sample import Ints, Mask, Sample
 from sdrbinary.core.weights import are_whole, interpret
 from sdrbinary.core.wording import quoted, show
 from sdrbinary.design import Design, Table, read_arguments
+from sdrbinary.design.build import survey_of
 from sdrbinary.design.frames import as_frame
 from sdrbinary.design.grouping import nested, stratum_problems
 from sdrbinary.design.response import unstated_weights
@@ -25,22 +26,30 @@ class _AsFitted:
 
 
 AS_FITTED: Any = _AsFitted()
-"""The default of an option that the new rows need if the fit had it."""
+"""The default of an option that names the same column as the fit's did."""
 
 
-def _as_fitted(design: Design, option: str) -> None:
-    if {"weights": design.weighted, "cluster": design.n_clusters, "strata": design.n_strata}[option]:
-        raise ValueError(
-            f"The fit was given {option}. Pass {option}= for the new rows, or {option}=None for none."
-        )
+def _as_fitted(design: Design, option: str, columns: set[str]) -> list[str] | None:
+    if option not in design.design_columns:
+        return None
+    name = design.design_columns[option]
+    # Several columns that were combined have their names joined.
+    for names in ([str(name)], str(name).split(":")) if name is not None else ():
+        if columns.issuperset(names):
+            return names
+    lacking = "as values" if name is None else f"as {show(name)}, which data lacks"
+    raise ValueError(
+        f"The fit was given {option} {lacking}. Pass {option}= for the new rows, or {option}=None for none."
+    )
 
 
 def cohort_table(design: Design, data: Any, y: Any, given: dict[str, Any]) -> Table:
-    """The response, weights, clusters and strata of `data`."""
+    """The response, weights, clusters and strata of `data`. By default they are read as the fit's were."""
     columns = set(map(str, as_frame(data, "data").columns))
-    for option in (option for option, value in given.items() if value is AS_FITTED):
-        _as_fitted(design, option)
-    options = {option: value for option, value in given.items() if value is not AS_FITTED}
+    options = {
+        option: _as_fitted(design, option, columns) if value is AS_FITTED else value
+        for option, value in given.items()
+    }
     if y is not None and not isinstance(y, str):
         return read_arguments(y, data, **options)
     response = design.response if y is None else y
@@ -84,7 +93,7 @@ def cohort_rows(
     problems: list[Problem] = []
     if weight_type is None and are_whole(weight) and weight.max() > 1.5:
         problems.append(unstated_weights(weight, "weights"))
-    if table.strata is not None:
+    if table.strata is not None and table.survey is None:
         problems += stratum_problems(table.strata.iloc[used], cluster, rows.counts[used])
     if problems:
         raise DataError(problems)
@@ -93,5 +102,5 @@ def cohort_rows(
     everyone, ones = np.arange(len(used)), np.ones(len(used))
     no_columns = np.empty((len(used), 0))
     sample = Sample(no_columns, label, weight, everyone[:0], len(classes), ones, cluster, stratum=stratum)
-    sample = interpret(sample, weight_type, False)[0]
+    sample = interpret(replace(sample, survey=survey_of(table, used)), weight_type, False)[0]
     return HeldOut(sample, np.zeros_like(everyone), sample.sampling), used

@@ -113,7 +113,7 @@ class ValidationMethods(Fitted):
         by : column or column name, optional
             The table of scores gets a block for each of its levels.
         y, weights, weight_type, cluster, strata, offset : optional
-            Those of `data`. Weights, clusters and strata must be given if the fit had them; None is none.
+            Those of `data`. By default they are read from the columns that the fit read them from.
         random_state, n_jobs, progress : optional
             Of the cross-validation. They default to those of the fit.
         """

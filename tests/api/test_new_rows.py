@@ -54,7 +54,7 @@ def test_scores_match_val_prob(fit, tmp_path):
 def test_a_surveys_scores_and_subgroups_match_the_survey_package(tmp_path):
     fit = sdr.wopg(FORMULA, cohort(500, 0), weights="w", cluster="unit", strata="region")
     new = NEW.assign(sex=NEW["sex"].where(NEW["unit"] > 0, "m"))  # the women lack some clusters
-    found = fit.validate(data=new, by="sex", weights="w", cluster="unit", strata="region")
+    found = fit.validate(data=new, by="sex")
     new.assign(p=found.predictions, y=1 * EVENT).to_csv(tmp_path / "rows.csv")
     code = """library(survey)
     women <- subset(svydesign(~unit, strata = ~region, weights = ~w, nest = TRUE, data = read.csv("rows.csv")), sex == "f")
@@ -68,9 +68,9 @@ def test_a_surveys_scores_and_subgroups_match_the_survey_package(tmp_path):
 
 def test_the_fits_weights_are_never_passed_over():
     fit = sdr.wopg(FORMULA, cohort(300, 0), weights="w")
-    with pytest.raises(ValueError, match="given weights"):
+    with pytest.raises(ValueError, match="given weights as 'w', which data lacks"):
         fit.validate(data=NEW.drop(columns="w"))
-    for options, weight in (({"weights": "w"}, NEW["w"]), ({"weights": None}, None)):
+    for options, weight in (({}, NEW["w"]), ({"weights": None}, None)):
         auc = metrics.roc_auc_score(EVENT, fit.predict(NEW), sample_weight=weight)
         assert fit.validate(data=NEW, **options).table["auc"].item() == pytest.approx(auc)
 

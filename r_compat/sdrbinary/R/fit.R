@@ -5,7 +5,7 @@ python_request <- function(input, coding, x = encode(input$frame, coding)) {
   y <- input$frame[[1]]
   classes <- if (!is.numeric(y)) levels_of(y)
   tested <- tested_terms(coding)
-  c(design_fields(input$design), list(
+  c(design_fields(input$design, input[["survey"]]), list(
     estimator = input$estimator, x = pack(x), columns = text_list(coding$columns),
     terms = text_list(tested), y = pack(if (is.numeric(y)) unclass(y) else label_codes(y, classes)),
     levels = text_list(classes), response = as_utf8(names(input$frame)[1]),
@@ -48,6 +48,9 @@ estimator <- function(name) {
     if (!is.null(design)) {
       check_beside_design(names(call), options$weight_type)
       design <- read_design(design)
+      if (any(design$survey$fraction > 0) && (name != "wopg" || isFALSE(options$refine))) {
+        refuse_design("has an fpc, and this estimator takes its errors from a bootstrap", "Leave fpc out, or use wopg's default fit.")
+      }
       data <- design$data
       unevaluated <- c(unevaluated, design$columns)
       options$weight_type <- "sampling"
@@ -60,7 +63,7 @@ estimator <- function(name) {
     input <- c(apply_na_action(model$rows, na.action, identical(missing, "impute")), list(
       estimator = name, options = options, adjusting = model$adjusting,
       kept = if (length(keep)) kept_terms(keep, model$terms, model$adjusting),
-      offset_name = model$offset_name
+      offset_name = model$offset_name, survey = design$survey
     ))
     fitted <- fit_model(model, input, tests)
     attr(input$frame, "terms") <- NULL # they take p by p numbers, so a fit holds them once

@@ -17,29 +17,34 @@ check_design_kind <- function(design) {
   if (!is.null(design$postStrata)) {
     refuse_design("is calibrated, raked or post-stratified", paste0("For errors that take its weights as fixed, use ", plain, "."))
   }
-  if (!is.null(design$fpc$popsize)) refuse_design("has an fpc", paste0("For slightly conservative errors, leave fpc out: ", plain, "."))
+  # Once the first stage has a correction, the variance also needs that of the sampling within clusters.
+  sizes <- design$fpc
+  if (!is.null(sizes$popsize) && any(is.finite(sizes$popsize[, 1])) && any(sizes$popsize[, -1] > sizes$sampsize[, -1])) {
+    refuse_design("has several stages and an fpc", paste0("For slightly conservative errors, leave fpc out: ", plain, "."))
+  }
 }
 
-# The `data`, the `columns` that stand for the arguments of those names, and the names that are `taken` out of the dot.
+# The `data`, the `columns` that stand for the arguments of those names, the names that are `taken` out of the dot, and
+# the `survey`: by stratum, the units drawn and their sampling fraction. A subset of a design remembers both.
 read_design <- function(design) {
   check_design_kind(design)
   strata <- factor(design$strata[[1]])
   first <- match(levels(strata), strata)
   drawn <- design$fpc$sampsize[first, 1]
-  if (any(lonely <- drawn < 2)) {
+  fraction <- drawn / (design$fpc$popsize[first, 1] %||% Inf)
+  if (all(fraction >= 1)) refuse_design("is a census, with no sampling error", "Leave fpc out.")
+  if (any(lonely <- drawn < 2 & fraction < 1)) {
     refuse(
       "Each of the strata needs two sampling units to give a variance, but these have one: ", quoted(levels(strata)[lonely]),
       ". Merge each with a similar stratum.", class = "sdrbinary_design_error"
     )
   }
   units <- design$cluster[[1]]
-  if (any(table(strata[!duplicated(units) & is.finite(design$prob)]) < drawn)) {
-    refuse_design("is a subset that lacks some sampling units", "Fit the whole design, and ask for the subgroup's effects with by or newdata.")
-  }
   list(
     data = design$variables,
     columns = list(weights = unname(1 / design$prob), strata = strata, cluster = if (anyDuplicated(units)) factor(units)),
-    taken = c(names(design$cluster), if (design$has.strata) names(design$strata), colnames(design$allprob))
+    taken = c(names(design$cluster), if (design$has.strata) names(design$strata), colnames(design$allprob), colnames(design$fpc$popsize)),
+    survey = data.frame(stratum = levels(strata), drawn = unname(drawn), fraction = unname(fraction))
   )
 }
 
@@ -52,4 +57,10 @@ check_beside_design <- function(given, weight_type) {
 }
 
 # The weights, clusters, strata and offset of some rows, as Python reads them.
-design_fields <- function(columns) list(design = lapply(columns, pack), strata_labels = text_list(levels(columns$strata)))
+design_fields <- function(columns, survey) {
+  labels <- levels(columns$strata)
+  list(
+    design = lapply(columns, pack), strata_labels = text_list(labels),
+    survey = if (!is.null(survey)) lapply(survey[match(labels, survey$stratum), -1], pack)
+  )
+}

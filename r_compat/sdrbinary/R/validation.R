@@ -72,7 +72,7 @@ validate_on <- function(fit, newdata, weights, cluster, strata, design = NULL, w
   weights <- readable(eval(option_expression(chosen("weights"), "weights", newdata, home), newdata, home))
   columns <- list(weights = one_per_row(weights, "weights", nrow(newdata)), cluster = grouping("cluster"), strata = grouping("strata"))
   risks <- for_rows(new_rows(fit, newdata, offset, TRUE), function(part) risks_of(fit$risk, part), fit$classes)
-  request <- c(design_fields(Filter(Negate(is.null), columns)), list(
+  request <- c(design_fields(Filter(Negate(is.null), columns), design$survey), list(
     y = pack(new_classes(fit, newdata)), levels = text_list(fit$classes), response = fit$response, index = pack(row_numbers(newdata)),
     x = pack(risks), estimator = fit$input$estimator %||% "fit", d = fit$d, adjust = NULL, keep = NULL,
     options = list(weight_type = weight_type %||% fit$input$options$weight_type)

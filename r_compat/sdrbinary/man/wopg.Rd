@@ -47,8 +47,9 @@ residuals are padded to the length of the data.}
 cluster for each combination.}
 \item{strata}{A survey's sampling strata, written as \code{cluster} is. Clusters are nested in them, and each stratum
 needs two. They are not for matched sets, which need conditional logistic regression.}
-\item{design}{A \code{survey::svydesign}, in place of \code{data}, \code{weights}, \code{cluster} and \code{strata}. Designs
-with replicate weights, calibration, two phases, PPS sampling or an \code{fpc}, and subsets that lack a sampling unit, are refused.}
+\item{design}{A \code{survey::svydesign}, in place of \code{data}, \code{weights}, \code{cluster} and \code{strata}. A subset
+keeps the whole design, and the \code{fpc} of a single stage scales the variances. Designs with replicate weights, calibration,
+two phases, PPS sampling, or an \code{fpc} for several stages are refused.}
 \item{adjust}{Names of columns, or a one-sided formula: terms that add to the log odds outside the directions, and
 are never dropped. See \code{\link{adjusted_effects}}.}
 \item{keep}{Names, or a one-sided formula: predictors that stay in the directions, whatever selection says.}

@@ -25,15 +25,32 @@ test_that("a design gives the fit of its weights, strata and clusters, which are
   expect_equal(df.residual(fit), survey::degf(nhanes_design()))
 })
 
-test_that("errors match svyglm's", {
+test_that("errors match svyglm's, in a subset that lacks sampling units too", {
   needs_python()
-  schools <- survey::svydesign(~1, strata = ~stype, weights = ~pw, data = survey_table("apistrat", "api"))
+  some <- subset(nhanes_design(), SDMVPSU > 1 | SDMVSTRA > 78)
+  schools <- survey::svydesign(~1, strata = ~stype, weights = ~pw, fpc = ~fpc, data = survey_table("apistrat", "api"))
   for (found in list(
     against_svyglm(HI_CHOL ~ agecat + factor(race), "RIAGENDR", nhanes_design()),
+    against_svyglm(HI_CHOL ~ agecat + factor(race), "RIAGENDR", some),
     against_svyglm(sch.wide ~ ell + meals, "mobility", schools)
   )) {
     expect_lt(abs(found[["gap"]]), 0.3)
     expect_lt(abs(found[["ratio"]] - 1), 0.15)
+  }
+  fit <- wopg(HI_CHOL ~ agecat, design = some, random_state = 0)
+  expect_equal(df.residual(fit), survey::degf(some))
+  expect_equal(coef(wopg(HI_CHOL ~ agecat, design = nhanes_design(), subset = SDMVPSU > 1 | SDMVSTRA > 78, random_state = 0)), coef(fit))
+})
+
+test_that("a sampling fraction f multiplies the variance by 1 - f", {
+  needs_python()
+  table <- transform(example_table(240), id = rep(1:40, 6), w = 2, f = 0.5)
+  for (ids in c(~1, ~id)) {
+    variances <- lapply(list(NULL, ~f), function(fpc) {
+      design <- survey::svydesign(ids, weights = ~w, fpc = fpc, data = table)
+      c(vcov(wopg(y ~ a + b, design = design, adjust = "c", random_state = 0), "adjusted"))
+    })
+    expect_equal(variances[[2]] / variances[[1]], 0.5, tolerance = 0.05)
   }
 })
 
@@ -46,8 +63,7 @@ test_that("each design that is not supported is refused by name", {
     "calibrated" = survey::calibrate(plain, ~1, 6194),
     "two-phase" = survey::twophase(list(~1, ~1), subset = ~second, data = table),
     "PPS" = survey::svydesign(~1, fpc = ~p, pps = "brewer", data = table),
-    "lacks some sampling units" = subset(plain, ell > 5),
-    "an fpc" = survey::svydesign(~ dnum + snum, fpc = ~ fpc1 + fpc2, data = survey_table("apiclus2", "api")),
+    "several stages and an fpc" = survey::svydesign(~ dnum + snum, fpc = ~ fpc1 + fpc2, data = survey_table("apiclus2", "api")),
     "these have one" = survey::svydesign(~1, strata = ~cname, weights = ~pw, data = table),
     "must come from" = table
   )
