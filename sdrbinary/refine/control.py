@@ -62,6 +62,8 @@ MOST_DIRECTIONS = 8
 """Free ones, that is. Columns with a curve of their own have no limit."""
 MOST_PARAMETERS = 1200
 """A step costs their cube. A larger model is proposed only with one direction and a straight link."""
+LARGE_MODEL = 200
+"""Past this many parameters, a model gets one start and a coarser fit. No link has more bumps."""
 BUMPS = 24
 """For one direction; twice as many for more; then doubled while that pays. Polynomials miss steps."""
 SCREENED = 3

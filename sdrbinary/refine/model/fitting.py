@@ -25,7 +25,7 @@ class Model:
     laplace: Laplace
     criterion: float
     gain: float
-    """How far the last step moved the criterion; before any, what the first is expected to gain."""
+    """What the last step added to the criterion; before any, what the first is expected to gain."""
     steps: int = 0
     length: float = 1.0
     """The share of the Gauss–Newton step to try next."""
@@ -71,14 +71,12 @@ class Model:
             if not rise < NEGLIGIBLE * abs(start):
                 # The minimum of the parabola through the slope and the two values, within reason.
                 shorter = self.gap / (rise + self.gap) / 2 if rise < self.gap else 0.5 / 2
-                return replace(self, length=self.length * shorter, steps=self.steps + 1)
+                return replace(self, gain=self.gain / 2, length=self.length * shorter, steps=self.steps + 1)
         expansion = trial or laplace.expansion
         prior = laplace.updated_prior(expansion.point) if learn else laplace.prior
         moved = Laplace(expansion, prior, laplace.total)
         criterion = judge(moved)
-        return Model(
-            moved, criterion, abs(criterion - self.criterion), self.steps + 1, min(2 * self.length, 1.0)
-        )
+        return Model(moved, criterion, criterion - self.criterion, self.steps + 1, min(2 * self.length, 1.0))
 
 
 def expansions(rows: Rows, points: list[Point]) -> list[Expansion]:
@@ -95,7 +93,7 @@ def step_all(rows: Rows, models: list[Model], judge: Judge, tolerance: float) ->
 
 
 def is_settled(model: Model, tolerance: float) -> bool:
-    return model.steps > 0 and model.gain <= tolerance and model.gap <= 2 * tolerance
+    return model.steps > 0 and abs(model.gain) <= tolerance and model.gap <= 2 * tolerance
 
 
 def fit_model(rows: Rows, point: Point, prior: Prior, judge: Judge, tolerance: float, steps: int) -> Model:

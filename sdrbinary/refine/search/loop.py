@@ -66,6 +66,15 @@ class Search:
         models = [model for model in self.cells.values() if model.d == d or (d is None and model.d >= least)]
         return max(models, key=lambda model: model.criterion, default=None)
 
+    def ladder(self) -> Iterator[Model]:
+        """The best at each d that is worth taking to more rows: up to one past the leader's, if that is cheap."""
+        leader = self.best() or self.null
+        for d in range(1, max(leader.d + 1, self.wanted or 0) + 1):
+            if (model := self.best(d)) is not None:
+                is_close = model.criterion > leader.criterion - self.stage.margin**2
+                if is_close or d == self.wanted or model.point.size <= control.LARGE_MODEL:
+                    yield model
+
     def ranking(self) -> list[Model]:
         """Every form's fit, the best first. None is above the model that leads its cell."""
         leaders = {model.form.key: model for model in self.cells.values()}
@@ -194,9 +203,7 @@ def search(
         if earlier is not None:
             # Sampling by class shifted only the intercept.
             shift = problem.family.predictor_of(rows.class_shares / earlier.stage.rows.class_shares)
-            top = max(best.d + 1 if (best := earlier.best()) else 0, d or 0)
-            models = (earlier.best(k) for k in range(1, top + 1))
-            carried += [Proposal(model.point.shifted(shift), model.prior) for model in models if model]
+            carried += [Proposal(model.point.shifted(shift), model.prior) for model in earlier.ladder()]
         current = Search(stage, problem.criterion, report, d)
         if np.ptp(problem.criterion.design_effects) > 0:
             current.race(carried[:1])

@@ -74,7 +74,7 @@ def _entrants(stage: Stage, proposals: list[Proposal]) -> list[Proposal]:
     for k in ranked(promises):
         point = linked[k][0].point
         counts[point.form.key] += 1
-        is_large = point.size * stage.breadth > stage.effort * control.MOST_PARAMETERS
+        is_large = point.size > stage.effort * control.LARGE_MODEL
         is_promising = promises[k] >= min(best, best / (1 + stage.effort)) - stage.margin**2
         if is_promising and counts[point.form.key] <= (stage.effort if is_large else stage.breadth):
             entrants.append(linked[k][0])
@@ -111,10 +111,13 @@ def race(
         rivals, going = running + finished, list[Model]()
         for place, model in enumerate(running):
             # Before the first step, the prior's variances have all their gain still to come.
-            hope = control.PATIENCE * model.gain + (
+            hope = max(control.PATIENCE * model.gain, model.gap / 2) + (
                 stage.margin if model.steps else control.MARGIN * stage.margin
             )
-            is_over = is_settled(model, tolerance) or model.steps >= control.STEPS * stage.effort
+            is_over = (
+                is_settled(model, tolerance * max(1.0, model.point.size / control.LARGE_MODEL))
+                or model.steps >= control.STEPS * stage.effort
+            )
             if not is_new(
                 model.point,
                 (other.point for other in running[:place] + known if other.criterion > model.criterion),
