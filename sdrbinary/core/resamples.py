@@ -81,7 +81,7 @@ def _renumbered(values: Ints | None) -> Ints | None:
 
 def as_table(part: Sample) -> Sample:
     """Some rows as a table of their own, whose clusters and strata are numbered without gaps."""
-    return replace(part, cluster=_renumbered(part.cluster), stratum=_renumbered(part.stratum))
+    return replace(part, cluster=_renumbered(part.cluster), stratum=_renumbered(part.stratum), survey=None)
 
 
 def subsample_of_units(sample: Sample, share: float, seed: int, number: int) -> Sample:

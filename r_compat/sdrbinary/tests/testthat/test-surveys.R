@@ -39,6 +39,7 @@ test_that("errors match svyglm's, in a subset that lacks sampling units too", {
   }
   fit <- wopg(HI_CHOL ~ agecat, design = some, random_state = 0)
   expect_equal(df.residual(fit), survey::degf(some))
+  expect_equal(ladle(fit, 20, random_state = 0)$d, 1) # its resamples can lack a whole stratum
   expect_equal(coef(wopg(HI_CHOL ~ agecat, design = nhanes_design(), subset = SDMVPSU > 1 | SDMVSTRA > 78, random_state = 0)), coef(fit))
 })
 
