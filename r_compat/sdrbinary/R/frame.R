@@ -127,8 +127,7 @@ model_rows <- function(formula, data, adjust, unevaluated, taken = NULL) {
   detached <- detach_model(attr(frame, "terms"), offset_parts(model$offsets, given$offset), scope, n_rows)
   attr(frame, "terms") <- detached$terms
   values <- Filter(is.atomic, mget(detached$variables, scope, inherits = TRUE))
-  in_terms <- names(values) %in% names_in(attr(stats::delete.response(detached$terms), "predvars"))
-  rows <- list(frame = frame, design = design, variables = values[in_terms & !names(values) %in% names(frame)])
+  rows <- list(frame = frame, design = design, variables = values[!names(values) %in% names(frame)])
   subset <- eval(unevaluated$subset, scope)
   if (!is.null(subset)) rows <- some_rows(rows, subset_rows(subset, row.names(frame)))
   if (!nrow(rows$frame)) refuse("The table has no rows.")

@@ -23,6 +23,7 @@ own_variables <- function(fit, input, what) {
     discrete <- is_label(x) || is.logical(x) || name %in% labelled
     list(list(label = name, name = name, levels = if (discrete) sort(unique(x[counts]), method = "radix")))
   }, data, read)
+  data <- c(data, input$variables[setdiff(names(input$variables), read)]) # those that only an offset reads
   list(data = structure(data, row.names = seq_along(counts), class = "data.frame"), each = do.call(c, unname(each)))
 }
 
@@ -53,7 +54,7 @@ offset_change <- function(fit, name, before, after) {
   parts <- do.call(c, lapply(unname(fit[["offset"]]), operands, "+"))
   changes <- lapply(Filter(function(part) name %in% names_in(part), parts), function(part) {
     if (length(absent <- setdiff(intersect(names_in(part), fit$variables), names(before)))) {
-      refuse(quoted(name), " cannot be set, because the offset reads it with ", quoted(absent), ". Give each its own offset().")
+      refuse(quoted(name), " cannot be set, because the offset reads it with ", quoted(absent), ". Fit it again, so that the fit holds both.")
     }
     evaluate_in(list(part), fit, after)[[1]] - evaluate_in(list(part), fit, before)[[1]]
   })

@@ -114,6 +114,8 @@ test_that("setting a variable sets it in the offset too", {
   both <- wopg(y ~ a + log(time) + offset(log(time)), table, d = 1, select = FALSE)
   predicted <- vapply(c(1.2, 2.8), function(value) mean(predict(both, transform(table, time = value), "response")), 0)
   expect_lt(max(abs(average_risk(both, "time", c(1.2, 2.8))$estimate - predicted)), 0.05)
+  joined <- wopg(y ~ a + log(time) + offset(log(time * size)), transform(table, size = rep(2, n)), d = 1, select = FALSE)
+  expect_equal(average_risk(joined, "time", c(1.2, 2.8))$estimate, average_risk(both, "time", c(1.2, 2.8))$estimate, tolerance = 0.01)
 })
 
 test_that("poor overlap is a warning, and few exposed clusters have few degrees of freedom", {
