@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sdrbinary.api import contrasts, marginal
+from sdrbinary.api.pooled_findings import average_risks, pooled_finding, pooled_margins
 from sdrbinary.api.populations import Target
 from sdrbinary.api.scenarios import Scenarios
 
@@ -35,8 +36,9 @@ def _target(request: Request, own: Variables, fields: Fields) -> Target:
     return Target.of_others(design, others, replace(covariates, x=np.nan_to_num(covariates.x)), incomplete)
 
 
-def scenarios_of(saved: Fields, rows: Fields) -> Scenarios:
-    """`rows` is what `ask_with_variables` of R/findings.R wrote."""
+def scenarios_of(asked: Fields) -> Scenarios:
+    """From what `effect_fields` of R/findings.R wrote. An action gets one for each fit of a pool."""
+    saved, rows = asked["saved"], asked["rows"]
     result, request = recalled(saved), Request(saved["request"])
     own = Variables(request, result.design, rows["variables"], result.design.rows)
     estimate = result.estimate.refined("An effect on the risk")
@@ -57,14 +59,20 @@ def _findings(frame: pd.DataFrame, by: Hashable, notes: Iterable[str], **labels:
     return {"table": table, "notes": strings(map(_in_r, notes))}
 
 
+def _table(parts: list[contrasts.Finding], scenarios: Scenarios, alpha: float) -> pd.DataFrame:
+    return (pooled_finding(parts) if len(parts) > 1 else parts[0]).table(scenarios.design.classes, alpha)
+
+
 def _values(scenarios: Scenarios, term: str, given: Fields) -> list[Any]:
     is_number = scenarios.variables.inputs[scenarios.variable(term)] is None and given["numbers"] is not None
     return unpacked(given["numbers"]).tolist() if is_number else given["text"]
 
 
-def marginal_effects(saved: Fields, rows: Fields, alpha: float, dummy: bool) -> Fields:
-    scenarios = scenarios_of(saved, rows)
-    effects = marginal.marginal_effects(scenarios, dummy)
+def marginal_effects(asked: list[Fields], alpha: float, dummy: bool) -> Fields:
+    tables = list(map(scenarios_of, asked))
+    scenarios = tables[0]
+    parts = [marginal.marginal_effects(table, dummy) for table in tables]
+    effects = pooled_margins(parts) if len(parts) > 1 else parts[0]
     frame, inputs = effects.summary_frame(alpha), scenarios.variables.inputs
     split: dict[Hashable, tuple[Hashable, str]] = {
         f"{name}[T.{level}]": (name, level) for name, levels in inputs.items() for level in levels or ()
@@ -73,10 +81,11 @@ def marginal_effects(saved: Fields, rows: Fields, alpha: float, dummy: bool) -> 
     return _findings(frame, scenarios.by, effects.notes, term=strings(terms), level=strings(levels))
 
 
-def contrast(saved: Fields, rows: Fields, term: str, ends: list[Fields], alpha: float) -> Fields:
-    scenarios = scenarios_of(saved, rows)
+def contrast(asked: list[Fields], term: str, ends: list[Fields], alpha: float) -> Fields:
+    tables = list(map(scenarios_of, asked))
+    scenarios = tables[0]
     (a,), (b,) = (_values(scenarios, term, end) for end in ends)
-    frame = contrasts.contrast(scenarios, term, a, b).table(scenarios.design.classes, alpha)
+    frame = _table([contrasts.contrast(table, term, a, b) for table in tables], scenarios, alpha)
     return _findings(frame, scenarios.by, frame.attrs["notes"], measure=strings(rows_of(frame)))
 
 
@@ -85,15 +94,15 @@ def _as_given(values: Iterable[Any]) -> Fields:
     return strings(values) if isinstance(values[0], str) else numbers(values)
 
 
-def average_risk(saved: Fields, rows: Fields, term: str, given: Fields | None, alpha: float) -> Fields:
-    scenarios = scenarios_of(saved, rows)
-    found = contrasts.average_risk(scenarios, term, given and _values(scenarios, term, given))
-    frame = found.table(scenarios.design.classes, alpha)
+def average_risk(asked: list[Fields], term: str, given: Fields | None, alpha: float) -> Fields:
+    tables = list(map(scenarios_of, asked))
+    scenarios = tables[0]
+    frame = _table(average_risks(tables, term, given and _values(scenarios, term, given)), scenarios, alpha)
     return _findings(frame, scenarios.by, frame.attrs["notes"], value=_as_given(rows_of(frame)))
 
 
-def effect_curve(saved: Fields, rows: Fields, term: str) -> Fields:
-    curve = contrasts.effect_curve(scenarios_of(saved, rows), term)
+def effect_curve(asked: list[Fields], term: str) -> Fields:
+    curve = contrasts.effect_curve(scenarios_of(asked[0]), term)
     band = {name: numbers(values) for name, values in vars(curve.band).items()}
     return {
         "name": curve.name,

@@ -1,6 +1,6 @@
 # Effects and the sufficiency test. Python computes them; R encodes the rows that it asks about.
 
-ask_with_variables <- function(fit, action, what, ..., by = NULL, newdata = NULL, in_python = paste0("fit.", action, "()")) {
+effect_fields <- function(fit, newdata, by, what, in_python) {
   if (is.null(fit$risk$errors)) refuse_without_likelihood(fit, what)
   input <- input_of(fit, what, in_python)
   own <- own_variables(fit, input, what)
@@ -10,7 +10,13 @@ ask_with_variables <- function(fit, action, what, ..., by = NULL, newdata = NULL
     variables = python_variables(fit, own$each, own$data, input$design$offset),
     target = python_target(fit, input, own$each, newdata), by = if (!is.null(by)) check_variable(by, "by")
   )
-  ask_about(fit, action, what, rows, ...)
+  list(saved = saved_fields(fit, what), rows = rows)
+}
+
+ask_with_variables <- function(fit, action, what, ..., by = NULL, newdata = NULL, in_python = paste0("fit.", action, "()")) {
+  fits <- if (is_pool(fit)) fit$fits else list(fit)
+  tables <- if (is_pool(fit)) rows_for_each(fit, newdata) else list(newdata)
+  ask_python(action, Map(function(one, rows) effect_fields(one, rows, by, what, in_python), fits, tables), ...)
 }
 
 check_variable <- function(term, argument = "term") {
@@ -34,7 +40,7 @@ print.sdrbinary_findings <- function(x, digits = 3, ...) {
 }
 
 adjusted_effects <- function(fit, exponentiate = FALSE, conf.level = 0.95) {
-  fit <- current_fit(fit, "adjusted_effects")
+  fit <- fit_or_pool(fit, "adjusted_effects")
   check_flag(exponentiate, "exponentiate")
   adjusting <- adjusting_of(fit)
   table <- data.frame(
@@ -48,11 +54,12 @@ adjusted_effects <- function(fit, exponentiate = FALSE, conf.level = 0.95) {
   ratios <- if (isTRUE(exponentiate)) c("estimate", "conf.low", "conf.high") else character()
   table[ratios] <- lapply(table[ratios], exp)
   if (any(is.finite(adjusting$df))) table$df <- c(adjusting$df)
+  table$fmi <- adjusting[["fmi"]]
   if (length(fit$classes) == 2) table[-1] else table
 }
 
 marginal_effects <- function(fit, conf.level = 0.95, dummy = TRUE, by = NULL, newdata = NULL) {
-  fit <- current_fit(fit, "marginal_effects")
+  fit <- fit_or_pool(fit, "marginal_effects")
   check_flag(dummy, "dummy")
   alpha <- 1 - check_level(conf.level)
   as_findings(ask_with_variables(
@@ -61,7 +68,7 @@ marginal_effects <- function(fit, conf.level = 0.95, dummy = TRUE, by = NULL, ne
 }
 
 risk_contrast <- function(fit, term, from, to, conf.level = 0.95, by = NULL, newdata = NULL) {
-  fit <- current_fit(fit, "risk_contrast")
+  fit <- fit_or_pool(fit, "risk_contrast")
   if (length(from) != 1 || length(to) != 1) refuse("from and to must each be one value.")
   values <- list(python_values(from, "from"), python_values(to, "to"))
   alpha <- 1 - check_level(conf.level)
@@ -69,7 +76,7 @@ risk_contrast <- function(fit, term, from, to, conf.level = 0.95, by = NULL, new
 }
 
 average_risk <- function(fit, term, values = NULL, conf.level = 0.95, by = NULL, newdata = NULL) {
-  fit <- current_fit(fit, "average_risk")
+  fit <- fit_or_pool(fit, "average_risk")
   values <- if (!is.null(values)) python_values(values, "values")
   alpha <- 1 - check_level(conf.level)
   as_findings(ask_with_variables(fit, "average_risk", "average_risk()", check_variable(term), values, alpha, by = by, newdata = newdata))

@@ -15,6 +15,10 @@ pool_fits <- function(fits) {
   ))
 }
 
+is_pool <- function(x) inherits(x, "sdrbinary_pool")
+
+fit_or_pool <- function(fit, caller) if (is_pool(fit)) fit else current_fit(fit, caller)
+
 print.sdrbinary_pool <- function(x, ...) {
   refuse_extra(...)
   cat(x$summary, sep = "\n")
@@ -28,10 +32,7 @@ summary.sdrbinary_pool <- function(object, ...) {
 
 tidy.sdrbinary_pool <- function(x, exponentiate = FALSE, conf.level = 0.95, ...) {
   refuse_extra(...)
-  fit <- `[[<-`(x$fits[[1]], "adjusting", value = x$adjusting)
-  table <- adjusted_effects(fit, exponentiate, conf.level)
-  table[c("df", "fmi")] <- x$adjusting[c("df", "fmi")]
-  table
+  adjusted_effects(x, exponentiate, conf.level)
 }
 
 predict.sdrbinary_pool <- function(object, newdata = NULL, type = "response", offset = NULL, ...) {

@@ -7,7 +7,8 @@
 \title{Pool Fits to Imputed Tables}
 \description{
 Combines refined fits by Rubin's rules, with Barnard and Rubin's degrees of freedom. Each fit may have chosen its own
-\code{d} and terms. \code{mice::pool} also works on such fits, and pools their adjusting terms.
+\code{d} and terms. \code{\link{adjusted_effects}}, \code{\link{risk_contrast}}, \code{\link{average_risk}} and
+\code{\link{marginal_effects}} take the result in place of a fit. \code{mice::pool} also works on such fits, and pools their adjusting terms.
 }
 \usage{
 pool_fits(fits)

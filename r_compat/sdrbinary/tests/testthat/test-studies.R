@@ -23,6 +23,18 @@ test_that("mice pools the adjusting terms, as pool_fits does", {
   expect_error(pool_fits(list(plain$analyses[[1]], fits$analyses[[1]])), "do not belong together")
 })
 
+test_that("a pool stands in for a fit in the effects", {
+  needs_python()
+  imputed <- imputed_example()
+  pool <- pool_fits(with(imputed, wopg(y ~ a + b + g)))
+  each <- sapply(pool$fits, function(fit) unlist(risk_contrast(fit, "a", 0, 1, by = "g")[1, c("estimate", "std.error")]))
+  witness <- mice::pool.scalar(each[1, ], each[2, ]^2)
+  found <- risk_contrast(pool, "a", 0, 1, by = "g")[1, c("estimate", "std.error", "fmi")]
+  expect_equal(unlist(found), c(witness$qbar, sqrt(witness$t), witness$fmi), ignore_attr = TRUE, tolerance = 1e-4)
+  expect_equal(marginal_effects(pool)$estimate, rowMeans(sapply(pool$fits, function(fit) marginal_effects(fit)$estimate)))
+  expect_equal(average_risk(pool, "a", newdata = mice::complete(imputed, "all"))$estimate, average_risk(pool, "a")$estimate)
+})
+
 test_that("new rows are scored as rms scores them", {
   needs_python()
   table <- example_table(500)
