@@ -18,6 +18,7 @@ from sdrbinary.working.ladle import LadleCurves
 from .packing import Fields, numbers, positions, strings
 from .recipe import offset_recipe, recipe_of
 from .risk import compact, risk_fields
+from .views import model_views, row_views
 
 FORMAT_VERSION = 4
 """Raise it, here and in R/record.R, when an older R package would misread a record."""
@@ -34,6 +35,7 @@ class Fit(Protocol):
     def llf(self) -> float: ...
     def record(self, tests: bool | None = None) -> FitRecord: ...
     def plot_data(self, kind: str) -> Any: ...
+    def equation(self) -> Any: ...
 
 
 def _page(record: FitRecord) -> Fields:
@@ -130,6 +132,9 @@ def estimate_fields(fit: Fit, record: FitRecord) -> Fields:
         "columns": strings(data.columns),
         "column_terms": strings(data.terms),
         "selected": strings(record.selected),
+        "smooths": strings(data.columns[j] for j in record.smoothed),
+        "model_line": record.likelihood and account.model_line(data, record.likelihood),
+        "model_views": record.likelihood and model_views(fit, data.offset),
         "center": numbers(design.means),
         "scale": numbers(design.scales),
         "loadings": numbers(record.loadings),
@@ -153,8 +158,13 @@ def estimate_fields(fit: Fit, record: FitRecord) -> Fields:
 
 
 def scored(fit: Fit, covariates: Covariates) -> Fields:
+    """What a fit holds only with its rows."""
     risks: Floats = fit.estimate.risk.probabilities(covariates)
-    return {"scores": numbers(fit.estimate.scores(covariates.x)), "risks": numbers(risks)}
+    return {
+        "scores": numbers(fit.estimate.scores(covariates.x)),
+        "risks": numbers(risks),
+        "views": row_views(fit, fit.estimate.evidence is not None),
+    }
 
 
 def _rows(fit: Fit, refined: bool, row_names: bool) -> Fields:

@@ -2,6 +2,7 @@
 
 from ..packing import Fields
 from ..record import ladle_fields
+from ..views import stability_fields
 from .recall import recalled
 
 
@@ -9,4 +10,8 @@ def ladle(saved: Fields, options: Fields) -> Fields:
     return ladle_fields(recalled(saved).ladle(**options))
 
 
-ACTIONS = (ladle,)
+def stability(saved: Fields, options: Fields) -> Fields:
+    return stability_fields(recalled(saved).stability(**options).record)
+
+
+ACTIONS = (ladle, stability)

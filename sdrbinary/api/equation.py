@@ -1,6 +1,6 @@
 """What ``fit.equation()`` returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -28,12 +28,14 @@ class Equation:
     design: Design
     """It only reads new rows into columns."""
     used: Mask
-    notes: tuple[str, ...]
+    offset: str | None
+    """Its name."""
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, parts: Parts) -> "Equation":
         design, used = parts.design, parts.risk.used
-        exact = cls(tabulated(parts), design, used, ())
+        exact = cls(tabulated(parts), design, used, design.offset_name)
         covariates = parts.rows.covariates
         error = np.abs(exact._risks(covariates) - parts.risk.probabilities(covariates)).max(axis=1)
         bound = np.ceil(1000 * np.quantile(error, 0.99, method="higher")) / 1000
@@ -45,7 +47,7 @@ class Equation:
             notes.append("A column such as g[T.b] is 1 where g is b, and 0 elsewhere.")
         if parts.adjusting:
             notes.append("These coefficients are for prediction. Report an effect from the fit's summary.")
-        return cls(exact.tables, design, used, tuple(notes))
+        return replace(exact, notes=tuple(notes))
 
     def _risks(self, covariates: Covariates) -> Floats:
         design, used = self.design, np.flatnonzero(self.design.varies)[self.used]
@@ -68,7 +70,7 @@ class Equation:
     @property
     def page(self) -> Page:
         design, classes = self.design, tuple(map(str, self.design.classes))
-        return equation_page(self.tables, design.response, classes, design.offset_name, list(self.notes))
+        return equation_page(self.tables, design.response, classes, self.offset, list(self.notes))
 
     def summary(self) -> "PageSummary":
         """The tables and how to use them, with ``as_text()``, ``as_html()``, ``as_latex()`` and ``as_csv()``."""

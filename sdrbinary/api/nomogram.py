@@ -13,6 +13,7 @@ from sdrbinary.core.rounding import TINY
 from sdrbinary.core.sample import Floats
 from sdrbinary.design import Design
 from sdrbinary.reports.numbers import brief, distinct, rounded
+from sdrbinary.reports.page import TooComplexError
 from sdrbinary.reports.plots.axis import Axis
 from sdrbinary.reports.plots.data import Nomogram, Ruler
 
@@ -96,7 +97,7 @@ def _level_name(design: Design, pieces: list[Piece], is_on: list[bool]) -> str:
     encoders = [encoder for encoder in (design.encoder, design.adjust_encoder) if encoder]
     factors = [factor for each in encoders for factor in each.factors.values() if str(factor.label) == term]
     rest = [str(level) for factor in factors for level in factor.levels or () if str(level) not in names]
-    return rest[0] if len(rest) == 1 else "other"
+    return rest[0] if len(rest) == 1 else "(reference)"
 
 
 class _Term:
@@ -155,7 +156,7 @@ def _section(parts: Parts, name: str, pieces: list[Piece]) -> tuple[list[Ruler],
     """The rulers of a sum; each row's total of points; and the sum at no points, and for each further one."""
     terms = sorted(_terms(parts, pieces), key=lambda term: -np.ptp(term.heights))
     if len(terms) > _MOST_TERMS:
-        raise ValueError(
+        raise TooComplexError(
             f'plot("nomogram") has room for {_MOST_TERMS} predictors, and this fit uses {len(terms)}. '
             "Use equation()."
         )
@@ -194,7 +195,7 @@ def nomogram(parts: Parts) -> Nomogram:
     free, n_classes = len(parts.places), len(parts.design.classes)
     if n_classes > 2 or (free > 1 and not parts.is_straight):
         why = f"{n_classes} classes" if n_classes > 2 else f"a link of {free} indices"
-        raise ValueError(
+        raise TooComplexError(
             f'plot("nomogram") needs two classes and one index at most, and this fit has {why}. '
             'Use plot("terms") or equation().'
         )

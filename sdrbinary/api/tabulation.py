@@ -13,6 +13,7 @@ from sdrbinary.core.rounding import NEGLIGIBLE, TINY
 from sdrbinary.core.sample import Floats
 from sdrbinary.reports.equation import CONSTANT, FAR, Tables, interpolated
 from sdrbinary.reports.numbers import distinct, quantiles, rounded
+from sdrbinary.reports.page import TooComplexError
 
 _TOLERANCE = 0.006
 """In risk: of the link's table, and of each sum. Their worst errors seldom fall on the same row."""
@@ -174,9 +175,9 @@ def tabulated(parts: Parts) -> Tables:
         constant += parts.link_at_zero
         outside = [*(piece.times(parts.link_slopes) for piece in inside), *outside]
     elif free not in _GRID:
-        raise ValueError(
+        raise TooComplexError(
             f"equation needs a table of the link, which can have two indices at most; this fit has {free}. "
-            "Use predict, or a fit with fewer directions from with_dimension."
+            "Use predict, or a fit with a smaller d."
         )
     else:
         link, steepest = _link_tables(parts, outputs)

@@ -11,7 +11,7 @@ from sdrbinary.reports.numbers import quantiles
 from sdrbinary.reports.plots import data
 from sdrbinary.reports.plots.axis import Axis
 
-_POINTS = 120
+_POINTS = 70
 _NAMED = 3
 _LABEL_WIDTH = 40
 _SLICES = {"low": 0.1, "high": 0.9}
@@ -67,7 +67,7 @@ def _curve_panel(parts: Parts, errors: RiskErrors, place: int) -> data.Panel:
     column = int(np.flatnonzero(parts.risk.basis[:, place])[0])
     axis = Axis.of(curve.name, curve.values, weight)
     assert curve.knots is not None
-    grid = np.union1d(axis.grid(_POINTS), axis.held(curve.knots))
+    grid = np.union1d(axis.grid(_POINTS - len(curve.knots)), axis.held(curve.knots))
     root = errors.of_smooth(parts.risk.smoothed.tolist().index(column), parts.standardized(column, grid))
     log_odds, axis = curve.at(grid), axis.remarked(*axis.remarks(np.empty(0)))
     limits, percentiles = _limits(parts, log_odds, root), data.percentiles(axis, curve.values, weight)

@@ -14,6 +14,10 @@ MODEL = "Model"
 """So does the fact with this label."""
 
 
+class TooComplexError(ValueError):
+    """The model has more parts than a chart or a table can show."""
+
+
 def _one_line(text: str) -> str:
     """Control characters in a name would break the layout, or reach the terminal as commands."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", lambda match: repr(match[0])[1:-1], text)

@@ -11,7 +11,7 @@ from scipy.special import logit
 
 import sdrbinary as sdr
 from sdrbinary.design.r_frames import from_r
-from tests.r_tools import PREDICTORS, as_csv, assert_same, embedded, flat, in_r, rscript, study
+from tests.r_tools import PREDICTORS, as_csv, assert_same, embedded, in_r, rscript, study
 from tests.tables import mixed, tapered_and_smooth
 
 pytestmark = pytest.mark.filterwarnings("ignore::sdrbinary.DataWarning")
@@ -108,14 +108,14 @@ def test_vcov_has_the_correlations_of_a_bootstrap():
         np.testing.assert_allclose(found[inner][:, inner], expected[inner][:, inner], atol=atol)
 
 
-def test_bumps_and_marks_of_far_cells_travel():
+def test_bumps_and_far_tails_travel():
     embedded()
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.standard_normal((1500, 2)), columns=["a", "b"])
     frame["y"] = 3 * np.sin(6 * frame["a"]) + rng.logistic(size=len(frame)) > 0
     frame.loc[:59, "a"] = 999.0
     fit = sdr.wopg("y ~ .", frame, d=1)
-    assert len(fit.estimate.risk.link.basis.centres) and len(fit.estimate.risk.recoding.marked)
+    assert len(fit.estimate.risk.link.basis.centres) and len(fit.estimate.risk.recoding.tails)
     assert_predicts(fit, frame[50:100])
     found = in_r("predict(fit, new, 'response', TRUE)$se.fit", fit=fit.to_r(), new=frame[50:100])
     assert_same(found, fit.get_prediction(frame[50:100]).se, atol=1e-9)
@@ -123,11 +123,11 @@ def test_bumps_and_marks_of_far_cells_travel():
 
 @pytest.mark.parametrize("options", [{}, {"marginals": "monotone"}, {"adjust": "e", "missing": "impute"}])
 @pytest.mark.parametrize("classes", [2, 3])
-def test_smooths_and_a_taper_travel(options, classes):
+def test_smooths_travel(options, classes):
     embedded()
     frame = tapered_and_smooth(classes)
     fit = sdr.wopg("y ~ a + b + c + d + wavy", frame, **options)
-    assert fit.estimate.risk.link.basis.taper and fit.estimate.risk.link.basis.smooths
+    assert fit.smooths
     new = frame[:50].assign(wavy=2 * frame["wavy"])
     assert_predicts(fit, new)
     found = in_r("c(predict(fit, new, 'response', TRUE)$se.fit)", fit=fit.to_r(), new=new)
@@ -232,6 +232,7 @@ def test_an_r_without_python_reads_a_file_in_which_names_stay_text(tmp_path, loc
         new <- read.csv("new.csv", check.names = FALSE)
         writeBin(c(predict(fit, new, "response", interval = "conf")), "r.bin")
         print(fit); print(summary(fit)); pdf(NULL); plot(fit); plot(fit, "link"); plot(fit, "loadings")
+        plot(fit, "terms"); print(equation(fit))
         stopifnot(!isNamespaceLoaded("reticulate"))
     """
     assert "quit(status=3)[T.w]" in rscript(code, tmp_path, LC_ALL=locale)
@@ -262,24 +263,38 @@ def test_the_summary_has_every_word_and_number_of_python_s(name):
     assert [word for word in wanted if word not in ("Loadings", "Predictors") and word not in words] == []
 
 
-@pytest.mark.parametrize("name", ["monotone", "impute", "classes"])
+@pytest.mark.parametrize("name", ["monotone", "study", "classes"])
 def test_the_plots_show_python_s_numbers(name):
     embedded()
     fit = fitted(name)
-    record, link = fit.to_r(), fit.plot_data("link")
-    if fit.d == 1:
-        places, histograms = link.grid, fit.plot_data("scores")
-        assert_same(in_r("unlist(score_histograms(fit))", fit=record), histograms.edges, histograms.density)
-    else:
-        places = np.column_stack([axis.ravel() for axis in np.meshgrid(link.first, link.second)])
-    places = embedded()["matrix"](embedded()["unlist"](flat(places).tolist()), ncol=fit.d)
-    assert_same(
-        in_r("unlist(link_band(fit, at))", fit=record, at=places), *vars(link.band).values(), atol=1e-9
-    )
-    if name == "monotone":
-        assert_same(
-            in_r("unlist(observed_groups(fit))", fit=record), link.observed.centres, link.observed.rates
-        )
+    record, link, panels = fit.to_r(), fit.plot_data("link"), fit.plot_data("terms").panels
+    assert_same(in_r("c(row_view(fit, 'link')$band$risk)", fit=record), link.band.risk)
+    found = in_r("unlist(lapply(fit$model_views$terms$panels, `[[`, 'upper'))", fit=record)
+    assert_same(found, *(panel.upper for panel in panels))
+    drawn = """
+        pdf(NULL); dev.control("enable"); plot(fit, kind); steps <- length(recordPlot()[[1]]); dev.off(); steps
+    """
+    for kind in ("scores", "link", "terms"):
+        assert in_r(drawn, fit=record, kind=kind)[0] > 5
+
+
+@pytest.mark.parametrize("name", [name for name in OPTIONS if name != "three directions"])
+def test_the_equation_predicts_and_prints_as_in_python(name):
+    embedded()
+    fit, frame = fitted(name), new_rows()
+    record, equation = fit.to_r(rows=False), fit.equation()
+    found = in_r("c(predict.sdrbinary_equation(equation(fit), new))", fit=record, new=frame)
+    assert_same(found, equation.predict(frame), atol=1e-9)
+    lines = in_r("format.sdrbinary_equation(equation(fit), 'csv')", fit=record)
+    assert list(lines) == equation.summary().as_csv().splitlines()
+
+
+def test_r_refuses_a_view_for_python_s_reason():
+    embedded()
+    with pytest.raises(Exception, match="needs two classes and one index at most"):
+        in_r("plot(fit, 'nomogram')", fit=fitted("classes").to_r())
+    with pytest.raises(Exception, match=r"equation\(\) needs the likelihood"):
+        in_r("equation(fit)", fit=sdr.sir("y ~ .", mixed(), d=1).to_r())
 
 
 def test_an_export_holds_no_row_labels_unless_asked(tmp_path):
@@ -300,6 +315,7 @@ def test_an_export_holds_no_row_labels_unless_asked(tmp_path):
     bare = fit.to_r(rows=False)
     assert not in_r("any(rapply(unclass(fit), NROW) >= nobs(fit) / 4)", fit=bare)[0]
     assert_same(in_r("predict(fit, new, 'response')", fit=bare, new=frame), fit.predict(frame))
+    in_r("pdf(NULL); plot(fit, 'terms'); plot(fit, 'nomogram'); dev.off(); equation(fit)", fit=bare)
     assert "Clusters" in "".join(in_r("utils::capture.output(summary(fit))", fit=bare))
     for call in ("fitted(fit)", "residuals(fit)", "weights(fit)", "plot(fit)"):
         with pytest.raises(Exception, match="saved without its rows"):

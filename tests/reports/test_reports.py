@@ -112,13 +112,13 @@ def test_a_fit_that_the_tests_contradict_says_so_before_its_loadings():
 
 
 def test_evidence_and_not_skewness_prompts_monotone_marginals_whose_plot_undoes_the_skew():
-    rng = np.random.default_rng(0)
-    frame = np.exp(simulated(600, 6)[1])
-    y, linear = (values.sum(axis=1) + rng.logistic(size=600) for values in (np.log(frame), frame - 1.6))
-    y = y > 0
-    hint = 'marginals="monotone" is worth trying'
-    assert hint in words_of(sdr.wopg(y, frame))
-    assert hint not in words_of(sdr.wopg(linear > 0, frame))
+    hint, prompted = 'marginals="monotone" is worth trying', []
+    for seed in range(5):
+        frame, noise = np.exp(simulated(300, 8, seed)[1]), np.random.default_rng(seed).logistic(size=300)
+        linear, y = (0.7 * values.sum(axis=1) + noise > 0 for values in (frame - 1.6, np.log(frame)))
+        prompted.append(hint in words_of(sdr.wopg(y, frame)))
+        assert hint not in words_of(sdr.wopg(linear, frame))
+    assert sum(prompted) >= 2
     fit = sdr.wopg(y, frame, marginals="monotone")
     assert hint not in words_of(fit)
     curve = next(line for line in drawn(fit.plot, "transforms").lines if line.get_label().strip() == "a")

@@ -37,14 +37,44 @@ open_plot <- function(x, y, key, settings, ...) {
   height <- (ceiling(nrow(key) / columns) + 0.8) * 0.8 * graphics::par("csi")
   y <- range(y, finite = TRUE)
   top <- y[1] + diff(y) / max(0.5, 1 - height / graphics::par("pin")[2])
+  own_ticks <- settings[["y_ticks"]]
+  settings$y_ticks <- NULL
   defaults <- list(x = range(x, finite = TRUE), y = c(y[1], top), type = "n", bty = "l", yaxt = "n")
   do.call(graphics::plot, utils::modifyList(c(defaults, settings), list(...)), quote = TRUE)
-  if (nzchar(settings$ylab)) {
+  if (!is.null(own_ticks)) {
+    graphics::axis(2, own_ticks$at, own_ticks$labels)
+  } else if (nzchar(settings$ylab)) {
     ticks <- graphics::axTicks(2)
     graphics::axis(2, if ("ylim" %in% ...names()) ticks else ticks[ticks <= y[2] + 0.04 * diff(y)])
   }
   drawn <- Filter(function(column) !all(is.na(column)), as.list(key))
   do.call(graphics::legend, c("top", drawn, ncol = columns, cex = 0.8, bty = "n"))
+}
+
+# Where an axis of reports/plots/axis.py draws these values.
+placed <- function(axis, values) if (is.finite(axis$width)) asinh((values - axis$centre) / axis$width) else values
+
+# As open_plot, on such an axis `x`. `y` is another, or plain numbers. Further lines of a label are set smaller.
+open_axes <- function(x, y, key, settings, ...) {
+  axes <- Filter(is.list, list(x = x, y = y))
+  lines <- lapply(axes, function(axis) shortened(strsplit(axis$label, "\n", fixed = TRUE)[[1]], 70))
+  settings$xlab <- lines$x[1]
+  if (is.list(y)) settings$ylab <- paste(lines$y, collapse = " ")
+  ticks <- lapply(axes, function(axis) if (is.finite(axis$width)) list(at = placed(axis, axis$ticks), labels = axis$tick_labels))
+  if (!is.null(ticks$x)) settings$xaxt <- "n"
+  open_plot(placed(x, x$limits), if (is.list(y)) placed(y, y$limits) else y, key, c(settings, list(y_ticks = ticks$y)), ...)
+  if (!is.null(ticks$x)) graphics::axis(1, ticks$x$at, ticks$x$labels)
+  further <- lines$x[-1]
+  if (graphics::par("mar")[1] < 4 + 0.8 * length(further)) further <- paste(further, collapse = " ")
+  if (length(further) && !"xlab" %in% ...names()) {
+    graphics::mtext(further, 1, 3 + 0.8 * seq_along(further), cex = 0.7 * graphics::par("cex"))
+  }
+}
+
+# Widens the left margin for these names, and returns the old settings. `lines` sets the other margins.
+room_for <- function(names, lines = graphics::par("mar")) {
+  room <- min(max(graphics::strwidth(names, "inches")) + 0.4, graphics::par("fin")[1] / 2)
+  graphics::par(mar = replace(lines, 2, room / graphics::par("csi")))
 }
 
 # From the foot of the plot up to the legend.

@@ -1,52 +1,34 @@
 # The plots of a fit, which show what Python's do. Here are those of the directions and of the choices.
 
-most_points <- 4000
-
-# Evenly spaced rows of each class: the rarest classes whole, and the others in equal numbers.
-rows_drawn <- function(fit) {
-  rows <- split(which(held(fit, "row_weights") > 0), fit$y[fit$row_weights > 0])
-  sizes <- sort(lengths(rows))
-  most <- max((most_points - cumsum(sizes) + sizes) %/% rev(seq_along(sizes)))
-  lapply(rows, function(r) r[round(seq(1, length(r), length.out = min(length(r), most)))])
+# What Python exported for a plot of the rows.
+row_view <- function(fit, kind) {
+  held(fit, "scores")
+  fit[["row_views"]][[kind]] %||% switch(kind, scores = earlier_scores(fit), link = earlier_link(fit))
 }
 
 # `behind` draws between the axes and the points.
-plot_scatter <- function(fit, ..., limits = NULL, more = NULL, remarks = NULL, behind = function() NULL) {
-  rows <- rows_drawn(fit)
+plot_scatter <- function(fit, points, ..., more = NULL, behind = function() NULL) {
   key <- without(class_series(fit), "lty")
-  totals <- tabulate(fit$y[fit$row_weights > 0], nrow(key))
-  thinned <- lengths(rows) < totals
-  key$legend[thinned] <- paste0(key$legend, " (", counted(lengths(rows)), " of ", counted(totals), " shown)")[thinned]
-  shown <- unlist(rows, use.names = FALSE)
-  limits <- limits %||% fit$scores[shown, ]
-  xlab <- remark("Direction 1", if (fit$d > 2) paste("2 of", fit$d, "directions shown"))
-  labels <- list(xlab = xlab, ylab = "Direction 2", sub = paste(remarks, collapse = "; "), cex.sub = 0.8)
-  open_plot(limits[, 1], limits[, 2], rbind(key, more), labels, ...)
+  class <- points$label + 1
+  counts <- tabulate(class, nrow(key))
+  thinned <- counts < points$class_rows
+  key$legend[thinned] <- paste0(key$legend, " (", counted(counts), " of ", counted(points$class_rows), " shown)")[thinned]
+  open_axes(points$axes[[1]], points$axes[[2]], rbind(key, more), list(), ...)
   behind()
-  many <- length(shown) > 1000
-  weight <- fit$row_weights[shown]
-  size <- (if (many) 0.45 else 0.7) * sqrt(pmin(pmax(weight / stats::median(weight), 0.25), 9))
-  class <- as.integer(fit$y[shown])
-  colours <- pale(key$col, if (many) 0.55 else 0.9)
-  graphics::points(fit$scores[shown, 1:2], col = colours[class], pch = key$pch[class], cex = size)
-}
-
-score_histograms <- function(fit) {
-  weight <- counted_weights(fit)
-  scores <- fit$scores[weight > 0, 1]
-  edges <- seq(min(scores), max(scores), length.out = 1 + floor(min(max(sqrt(sum(weight)), 10), 60)))
-  bin <- factor(findInterval(scores, edges, all.inside = TRUE), seq_along(edges[-1]))
-  mass <- tapply(weight[weight > 0], list(bin, fit$y[weight > 0]), sum, default = 0)
-  list(edges = edges, density = unname(proportions(mass, 2)) / diff(edges))
+  many <- length(class) > 1000
+  size <- (if (many) 0.45 else 0.7) * sqrt(pmin(pmax(points$weight / stats::median(points$weight), 0.25), 9))
+  places <- Map(function(axis, k) placed(axis, pmin(pmax(points$scores[, k], axis$lower), axis$upper)), points$axes, 1:2)
+  graphics::points(places[[1]], places[[2]], col = pale(key$col, if (many) 0.55 else 0.9)[class], pch = key$pch[class], cex = size)
 }
 
 plot_scores <- function(fit, ...) {
-  if (fit$d > 1) return(plot_scatter(fit, ...))
-  shown <- score_histograms(fit)
+  shown <- row_view(fit, "scores")
+  if (fit$d > 1) return(plot_scatter(fit, shown, ...))
   key <- without(class_series(fit), "pch")
-  open_plot(shown$edges, c(0, shown$density), key, list(xlab = "Direction 1", ylab = "Density within the class"), ...)
+  shown$axis$limits <- range(shown$axis$limits, shown$edges)
+  open_axes(shown$axis, c(0, shown$shares), key, list(ylab = "Share of the class"), ...)
   for (k in seq_len(nrow(key))) {
-    steps <- list(x = rep(shown$edges, each = 2), y = c(0, rep(shown$density[, k], each = 2), 0))
+    steps <- list(x = rep(placed(shown$axis, shown$edges), each = 2), y = c(0, rep(shown$shares[, k], each = 2), 0))
     graphics::polygon(steps, col = pale(key$col[k], 0.2), border = key$col[k], lty = key$lty[k], lwd = 1.3)
   }
 }
@@ -64,8 +46,7 @@ plot_loadings <- function(fit, ...) {
   height <- row(loadings) - 0.6 * (col(loadings) - mean(directions)) / length(directions)
   key <- without(series(paste("Direction", directions)), "lty")
   names <- shortened(rownames(fit$loadings)[shown])
-  room <- min(max(graphics::strwidth(names, "inches")) + 0.4, graphics::par("fin")[1] / 2)
-  old <- graphics::par(mai = replace(graphics::par("mai"), 2, room))
+  old <- room_for(names)
   on.exit(graphics::par(old))
   xlab <- remark(if (is.null(inference)) "Loading" else "Loading, with 95% interval", c(
     if (length(shown) < nrow(fit$loadings)) paste("the", length(shown), "largest of", counted(nrow(fit$loadings))),
@@ -137,7 +118,8 @@ plot_cv <- function(fit, ...) {
 
 plot_ladle <- function(fit, ...) plot.sdrbinary_ladle(fit$ladle %||% ladle(fit, random_state = fit$input$options$random_state), ...)
 
-plot.sdrbinary <- function(x, kind = c("scores", "link", "loadings", "effect", "transforms", "scree", "cv", "dimension", "ladle"),
+plot.sdrbinary <- function(x, kind = c("scores", "link", "terms", "nomogram", "loadings", "effect", "transforms", "scree", "cv",
+                                       "dimension", "ladle"),
                            ..., term = NULL) {
   fit <- current(x)
   kind <- match.arg(kind)
@@ -149,6 +131,7 @@ plot.sdrbinary <- function(x, kind = c("scores", "link", "loadings", "effect", "
   } else {
     switch(kind,
       scores = plot_scores(fit, ...), link = plot_link(fit, ...), loadings = plot_loadings(fit, ...),
+      terms = plot_terms(fit, ...), nomogram = plot_nomogram(fit, ...),
       effect = plot_effect(fit, term, ...), transforms = plot_transforms(fit, ...), scree = plot_scree(fit, ...),
       cv = plot_cv(fit, ...), dimension = plot_dimension(fit, ...), ladle = plot_ladle(fit, ...)
     )

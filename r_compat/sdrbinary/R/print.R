@@ -28,19 +28,24 @@ test_cells <- function(tests, terms) {
   cells
 }
 
-print_loadings <- function(x, digits, max_rows, directions = seq_len(x$d), inference = NULL) {
+# A column with a curve is a direction by itself, and has no loadings to print.
+print_loadings <- function(x, digits, max_rows, most_directions = Inf, inference = NULL) {
+  curved <- rownames(x$loadings) %in% x[["smooths"]]
   used <- rowSums(x$loadings != 0) > 0
-  cells <- matrix("", length(used), 0, dimnames = list(rownames(x$loadings), NULL))
-  for (k in directions) {
-    loadings <- ifelse(used, fixed(x$loadings[, k], digits), if (k == 1) "dropped" else "")
+  word <- ifelse(curved, "curve", ifelse(used, "", "dropped"))
+  directions <- which(colSums(x$loadings[curved, , drop = FALSE] != 0) == 0)
+  cells <- cbind("enters as" = word)[, x$d > 0 && !length(directions), drop = FALSE]
+  rownames(cells) <- rownames(x$loadings)
+  for (k in utils::head(directions, most_directions)) {
+    loadings <- ifelse(nzchar(word), if (k == directions[1]) word else "", fixed(x$loadings[, k], digits))
     se <- inference$se[, k] * x$scale
-    errors <- if (length(se)) ifelse(is.na(se), "", paste0("(", fixed(se, digits), ")"))
+    errors <- if (length(se)) ifelse(is.na(se) | curved, "", paste0("(", fixed(se, digits), ")"))
     cells <- cbind(cells, matrix(loadings, dimnames = list(NULL, colnames(x$loadings)[k])), "(s.e.)" = errors)
   }
   tests <- inference$tests
   size <- if (x$d == 0) 2 - tests[match(x$column_terms, rownames(tests)), "p.value"] else rowSums(x$loadings^2)
   shown <- rows_shown(x$loadings, max_rows, size)
-  beside <- if (!is.null(tests)) test_cells(tests, x$column_terms[shown])[, if (x$d > 2) 3 else 1:3, drop = FALSE]
+  beside <- if (!is.null(tests)) test_cells(tests, x$column_terms[shown])[, if (length(directions) > 2) 3 else 1:3, drop = FALSE]
   cells <- cbind(cells[shown, , drop = FALSE], beside)
   print(cells, quote = FALSE, right = TRUE, print.gap = 2)
   if (length(shown) < length(used)) {
@@ -62,6 +67,7 @@ print.sdrbinary <- function(x, digits = 3, max_rows = 30, ...) {
     paste(fit$response, "has", length(fit$classes), "classes")
   }
   cat("d = ", fit$d, " from ", counted(fit$nobs), " rows; ", encodeString(outcome), "\n", sep = "")
+  if (!is.null(fit[["model_line"]])) cat(strwrap(encodeString(fit$model_line), 78, exdent = 2), sep = "\n")
   if (fit$d > 0) {
     cat("\nLoadings, for ", if (fit$standardize) "standardised predictors" else "the predictors' own units", ":\n", sep = "")
     print_loadings(fit, digits, max_rows)
@@ -83,7 +89,7 @@ summary.sdrbinary <- function(object, tests = NULL, ...) {
   dimensions$ladle <- fit$ladle$table$ladle[match(k, fit$ladle$table$k)]
   kept <- c(
     "format_version", "estimator", "call", "python_formula", "d", "nobs", "response", "classes", "coefficients",
-    "loadings", "scale", "column_terms", "selected", "notes"
+    "loadings", "scale", "column_terms", "selected", "smooths", "notes"
   )
   structure(
     c(fit[intersect(kept, names(fit))], list(
@@ -101,7 +107,7 @@ print.summary.sdrbinary <- function(x, digits = 3, max_rows = 60, ...) {
   print_heading(shown)
   for (block in shown$page$blocks) {
     cat("\n")
-    if (length(block)) writeLines(block) else print_loadings(shown, digits, max_rows, seq_len(min(shown$d, 4)), shown$inference)
+    if (length(block)) writeLines(block) else print_loadings(shown, digits, max_rows, 4, shown$inference)
   }
   print_notes(shown$page$notes)
   invisible(x)

@@ -64,7 +64,7 @@ new_rows_held <- function(fields, fit) {
   labelled <- function(values, columns) if (!is.null(values)) `dimnames<-`(values, list(fields$names, columns))
   list(
     scores = labelled(fields$scores, colnames(fit$loadings)), risks = labelled(fields$risks, fit$classes),
-    logit_errors = labelled(fields$logit_errors, fit$classes), row_weights = fields$weights,
+    logit_errors = labelled(fields$logit_errors, fit$classes), row_weights = fields$weights, row_views = fields$views,
     y = structure(as.integer(fields$class), levels = fit$classes, class = "factor")
   )
 }

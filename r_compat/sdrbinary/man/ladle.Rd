@@ -16,7 +16,7 @@ ladle(fit, n_boot = NULL, ...)
 }
 \arguments{
 \item{fit}{A fit from \code{\link{wopg}} or another estimator.}
-\item{n_boot}{The number of resamples; 200 by default.}
+\item{n_boot}{The number of resamples: by default 10 whole refits of a refined fit, and 200 resamples of another.}
 \item{x}{A ladle.}
 \item{digits}{Decimal places.}
 \item{...}{For \code{ladle}: \code{rule = "paper"} for the paper's range and scale, and \code{random_state}, \code{n_jobs} and \code{progress}, as in \code{\link{wopg}}.

@@ -4,17 +4,20 @@
 \description{Draws one view of a fit with base graphics. A dashed line marks the chosen dimension or penalty.}
 \usage{
 \method{plot}{sdrbinary}(x,
-  kind = c("scores", "link", "loadings", "effect", "transforms", "scree", "cv",
-    "dimension", "ladle"),
+  kind = c("scores", "link", "terms", "nomogram", "loadings", "effect",
+    "transforms", "scree", "cv", "dimension", "ladle"),
   ..., term = NULL)
 }
 \arguments{
 \item{x}{A fit, made in R or in Python.}
 \item{kind}{\describe{
 \item{\code{"scores"}}{The first two scores by class, or their histograms if \code{d} is 1. At most 4,000 rows are
-drawn.}
+drawn, and those far out are drawn at the edge.}
 \item{\code{"link"}}{The fitted probability: a curve with its 95\% band and the observed rates, or contours over
-the first two scores.}
+the first two scores. Where those do not fix the risk, the shading is the mean risk of the rows nearby.}
+\item{\code{"terms"}}{A panel for each index and each curve of a refined fit, in log odds, with 95\% bands. A layout
+that was set with \code{par(mfrow)} is kept.}
+\item{\code{"nomogram"}}{A points chart, for two classes and at most one index.}
 \item{\code{"loadings"}}{The loadings, with 95\% intervals if the fit holds standard errors.}
 \item{\code{"effect"}}{The \code{\link{average_risk}} against the variable \code{term}. It needs Python.}
 \item{\code{"transforms"}}{The transforms that \code{marginals = "monotone"} learned.}

@@ -1,0 +1,54 @@
+# Plots of the model, part by part, after reports/plots/terms.py.
+
+plot_panel <- function(panel, terms, rug, ...) {
+  classes <- series(if (length(terms$series) > 1) shortened(terms$series, 20) else "fitted, with 95% band")
+  slices <- if (length(panel$slices)) entry(names(panel$slices), series_colours[1], lty = 3:2)
+  key <- without(rbind(classes, slices), "pch")
+  open_axes(panel$axis, terms$limits, key, list(ylab = panel$meaning, main = shortened(panel$title, 45), font.main = 1), ...)
+  x <- placed(panel$axis, panel$grid)
+  inside <- function(values) pmin(pmax(values, terms$limits[1]), terms$limits[2])
+  graphics::abline(h = 0, col = grey, lwd = 0.5)
+  for (k in seq_len(nrow(classes))) {
+    graphics::polygon(c(x, rev(x)), inside(c(panel$lower[, k], rev(panel$upper[, k]))), col = pale(classes$col[k], 0.18), border = NA)
+    draw_series(x, panel$log_odds[, k], classes[k, ], "l", lwd = 1.5)
+  }
+  for (k in seq_along(panel$slices)) draw_series(x, panel$slices[[k]], slices[k, ], "l")
+  if (length(rug)) graphics::rug(placed(panel$axis, rug), 0.015, col = grey, quiet = TRUE)
+}
+
+# As in termplot, a layout that the user has set is kept.
+plot_terms <- function(fit, ...) {
+  terms <- model_view(fit, "terms", "plot(fit, \"terms\")")
+  if (!is.null(terms[["text"]])) return(plot_message(terms$text))
+  count <- length(terms$panels)
+  if (count > 1 && all(graphics::par("mfrow") == 1)) {
+    across <- if (count == 4) 2 else min(count, 3)
+    old <- graphics::par(mfrow = c(min(ceiling(count / across), 3), across))
+    on.exit(graphics::par(old))
+  }
+  lines <- max(vapply(terms$panels, function(panel) length(strsplit(panel$axis$label, "\n", fixed = TRUE)[[1]]), 0))
+  margins <- graphics::par(mar = c(3.5 + 0.8 * lines, 4, 2.5, 1))
+  on.exit(graphics::par(margins), add = TRUE, after = FALSE)
+  for (k in seq_len(count)) plot_panel(terms$panels[[k]], terms, fit[["row_views"]]$rugs[k][[1]], ...)
+}
+
+plot_nomogram <- function(fit, ...) {
+  chart <- model_view(fit, "nomogram", "plot(fit, \"nomogram\")")
+  if (!is.null(chart[["text"]])) return(plot_message(chart$text))
+  names <- shortened(vapply(chart$rulers, `[[`, "", "label"), 30)
+  old <- room_for(names, c(2, NA, 2, 0.5))
+  on.exit(graphics::par(old))
+  settings <- list(x = c(-0.03, 1.02), y = c(-length(names) - 0.3, -0.5), type = "n", axes = FALSE, xlab = "", ylab = "")
+  do.call(graphics::plot, utils::modifyList(settings, list(...)), quote = TRUE)
+  for (k in seq_along(names)) {
+    ruler <- chart$rulers[[k]]
+    colour <- if (ruler$is_scale) "black" else series_colours[1]
+    graphics::segments(ruler$ends[1], -k, ruler$ends[2], -k, colour)
+    graphics::mtext(names[k], 2, 0.3, at = -k, las = 1, font = 1 + ruler$is_scale, cex = 0.8 * graphics::par("cex"))
+    if (!length(ruler$places)) next
+    side <- 1 - 2 * ruler$below
+    graphics::segments(ruler$places, -k, ruler$places, -k + 0.11 * side, colour)
+    graphics::text(ruler$places, -k + 0.1 * side, shortened(ruler$labels), pos = 2 + side, offset = 0.15, cex = 0.6, xpd = TRUE)
+  }
+  graphics::mtext(chart$advice, 1, 0.5, adj = 1, cex = 0.7 * graphics::par("cex"))
+}
