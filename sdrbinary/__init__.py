@@ -10,11 +10,13 @@ if TYPE_CHECKING:
     from sdrbinary import datasets, losses
     from sdrbinary.api.adapter import WOPG
     from sdrbinary.api.comparison import Comparison, compare
+    from sdrbinary.api.equation import Equation
     from sdrbinary.api.estimators import dr, phd, pre, pwsvm, save, sir, wopg
     from sdrbinary.api.pooling import Pooled, pool
     from sdrbinary.api.resampling import Bootstrap, Ladle
     from sdrbinary.api.results import Results
     from sdrbinary.api.scoring import Validation
+    from sdrbinary.api.stability import Stability
     from sdrbinary.core.conditions import ConvergenceWarning, DataWarning
     from sdrbinary.core.subspace import subspace_distance
 
@@ -22,11 +24,13 @@ _HOMES = {
     "api.adapter": ("WOPG",),
     "api.comparison": ("Comparison", "compare"),
     "core.conditions": ("ConvergenceWarning", "DataWarning"),
+    "api.equation": ("Equation",),
     "api.estimators": ("dr", "phd", "pre", "pwsvm", "save", "sir", "wopg"),
     "api.pooling": ("Pooled", "pool"),
     "api.resampling": ("Bootstrap", "Ladle"),
     "api.results": ("Results",),
     "api.scoring": ("Validation",),
+    "api.stability": ("Stability",),
     "core.subspace": ("subspace_distance",),
 }
 
@@ -36,9 +40,11 @@ __all__ = [
     "Comparison",
     "ConvergenceWarning",
     "DataWarning",
+    "Equation",
     "Ladle",
     "Pooled",
     "Results",
+    "Stability",
     "Validation",
     "compare",
     "datasets",

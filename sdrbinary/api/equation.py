@@ -40,8 +40,8 @@ class Equation:
         error = np.abs(exact._risks(covariates) - parts.risk.probabilities(covariates)).max(axis=1)
         bound = np.ceil(1000 * np.quantile(error, 0.99, method="higher")) / 1000
         notes = [
-            f"The risks are within {bound:.3f} of the fit's own for 99% of its rows. Do not use the tables far "
-            "outside the range of those rows."
+            f"The risks are within {bound:.3f} of the fit's own for 99% of its rows. Do not use the tables "
+            "far outside the range of those rows."
         ]
         if any("[" in str(name) for table in exact.tables.values() for name in table.index):
             notes.append("A column such as g[T.b] is 1 where g is b, and 0 elsewhere.")
@@ -73,7 +73,7 @@ class Equation:
         return equation_page(self.tables, design.response, classes, self.offset, list(self.notes))
 
     def summary(self) -> "PageSummary":
-        """The tables and how to use them, with ``as_text()``, ``as_html()``, ``as_latex()`` and ``as_csv()``."""
+        """The tables and their use, with ``as_text()``, ``as_html()``, ``as_latex()`` and ``as_csv()``."""
         from sdrbinary.reports.formats.statsmodels import PageSummary
 
         return PageSummary(self.page)

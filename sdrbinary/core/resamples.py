@@ -39,7 +39,7 @@ def check_units(sample: Sample) -> None:
 def resample_weight(sample: Sample, seed: int, number: int) -> Floats:
     """(n,): the weights of the rows in resample `number`, drawn with replacement. It holds every class."""
     rng = np.random.default_rng([seed, 101, number])
-    if sample.cluster is None and sample.stratum is None:
+    if sample.cluster is None and sample.stratum is None and sample.survey is None:
         return _within_classes(sample, rng)
     while True:
         weight = _within_strata(sample, rng)
@@ -61,17 +61,22 @@ def _within_classes(sample: Sample, rng: np.random.Generator) -> Floats:
 def _within_strata(sample: Sample, rng: np.random.Generator) -> Floats:
     """One unit fewer than each stratum has, which makes the variance of a total unbiased (Rao and Wu, 1988).
 
-    A stratum with a single unit keeps it.
+    A stratum with a single unit keeps it. A survey's units that have no row here are drawn too, and its
+    sampling fractions draw the weights towards their own values.
     """
-    group = groups(sample)
+    group, survey = groups(sample), sample.survey
     units = sample.draws if sample.cluster is None else np.ones(group.max() + 1)
     stratum = np.zeros(len(units), dtype=np.intp)
     stratum[group] = 0 if sample.stratum is None else sample.stratum
     order, drawn = np.argsort(stratum, kind="stable"), np.empty(len(units))
     for members in np.split(order, np.flatnonzero(np.diff(stratum[order])) + 1):
-        total = units[members].sum()
+        own, present = stratum[members[0]], units[members].sum()
+        total, fraction = (
+            (present, 0.0) if survey is None else (max(survey.drawn[own], present), survey.fraction[own])
+        )
         size = max(round(total) - 1, 1)
-        drawn[members] = rng.multinomial(size, units[members] / total) * (total / size)
+        counts = rng.multinomial(size, np.append(units[members], total - present) / total)[:-1]
+        drawn[members] = units[members] + np.sqrt(1 - fraction) * (counts * total / size - units[members])
     return sample.weight * (drawn / units)[group]
 
 

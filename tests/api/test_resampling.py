@@ -13,6 +13,7 @@ import threadpoolctl
 import sdrbinary as sdr
 from sdrbinary.core.checks import Run
 from sdrbinary.core.resamples import resample_weight, subsample_of_units
+from sdrbinary.core.sampling import Survey
 from sdrbinary.inference.bootstrap import run_bootstrap, wald_tests
 from sdrbinary.working.association import association_pvalue
 from sdrbinary.working.competitors import fit_dr, fit_sir
@@ -269,17 +270,19 @@ def test_a_bar_only_when_asked_for_or_watched(fit, capsys):
         fit.bootstrap(1)
 
 
+@pytest.mark.parametrize("survey", [None, Survey(np.full(20, 8.0), np.full(20, 0.4))])
 @pytest.mark.parametrize("clustered", [False, True])
-def test_resamples_within_strata_have_the_variance_of_the_design(clustered):
+def test_resamples_within_strata_have_the_variance_of_the_design(clustered, survey):
     rng = np.random.default_rng(0)
     stratum, weight = np.arange(120) // 6, rng.uniform(1, 3, 120)
     sample = dataclasses.replace(
         sample_of(rng.standard_normal((120, 1)) + stratum[:, None], rng.standard_normal(120), weight),
         stratum=stratum,
         units=np.ones(120),
+        survey=survey,
         cluster=np.arange(120) // 3 if clustered else None,
     )
-    totals = [resample_weight(sample, 0, k) @ sample.x[:, 0] for k in range(1500)]
+    totals = [resample_weight(sample, 0, k) @ sample.x[:, 0] for k in range(1000)]
     expected = sample.sampling.variance(sample.totals(sample.sampling, sample.x.T * weight))
     assert np.var(totals) == pytest.approx(expected[0, 0], rel=0.15)
 

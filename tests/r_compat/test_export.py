@@ -272,7 +272,8 @@ def test_the_plots_show_python_s_numbers(name):
     found = in_r("unlist(lapply(fit$model_views$terms$panels, `[[`, 'upper'))", fit=record)
     assert_same(found, *(panel.upper for panel in panels))
     drawn = """
-        pdf(NULL); dev.control("enable"); plot(fit, kind); steps <- length(recordPlot()[[1]]); dev.off(); steps
+        pdf(NULL); dev.control("enable"); plot(fit, kind)
+        steps <- length(recordPlot()[[1]]); dev.off(); steps
     """
     for kind in ("scores", "link", "terms"):
         assert in_r(drawn, fit=record, kind=kind)[0] > 5
