@@ -39,7 +39,7 @@ def _loading_spread(refinement: Refinement) -> tuple[Floats, Floats]:
 
 @serial_blas()
 def loading_errors(refinement: Refinement) -> Floats:
-    """(q, d): the root-mean-square error of each loading, (R16); NaN for one that was not estimated.
+    """(q, d): the root-mean-square error of each loading, (R15); NaN for one that was not estimated.
 
     A subspace does not fix its basis, so the error is measured from the true subspace's nearest basis.
     """

@@ -53,7 +53,7 @@ def box_of(scores: Floats, basis: LinkBasis) -> tuple[Floats, Floats]:
     """Where a curved link ends: before the last few `scores` (free, n), which could not hold it in place."""
     if not basis.degree:
         return np.full(basis.free, -np.inf), np.full(basis.free, np.inf)
-    edge = min(control.EDGE_ROWS, math.isqrt(scores.shape[1]) // 2)
+    edge = min(control.FEW, math.isqrt(scores.shape[1]) // 2)
     lower, upper = np.partition(scores, (edge, scores.shape[1] - 1 - edge), axis=1)[:, [edge, -1 - edge]].T
     return lower, upper
 

@@ -36,7 +36,7 @@ TERM_TAILS = 10.0
 """Of the loadings' Student's t. Under a normal, one large effect prices out small ones."""
 AXIS_POWER = (0.25, 0.25)
 """Of α, in the loadings' prior covariance Σ^α. Above zero it favours what correlated columns share."""
-DIRECTION_PRICE = 0.0
+SIGNAL_PRICE = 0.0
 """Minus the log prior odds of each further direction."""
 SMOOTH_PRICE = 2.0
 CROWDING = 0.75
@@ -76,6 +76,7 @@ PATIENCE = 6.0
 MARGIN = 3.0
 """A model, or a proposal, that trails the leader by less than this is still pursued."""
 SLACK = 0.3
+GUESS_RIDGE = 0.5
 SAME_SCORES = 0.1
 """Two starts are one if their squared canonical correlations fall short of 1 by less than this in all."""
 LINK_FLOOR = 0.002

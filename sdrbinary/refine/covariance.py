@@ -1,4 +1,4 @@
-"""The covariance of a model's parameters under the sampling design, (R15)."""
+"""The covariance of a model's parameters under the sampling design, (R14)."""
 
 from functools import partial
 

@@ -19,9 +19,8 @@ from sdrbinary.refine.model.parameters import Point
 from sdrbinary.refine.model.problem import Problem
 from sdrbinary.refine.reduction import Reduction
 from sdrbinary.refine.risk import RiskModel
-from sdrbinary.refine.search.curves import transform_evidence
 from sdrbinary.refine.search.loop import search
-from sdrbinary.refine.search.terms import omitted_effect
+from sdrbinary.refine.omissions import omitted_effect, transform_evidence
 from sdrbinary.refine.tangent import Tangent
 from sdrbinary.refine.unrefined import oriented
 from sdrbinary.working.fit import WorkingFit
@@ -54,7 +53,7 @@ class Setup:
 
     @property
     def tolerance(self) -> float:
-        return self.settings.tol or control.GAP
+        return self.settings.tol or control.TOLERANCE**2
 
 
 @dataclass(frozen=True, eq=False)
@@ -281,7 +280,7 @@ def _refine(setup: Setup, d: int | None, report: Report = _silent, *, restart: b
     found = search(problem, source, d, leads if restart else None, report, setup.effort)
     best = found.best() or found.null
     chosen = best if d is None else next(model for k in range(d, -1, -1) if (model := found.best(k)))
-    steps = setup.settings.max_iter or control.MAX_STEPS
+    steps = setup.settings.max_iter or control.STEPS
     model = converged(found.stage.rows, chosen, found.judge, setup.tolerance, found.stage.coarseness, steps)
     null = found.null.criterion
     rivals = [

@@ -45,10 +45,10 @@ def _cross_validated_scores(sample: Sample, working: WorkingFit, basis: Floats, 
     if (
         len(working.sample.x) == len(sample.x)
         and is_flattered(sample.class_shares * sample.total, d * (q - d))
-        and most_folds(sample) >= control.LINK_FOLDS
+        and most_folds(sample) >= control.FEW
     ):
-        fold = stratified_folds(sample, control.LINK_FOLDS, np.random.default_rng(seed))
-        for held in (fold == k for k in range(control.LINK_FOLDS)):
+        fold = stratified_folds(sample, control.FEW, np.random.default_rng(seed))
+        for held in (fold == k for k in range(control.FEW)):
             others = working.resolve(np.where(held, 0.0, sample.weight)).basis(d)
             scores[held] = sample.x[held] @ aligned(others, basis)
     return scores

@@ -37,7 +37,7 @@ class Criterion:
         if form.key not in self._prices:
             inside, smooths = int(self.numeric[form.space.columns].sum()), len(form.smooths)
             price = (
-                control.DIRECTION_PRICE * form.free
+                control.SIGNAL_PRICE * (form.d > 0)
                 + control.SMOOTH_PRICE * smooths
                 + self.sets.price(self.terms_of(form))
             )

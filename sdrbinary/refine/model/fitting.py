@@ -70,7 +70,7 @@ class Model:
             rise = laplace.objective(trial) - start
             if not rise < NEGLIGIBLE * abs(start):
                 # The minimum of the parabola through the slope and the two values, within reason.
-                shorter = self.gap / (rise + self.gap) / 2 if rise < self.gap else 0.5 / 2
+                shorter = self.gap / (self.gap + (rise if rise < self.gap else self.gap)) / 2
                 return replace(self, gain=self.gain / 2, length=self.length * shorter, steps=self.steps + 1)
         expansion = trial or laplace.expansion
         prior = laplace.updated_prior(expansion.point) if learn else laplace.prior

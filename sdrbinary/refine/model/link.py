@@ -75,7 +75,7 @@ class LinkBasis:
         exponent = squared_distances(self.centres, scores.T)
         exponent *= -0.5 / self.width**2
         # The floor keeps subnormal numbers, which are slow, out of the products of two features.
-        return np.exp(np.maximum(exponent, math.log(TINY) / 2 / 2, out=exponent), out=exponent)
+        return np.exp(np.maximum(exponent, math.log(TINY) / 4, out=exponent), out=exponent)
 
     def features(self, scores: Floats, extra: int = 0) -> Floats:
         """(size + extra, n), from `scores` (free, n). The extra rows are left for the caller to fill."""

@@ -49,7 +49,7 @@ def _layout(
     add(free, ("linear", 0), control.AMPLITUDE)
     rows.append({})
     # The quadratic products share their amplitude, so that more directions do not make a wilder link.
-    sharing = math.log(max(math.comb(free + 1, 2) / math.comb(2 + 1, 2), 1))
+    sharing = math.log(max(math.comb(free + 1, 2) / math.comb(3, 2), 1))
     add(len(powers), ("products", 0), (control.AMPLITUDE[0] - sharing, control.AMPLITUDE[1]))
     for k in range(free if degree else 0):
         priors["decay", k] = control.DECAY
@@ -89,8 +89,8 @@ class Usage:
 
 
 def _newton_step(design: Floats, usage: Usage, precision: Floats, deviation: Floats) -> Floats:
-    """Towards (R8), for log variances that are `deviation` from their prior mean. None moves by over 2."""
-    curvature = (design.T * (usage.size + usage.freedom)) @ design / 2 / 2 + np.diag(precision)
+    """Towards (R8), for log variances that are `deviation` from their prior mean."""
+    curvature = (design.T * (usage.size + usage.freedom)) @ design / 4 + np.diag(precision)
     gradient = (usage.size - usage.freedom) @ design / 2 - precision * deviation
     return lapack.dposv(curvature, gradient)[1]
 
@@ -175,7 +175,7 @@ class LoadingPrior:
     def of(cls, form: Form, tails: float) -> "LoadingPrior":
         space = form.space
         counts = np.full(form.free, max(space.size - form.free, 1.0))
-        return cls(space, counts, np.ones(space.group.max(initial=-1) + 1), control.AXIS_POWER[0], tails)
+        return cls(space, counts, np.ones(space.group.max(initial=-1) + 1), control.AXIS_POWER, tails)
 
     def carried(self, form: Form) -> "LoadingPrior":
         """For other terms, with as many directions. A new term starts as the least relevant."""
@@ -216,9 +216,9 @@ class LoadingPrior:
 
     def _power_terms(self, freedom: Floats) -> tuple[Floats, Floats, Floats]:
         """α as a log variance: its design, centred since the ridge has the mean, its precision and place."""
-        logs, (mean, deviation) = self.space.spectrum[0], control.AXIS_POWER
+        logs, mean = self.space.spectrum[0], control.AXIS_POWER
         centred = logs - logs @ freedom / (freedom.sum() + TINY)
-        return centred[:, None], np.array([deviation**-2.0]), np.array([self.power - mean])
+        return centred[:, None], np.array([mean**-2.0]), np.array([self.power - mean])
 
     def updated(
         self, directions: Floats, by_direction: Floats, by_axis: Floats, by_column: Floats

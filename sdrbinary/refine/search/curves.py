@@ -227,24 +227,3 @@ class DropCurve(Move):
         return loadings
 
 
-def _normalising_sums(point: Point, changes: list[Curve], block: Block) -> Sums:
-    local = Local(point, block)
-    moved = point.loadings[[change.column for change in changes]].T @ np.array(
-        [each(block.covariates.x) for each in changes]
-    )
-    multiplier = np.einsum("akn,kn->an", local.slope, moved)
-    return candidate_sums(local, multiplier[:, None], np.ones((1, 1, multiplier.shape[1])))
-
-
-def transform_evidence(problem: Problem, rows: Rows, model: Model) -> float:
-    """The log Bayes factor that the score promises for moving the model's columns towards normal scores."""
-    columns = model.form.space.columns[problem.numeric[model.form.space.columns]]
-    if len(columns) == 0:
-        return -np.inf
-    transforms = Transforms.of(tuple(problem.grid(int(column)) for column in columns))
-    normal, straight = (transforms.heights((), np.array([weight]))[0] for weight in (0.5, -0.5))
-    changes = [transforms.curve(k, heights) for k, heights in enumerate(normal - straight)]
-    candidates = Candidates.of(model, rows.sum(partial(_normalising_sums, model.point, changes)))
-    # Only a move towards normality counts, and the whole way there has the prior variance of one.
-    fit, occam = candidates.gains(np.ones(1), np.ones(1))
-    return float(fit[0, 0] * (candidates.score[0, 0] > 0) - occam[0, 0])

@@ -16,7 +16,9 @@ from sdrbinary.refine.model.link import LinkBasis
 from sdrbinary.refine.model.parameters import Form
 from sdrbinary.refine.model.rows import Block
 from sdrbinary.refine.search.proposal import Move, Proposal, Summand
-from sdrbinary.refine.search.residuals import ColumnScores, Guesses, column_sums, second_moment_sums
+from sdrbinary.refine.search.residuals import ColumnScores, column_sums
+from sdrbinary.refine.search.guesses import Guesses, SecondMoments, second_moment_sums
+from sdrbinary.refine.model.space import Space
 
 
 def _both(first: Summand, second: Summand, block: Block) -> Sums:
@@ -75,79 +77,59 @@ class AddDirection(Move):
         if len(sets.related) and 2 * len(related) <= len(every):
             yield related
 
-    def _second_moments(self, form: Form, of_all: Sums) -> Sums:
-        space = form.space
-        if not self._has_room_for_all:
-            hessians, variance, surprise, first, scatter = self.stage.rows.sum(
-                partial(second_moment_sums, self.model.point, space.columns)
-            )
-        else:
-            hessians, variance, surprise, first, scatter = of_all
-            block = np.ix_(space.columns, space.columns)
-            hessians, first, scatter = hessians[:, block[0], block[1]], first[space.columns], scatter[block]
-        if (axes := space.axes) is not None:
-            hessians, first, scatter = axes.T @ hessians @ axes, first @ axes, axes.T @ scatter @ axes
-        return hessians, variance, surprise, first, scatter
+    def _second_moments(self, space: Space, of_all: SecondMoments) -> SecondMoments:
+        if self._has_room_for_all:
+            return of_all.of_columns(space.columns).along(space.axes)
+        sums = self.stage.rows.sum(partial(second_moment_sums, self.model.point, space.columns))
+        return SecondMoments(*sums).along(space.axes)
 
-    def _among(self, terms: Ints, scores: ColumnScores, of_all: Sums) -> Iterator[Proposal]:
-        stage, model, free = self.stage, self.model, self.model.form.free
-        outputs = len(model.point.coefficients)
-        curved = stage.form(model.form, terms, LinkBasis.of(free + 1, curved=True))
-        if curved.free <= free:
+    def _straight_forms(self, terms: Ints, room: int) -> list[Form]:
+        """A straight link has use for as many directions as there are outputs: one more, or all of them."""
+        form, outputs = self.model.form, len(self.model.point.coefficients)
+        if form.free >= outputs or form.link.degree:
+            return []
+        sizes = sorted({form.free + 1, min(outputs, room, control.MOST_DIRECTIONS)})
+        forms = [self.stage.form(form, terms, LinkBasis.of(size, curved=False)) for size in sizes]
+        return [each for each in forms if each.free == 1 or is_affordable(each, outputs)]
+
+    def _starts(
+        self, terms: Ints, curved: Form, guesses: Guesses, scores: ColumnScores, of_all: SecondMoments
+    ) -> Iterator[tuple[Form, Floats]]:
+        """Forms on these terms, each with directions (coordinates, any) whose first few are its start."""
+        stage, form, space = self.stage, self.model.form, curved.space
+        straight = self._straight_forms(terms, space.room)
+        is_small = is_affordable(curved, len(self.model.point.coefficients))
+        has_room = self._has_room_for_all if len(terms) == len(scores.df) else space.axes is None and is_small
+        if not has_room:
+            yield from ((each, guesses.after_known(guesses.by_covariance(scores.slopes))) for each in straight)
             return
-        space, is_all = curved.space, len(terms) == len(scores.df)
-        guesses = Guesses(space, space.from_columns(model.point.loadings))
-
-        def proposal(form: Form, new: Floats) -> Proposal:
-            start = np.hstack([guesses.known[:, : form.free - new.shape[1]], new])
-            return Proposal.of(model, form, space.to_columns(start))
-
-        # A straight link has use for as many directions as there are outputs.
-        counts = (
-            {1, min(outputs, space.room, control.MOST_DIRECTIONS) - free}
-            if free < outputs and not model.form.link.degree
-            else set()
-        )
-        straight = [
-            stage.form(model.form, terms, LinkBasis.of(free + count, curved=False))
-            for count in sorted(counts)
-        ]
-        straight = [form for form in straight if form.free == 1 or is_affordable(form, outputs)]
-        if (
-            (not self._has_room_for_all)
-            if is_all
-            else (space.axes is not None or not is_affordable(curved, outputs))
-        ):
-            new = guesses.by_covariance(scores.slopes)
-            yield from (
-                proposal(form, new[:, : form.free - free])
-                for form in straight
-                if form.free - free <= new.shape[1]
-            )
-            return
-        for kind, (new, statistics) in enumerate(
-            guesses.by_moments(scores.slopes, self._second_moments(curved, of_all))
-        ):
-            if new.shape[1] == 0 or not (stage.is_first or statistics[0] / 2 > space.size + stage.margin):
+        second = self._second_moments(space, of_all)
+        by_slope, by_curvature = guesses.by_slopes(scores.slopes), guesses.by_curvature(second)
+        for guess in (by_slope, by_curvature, *guesses.by_surprise(second)):
+            new = guess.directions
+            if not (new.shape[1] and (stage.is_first or guess.statistic / 2 > space.size + stage.margin)):
                 continue
-            if kind == 0:
-                yield from (
-                    proposal(form, new[:, : form.free - free])
-                    for form in straight
-                    if form.free - free <= new.shape[1]
-                )
-            if is_affordable(curved, outputs) or not stage.problem.select:
-                yield from (
-                    proposal(curved, new[:, k : k + 1]) for k in range(min(stage.effort, new.shape[1]))
-                )
-                if kind == 1 and free < 2 <= min(new.shape[1], space.room):
-                    yield proposal(stage.form(model.form, terms, LinkBasis.of(2, curved=True)), new[:, :2])
+            if guess is by_slope:
+                yield from ((each, guesses.after_known(new)) for each in straight)
+            if is_small or not stage.problem.select:
+                yield from ((curved, guesses.after_known(new[:, k:])) for k in range(min(stage.effort, new.shape[1])))
+                if guess is by_curvature and form.free < 2 <= min(new.shape[1], space.room):
+                    # An interaction shows as a pair of directions, which replace any that the model has.
+                    pair = stage.form(form, terms, LinkBasis.of(2, curved=True))
+                    yield pair, new
 
     def proposals(self, sums: Sums, needed: float) -> Iterator[Proposal]:
-        problem, split = self.stage.problem, 2 * 2 + 1
-        scores = ColumnScores.of(sums[split:], problem.term, problem.numeric)
+        stage, model, free, split = self.stage, self.model, self.model.form.free, len(SecondMoments._fields)
+        of_all = SecondMoments(*sums[:split])
+        scores = ColumnScores.of(sums[split:], stage.problem.term, stage.problem.numeric)
         for terms in self._term_sets(scores):
-            yield from self._among(terms, scores, sums[:split])
+            curved = stage.form(model.form, terms, LinkBasis.of(free + 1, curved=True))
+            if curved.free > free:
+                space = curved.space
+                guesses = Guesses(space, space.from_columns(model.point.loadings))
+                for form, start in self._starts(terms, curved, guesses, scores, of_all):
+                    if form.free <= start.shape[1]:
+                        yield Proposal.of(model, form, space.to_columns(start))
 
 
 class DropDirection(Move):

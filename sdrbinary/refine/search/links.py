@@ -65,7 +65,7 @@ class ChangeLink(Move):
         point, rows = self.model.point, self.stage.rows
         present = len(point.form.link.centres)
         count = 2 * present or control.BUMPS * min(point.form.free, 2)
-        if count * len(point.coefficients) > min(control.LARGE_MODEL, rows.source.n_rows / 2 / 2):
+        if count * len(point.coefficients) > min(control.LARGE_MODEL, rows.source.n_rows / control.FEW):
             return None
         link = with_bumps(Predicted(point, rows.block(rows.source.spread(control.SEARCH_ROWS))).scores, count)
         return link if len(link.centres) > present else None

@@ -71,7 +71,7 @@ class Search:
         leader = self.best() or self.null
         for d in range(1, max(leader.d + 1, self.wanted or 0) + 1):
             if (model := self.best(d)) is not None:
-                is_close = model.criterion > leader.criterion - self.stage.margin**2
+                is_close = model.criterion > leader.criterion - self.stage.wide_margin
                 if is_close or d == self.wanted or model.point.size <= control.LARGE_MODEL:
                     yield model
 
@@ -143,7 +143,7 @@ class Search:
         proposals = []
         for move in moves:
             needed = (
-                self._leader_for(move.model).criterion - move.model.criterion - control.SLACK * stage.margin
+                self._leader_for(move.model).criterion - move.model.criterion - stage.slack
             )
             proposals += [
                 each

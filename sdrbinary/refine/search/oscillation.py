@@ -47,7 +47,7 @@ def peak_frequency(z: Floats, residual: Floats) -> tuple[Floats, float]:
 class Oscillation(Move):
     def applies(self, leader: Model) -> bool:
         """Where nothing else was found, and the columns are few enough for a row to have near neighbours."""
-        rows, is_faint = self.stage.rows, leader.criterion < self.model.criterion + self.stage.margin**2
+        rows, is_faint = self.stage.rows, leader.criterion < self.model.criterion + self.stage.wide_margin
         has_neighbours = len(self.stage.problem.term) <= 2 * math.log2(rows.source.n_rows)
         return (
             self.model.d == 0

@@ -97,7 +97,18 @@ class Stage:
 
     @property
     def margin(self) -> float:
+        """A model that trails the leader by less than this is still pursued."""
         return control.MARGIN * math.sqrt(self.effort)
+
+    @property
+    def wide_margin(self) -> float:
+        """The same for a model that has not been fitted yet, or not to these rows."""
+        return control.MARGIN * self.margin
+
+    @property
+    def slack(self) -> float:
+        """A proposal is fitted if its promise falls short of the leader by less than this."""
+        return self.margin / control.MARGIN
 
     @property
     def breadth(self) -> int:

@@ -22,7 +22,7 @@ def is_new(point: Point, others: Iterable[Point]) -> bool:
     """Whether none of `others` has the same form and much the same scores."""
     dual = (point.form.space.covariance @ point.directions).T
     alike = (other for other in others if other.form.key == point.form.key)
-    return all(np.sum((dual @ other.directions) ** 2) < len(dual) - control.SAME_SCORES for other in alike)
+    return all(np.sum((dual @ other.directions) ** 2) < len(dual) - control.SMALL_SHARE for other in alike)
 
 
 def _least_squares_sums(guide: Point, blanks: list[Point], block: Block) -> Sums:
@@ -75,7 +75,7 @@ def _entrants(stage: Stage, proposals: list[Proposal]) -> list[Proposal]:
         point = linked[k][0].point
         counts[point.form.key] += 1
         is_large = point.size > stage.effort * control.LARGE_MODEL
-        is_promising = promises[k] >= min(best, best / (1 + stage.effort)) - stage.margin**2
+        is_promising = promises[k] >= min(best, best / (1 + stage.effort)) - stage.wide_margin
         if is_promising and counts[point.form.key] <= (stage.effort if is_large else stage.breadth):
             entrants.append(linked[k][0])
     return entrants
@@ -112,7 +112,7 @@ def race(
         for place, model in enumerate(running):
             # Before the first step, the prior's variances have all their gain still to come.
             hope = max(control.PATIENCE * model.gain, model.gap / 2) + (
-                stage.margin if model.steps else control.MARGIN * stage.margin
+                stage.margin if model.steps else stage.wide_margin
             )
             is_over = (
                 is_settled(model, tolerance * max(1.0, model.point.size / control.LARGE_MODEL))

@@ -1,4 +1,4 @@
-"""What a model's residuals say of each column, of each pair, and of a further direction."""
+"""What a model's residuals say of each column, and of each pair."""
 
 import math
 from collections.abc import Iterator
@@ -95,58 +95,3 @@ class ColumnScores:
         return np.unique(best)
 
 
-def second_moment_sums(point: Point, columns: Ints, block: Block) -> Sums:
-    """Of these columns: weighted by each output's residual, and by how surprising a row's class is."""
-    local = Local(point, block)
-    x, residual = local.coded[columns], local.residual * local.weight
-    surprise = -np.einsum("an,an->n", residual, local.expected)
-    wrong, surprise = x[:, surprise > 0], surprise[surprise > 0]
-    hessians = np.array([(x * output) @ x.T for output in residual])
-    return (
-        hessians,
-        local.mean_variance @ local.weight,
-        surprise.sum(),
-        wrong @ surprise,
-        (wrong * surprise) @ wrong.T,
-    )
-
-
-class Guesses:
-    """Further directions within a space that holds the directions `known`, each with its χ² statistic."""
-
-    def __init__(self, space: Space, known: Floats) -> None:
-        self.space, self.known, dual = space, known, space.covariance @ known
-        self.outside = np.eye(space.size) - dual @ known.T
-        """From the coordinates to what the known scores leave of them."""
-        self.covariance = space.covariance - dual @ dual.T
-
-    def _whitening(self) -> Floats:
-        """(coordinates, any): directions that are uncorrelated with the known ones, and with each other."""
-        values, vectors = principal_axes(self.covariance)
-        return self.outside.T @ vectors / np.sqrt(values)
-
-    def by_covariance(self, slopes: Floats) -> Floats:
-        """(coordinates, any): where a heavy ridge would point. A wide regression would fit noise."""
-        return self.outside.T @ np.linalg.svd(self.space.coordinates(slopes.T), full_matrices=False)[0]
-
-    def by_moments(self, slopes: Floats, second: Sums) -> Iterator[tuple[Floats, Floats]]:
-        """Directions (coordinates, any), the best first, and their statistics.
-
-        They are those that most shift or rescale the link; the residuals' principal Hessian directions; and
-        those in which the surprising rows gather most.
-        """
-        whitening, (hessians, variance, surprise, first, scatter) = self._whitening(), second
-        left, singular, _ = np.linalg.svd(whitening.T @ self.space.coordinates(slopes.T), full_matrices=False)
-        yield whitening @ left, singular**2
-        hessians = whitening.T @ hessians @ whitening
-        values, vectors = principal_axes(np.sum(hessians @ hessians, axis=0))
-        yield whitening @ vectors, values / (2 * variance + TINY)
-        if self.known.shape[1] and surprise > 0:
-            centre = whitening.T @ first / surprise
-            spread = whitening.T @ scatter @ whitening / surprise - np.outer(centre, centre)
-            turn = np.eye(len(centre)) - np.outer(centre, centre) / (
-                1 + centre @ centre + np.sqrt(1 + centre @ centre)
-            )
-            # Where the surprising rows have no spread at all, no one direction stands out.
-            vectors = principal_axes(turn @ spread @ turn, math.sqrt(NEGLIGIBLE))[1][:, ::-1]
-            yield whitening @ turn @ vectors, np.zeros(len(centre))

@@ -7,9 +7,11 @@ import numpy as np
 
 from sdrbinary.core.blocks import Sums
 from sdrbinary.core.rounding import NEGLIGIBLE
-from sdrbinary.core.sample import Floats
+from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.refine.model.fitting import Model
 from sdrbinary.refine.model.likelihood import Local
+from sdrbinary.refine.model.parameters import Point
+from sdrbinary.refine.model.rows import Block
 
 
 def candidate_sums(local: Local, multipliers: Floats, features: Floats) -> Sums:
@@ -33,9 +35,18 @@ def each_output(local: Local) -> Floats:
     return np.broadcast_to(np.eye(outputs)[:, :, None], (outputs, outputs, n))
 
 
+def term_sums(point: Point, groups: list[Ints], block: Block) -> Sums:
+    """`candidate_sums` for the loadings of terms outside the model. Each group is (terms, columns)."""
+    local = Local(point, block)
+    multipliers = local.slope if point.form.free else each_output(local)
+    return tuple(
+        part for columns in groups for part in candidate_sums(local, multipliers, local.coded[columns])
+    )
+
+
 def tried_scales(prior: tuple[float, float]) -> tuple[Floats, Floats]:
     """Variances a standard deviation apart under a normal prior on their logarithm, and the price of each."""
-    deviations = np.arange(-2.0, 2 + 1)
+    deviations = np.arange(-2.0, 3.0)
     return np.exp(prior[0] + prior[1] * deviations), deviations**2 / 2
 
 
@@ -53,7 +64,7 @@ class Candidates:
     @classmethod
     def of(cls, model: Model, sums: Sums) -> "Candidates":
         score, cross, information = sums
-        groups, count, width = information.shape[: 2 + 1]
+        groups, count, width, *_ = information.shape
         score = (score - model.laplace.step @ cross).reshape(count, groups, width).transpose(1, 0, 2)
         shared = (model.laplace.root @ cross).reshape(count, -1, groups, width).transpose(2, 1, 0, -1)
         shared = shared.reshape(groups, -1, count * width)

@@ -17,7 +17,7 @@ from sdrbinary.refine.model.parameters import Point
 from sdrbinary.refine.model.rows import Block, Rows
 from sdrbinary.refine.model.problem import Problem
 from sdrbinary.refine.search.proposal import Move, Proposal, Summand
-from sdrbinary.refine.search.scoring import Candidates, candidate_sums, each_output, loading_variances
+from sdrbinary.refine.search.scoring import Candidates, loading_variances, term_sums
 
 
 class DropTerms(Move):
@@ -90,14 +90,6 @@ class DropTerms(Move):
                     )
 
 
-def _term_sums(point: Point, groups: list[Ints], block: Block) -> Sums:
-    local = Local(point, block)
-    multipliers = local.slope if point.form.free else each_output(local)
-    return tuple(
-        part for columns in groups for part in candidate_sums(local, multipliers, local.coded[columns])
-    )
-
-
 class AddTerms(Move):
     """The outsiders with the strongest score statistics; the whole families of those inside; or all terms."""
 
@@ -114,7 +106,7 @@ class AddTerms(Move):
         return members_by_size(self.stage.problem.term, self._outside)
 
     def summand(self) -> Summand:
-        return partial(_term_sums, self.model.point, self._groups)
+        return partial(term_sums, self.model.point, self._groups)
 
     def _ratios(self, sums: Sums, scales: Floats) -> Floats:
         """(outside, scales): the log Bayes factor of each, with its prior variance that times the usual."""
@@ -132,7 +124,7 @@ class AddTerms(Move):
     def proposals(self, sums: Sums, needed: float) -> Iterator[Proposal]:
         stage, form, criterion = self.stage, self.model.form, self.stage.problem.criterion
         sets, inside, outside = criterion.sets, criterion.terms_of(form), self._outside
-        scales = control.TERM_TAILS ** -np.arange(2.0 * 2)
+        scales = np.geomspace(1.0, control.SMALL_SHARE**3, 4)  # a new term may be far smaller than the rest
         ratios, effect = self._ratios(sums, scales), criterion.design_effects[inside].mean()
         # Correlated outsiders each claim the same gain, so the set grows by a bounded factor at a time.
         singly = ratios[:, :2].max(axis=1)
@@ -155,22 +147,3 @@ class AddTerms(Move):
             yield Proposal.of(self.model, stage.form(form, np.union1d(form.space.terms, terms)))
 
 
-def omitted_effect(problem: Problem, rows: Rows, model: Model) -> float:
-    """The squared length, in standard errors, of what the terms left out may still add to η, (R17).
-
-    A term is dropped when its effect looks small, which is not the same as none. Each counts by how far its
-    score statistic passes a threshold that rises with their number, so that many needless ones add little.
-    """
-    criterion = problem.criterion
-    outside = np.setdiff1d(np.arange(len(criterion.design_effects)), criterion.terms_of(model.form))
-    if len(outside) == 0:
-        return 0.0
-    groups = members_by_size(problem.term, outside)
-    sums, excess = rows.sum(partial(_term_sums, model.point, groups)), 0.0
-    width, threshold = len(sums) // len(groups), 2 * max(np.log(len(outside)) - 2, 0.0)
-    for k, columns in enumerate(groups):
-        candidates = Candidates.of(model, sums[k * width : (k + 1) * width])
-        size, effects = candidates.score.shape[1], criterion.design_effects[problem.term[columns[:, 0]]]
-        statistics = 2 * candidates.gains(np.ones(size), np.array([control.FLAT_VARIANCE]))[0][:, 0]
-        excess += np.maximum(statistics - effects * (threshold + size - 1), 0.0).sum()
-    return float(excess)
