@@ -9,11 +9,12 @@ import numpy as np
 from sdrbinary.api.findings import MarginalEffects
 from sdrbinary.api.scenarios import Scenarios
 from sdrbinary.api.slopes import Rise, small_rise, unit_rise
+from sdrbinary.core.rounding import ROUNDING
 from sdrbinary.design.variables import AcrossRowsError
 from sdrbinary.inference.averages import Averages, Linear
 from sdrbinary.inference.features import joined
 from sdrbinary.inference.margins import Estimates
-from sdrbinary.inference.tuning import FEW, ROUNDING
+from sdrbinary.refine import control
 from sdrbinary.reports import effects as wording
 
 _Pairs = list[tuple[Linear, Linear]]
@@ -68,7 +69,7 @@ class _Table:
     def _changes(self, name: Hashable, rows: list[Any], levels: Sequence[Any]) -> str:
         scenarios, averages = self.scenarios, self.shared
         changed = scenarios.changed(name, levels[:2])
-        if len(levels) <= FEW and scenarios.effects.is_exposure[changed].any():
+        if len(levels) <= control.FEW and scenarios.effects.is_exposure[changed].any():
             averages, notes, doubts = scenarios.averages_for(name, levels)
             self.notes += notes
             self.doubts += doubts

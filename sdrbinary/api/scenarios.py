@@ -12,6 +12,7 @@ import pandas as pd
 from sdrbinary.api.estimates import RefinedEstimate
 from sdrbinary.api.populations import Target, Variables
 from sdrbinary.api.slopes import cells
+from sdrbinary.core.rounding import ROUNDING
 from sdrbinary.core.sample import Covariates, Floats, Ints, Mask
 from sdrbinary.core.wording import quoted, show
 from sdrbinary.design import Design
@@ -19,7 +20,7 @@ from sdrbinary.inference.averages import Averages, Linear, spread_rows
 from sdrbinary.inference.effects import Overlap, Population
 from sdrbinary.inference.exposure import Patterns
 from sdrbinary.inference.features import joined
-from sdrbinary.inference.tuning import FEW, ROUNDING
+from sdrbinary.refine import control
 from sdrbinary.reports import effects as wording
 
 _SPREAD_ROWS = 10_000
@@ -169,8 +170,8 @@ class Scenarios:
 
     def averages_for(self, name: Hashable, values: Sequence[Any]) -> tuple[Averages, list[str], list[str]]:
         """The refit for one variable at these values; the notes on it; and any doubts about overlap."""
-        levels, population = self.levels(name, FEW) or (), self.averaged.population
-        is_modelled = 1 < len(levels) <= FEW and all(np.ndim(v) == 0 and v in levels for v in values)
+        levels, population = self.levels(name, control.FEW) or (), self.averaged.population
+        is_modelled = 1 < len(levels) <= control.FEW and all(np.ndim(v) == 0 and v in levels for v in values)
         changed = self.changed(name, levels if is_modelled else [values[0], values[-1]])
         averages = self.effects.of_variable(
             changed, self._patterns(name, levels) if is_modelled else None, population
@@ -183,14 +184,14 @@ class Scenarios:
 
     def risks(self, averages: Averages, name: Hashable, values: Sequence[Any]) -> list[list[Linear]]:
         """By value and then by group, the mean risk with the variable set to that value."""
-        averaged, are_levels = self.averaged, self.levels(name, FEW) is not None
+        averaged, are_levels = self.averaged, self.levels(name, control.FEW) is not None
         if are_levels and len(values) > _GRID_POINTS:
             # Each of many levels has so few rows of its own that a small spread adds little to its error.
             averaged = self.thinned(len(averaged.rows) * 2 // len(values))
         found, heads = [], []
         for value in values:
             scenario = self.at(name, value, averaged.encode)
-            heads.append(scenario.take(np.linspace(0, len(scenario.x) - 1, FEW).astype(np.intp)))
+            heads.append(scenario.take(np.linspace(0, len(scenario.x) - 1, control.FEW).astype(np.intp)))
             found.append(
                 [
                     averages.risk(scenario.take(members), weight, is_spread, group)

@@ -7,6 +7,8 @@ TINY = 1e-300
 """Added to a denominator that may be zero."""
 NEGLIGIBLE = 1e-10
 """A variance or an eigenvalue under this share of the largest is rounding error."""
+ROUNDING = 100 * NEGLIGIBLE
+"""The same after several steps of linear algebra."""
 CERTAINTY = 1e-12
 """No probability counts as nearer than this to 0 or 1."""
 _DIGITS = 6

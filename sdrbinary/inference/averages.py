@@ -18,7 +18,7 @@ from sdrbinary.inference.margins import SCALES, Estimates, inside
 from sdrbinary.inference.quadratic import quadratic_test
 from sdrbinary.inference.refit import Refit
 from sdrbinary.inference.targeting import Targeting
-from sdrbinary.inference.tuning import FEW
+from sdrbinary.refine import control
 
 MEASURES = {"risk difference": "identity", "risk ratio": "log", "odds ratio": "logit"}
 """The scale on which each is a difference of two mean risks."""
@@ -143,7 +143,7 @@ class Averages:
         if self.targeting is not None:
             by_cell = gradients[:, size:].reshape(-1, *self.targeting.shifts.shape)
             further = partial(self.targeting.loadings, by_cell)
-        found = uncertainty(self.source, self.refit, gradients[:, :size], fewest < FEW, further)
+        found = uncertainty(self.source, self.refit, gradients[:, :size], fewest < control.FEW, further)
         covariance = found.covariance + np.diag(np.ravel([np.sum(part.noise**2, axis=1) for part in parts]))
         withheld = {
             "empty": is_empty,
@@ -166,7 +166,7 @@ class Averages:
         Where a level has few rows of some class, only the odds ratio is near enough to normal. It then gives
         the test of every measure, and the interval of the difference, about the risk of the fuller level.
         """
-        is_sparse = np.array([min(a.fewest, b.fewest) < FEW for a, b in pairs])
+        is_sparse = np.array([min(a.fewest, b.fewest) < control.FEW for a, b in pairs])
         every = list(dict.fromkeys([*scales, *["logit"] * bool(is_sparse.any())]))
         found, covariance = self.estimates([b.on(scale) - a.on(scale) for scale in every for a, b in pairs])
         rows = {scale: slice(k * len(pairs), (k + 1) * len(pairs)) for k, scale in enumerate(every)}

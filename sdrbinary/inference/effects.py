@@ -6,6 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from sdrbinary.core.rounding import ROUNDING
 from sdrbinary.core.sample import Covariates, Floats, Ints, Mask, Sample
 from sdrbinary.core.threads import serial_blas
 from sdrbinary.inference.averages import Averages, Linear
@@ -14,8 +15,7 @@ from sdrbinary.inference.features import Added, ColumnSummary, Features, leading
 from sdrbinary.inference.margins import Estimates
 from sdrbinary.inference.refit import Refit
 from sdrbinary.inference.targeting import Targeting
-from sdrbinary.inference.tuning import ROOM, ROUNDING, SMALL_SHARE
-from sdrbinary.refine import Refinement
+from sdrbinary.refine import Refinement, control
 from sdrbinary.refine.control import MOST_PARAMETERS, SUMMARY_ROWS
 
 
@@ -45,7 +45,7 @@ class Overlap:
 
     @classmethod
     def of(cls, targeting: Targeting, population: Population) -> "Overlap":
-        is_rare = targeting.balance.chances.relative(population.rows) < SMALL_SHARE
+        is_rare = targeting.balance.chances.relative(population.rows) < control.SMALL_SHARE
         unlikely = np.array(
             [np.average(is_rare[:, rows], 1, population.weight[rows]) for rows in population.members]
         )
@@ -54,7 +54,7 @@ class Overlap:
 
     @property
     def is_poor(self) -> Mask:
-        return self.unlikely > SMALL_SHARE / 2
+        return self.unlikely > control.SMALL_SHARE / 2
 
 
 def _combined(features: Features, weights: Floats, covariates: Covariates) -> Floats:
@@ -89,7 +89,7 @@ class Effects:
     @property
     def adjusts_for_all(self) -> bool:
         """Whether a refit has room for every predictor. If not, it has those that the fit kept."""
-        return self.q <= min(ROOM * self.columns.informative_rows, MOST_PARAMETERS / self.n_outputs)
+        return self.q <= min(control.ROOM * self.columns.informative_rows, MOST_PARAMETERS / self.n_outputs)
 
     @cached_property
     def is_exposure(self) -> Mask:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sdrbinary.core.rounding import ROUNDING
 from sdrbinary.core.sample import Covariates, Floats, Ints, Mask, Sample
 from sdrbinary.core.source import RowSource
 from sdrbinary.inference.features import Added, joined
-from sdrbinary.inference.tuning import FEW, ROUNDING
-from sdrbinary.refine import RiskModel, fit_refined
+from sdrbinary.refine import RiskModel, control, fit_refined
 from sdrbinary.working.settings import Settings
 
 
@@ -92,7 +92,7 @@ class Chances:
         scale = np.sqrt(share @ (values - mean) ** 2)
         columns = np.flatnonzero(allowed & (scale > ROUNDING))
         mean, scale, model = mean[columns], scale[columns], None
-        modelled = counts >= FEW
+        modelled = counts >= control.FEW
         if len(columns) and modelled.sum() > 1:
             term = np.r_[rows.term, rows.term.max() + 1 + np.arange(rows.n_adjusting)][columns]
             # Labels too rare to model are counted with the commonest.
@@ -114,7 +114,10 @@ class Chances:
         """(labels, n): each chance over the label's share, which is one where nothing foretells it."""
         ratios = np.ones((len(self.shares), len(covariates.x)))
         if self.model is not None:
-            x, modelled = (joined(covariates)[:, self.columns] - self.mean) / self.scale, self.counts >= FEW
+            x, modelled = (
+                (joined(covariates)[:, self.columns] - self.mean) / self.scale,
+                self.counts >= control.FEW,
+            )
             ratios[modelled] = self.model.probabilities(Covariates(x)).T / self.shares[modelled, None]
         return ratios
 

@@ -7,12 +7,11 @@ from functools import partial
 import numpy as np
 from scipy.linalg import block_diag
 
-from sdrbinary.core.rounding import TINY, ranked
+from sdrbinary.core.rounding import ROUNDING, TINY, ranked
 from sdrbinary.core.sample import Covariates, Floats, Ints, Mask, Sample
 from sdrbinary.core.source import RowSource
 from sdrbinary.inference.linearised import doubts
-from sdrbinary.inference.tuning import PRIOR_SCALE, ROUNDING, SMALL_SHARE
-from sdrbinary.refine import Refinement
+from sdrbinary.refine import Refinement, control
 from sdrbinary.refine.tangent import Tangent
 
 Features = Callable[[Covariates], Floats]
@@ -56,7 +55,7 @@ class Added:
     @classmethod
     def standard(cls, features: Features, count: int) -> "Added":
         """Of indicators, or of features with about unit variance."""
-        return cls(features, np.eye(count) / PRIOR_SCALE**2)
+        return cls(features, np.eye(count) / control.PRIOR_SCALE**2)
 
     def times(self, other: Features, count: int) -> "Added":
         """Each of these terms times each of `count` indicators or standard features."""
@@ -163,7 +162,7 @@ class ColumnSummary:
         """These columns. The levels of a factor get the same prior, whichever of them is the reference."""
         term, indicator = self.term[columns], self.is_indicator[columns]
         together = (term[:, None] == term) & indicator[:, None] & indicator
-        scale = np.where(indicator, self.span[columns], np.sqrt(self.variance[columns])) / PRIOR_SCALE
+        scale = np.where(indicator, self.span[columns], np.sqrt(self.variance[columns])) / control.PRIOR_SCALE
         precision = (np.eye(len(columns)) - together / (together.sum(axis=1) + 1)) * np.outer(scale, scale)
         return Added(partial(_centred, self.tangent, columns, self.mean[columns]), precision)
 
@@ -171,11 +170,11 @@ class ColumnSummary:
         """A curve for each of these columns that has three values or more among the rows of `spread`."""
         knots = np.empty((len(columns), 0))
         if len(columns):
-            shares = [SMALL_SHARE**2, 0.5, 1 - SMALL_SHARE**2]
+            shares = [control.SMALL_SHARE**2, 0.5, 1 - control.SMALL_SHARE**2]
             values = bounded(self.tangent, spread.covariates)[:, columns]
             knots = np.array([np.interp(shares, *distribution(v, spread.weight)[::-1]) for v in values.T])
         kept = np.all(np.diff(knots) > 0, axis=1) & ~self.is_indicator[columns]
         if not kept.any():
             return self.linear(columns[kept])
         splines = partial(_splines, self.tangent, columns[kept], knots[kept].T[:, :, None])
-        return Added(splines, np.diag(self.variance[columns[kept]]) / PRIOR_SCALE**2)
+        return Added(splines, np.diag(self.variance[columns[kept]]) / control.PRIOR_SCALE**2)

@@ -17,7 +17,7 @@ from sdrbinary.core.sampling import GroupSums, Sampling
 from sdrbinary.core.source import RowSource
 from sdrbinary.inference.linearised import variance_times
 from sdrbinary.inference.refit import Refit
-from sdrbinary.inference.tuning import ROOM
+from sdrbinary.refine import control
 from sdrbinary.refine.control import MOST_PARAMETERS
 
 Loadings = Callable[[Covariates], Floats]
@@ -68,8 +68,8 @@ def _by_cluster(refit: Refit, sampling: Sampling, sums: Sums) -> tuple[Floats, F
         # Where the whole hat matrix would be too large, the estimate's own direction stands for it.
         absorbed = refit.whitened(pulls[k].T).T if pulls else own[:, None] / np.sqrt(own.sum())
         absorbed /= np.sqrt(own)[:, None]
-        matched = np.sum(absorbed**2, axis=1) > ROOM
-        few[k] = variance[matched].sum() > (1 - ROOM) * variance.sum()
+        matched = np.sum(absorbed**2, axis=1) > control.ROOM
+        few[k] = variance[matched].sum() > (1 - control.ROOM) * variance.sum()
         factors, df[k] = sampling.small_sample(variance, absorbed)
         totals[:, k] *= factors
     root = sampling.centred(totals)

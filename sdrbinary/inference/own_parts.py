@@ -6,12 +6,13 @@ from functools import partial
 import numpy as np
 from scipy.special import ndtri
 
+from sdrbinary.core.rounding import ROUNDING
 from sdrbinary.core.sample import Floats, Ints, Mask, Sample
 from sdrbinary.core.source import RowSource
 from sdrbinary.inference.features import distribution
 from sdrbinary.inference.linearised import doubts
 from sdrbinary.inference.quadratic import softened
-from sdrbinary.inference.tuning import MOST_FEATURES, ROUNDING, SMALL_SHARE
+from sdrbinary.refine import control
 from sdrbinary.refine.control import MOST_PARAMETERS, SUMMARY_ROWS
 from sdrbinary.refine.tangent import Tangent
 
@@ -37,13 +38,13 @@ class _Functions:
 
         counts = np.arange(len(used) + 1)
         linear = widest(counts <= most, np.ones_like(used))
-        curved = widest(2 * counts <= MOST_FEATURES, numeric & linear)
-        paired = widest(counts * (counts - 1) / 2 <= MOST_FEATURES, curved)[curved]
+        curved = widest(2 * counts <= control.LARGE_MODEL, numeric & linear)
+        paired = widest(counts * (counts - 1) / 2 <= control.LARGE_MODEL, curved)[curved]
         normal_scores = {}
         for column in np.flatnonzero(curved):
             values, shares = distribution(spread.x[:, column], spread.weight)
             # A few hundred knots keep the interpolation quick.
-            scores = np.linspace(ndtri(shares[0]), ndtri(shares[-1]), MOST_FEATURES)
+            scores = np.linspace(ndtri(shares[0]), ndtri(shares[-1]), control.LARGE_MODEL)
             normal_scores[int(column)] = np.interp(scores, ndtri(shares), values), scores
         pairs = np.nonzero(np.triu(np.outer(paired, paired)) | np.eye(len(paired), dtype=bool))
         return cls(np.flatnonzero(linear), normal_scores, np.array(pairs))
@@ -84,7 +85,9 @@ class OwnParts:
         size = total**2 / doubt_squared
         # The prior is that the columns each foretell much of a term, and that their curves share out more.
         is_curve = np.arange(len(gram)) > source.n_adjusting + len(functions.linear)
-        ridge = np.where(is_curve, SMALL_SHARE * is_curve.sum(), (reads[0] >= 0) * 1.0) / size + ROUNDING
+        ridge = (
+            np.where(is_curve, control.SMALL_SHARE * is_curve.sum(), (reads[0] >= 0) * 1.0) / size + ROUNDING
+        )
         precision = np.linalg.inv(gram + np.diag(ridge * gram.diagonal() + ROUNDING * total))
 
         def solved(sums: Floats) -> Floats:

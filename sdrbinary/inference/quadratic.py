@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betainc, chdtrc
 
+from sdrbinary.core.rounding import ROUNDING
 from sdrbinary.core.sample import Floats, Sample
 from sdrbinary.core.sampling import Sampling, Totals
-from sdrbinary.inference.tuning import OBSERVED, ROUNDING
+from sdrbinary.refine import control
 from sdrbinary.refine.model.columns import drawn_in
 
 
@@ -70,7 +71,9 @@ class Scores:
             by_cluster,
         )
 
-    def test(self, sampling: Sampling, ratio: float, observed: float = OBSERVED) -> tuple[Floats, ...]:
+    def test(
+        self, sampling: Sampling, ratio: float, observed: float = control.OBSERVED
+    ) -> tuple[Floats, ...]:
         """The statistic, the degrees of freedom and the p-value.
 
         The expected variance is taken times `ratio`, and the rows' own has the weight `observed`.

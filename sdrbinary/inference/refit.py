@@ -18,7 +18,7 @@ from sdrbinary.core.sample import Covariates, Floats, Mask, Sample
 from sdrbinary.core.source import RowSource
 from sdrbinary.inference.features import Added, ColumnSummary, stacked
 from sdrbinary.inference.linearised import Linearised, total_variance, variance_times
-from sdrbinary.inference.tuning import PRIOR_SCALE, TOLERANCE
+from sdrbinary.refine import control
 from sdrbinary.refine.model.family import RowFit
 from sdrbinary.refine.tangent import Tangent
 
@@ -108,7 +108,7 @@ class Refit:
         point = np.zeros(len(tangent.precision) + len(outputs) * sum(len(term.precision) for term in free))
         objective, doubt, score, factor = newton(free, point)
         step, optimism = cho_solve((factor, True), score), 0.0
-        while scale * score @ step > TOLERANCE:
+        while scale * score @ step > control.REFIT_TOLERANCE:
             trial = newton(free, point + step)
             if trial[0] <= objective:
                 point, (objective, doubt, score, factor) = point + step, trial
@@ -120,7 +120,7 @@ class Refit:
             shrinkage = _shrinkage(factor, precision)
             freedom = len(point) - float(np.sum(shrinkage * shrinkage.T))
             leverage = min(freedom / len(outputs) / columns.informative_rows, 0.5)
-            optimism = min(freedom / float(doubt) / (1 - leverage), PRIOR_SCALE)
+            optimism = min(freedom / float(doubt) / (1 - leverage), control.PRIOR_SCALE)
             point = np.pad(point, (0, len(precision) - len(point)))
             *_, score, factor = newton(terms, point, optimism)
             step = cho_solve((factor, True), score)
@@ -147,7 +147,9 @@ class Refit:
         half = np.sum(gradients * steps, axis=0) / 2
         found = np.sum(steps * (self.precision @ steps), axis=0) > half
         if found.any():
-            flat = np.linalg.matrix_power(_shrinkage(self.factor, self.precision), round(1 / TOLERANCE))
+            flat = np.linalg.matrix_power(
+                _shrinkage(self.factor, self.precision), round(1 / control.REFIT_TOLERANCE)
+            )
             found &= np.sum(gradients * (flat @ steps), axis=0) > half
         return found
 

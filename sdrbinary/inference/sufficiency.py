@@ -8,13 +8,13 @@ import numpy as np
 from scipy.linalg import cho_solve
 
 from sdrbinary.core.linear_algebra import cholesky
+from sdrbinary.core.rounding import ROUNDING
 from sdrbinary.core.sample import Floats, Mask
 from sdrbinary.core.spectrum import Spectrum
 from sdrbinary.core.threads import serial_blas
 from sdrbinary.inference.linearised import Linearised, total_variance
 from sdrbinary.inference.quadratic import Scores, dispersion, softened
-from sdrbinary.inference.tuning import MOST_FEATURES, ROOM, ROUNDING, SMALL_SHARE
-from sdrbinary.refine import Refinement
+from sdrbinary.refine import Refinement, control
 from sdrbinary.refine.control import SUMMARY_ROWS
 
 
@@ -63,7 +63,7 @@ def sufficiency_test(refinement: Refinement) -> tuple[float, int, float]:
     _, residual, root = family.fit(eta, part.label)
     doubt, x = part.weight * total_variance(root), tangent.bounded(part.x)
     size = doubt.sum() ** 2 / (doubt @ (doubt / part.draws))
-    room = int(min(ROOM * size, sampling.df / 2, MOST_FEATURES * min(outputs, 2)) / outputs)
+    room = int(min(control.ROOM * size, sampling.df / 2, control.LARGE_MODEL * min(outputs, 2)) / outputs)
     scores = np.hstack([local.scores.T, x[:, refinement.smoothed]])
     features = _features(x, scores, eta, tangent.numeric, doubt / doubt.sum(), room)
     if not features.size:
@@ -72,7 +72,7 @@ def sufficiency_test(refinement: Refinement) -> tuple[float, int, float]:
     # The features' scores are taken net of the fit's own parameters, whose prior is all but lifted.
     rows, own = Linearised(tangent, part.covariates, features.T), len(tangent.precision)
     information = rows.information(root * np.sqrt(part.weight))
-    factor = cholesky(information[:own, :own] + SMALL_SHARE**2 * tangent.precision)
+    factor = cholesky(information[:own, :own] + control.SMALL_SHARE**2 * tangent.precision)
     net = np.hstack([-cho_solve((factor, True), information[:own, own:]).T, np.eye(len(information) - own)])
     if sampling.is_weighted:
         information = rows.information(root * (part.weight / np.sqrt(part.draws)))

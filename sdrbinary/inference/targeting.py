@@ -15,7 +15,7 @@ from sdrbinary.core.sample import Covariates, Floats, Mask, Sample
 from sdrbinary.core.source import RowSource
 from sdrbinary.inference.exposure import Balance
 from sdrbinary.inference.refit import Refit
-from sdrbinary.inference.tuning import TOLERANCE
+from sdrbinary.refine import control
 
 
 def _cell_sums(refit: Refit, balance: Balance, shifts: Floats, block: Sample) -> Sums:
@@ -62,7 +62,7 @@ class Targeting:
             # For a logistic loss, a Newton step shortened to the logarithm of its length cannot overshoot.
             length = np.linalg.norm(step, axis=1, keepdims=True) + TINY
             shifts = shifts + step * (np.log1p(length) / length)
-            if not length.max() ** 2 > TOLERANCE:
+            if not length.max() ** 2 > control.REFIT_TOLERANCE:
                 sizes = total**2 / np.where(squares > 0, squares, 1)
                 return cls(balance, shifts, inverse, pull, counts, sizes)
 

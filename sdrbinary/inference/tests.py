@@ -19,8 +19,7 @@ from sdrbinary.inference.features import leading_terms
 from sdrbinary.inference.linearised import doubts
 from sdrbinary.inference.own_parts import OwnParts
 from sdrbinary.inference.quadratic import Scores, dispersion
-from sdrbinary.inference.tuning import MOST_FEATURES, SMALL_SHARE
-from sdrbinary.refine import Refinement
+from sdrbinary.refine import Refinement, control
 from sdrbinary.refine.control import SUMMARY_ROWS
 from sdrbinary.refine.model.family import RowFit
 from sdrbinary.refine.tangent import Tangent
@@ -45,7 +44,7 @@ class _Slopes:
         values, vectors = principal_axes(varying + mean.T @ mean)
         whitening = vectors / np.sqrt(values)
         shares, vectors = np.linalg.eigh(whitening.T @ varying @ whitening)
-        return cls(mean, whitening @ vectors[:, shares > SMALL_SHARE])
+        return cls(mean, whitening @ vectors[:, shares > control.SMALL_SHARE])
 
     def times(self, slope: Floats, along: Floats) -> Floats:
         """(m + any, n): `along` (m, n) times each way in which η could respond to a term: by a constant, or
@@ -71,7 +70,7 @@ def _batches(term: Ints, used_terms: Ints, numeric: Mask) -> list[_Batch]:
     used = set(used_terms.tolist())
     alike: dict[tuple[int, ...], list[int]] = {}
     for number, own in enumerate(columns):
-        key = (number,) if number in used else (len(own), numeric[own].sum(), number // MOST_FEATURES)
+        key = (number,) if number in used else (len(own), numeric[own].sum(), number // control.LARGE_MODEL)
         alike.setdefault(key, []).append(number)
     batches = []
     for terms in alike.values():
@@ -133,7 +132,7 @@ def coordinate_tests(refinement: Refinement) -> tuple[Floats, Floats, Floats]:
     """The statistic, the degrees of freedom and the p-value of each term."""
     tangent, source = refinement.supported_tangent, refinement.source
     parts, used = OwnParts.of(source, tangent), tangent.terms
-    if len(used) > max(parts.informative_rows, MOST_FEATURES):
+    if len(used) > max(parts.informative_rows, control.LARGE_MODEL):
         # With more terms than rows, all but the leading ones add so little that the fit is the same without.
         used = leading_terms(refinement, used, parts.informative_rows)
     batches = _batches(source.term, used, tangent.numeric)

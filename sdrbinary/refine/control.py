@@ -34,18 +34,21 @@ CURVE_AMPLITUDE = (-0.5, 1.5)
 """Of the log variance of a column's curve."""
 TERM_TAILS = 10.0
 """Of the loadings' Student's t. Under a normal, one large effect prices out small ones."""
-AXIS_POWER = (0.25, 0.25)
-"""Of α, in the loadings' prior covariance Σ^α. Above zero it favours what correlated columns share."""
-SIGNAL_PRICE = 0.0
-"""Minus the log prior odds of each further direction."""
+AXIS_POWER = 0.25
+"""Both the mean and the standard deviation of α, in the loadings' prior covariance Σ^α. Above zero it
+favours what correlated columns share."""
+SIGNAL_PRICE = 1.0
+"""The log prior odds of d = 0 against the rest. Without it, a wide table of noise gets a direction."""
 SMOOTH_PRICE = 2.0
+"""Minus the log prior odds of each smooth. Each adds to d, so a faint curve should not get one."""
 CROWDING = 0.75
 """Of the correction to Laplace's method. Without it, a curved link on many columns separates pure noise."""
 FAMILY_ROWS = 400
 """Terms are one family if this many rows would show their correlation. More rows would join everything."""
 FAMILY_SHAPE = 0.3
+"""The share of families in use is Beta(1, this), which leans towards all of them."""
 MEMBER_SHAPE = 0.05
-"""The share of families in use is Beta(1, the first), and that of a family's members Beta(1, the second)."""
+"""The same within a family, where a ridge on all members usually predicts better than a choice among them."""
 MOST_PAIRED = 3000
 """Past this many columns, their pairs are too many to look at."""
 
@@ -56,42 +59,56 @@ START_ROWS = 300
 SEARCH_ROWS = 2000
 """For the search from several starts. Its leaders go on to more rows."""
 STAGE_GROWTH = 4
+"""Each stage has this many times the rows of the last."""
 MOST_SAMPLED = 200_000
-"""Each stage has so many times the rows of the last, up to so many, and then comes the whole table."""
+"""No stage but the last, which is the whole table, has more rows."""
 MOST_DIRECTIONS = 8
 """Free ones, that is. Columns with a curve of their own have no limit."""
 MOST_PARAMETERS = 1200
 """A step costs their cube. A larger model is proposed only with one direction and a straight link."""
 LARGE_MODEL = 200
-"""Past this many parameters, a model gets one start and a coarser fit. No link has more bumps."""
+"""Past this many parameters, a model gets one start and a coarser fit. No link has more bumps, and no test
+adds more features."""
 BUMPS = 24
 """For one direction; twice as many for more; then doubled while that pays. Polynomials miss steps."""
 SCREENED = 3
 """How many of the most promising terms, pairs, curves or starts are tried."""
-STEPS = 40
+STEPS = 100
+"""A fit ends after this many steps. It is also the default of `max_iter`."""
 TOLERANCE = 0.25
-"""A fit ends after so many steps, or one that gains less."""
+"""A fit ends at a step that gains less than this. The last one goes on until its step is shorter than this
+many standard errors, so the square is the default of `tol`."""
 PATIENCE = 6.0
 """A trailing model may hope to repeat its last gain this many times."""
 MARGIN = 3.0
-"""A model, or a proposal, that trails the leader by less than this is still pursued."""
-SLACK = 0.3
-GUESS_RIDGE = 0.5
-SAME_SCORES = 0.1
-"""Two starts are one if their squared canonical correlations fall short of 1 by less than this in all."""
+"""A model that trails the leader by less than this is still pursued."""
 LINK_FLOOR = 0.002
 """Added to each row's variance in fitting a first link."""
 FREQUENCIES = 10
 """A start for fast oscillation is sought up to this frequency, from as many neighbours and steps."""
 
-# Prediction
+# Prediction and inference
 
 FLATTERY = 0.005
 """Parameters for each row outside the largest class, past which the link is refitted to held-out scores."""
-EDGE_ROWS = 3
-"""A curved link ends this many rows inside the last, which alone could not keep it on their side."""
-GAP = 0.05
-MAX_STEPS = 200
-"""The defaults of `tol` and `max_iter`, for the last fit."""
-LINK_FOLDS = 5
-"""For the held-out scores of an unrefined fit."""
+FEW = 5
+"""The fewest rows that can carry a parameter: a bump, a level, or the end of a curved link. It is also the
+most levels of an exposure that is modelled, and the number of folds behind an unrefined fit's link."""
+SMALL_SHARE = 0.1
+"""A share of the rows, of a variance or of a chance that is too small to build on."""
+PRIOR_SCALE = 2.5
+"""In log odds, of a level or of a standard deviation. It is flat in effect, but finite under separation."""
+REFIT_TOLERANCE = 1e-3
+"""The refit behind an effect has converged when its next step is this short, in squared standard errors."""
+ROOM = 0.75
+"""A linear step or a score test has room for this many terms to each informative row."""
+OBSERVED = 1 / 3
+"""The weight of the observed variance beside the expected, with which a score statistic matches the
+likelihood ratio to third order. Either alone is fooled by a rare category with one event, or with none."""
+SUBSAMPLE_SHARE = 0.75
+"""Of the units, in a subsample. With fewer it loses weak terms, and with more it repeats the fit."""
+LADLE_REFITS = 10
+"""By default. More seldom change the choice."""
+LADLE_UNIT = 0.1
+"""A direction is faint to the ladle if the risk moves by less than this many standard deviations of the
+response for each of its own."""

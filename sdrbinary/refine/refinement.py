@@ -17,10 +17,10 @@ from sdrbinary.refine.covariance import covariance_root
 from sdrbinary.refine.model.fitting import Model, converged, fit_model, remaining_gap
 from sdrbinary.refine.model.parameters import Point
 from sdrbinary.refine.model.problem import Problem
+from sdrbinary.refine.omissions import omitted_effect, transform_evidence
 from sdrbinary.refine.reduction import Reduction
 from sdrbinary.refine.risk import RiskModel
 from sdrbinary.refine.search.loop import search
-from sdrbinary.refine.omissions import omitted_effect, transform_evidence
 from sdrbinary.refine.tangent import Tangent
 from sdrbinary.refine.unrefined import oriented
 from sdrbinary.working.fit import WorkingFit
@@ -182,7 +182,7 @@ class Refinement:
     @cached_property
     @serial_blas()
     def monotone_evidence(self) -> float:
-        """About the log Bayes factor for marginals="monotone", or minus infinity where that does not apply."""
+        """About the log Bayes factor for marginals="monotone"; minus infinity where that does not apply."""
         if self.problem.transforms is not None or not self.setup.standardized:
             return -np.inf
         return transform_evidence(self.problem, self.problem.rows(self.source), self.model)

@@ -13,13 +13,12 @@ from sdrbinary.core.blocks import Sums
 from sdrbinary.core.rounding import ranked
 from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.refine import control
-from sdrbinary.refine.model.curves import Curve, Transforms
+from sdrbinary.refine.model.curves import Curve
 from sdrbinary.refine.model.fitting import Model
 from sdrbinary.refine.model.likelihood import Local
 from sdrbinary.refine.model.link import LinkBasis
 from sdrbinary.refine.model.parameters import Form, Point
-from sdrbinary.refine.model.rows import Block, Rows
-from sdrbinary.refine.model.problem import Problem
+from sdrbinary.refine.model.rows import Block
 from sdrbinary.refine.search.proposal import Move, Proposal, Summand
 from sdrbinary.refine.search.scoring import (
     Candidates,
@@ -196,7 +195,7 @@ class DropCurve(Move):
                 yield Proposal.of(model, smaller)
 
     def _exchanged(self, straight: list[int]) -> Iterator[Proposal]:
-        """A link of one column is that column's curve. It becomes one, and these columns take the direction."""
+        """A link of one column is that column's curve. It becomes one, and these take the direction."""
         problem, point, form = self.stage.problem, self.model.point, self.model.form
         if problem.numeric[column := int(form.space.columns[0])]:
             smoothed = np.setdiff1d([*form.smoothed, column], straight)
@@ -225,5 +224,3 @@ class DropCurve(Move):
                 0
             ]
         return loadings
-
-

@@ -15,10 +15,10 @@ from sdrbinary.refine.model.likelihood import Local
 from sdrbinary.refine.model.link import LinkBasis
 from sdrbinary.refine.model.parameters import Form
 from sdrbinary.refine.model.rows import Block
+from sdrbinary.refine.model.space import Space
+from sdrbinary.refine.search.guesses import Guesses, SecondMoments, second_moment_sums
 from sdrbinary.refine.search.proposal import Move, Proposal, Summand
 from sdrbinary.refine.search.residuals import ColumnScores, column_sums
-from sdrbinary.refine.search.guesses import Guesses, SecondMoments, second_moment_sums
-from sdrbinary.refine.model.space import Space
 
 
 def _both(first: Summand, second: Summand, block: Block) -> Sums:
@@ -101,7 +101,9 @@ class AddDirection(Move):
         is_small = is_affordable(curved, len(self.model.point.coefficients))
         has_room = self._has_room_for_all if len(terms) == len(scores.df) else space.axes is None and is_small
         if not has_room:
-            yield from ((each, guesses.after_known(guesses.by_covariance(scores.slopes))) for each in straight)
+            yield from (
+                (each, guesses.after_known(guesses.by_covariance(scores.slopes))) for each in straight
+            )
             return
         second = self._second_moments(space, of_all)
         by_slope, by_curvature = guesses.by_slopes(scores.slopes), guesses.by_curvature(second)
@@ -112,7 +114,9 @@ class AddDirection(Move):
             if guess is by_slope:
                 yield from ((each, guesses.after_known(new)) for each in straight)
             if is_small or not stage.problem.select:
-                yield from ((curved, guesses.after_known(new[:, k:])) for k in range(min(stage.effort, new.shape[1])))
+                yield from (
+                    (curved, guesses.after_known(new[:, k:])) for k in range(min(stage.effort, new.shape[1]))
+                )
                 if guess is by_curvature and form.free < 2 <= min(new.shape[1], space.room):
                     # An interaction shows as a pair of directions, which replace any that the model has.
                     pair = stage.form(form, terms, LinkBasis.of(2, curved=True))

@@ -48,14 +48,18 @@ class SecondMoments(NamedTuple):
     def of_columns(self, columns: Ints) -> "SecondMoments":
         down, across = np.ix_(columns, columns)
         return self._replace(
-            hessians=self.hessians[:, down, across], first=self.first[columns], scatter=self.scatter[down, across]
+            hessians=self.hessians[:, down, across],
+            first=self.first[columns],
+            scatter=self.scatter[down, across],
         )
 
     def along(self, axes: Floats | None) -> "SecondMoments":
         if axes is None:
             return self
         return self._replace(
-            hessians=axes.T @ self.hessians @ axes, first=self.first @ axes, scatter=axes.T @ self.scatter @ axes
+            hessians=axes.T @ self.hessians @ axes,
+            first=self.first @ axes,
+            scatter=axes.T @ self.scatter @ axes,
         )
 
 
@@ -82,10 +86,11 @@ class Guesses:
     def _whitening(self) -> Floats:
         """(coordinates, any): directions that are uncorrelated with the known ones, and with each other.
 
-        The ridge keeps a guess off the axes of little variance, such as a tail's, where noise looks largest.
+        Each variance is taken halfway to their mean. That keeps a guess off the axes of little variance,
+        such as a tail's, where noise looks largest.
         """
         values, vectors = principal_axes(self.covariance)
-        return self.outside.T @ vectors / np.sqrt(values + values.sum() / self.space.size)
+        return self.outside.T @ vectors / np.sqrt((values + values.sum() / max(len(values), 1)) / 2)
 
     def by_covariance(self, slopes: Floats) -> Floats:
         """(coordinates, any): where a heavy ridge would point. A wide regression would fit noise."""

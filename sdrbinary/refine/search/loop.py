@@ -67,7 +67,7 @@ class Search:
         return max(models, key=lambda model: model.criterion, default=None)
 
     def ladder(self) -> Iterator[Model]:
-        """The best at each d that is worth taking to more rows: up to one past the leader's, if that is cheap."""
+        """The best at each d that is worth taking to more rows: up to one past the leader's, if cheap."""
         leader = self.best() or self.null
         for d in range(1, max(leader.d + 1, self.wanted or 0) + 1):
             if (model := self.best(d)) is not None:
@@ -142,9 +142,7 @@ class Search:
         sums = dict(zip(summands, stage.rows.sum_each(list(summands.values())), strict=True))
         proposals = []
         for move in moves:
-            needed = (
-                self._leader_for(move.model).criterion - move.model.criterion - stage.slack
-            )
+            needed = self._leader_for(move.model).criterion - move.model.criterion - stage.slack
             proposals += [
                 each
                 for each in move.proposals(sums.get(move, ()), needed)

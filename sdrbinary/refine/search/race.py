@@ -43,7 +43,7 @@ def _least_squares_sums(guide: Point, blanks: list[Point], block: Block) -> Sums
 
 
 def _linked(stage: Stage, proposals: list[Proposal]) -> Iterator[tuple[Proposal, float]]:
-    """Each with coefficients from a least-squares step from its guide, and the gain in fit that this promises."""
+    """Each with coefficients from a least-squares step from its guide, and the gain that it promises."""
     by_guide: dict[Point | None, list[Proposal]] = {}
     for proposal in proposals:
         by_guide.setdefault(proposal.guide, []).append(proposal)
@@ -88,9 +88,9 @@ def race(
     bar: Callable[[Model, list[Model]], float],
     known: list[Model],
 ) -> list[Model]:
-    """Every model as it stood when it settled or was given up.
+    """Every model as it stood when it settled or was given up, the best first.
 
-    `bar` is the criterion that a model must be able to reach, given the others in the race. One that is on its
+    `bar` is the criterion that a model must be able to reach, given the others in the race. One on its
     way to a better model, among those or the `known` ones, is left out.
     """
     rows, tolerance = stage.rows, control.TOLERANCE * stage.coarseness / stage.effort
@@ -125,4 +125,4 @@ def race(
                 continue
             (finished if is_over or model.criterion + hope < bar(model, rivals) else going).append(model)
         running = step_all(rows, going, judge, tolerance)
-    return finished
+    return [finished[k] for k in ranked(np.array([model.criterion for model in finished]))]

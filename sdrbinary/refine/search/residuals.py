@@ -1,20 +1,18 @@
 """What a model's residuals say of each column, and of each pair."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from sdrbinary.core.blocks import Sums
 from sdrbinary.core.linear_algebra import principal_axes, sum_by_group
-from sdrbinary.core.rounding import NEGLIGIBLE, TINY, ranked
+from sdrbinary.core.rounding import NEGLIGIBLE, ranked
 from sdrbinary.core.sample import Floats, Ints, Mask
 from sdrbinary.refine.model.columns import drawn_in
 from sdrbinary.refine.model.likelihood import Local
 from sdrbinary.refine.model.parameters import Point
 from sdrbinary.refine.model.rows import Block
-from sdrbinary.refine.model.space import Space
 
 
 def column_sums(
@@ -93,5 +91,3 @@ class ColumnScores:
                 best, np.ravel(np.unravel_index(leading[ranked(flat[leading])[:count]], self.pairs.shape))
             ]
         return np.unique(best)
-
-

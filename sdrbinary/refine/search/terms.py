@@ -12,10 +12,6 @@ from sdrbinary.core.rounding import NEGLIGIBLE, ranked
 from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.refine import control
 from sdrbinary.refine.model.fitting import Model
-from sdrbinary.refine.model.likelihood import Local
-from sdrbinary.refine.model.parameters import Point
-from sdrbinary.refine.model.rows import Block, Rows
-from sdrbinary.refine.model.problem import Problem
 from sdrbinary.refine.search.proposal import Move, Proposal, Summand
 from sdrbinary.refine.search.scoring import Candidates, loading_variances, term_sums
 
@@ -145,5 +141,3 @@ class AddTerms(Move):
                 added.append(terms)
         for terms in added:
             yield Proposal.of(self.model, stage.form(form, np.union1d(form.space.terms, terms)))
-
-
