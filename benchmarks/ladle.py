@@ -1,8 +1,10 @@
 """The ladle and the bootstrap: how often they are right, and how long they take.
 
-python benchmarks/ladle.py hits     # the choice of d
-python benchmarks/ladle.py tests    # the level and coverage of the bootstrap for unrefined fits
-python benchmarks/ladle.py times    # 200 resamples; SDRBINARY_DATA or a download supplies Coimbra
+python -m benchmarks.ladle corpus   # the default fit's ladle and eigenvectors; needs SDRBINARY_DATA
+python -m benchmarks.ladle rotated  # its choice of d on the paper's models, rotated
+python -m benchmarks.ladle hits     # the choice of d for the published estimator
+python -m benchmarks.ladle tests    # the level and coverage of the bootstrap for unrefined fits
+python -m benchmarks.ladle times    # SDRBINARY_DATA or a download supplies Coimbra
 """
 
 import argparse
@@ -14,6 +16,7 @@ import numpy as np
 import pandas as pd
 
 import sdrbinary as sdr
+from benchmarks.reading import corpus_fit, over_corpus
 from sdrbinary.core.checks import Run
 from sdrbinary.core.parallel import map_numbered
 from sdrbinary.core.subspace import aligned
@@ -51,6 +54,43 @@ def hits(arguments: argparse.Namespace) -> pd.DataFrame:
     return pd.DataFrame(rows).T
 
 
+def of_table(name: str) -> dict[str, float]:
+    fit = corpus_fit(name)
+    leading = np.linalg.eigh(fit.working_matrix)[1][:, ::-1][:, : fit.d]
+    return {"d": fit.d, "ladle": fit.ladle().d, "distance": sdr.subspace_distance(leading, fit.loadings)}
+
+
+def corpus(arguments: argparse.Namespace) -> pd.DataFrame:
+    found = over_corpus(of_table, arguments.n_jobs)
+    # The ladle's form was chosen on every fourth table.
+    parts = {"all": found, "not used in development": found[np.arange(len(found)) % 4 > 0]}
+    rows = {
+        name: {
+            "tables": len(part),
+            "the fit's d": np.mean(part["ladle"] == part["d"]),
+            "fewer": np.mean(part["ladle"] < part["d"]),
+            "more": np.mean(part["ladle"] > part["d"]),
+            "eigenvectors span loadings": np.mean(part["distance"] < 1e-6),
+        }
+        for name, part in parts.items()
+    }
+    return pd.DataFrame(rows).T
+
+
+def rotated_choices(model: str, first_seed: int, number: int) -> tuple[bool, bool]:
+    y, x, _ = sdr.datasets.make_model(model, 1000, P, rotate=True, random_state=first_seed + number)
+    fit = sdr.wopg(y, x)
+    return fit.ladle().d == TRUE_D[model], fit.d == TRUE_D[model]
+
+
+def rotated(arguments: argparse.Namespace) -> pd.DataFrame:
+    rows, run = {}, Run(0, arguments.n_jobs)
+    for model in ("I", "II", "III", "IV", "V"):
+        task = partial(rotated_choices, model, arguments.seed)
+        rows[model] = np.mean(map_numbered(task, arguments.replicates, run, model), axis=0)
+    return pd.DataFrame(rows, index=["ladle right", "evidence right"]).T
+
+
 def inference(method: Any, model: str, first_seed: int, number: int) -> list[float]:
     y, x, truth = draw(model, first_seed + number)
     fit = method(y, x, d=truth.shape[1])
@@ -81,13 +121,13 @@ def times(_: argparse.Namespace) -> pd.DataFrame:
         for refine in (False, True):
             fit = sdr.wopg(*table, d=2, refine=refine)
             wall, cpu = time.perf_counter(), time.process_time()
-            fit.ladle(200)
+            fit.ladle()
             rows[name, f"refine={refine}"] = time.perf_counter() - wall, time.process_time() - cpu
     return pd.DataFrame(rows, index=["seconds", "CPU seconds"]).T
 
 
 def main() -> None:
-    studies = {"hits": hits, "tests": tests, "times": times}
+    studies = {"corpus": corpus, "rotated": rotated, "hits": hits, "tests": tests, "times": times}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

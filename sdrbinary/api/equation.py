@@ -13,10 +13,15 @@ from sdrbinary.core.sample import Covariates, Floats, Mask
 from sdrbinary.design import Design
 from sdrbinary.reports.equation import Tables, equation_page, log_odds
 from sdrbinary.reports.labels import by_class
+from sdrbinary.reports.numbers import quantiles
 from sdrbinary.reports.page import Page
 
 if TYPE_CHECKING:
     from sdrbinary.reports.formats.statsmodels import PageSummary
+
+_CLOSE = 0.008
+"""The error in risk that 99% of the rows stay within. It leaves room under 0.01 for new rows."""
+_FINENESS = (1, 2, 3)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,20 +39,23 @@ class Equation:
 
     @classmethod
     def of(cls, parts: Parts) -> "Equation":
-        design, used = parts.design, parts.risk.used
-        exact = cls(tabulated(parts), design, used, design.offset_name)
-        covariates = parts.rows.covariates
-        error = np.abs(exact._risks(covariates) - parts.risk.probabilities(covariates)).max(axis=1)
-        bound = np.ceil(1000 * np.quantile(error, 0.99, method="higher")) / 1000
+        """The shortest tables that are close enough on the fit's own rows."""
+        design, covariates = parts.design, parts.rows.covariates
+        risks = parts.risk.probabilities(covariates)
+        for fineness in _FINENESS:
+            equation = cls(tabulated(parts, fineness), design, parts.risk.used, design.offset_name)
+            error = np.abs(equation._risks(covariates) - risks).max(axis=1)
+            if (bound := quantiles(error, parts.rows.draws, [0.99])[0]) <= _CLOSE:
+                break
         notes = [
-            f"The risks are within {bound:.3f} of the fit's own for 99% of its rows. Do not use the tables "
+            f"The risks are within {np.ceil(1000 * bound) / 1000:.3f} of the fit's own for 99% of its rows. Do not use the tables "
             "far outside the range of those rows."
         ]
-        if any("[" in str(name) for table in exact.tables.values() for name in table.index):
+        if any("[" in str(name) for table in equation.tables.values() for name in table.index):
             notes.append("A column such as g[T.b] is 1 where g is b, and 0 elsewhere.")
         if parts.adjusting:
             notes.append("These coefficients are for prediction. Report an effect from the fit's summary.")
-        return replace(exact, notes=tuple(notes))
+        return replace(equation, notes=tuple(notes))
 
     def _risks(self, covariates: Covariates) -> Floats:
         design, used = self.design, np.flatnonzero(self.design.varies)[self.used]

@@ -42,7 +42,7 @@ class Stability:
             dimensions=np.array([refit.d for refit in refits]),
             selected=np.mean([by_term(refit.used) for refit in refits], axis=0),
             smoothed=np.mean([by_term(refit.smoothed) for refit in refits], axis=0),
-            distances=np.array([distance_at_full_size(own.spectrum.vectors, refit) for refit in refits]),
+            distances=np.array([distance_at_full_size(own, refit) for refit in refits]),
             share=SHARE,
             unit="rows" if design.sample.cluster is None else "clusters",
         )
@@ -74,8 +74,8 @@ class Stability:
 
     @property
     def distance(self) -> float:
-        """Their mean: about how far a fit like this lies from its target, in `subspace_distance`."""
-        return float(self.record.distances.mean())
+        """Their median: about how far a fit like this lies from its target, in `subspace_distance`."""
+        return float(np.median(self.record.distances))
 
     def summary(self) -> "PageSummary":
         """A statsmodels summary, with ``as_text()``, ``as_html()``, ``as_latex()`` and ``as_csv()``."""

@@ -1,5 +1,6 @@
 """From the parts of a model to the shortest and roundest tables that keep its risks."""
 
+from bisect import bisect
 from collections.abc import Callable
 from functools import partial
 
@@ -15,8 +16,9 @@ from sdrbinary.reports.equation import CONSTANT, FAR, Tables, interpolated
 from sdrbinary.reports.numbers import distinct, quantiles, rounded
 from sdrbinary.reports.page import TooComplexError
 
-_TOLERANCE = 0.006
-"""In risk: of the link's table, and of each sum. Their worst errors seldom fall on the same row."""
+_TOLERANCE = 0.009
+"""In risk: of the link's table and of each sum, at a fineness of one.
+Their worst errors seldom fall on the same row."""
 _FOR_KNOTS = 0.75
 """The share of a tolerance that leaving knots out may use. Rounding has the rest."""
 _STEEPEST = 0.25
@@ -34,18 +36,22 @@ _MOST_DIGITS = 15
 
 def _knots(at: Callable[[Floats], Floats], grid: Floats, allowed: Floats) -> Floats:
     """Few round values, between which lines stay within `allowed` of the function `at` on all the `grid`."""
-    exact, chosen = at(grid), np.array([0, len(grid) - 1])
+    exact, chosen = at(grid), [0]
+    allowed = np.broadcast_to(allowed, exact.shape)
 
-    def excess(knots: Floats, heights: Floats) -> Floats:
-        return np.max(np.abs(interpolated(knots, heights, grid) - exact) / allowed, axis=1)
+    def is_too_long(first: int, last: int) -> bool:
+        rows = slice(first, last + 1)
+        along = (grid[rows, None] - grid[first]) / (grid[last] - grid[first])
+        chord = exact[first] + along * (exact[last] - exact[first])
+        return bool(np.any(np.abs(chord - exact[rows]) > _FOR_KNOTS * allowed[rows]))
 
-    while (errors := excess(grid[chosen], exact[chosen])).max() > _FOR_KNOTS:
-        chosen = np.union1d(chosen, [errors.argmax()])
+    while (first := chosen[-1]) < len(grid) - 1:
+        chosen.append(first + 1 + bisect(range(first + 2, len(grid)), False, key=partial(is_too_long, first)))
     gaps = np.diff(grid[chosen]) + TINY
     room = np.minimum(np.r_[gaps[0], gaps], np.r_[gaps, gaps[-1]])
     for digits in range(_MOST_DIGITS):
         knots = np.unique(rounded(grid[chosen], room / 10**digits))
-        if excess(knots, at(knots)).max() <= (1 + _FOR_KNOTS) / 2:
+        if np.all(np.abs(interpolated(knots, at(knots), grid) - exact) <= allowed):
             break
     return knots
 
@@ -74,14 +80,14 @@ def _far_values(piece: Piece, tail: Floats, slope: Floats, step: Floats) -> Floa
 
 
 def _sum_tables(
-    keys: tuple[str, str], pieces: list[Piece], constant: Floats, names: list[str], steepest: Floats
+    keys: tuple[str, str], pieces: list[Piece], constant: Floats, names: list[str], tolerance: Floats
 ) -> Tables:
-    """A table of the straight pieces, and one for each curve. `steepest` is a risk's slope in each sum."""
+    """A table of the straight pieces, and one for each curve. Each sum has a `tolerance`."""
     lines = [piece for piece in pieces if piece.knots is None]
     curves = [(piece, piece.knots) for piece in pieces if piece.knots is not None]
     # Independent errors add in squares.
-    allowed = _TOLERANCE / steepest / np.sqrt(max(len(curves), 1))
-    step = _TOLERANCE / steepest / np.sqrt(len(pieces) + 1) / 2
+    allowed = tolerance / np.sqrt(max(len(curves), 1))
+    step = tolerance / np.sqrt(len(pieces) + 1) / 3
     slopes, far, far_names = [], [], []
     for piece in lines:
         slope, own = _line(piece, step)
@@ -118,25 +124,26 @@ def _risk_slopes(parts: Parts, indices: Floats) -> Floats:
     return slopes
 
 
-def _grids(parts: Parts) -> list[Floats]:
-    size, grids = _GRID[len(parts.places)], []
+def _grids(parts: Parts, fineness: int) -> list[Floats]:
+    size, grids = fineness * _GRID[len(parts.places)], []
     for values in parts.indices.T:
         low, high = parts.link_ends if len(parts.places) == 1 else (values.min(), values.max())
+        high = high if high - low > NEGLIGIBLE else low + 1  # the link is level throughout
         bulk = quantiles(values, parts.rows.weight, np.linspace(0, 1, size))
         grids.append(distinct(np.r_[np.linspace(low, high, size), np.clip(bulk, low, high)]))
     return grids
 
 
-def _link_tables(parts: Parts, outputs: list[str]) -> tuple[Tables, Floats]:
+def _link_tables(parts: Parts, outputs: list[str], fineness: int) -> tuple[Tables, Floats]:
     """The tables, and the steepest slope of a risk in each index."""
-    grids, names = _grids(parts), parts.index_names
+    grids, names = _grids(parts, fineness), parts.index_names
 
     def on(axes: list[Floats], function: Callable[[Floats], Floats] = parts.link) -> Floats:
         points = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
         return function(points.reshape(-1, len(axes))).reshape(*points.shape[:-1], -1)
 
     exact, slopes = on(grids), on(grids, partial(_risk_slopes, parts))
-    allowed = np.broadcast_to(_TOLERANCE / slopes, exact.shape)
+    allowed = np.broadcast_to(_TOLERANCE / fineness / slopes, exact.shape)
 
     def knots_along(k: int) -> Floats:
         def by_value(values: Floats) -> Floats:
@@ -146,7 +153,7 @@ def _link_tables(parts: Parts, outputs: list[str]) -> tuple[Tables, Floats]:
 
     knots = [knots_along(k) for k in range(len(grids))]
     steepest = np.array([np.max(np.abs(np.gradient(exact, g, axis=k)) * slopes) for k, g in enumerate(grids)])
-    heights = rounded(on(knots), _TOLERANCE / _STEEPEST)
+    heights = rounded(on(knots), _TOLERANCE / fineness / _STEEPEST)
     if len(knots) == 1:
         return {"link": _frame(heights, knots[0], names[0], outputs)}, steepest
     keys = ["link"] if len(outputs) == 1 else [f"link, {output}" for output in outputs]
@@ -164,8 +171,11 @@ def _gaps(parts: Parts, shown: set[str]) -> Tables:
     return {"gaps": _frame(np.array(list(fills.values())), list(fills), "column", ["value"])} if fills else {}
 
 
-def tabulated(parts: Parts) -> Tables:
-    """A straight link is multiplied out, so that any number of indices needs no table of its own."""
+def tabulated(parts: Parts, fineness: int) -> Tables:
+    """A higher `fineness` gives longer tables, whose errors are that many times smaller.
+
+    A straight link is multiplied out, so that it needs no table, whatever the number of indices.
+    """
     classes, free = parts.design.classes, len(parts.places)
     outputs = ["log odds"] if len(classes) == 2 else list(map(str, classes[1:]))
     inside, outside = list(parts.index_pieces.values()), [*parts.curves.values(), *parts.adjusting]
@@ -180,10 +190,11 @@ def tabulated(parts: Parts) -> Tables:
             "Use predict, or a fit with a smaller d."
         )
     else:
-        link, steepest = _link_tables(parts, outputs)
-        slope = np.maximum(steepest, _STEEPEST)
-        tables = _sum_tables(("index", "index"), inside, np.zeros(free), parts.index_names, slope) | link
-    tables |= _sum_tables(("linear", "curve"), outside, constant, outputs, np.full(len(outputs), _STEEPEST))
+        link, steepest = _link_tables(parts, outputs, fineness)
+        in_index = _TOLERANCE / fineness / np.maximum(steepest, _STEEPEST)
+        tables = _sum_tables(("index", "index"), inside, np.zeros(free), parts.index_names, in_index) | link
+    in_log_odds = np.full(len(outputs), _TOLERANCE / fineness / _STEEPEST)
+    tables |= _sum_tables(("linear", "curve"), outside, constant, outputs, in_log_odds)
     if "index" in tables and not tables["linear"].to_numpy().any():
         del tables["linear"]
     return tables | _gaps(parts, {piece.name for piece in pieces})

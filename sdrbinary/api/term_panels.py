@@ -28,7 +28,8 @@ def _limits(parts: Parts, log_odds: Floats, root: Floats) -> tuple[Floats, Float
 def _index_label(parts: Parts, k: int) -> str:
     """With its largest loadings, so that the panel can be read without the summary."""
     loadings = parts.risk.basis[:, parts.places[k]]
-    used = ranked(np.abs(loadings))[: np.count_nonzero(loadings)]
+    used = np.flatnonzero(loadings)
+    used = used[ranked(np.abs(loadings[used]))]
     if (only := parts.only_column(k)) is not None:
         return only.name
     terms = [f"{loadings[j]:+.2f} {parts.index_pieces[j].name}" for j in used[:_NAMED]]
@@ -44,7 +45,7 @@ def _index_label(parts: Parts, k: int) -> str:
 def _index_panel(parts: Parts, errors: RiskErrors, k: int) -> data.Panel:
     values, weight, names = parts.readings(k), parts.rows.weight, parts.index_names
     axis = Axis.of(_index_label(parts, k), values, weight)
-    grid = axis.grid(_POINTS)
+    grid = axis.grid(_POINTS + 2 * len(parts.risk.link.basis.centres))  # each bump can be a wave
     indices, slices = parts.along_index(k, grid), {}
     if len(names) == 2 and len(parts.design.classes) == 2:
         for word, level in _SLICES.items():
@@ -67,7 +68,7 @@ def _curve_panel(parts: Parts, errors: RiskErrors, place: int) -> data.Panel:
     column = int(np.flatnonzero(parts.risk.basis[:, place])[0])
     axis = Axis.of(curve.name, curve.values, weight)
     assert curve.knots is not None
-    grid = np.union1d(axis.grid(_POINTS - len(curve.knots)), axis.held(curve.knots))
+    grid = np.union1d(axis.grid(_POINTS // 2), axis.held(curve.knots))
     root = errors.of_smooth(parts.risk.smoothed.tolist().index(column), parts.standardized(column, grid))
     log_odds, axis = curve.at(grid), axis.remarked(*axis.remarks(np.empty(0)))
     limits, percentiles = _limits(parts, log_odds, root), data.percentiles(axis, curve.values, weight)

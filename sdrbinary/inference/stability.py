@@ -5,6 +5,7 @@ import numpy as np
 from sdrbinary.core.checks import Run, choice
 from sdrbinary.core.sample import Floats, Sample
 from sdrbinary.core.spectrum import Spectrum
+from sdrbinary.core.subspace import subspace_distance
 from sdrbinary.inference.refits import SHARE, Refit, Refits
 from sdrbinary.refine import control
 from sdrbinary.working.ladle import RULES, LadleCurves, published_curves, variation
@@ -56,13 +57,14 @@ def refined_ladle(refits: Refits, name: str, count: int, run: Run, rule: str) ->
     return LadleCurves.of(name, count, rule, moved / (1 + moved.sum()), sizes / (UNIT + sizes[0]))
 
 
-def distance_at_full_size(basis: Floats, refit: Refit) -> float:
+def distance_at_full_size(own: Refit, refit: Refit) -> float:
     """‖P − P*‖_F between the fit's subspace and a refit's, widened to the error of a fit to all the rows.
 
-    A refit shares most of its rows with the fit, so it strays by only (1 − s) / s of the fit's variance,
-    as in the delete-d jackknife (Shao and Wu, 1989). The tangent of each principal angle is scaled back by
-    that, and a direction that only one of the two has counts as it is.
+    A refit shares most of its rows with the fit, so it strays by only (1 − s) / s of the fit's variance, as
+    in the delete-d jackknife (Shao and Wu, 1989). Its departure is scaled back by that in the columns that
+    both use. A column or a direction that only one of them has is a whole error already.
     """
-    cosines = np.minimum(np.linalg.svd(basis.T @ refit.spectrum.vectors, compute_uv=False) ** 2, 1.0)
-    sines = (1 - cosines) * SHARE / (1 - SHARE)
-    return float(np.sqrt(2 * np.sum(sines / (sines + cosines)) + abs(basis.shape[1] - refit.d)))
+    basis, moved = own.spectrum.vectors, refit.spectrum.vectors
+    departure = moved - basis @ (basis.T @ moved)
+    widening = (np.sqrt(SHARE / (1 - SHARE)) - 1) * (own.used & refit.used)
+    return subspace_distance(basis, moved + widening[:, None] * departure)

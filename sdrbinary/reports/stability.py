@@ -45,7 +45,7 @@ class StabilityRecord:
     @property
     def headline(self) -> str:
         kept = "as given" if self.d_given else f"in {self.dimension_shares[self.d]:.0%}"
-        return f"d = {self.d} {kept}; mean distance {self.distances.mean():.2f}"
+        return f"d = {self.d} {kept}; median distance {np.median(self.distances):.2f}"
 
 
 def stability_page(record: StabilityRecord) -> Page:
@@ -54,8 +54,11 @@ def stability_page(record: StabilityRecord) -> Page:
         ("Refits", f"{len(record.distances):,}"),
         ("Each on", f"{record.share:.0%} of the {record.unit}"),
         ("The fit's d", f"{record.d}" + " (given, and so in all)" * record.d_given),
-        ("Mean distance", f"{record.distances.mean():.2f}"),
-        ("Distances", f"median {median:.2f}; four in five lie from {lower:.2f} to {upper:.2f}"),
+        ("Median distance", f"{median:.2f}"),
+        (
+            "Distances",
+            f"mean {record.distances.mean():.2f}; four in five lie from {lower:.2f} to {upper:.2f}",
+        ),
     ]
     dimensions = [["Dimension d", *map(str, shares)], ["Refits", *(f"{v:.0%}" for v in shares.values())]]
     terms = [["Predictor", "in the fit", "refits that use it", "with a curve"]]

@@ -35,7 +35,9 @@ plot_terms <- function(fit, ...) {
 plot_nomogram <- function(fit, ...) {
   chart <- model_view(fit, "nomogram", "plot(fit, \"nomogram\")")
   if (!is.null(chart[["text"]])) return(plot_message(chart$text))
-  names <- shortened(vapply(chart$rulers, `[[`, "", "label"), 30)
+  labels <- vapply(chart$rulers, `[[`, "", "label")
+  terms <- labels[nzchar(labels)][cumsum(nzchar(labels))]
+  names <- shortened(labels, 30)
   old <- room_for(names, c(2, NA, 2, 0.5))
   on.exit(graphics::par(old))
   settings <- list(x = c(-0.03, 1.02), y = c(-length(names) - 0.3, -0.5), type = "n", axes = FALSE, xlab = "", ylab = "")
@@ -47,6 +49,9 @@ plot_nomogram <- function(fit, ...) {
     graphics::mtext(names[k], 2, 0.3, at = -k, las = 1, font = 1 + ruler$is_scale, cex = 0.8 * graphics::par("cex"))
     if (!length(ruler$places)) next
     side <- 1 - 2 * ruler$below
+    # R made the dummies, so only R knows which level has none.
+    reference <- setdiff(fit$coding$xlevels[[terms[k]]], unlist(lapply(chart$rulers[terms == terms[k]], `[[`, "labels")))
+    if (length(reference) == 1) ruler$labels[ruler$labels == "(reference)"] <- reference
     graphics::segments(ruler$places, -k, ruler$places, -k + 0.11 * side, colour)
     graphics::text(ruler$places, -k + 0.1 * side, shortened(ruler$labels), pos = 2 + side, offset = 0.15, cex = 0.6, xpd = TRUE)
   }

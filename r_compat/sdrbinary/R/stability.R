@@ -7,7 +7,7 @@ stability <- function(fit, n_draws = 50, ...) {
   structure(list(
     dimension = stats::setNames(found$dimension$share, found$dimension$d),
     selected = stats::setNames(found$selected, found$terms), smooths = stats::setNames(found$smoothed, found$terms),
-    distance = mean(found$distances), distances = found$distances, formats = found$formats,
+    distance = stats::median(found$distances), distances = found$distances, formats = found$formats,
     view = found[c("shown", "in_fit", "headline")]
   ), class = "sdrbinary_stability")
 }

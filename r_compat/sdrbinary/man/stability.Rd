@@ -25,7 +25,7 @@ For \code{plot}: arguments of \code{\link[graphics]{plot.default}}.}
 \value{
 A list of class \code{sdrbinary_stability}. \code{dimension}, \code{selected} and \code{smooths} are the shares of the
 refits with each \code{d}, with each term, and with a curve in each term. \code{distances} are those of the refits'
-subspaces from the fit's, widened to the error of a fit to all the rows, and \code{distance} is their mean.
+subspaces from the fit's, widened to the error of a fit to all the rows, and \code{distance} is their median.
 }
 \examples{
 if (nzchar(Sys.getenv("RETICULATE_PYTHON"))) {

@@ -1,0 +1,118 @@
+"""What a reader is given: how near the equation's risks are, and how well stability tells the spread.
+
+python -m benchmarks.reading equation     # on the corpus in the folder that SDRBINARY_DATA names
+python -m benchmarks.reading stability    # with a planted truth
+"""
+
+import warnings
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+
+import sdrbinary as sdr
+from benchmarks.common import data_folder, print_table, read_table, replicate, replication_parser
+from sdrbinary.core.sample import Floats
+from sdrbinary.reports.page import TooComplexError
+
+PAGE = 60
+"""The rows of tables that fit on a page."""
+REFITS = 20
+Draw = tuple[Any, Floats, Floats, dict[str, Any]]
+"""The response, the predictors, the true basis and the options of the fit."""
+
+
+def corpus_fit(name: str) -> sdr.Results:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", sdr.DataWarning)
+        return sdr.wopg("y ~ .", read_table(data_folder(), name))
+
+
+def over_corpus(measure: Callable[[str], dict[str, float]], jobs: int | None) -> pd.DataFrame:
+    if (folder := data_folder()) is None:
+        raise SystemExit("Set SDRBINARY_DATA to the folder of real tables.")
+    names = sorted(path.name.partition(".csv")[0] for path in (folder / "corpus").iterdir())
+    return pd.DataFrame(Parallel(jobs)(map(delayed(measure), names)), names)
+
+
+def equation_of(name: str) -> dict[str, float]:
+    fit = corpus_fit(name)
+    figures = {"indices": min(fit.d - len(fit.smooths), 3)}
+    try:
+        equation = fit.equation()
+    except TooComplexError:
+        return figures
+    error = np.abs(equation.predict() - fit.predict())
+    rows = sum(map(len, equation.tables.values()))
+    return figures | {"99%": error.quantile(0.99), "largest": error.max(), "rows": rows}
+
+
+def equation_rows(jobs: int) -> Iterator[list[Any]]:
+    for indices, part in over_corpus(equation_of, jobs).groupby("indices"):
+        errors = (f"{part[column].max():.4f}" for column in ("99%", "largest"))
+        sizes = f"{part['rows'].median():.0f}", (part["rows"] <= PAGE).sum()
+        yield [indices, len(part), part["rows"].notna().sum(), *errors, *sizes]
+
+
+def _planted(n: int, p: int, kind: str, rng: np.random.Generator) -> Draw:
+    x, basis, options = rng.standard_normal((n, p)), np.eye(p)[:, :3].sum(axis=1, keepdims=True), {}
+    if kind == "dense":
+        x, basis = (x + 0.7 * rng.standard_normal((n, 1))), np.linspace(0.1, 0.5, p)[:, None]
+    log_odds = (x @ basis)[:, 0]
+    if kind == "curve":
+        log_odds, basis = log_odds + 1.5 * np.cos(2 * x[:, -1]), np.column_stack([basis, np.eye(p)[:, -1]])
+    if kind == "clusters":
+        options["cluster"] = cluster = np.arange(n) // 10
+        x = (x + rng.standard_normal((n, p))[cluster]) / np.sqrt(2)
+        log_odds = (x @ basis)[:, 0] + rng.standard_normal(n)[cluster]
+    return log_odds + rng.logistic(size=n) > 0, x, basis, options
+
+
+def _of_paper(model: str, rng: np.random.Generator) -> Draw:
+    return (*sdr.datasets.make_model(model, 1000, 10, rotate=True, random_state=rng), {})
+
+
+DESIGNS: dict[str, Callable[[np.random.Generator], Draw]] = {
+    "3 of 10 columns, n = 500": partial(_planted, 500, 10, "sparse"),
+    "10 correlated columns, n = 500": partial(_planted, 500, 10, "dense"),
+    "an index and a curve, n = 1,000": partial(_planted, 1000, 8, "curve"),
+    "100 clusters of 10": partial(_planted, 1000, 8, "clusters"),
+    "model I, rotated, n = 1,000": partial(_of_paper, "I"),
+    "model IV, rotated, n = 1,000": partial(_of_paper, "IV"),
+}
+
+
+def spread(design: Callable[[np.random.Generator], Draw], refits: int, rng: np.random.Generator) -> float:
+    """The fit's distance from the truth, or with `refits` what stability makes of it."""
+    y, x, basis, options = design(rng)
+    fit = sdr.wopg(y, x, **options)
+    if refits:
+        return fit.stability(refits).distance
+    return sdr.subspace_distance(fit.loadings, basis * x.std(axis=0)[:, None])
+
+
+def stability_rows(options: Any) -> Iterator[list[Any]]:
+    for key, (name, design) in enumerate(DESIGNS.items()):
+        fresh = replicate(options, key, partial(spread, design, 0), 5).mean()
+        told = replicate(options, key, partial(spread, design, REFITS))
+        within = np.mean(np.abs(np.log(told / fresh)) < np.log(1.5))
+        yield [name, f"{fresh:.3f}", f"{told.mean():.3f}", f"{told.mean() / fresh:.2f}", f"{within:.0%}"]
+
+
+def main() -> None:
+    parser = replication_parser(__doc__, 12)
+    parser.add_argument("study", choices=["equation", "stability"])
+    options = parser.parse_args()
+    if options.study == "equation":
+        header = ["indices", "tables", "with an equation", "worst 99th percentile", "worst row"]
+        print_table("The equation", [*header, "median rows", "on a page"], equation_rows(options.jobs))
+    else:
+        header = ["design", "from the truth", "`distance`", "ratio", "single fits within a factor of 1.5"]
+        print_table("Stability", header, stability_rows(options))
+
+
+if __name__ == "__main__":
+    main()
