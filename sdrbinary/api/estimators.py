@@ -5,9 +5,11 @@ from typing import Any
 
 from sdrbinary.api.fitting import estimate_of, prepare
 from sdrbinary.api.options import COLUMN_OPTIONS, Options, signature_with_options
+from sdrbinary.api.partitioned import PartitionedResults
 from sdrbinary.api.results import Results, announced
 from sdrbinary.core.progress import progress_bar
-from sdrbinary.design import read_arguments
+from sdrbinary.design import Table, read_arguments
+from sdrbinary.design.partitioned import PartitionedTable, is_partitioned, needs_memory, read_partitioned
 
 Estimator = Callable[..., Results]
 
@@ -20,11 +22,19 @@ def _takes_options(estimator: Estimator) -> Estimator:
 
 def _fit(estimator: str, y: Any, X: Any, data: Any, given: dict[str, Any]) -> Results:
     options = Options.checked(estimator, **given)
-    table = read_arguments(y, X, data, **{name: given.get(name) for name in COLUMN_OPTIONS})
+    columns = {name: given.get(name) for name in COLUMN_OPTIONS}
+    table: Table | PartitionedTable
+    if is_partitioned(y, X, data):
+        if not options.refine:
+            raise needs_memory("wopg with refine=False" if estimator == "wopg" else estimator)
+        table = read_partitioned(y, data if X is None else X, options.run.progress, **columns)
+        results: type[Results] = PartitionedResults
+    else:
+        table, results = read_arguments(y, X, data, **columns), Results
     with progress_bar(estimator, options.run.progress) as report:
         design = prepare(table, options)
         estimate = estimate_of(design, options, report)
-    return announced(Results(design, estimate, options.run, options))
+    return announced(results(design, estimate, options.run, options))
 
 
 @_takes_options
@@ -40,7 +50,8 @@ def wopg(y: Any, X: Any = None, *, data: Any = None, **options: Any) -> Results:
         ``"diagnosis ~ ."``, or a response with 2 to 20 labels. Of two, the second in sorted order (or in the
         order of its categories) is the event.
     X, data : table
-        The predictors, or for a formula the whole table. Text and categorical columns are dummy-coded.
+        The predictors, or for a formula the whole table. Text and categorical columns are dummy-coded. A Dask
+        frame is fitted where it lies, in a few passes over its partitions.
     d : int, optional
         The number of directions. By default the evidence chooses it, or the ladle if `refine` is False.
     loss : {"logistic", "hinge", "exponential", "lum", "psi"} or loss object

@@ -10,6 +10,7 @@ from sdrbinary.core.conditions import warn_of
 from sdrbinary.core.progress import Report
 from sdrbinary.core.threads import serial_blas
 from sdrbinary.design import Design, Table, build_design
+from sdrbinary.design.partitioned import PartitionedTable, partitioned_design
 from sdrbinary.refine import bulk_scales, fit_refined
 from sdrbinary.working import competitors
 from sdrbinary.working.fit import WorkingFit
@@ -27,20 +28,22 @@ _COMPETITORS: dict[str, Callable[..., WorkingFit]] = {
 
 
 @serial_blas()
-def _design(table: Table, options: Options) -> Design:
-    terms = table.terms
-    has_offset = bool(terms.all_offsets) or table.offset is not None
-    options.require_refinement(adjust=bool(terms.adjusting), keep=bool(terms.keep), offset=has_offset)
-    design = build_design(
-        table, standardize=options.standardize, missing=options.missing, weight_type=options.weight_type
-    )
+def _design(table: Table | PartitionedTable, options: Options) -> Design:
+    how = {name: getattr(options, name) for name in ("standardize", "missing", "weight_type")}
+    if isinstance(table, PartitionedTable):
+        design: Design = partitioned_design(table, **how)
+    else:
+        terms = table.terms
+        has_offset = bool(terms.all_offsets) or table.offset is not None
+        options.require_refinement(adjust=bool(terms.adjusting), keep=bool(terms.keep), offset=has_offset)
+        design = build_design(table, **how)
     if not (options.refine and options.standardize) or options.marginals == "monotone":
         return design
     # A few far cells must not inflate a column's scale, and with it the size of its loading.
-    return design.rescaled(bulk_scales(design.sample))
+    return design.rescaled(bulk_scales(design.source))
 
 
-def prepare(table: Table, options: Options) -> Design:
+def prepare(table: Table | PartitionedTable, options: Options) -> Design:
     """The design, after a warning for each of its cautions."""
     design = _design(table, options)
     for caution in design.cautions:
@@ -58,7 +61,7 @@ def estimate_of(design: Design, options: Options, report: Report | None = None) 
         )
         if options.refine:
             refinement = fit_refined(
-                sample,
+                design.source,
                 settings,
                 d,
                 select=options.select,

@@ -1,7 +1,7 @@
 """How well a fit describes its own rows, under statsmodels' names."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -9,10 +9,27 @@ from scipy.optimize import brentq
 from scipy.special import expit, log_expit
 
 from sdrbinary.api.estimates import Estimate
-from sdrbinary.core.sample import Floats
+from sdrbinary.core.blocks import Sums
+from sdrbinary.core.sample import Floats, Sample
 from sdrbinary.core.threads import serial_blas
 from sdrbinary.design import Design
+from sdrbinary.refine import RiskModel
 from sdrbinary.reports.labels import by_class
+
+
+def _row_llf(risks: Floats, rows: Sample) -> Floats:
+    return np.log(np.take_along_axis(risks, rows.label[:, None], axis=1)[:, 0])
+
+
+def _log_likelihood(risk: RiskModel, block: Sample) -> Sums:
+    return (block.weight @ _row_llf(risk.probabilities(block.covariates), block),)
+
+
+def _null_sums(intercept: float, block: Sample) -> Sums:
+    """The score and the log-likelihood of an intercept beside the offset."""
+    assert block.offset is not None
+    log_odds = intercept + block.offset
+    return block.weight @ (block.label - expit(log_odds)), block.weight @ log_expit(block.y * log_odds)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,36 +41,22 @@ class Fitted:
 
     @cached_property
     @serial_blas()
-    def _risks(self) -> Floats:
-        """(distinct rows, K)"""
-        return self.estimate.risk.probabilities(self.design.sample.covariates)
-
-    @property
-    def _happened(self) -> Floats:
-        sample = self.design.sample
-        return np.eye(sample.n_classes)[sample.label]
-
-    @property
-    def _row_llf(self) -> Floats:
-        return np.log(np.take_along_axis(self._risks, self.design.sample.label[:, None], axis=1)[:, 0])
-
-    @property
     def llf(self) -> float:
         """The log-likelihood of the probabilities that `predict` gives."""
-        return float(self.design.sample.weight @ self._row_llf)
+        return float(self.design.source.sum(partial(_log_likelihood, self.estimate.risk))[0])
 
-    @property
+    @cached_property
     def llnull(self) -> float:
         """The log-likelihood of the intercepts alone, beside any offset, as in statsmodels."""
-        sample, offset = self.design.sample, self.design.sample.offset
+        source, sample, offset = self.design.source, self.design.sample, self.design.sample.offset
         if offset is None:
-            return float(sample.total * sample.class_shares @ np.log(sample.class_shares))
+            return float(source.total * source.class_shares @ np.log(source.class_shares))
 
         def score(intercept: float) -> float:
-            return float(sample.weight @ (sample.label - expit(intercept + offset)))
+            return float(source.sum(partial(_null_sums, intercept))[0])
 
         intercept = brentq(score, sample.log_odds - offset.max() - 1, sample.log_odds - offset.min() + 1)
-        return float(sample.weight @ log_expit(sample.y * (intercept + offset)))
+        return float(source.sum(partial(_null_sums, intercept))[1])
 
     @property
     def prsquared(self) -> float:
@@ -71,7 +74,7 @@ class Fitted:
 
     @property
     def df_resid(self) -> float:
-        return self.design.sample.total - self.estimate.freedom
+        return self.design.source.total - self.estimate.freedom
 
     @property
     def aic(self) -> float:
@@ -80,7 +83,18 @@ class Fitted:
 
     @property
     def bic(self) -> float:
-        return self.deviance + float(np.log(self.design.sample.total)) * self.estimate.freedom
+        return self.deviance + float(np.log(self.design.source.total)) * self.estimate.freedom
+
+    @cached_property
+    @serial_blas()
+    def _risks(self) -> Floats:
+        """(distinct rows, K)"""
+        return self.estimate.risk.probabilities(self.design.sample.covariates)
+
+    def _residuals_of(self, name: str) -> Floats:
+        """(distinct rows, K): observed minus predicted, for the attribute of that name."""
+        sample = self.design.sample
+        return np.eye(sample.n_classes)[sample.label] - self._risks
 
     def _by_row(self, values: Floats, name: str) -> pd.Series | pd.DataFrame:
         return by_class(values[self.design.row_map], self.design.index, self.design.classes, name)
@@ -88,19 +102,20 @@ class Fitted:
     @property
     def resid_response(self) -> pd.Series | pd.DataFrame:
         """Observed minus predicted. More than two classes get a column each."""
-        return self._by_row(self._happened - self._risks, "resid_response")
+        return self._by_row(self._residuals_of("resid_response"), "resid_response")
 
     @property
     def resid_pearson(self) -> pd.Series | pd.DataFrame:
         """The same, over the standard deviation of one observation."""
-        spread = np.sqrt(self._risks * (1 - self._risks))
-        return self._by_row((self._happened - self._risks) / spread, "resid_pearson")
+        residuals = self._residuals_of("resid_pearson")
+        return self._by_row(residuals / np.sqrt(self._risks * (1 - self._risks)), "resid_pearson")
 
     @property
     def resid_dev(self) -> pd.Series:
         """The root of each row's deviance: negative for the first of two classes, unsigned with more."""
-        sample = self.design.sample
-        residuals = np.sqrt(-2 * self._row_llf) * (sample.y if sample.n_classes == 2 else 1)
+        sample, last = self.design.sample, self._residuals_of("resid_dev")[:, -1]
+        size = np.sqrt(-2 * _row_llf(self._risks, sample))
+        residuals = np.copysign(size, last) if sample.n_classes == 2 else size
         return pd.Series(residuals[self.design.row_map], index=self.design.index, name="resid_dev")
 
     resid_deviance = resid_dev

@@ -67,6 +67,8 @@ class Sample:
     stratum: Ints | None = None
     """(n,): from 0, a survey's sampling strata. Each cluster lies within one."""
     survey: Survey | None = None
+    table_sampling: Sampling | None = None
+    """If these rows were gathered from a larger table, its design, by which they are numbered."""
 
     @cached_property
     def y(self) -> Floats:
@@ -120,6 +122,8 @@ class Sample:
     @cached_property
     def sampling(self) -> Sampling:
         """The design, if these are all the rows. Its clusters and strata must be numbered without gaps."""
+        if self.table_sampling is not None:
+            return self.table_sampling
         if self.survey is not None:
             return replace(self, survey=None).sampling.within(self.survey)
         stratum = np.zeros(self.n_rows, dtype=np.intp) if self.stratum is None else self.stratum
@@ -166,24 +170,37 @@ class Sample:
         """
         if len(self.y) <= size:
             return self
-        copies = np.maximum(np.round(self.draws), 1.0)
         uniform = np.empty(len(self.y))
         uniform[rng.permutation(len(self.y))] = (np.arange(len(self.y)) + 0.5) / len(self.y)
         # Copies arrive at exponential times. Each class is cut off when it has rows enough.
-        first, cutoff = -np.log1p(-uniform) / copies, np.empty(len(self.y))
-        sizes = np.bincount(self.label, minlength=self.n_classes)
-        # The rarest classes are taken whole, and the others share the remaining room equally.
-        ranked = np.sort(sizes)
-        most = np.max((size - np.cumsum(ranked) + ranked) // np.arange(self.n_classes, 0, -1))
-        for label, count in enumerate(np.minimum(sizes, most)):
-            rows = self.label == label
-            cutoff[rows] = np.partition(np.append(first[rows], np.inf), count)[count]
+        first = -np.log1p(-uniform) / copies_of(self.draws)
+        return self.arrived(first, balanced_cutoffs(first, self.label, size)[self.label], rng)
+
+    def arrived(self, first: Floats, cutoff: Floats, rng: np.random.Generator) -> "Sample":
+        """The copies that arrive before each row's `cutoff` (n,), if the `first` (n,) arrives then."""
         kept = np.flatnonzero(first < cutoff)
-        drawn = 1 + rng.binomial(copies[kept].astype(np.int64) - 1, -np.expm1(first[kept] - cutoff[kept]))
-        part, share = self.take(kept), drawn / copies[kept]
+        copies = copies_of(self.draws[kept])
+        drawn = 1 + rng.binomial(copies.astype(np.int64) - 1, -np.expm1(first[kept] - cutoff[kept]))
+        part, share = self.take(kept), drawn / copies
         return replace(
             part, weight=part.weight * share, units=None if part.units is None else part.units * share
         )
+
+
+def copies_of(draws: Floats) -> Floats:
+    return np.maximum(np.round(draws), 1.0)
+
+
+def balanced_cutoffs(arrival: Floats, label: Ints, size: int) -> Floats:
+    """By class, the `arrival` (n,) of the first row that finds no room among `size`, or else infinity.
+
+    The rarest classes are taken whole, and the others share the remaining room equally.
+    """
+    sizes = np.bincount(label)
+    ranked = np.sort(sizes)
+    most = np.max((size - np.cumsum(ranked) + ranked) // np.arange(len(sizes), 0, -1))
+    counts = enumerate(np.minimum(sizes, most))
+    return np.array([np.partition(np.append(arrival[label == k], np.inf), n)[n] for k, n in counts])
 
 
 def stride(n_rows: int, most: int) -> int:

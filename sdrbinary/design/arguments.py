@@ -4,7 +4,7 @@ import re
 import sys
 from collections import ChainMap
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -73,7 +73,7 @@ def _same_values(first: pd.Series, second: pd.Series) -> bool:
     return np.array_equal(*(column.to_numpy(dtype=object, na_value=None) for column in (first, second)))
 
 
-class _Columns:
+class UserColumns:
     """The user's table, and which of its columns the response and the options have taken out of the dot."""
 
     def __init__(self, frame: pd.DataFrame, labelled: Any, named: bool) -> None:
@@ -146,19 +146,30 @@ class _Columns:
         found = [self.column(each, option, by_value)[0] for each in several]
         return None if value is None else combined([exact_labels(column, option) for column in found])
 
-    def response(self, left: str) -> tuple[pd.Series, tuple[Hashable, ...]]:
-        """With the columns that it reads."""
+    def response(self, left: str) -> Source:
         name = left.strip("`")
         source = Source(self.by_text[name]) if name in self.by_text else self.reader.response(left)
         self.taken.update(source.reads)
-        if source.expression is None:
-            return self.frame[source.label], source.reads
-        values = in_table_order(source, self.frame) or evaluate(source, self.frame, {})
-        response = values.as_column(source.label, self.frame.index)
-        return (response if values.contrasts is None else with_reference(response, values.contrasts)), ()
+        return source
 
 
-def _adjusting(adjust: Any, columns: _Columns, plain: list[Term] | None) -> tuple[list[Term], list[Source]]:
+def response_of(source: Source, frame: pd.DataFrame) -> pd.Series:
+    if source.expression is None:
+        return frame[source.label]
+    values = in_table_order(source, frame) or evaluate(source, frame, {})
+    response = values.as_column(source.label, frame.index)
+    return response if values.contrasts is None else with_reference(response, values.contrasts)
+
+
+def check_response_apart(response: Source | None, read: list[Hashable], formula: str | None) -> None:
+    """A response that is computed may share its columns with the predictors."""
+    if response is not None and response.expression is None and response.label in read:
+        raise ValueError(f"The response {show(response.label)} is also among the predictors of {formula!r}.")
+
+
+def _adjusting(
+    adjust: Any, columns: UserColumns, plain: list[Term] | None
+) -> tuple[list[Term], list[Source]]:
     """The terms and any offsets. `plain` are the terms of a model matrix, which `adjust` names by label."""
     if adjust is None:
         return [], []
@@ -185,7 +196,7 @@ def _key(term: Term) -> frozenset[Hashable]:
     return frozenset(source.label for source in term.sources)
 
 
-def _kept(keep: Any, columns: _Columns, predictors: list[Term]) -> frozenset[Hashable]:
+def _kept(keep: Any, columns: UserColumns, predictors: list[Term]) -> frozenset[Hashable]:
     """The terms that `keep` names, by their labels or else by a column that they read."""
     if keep is None:
         return frozenset()
@@ -209,16 +220,50 @@ def _kept(keep: Any, columns: _Columns, predictors: list[Term]) -> frozenset[Has
     return frozenset(kept)
 
 
-def _split_formula(formula: str, data: Any) -> tuple[_Columns, str, str]:
+def read_terms(
+    columns: UserColumns,
+    right: str,
+    adjust: Any,
+    keep: Any,
+    offset: Hashable,
+    coded: list[Term] | None = None,
+) -> Terms:
+    """From the names of the columns alone. `offset` is the column that the option names, or None."""
+    adjusting, offsets = _adjusting(adjust, columns, coded)
+    columns.taken.update(columns_read([*sources_of(adjusting), *offsets]))
+    if right == ".":
+        every = coded or map(Term.of_column, columns.names)
+        predictors = [term for term in every if term.sources[0].label not in columns.taken]
+    else:
+        predictors, more = columns.reader.terms(right, columns.dot)
+        offsets += more
+    if adjusting:
+        outside = set(map(_key, adjusting))
+        predictors = [term for term in predictors if _key(term) not in outside]
+    if not predictors:
+        raise ValueError("The table has no predictors.")
+    return Terms(
+        tuple(predictors),
+        tuple(adjusting),
+        tuple(offsets),
+        offset_column=None if offset is None else Source(offset),
+        keep=_kept(keep, columns, predictors),
+        is_coded=coded is not None,
+    )
+
+
+def split_formula(formula: str, data: Any) -> tuple[UserColumns, Source, str]:
+    """The table's columns, the response, and the right side."""
     sides = _SIDES.fullmatch(formula)
     if sides is None or not sides[1].strip() or not sides[2].strip():
         raise ValueError(f"A formula needs a response and predictors, as in 'y ~ .'; got {formula!r}.")
     if not has_names(data):
         raise ValueError(f"A formula needs a table with named columns; got a {type(data).__name__}.")
-    return _Columns(as_frame(data, "data"), data, True), sides[1].strip(), sides[2].strip()
+    columns = UserColumns(as_frame(data, "data"), data, True)
+    return columns, columns.response(sides[1].strip()), sides[2].strip()
 
 
-def _read_pair(y: Any, x: Any) -> tuple[_Columns, pd.Series]:
+def _read_pair(y: Any, x: Any) -> tuple[UserColumns, pd.Series]:
     frame = as_frame(x, "X")
     check_size(*frame.shape)
     shape = getattr(y, "shape", None) or np.asarray(y, dtype=object).shape
@@ -231,7 +276,7 @@ def _read_pair(y: Any, x: Any) -> tuple[_Columns, pd.Series]:
     if has_index(y) and not has_index(x):
         frame = frame.copy(deep=False)
         frame.index = response.index
-    return _Columns(frame, x if has_index(x) else y, has_names(x)), response
+    return UserColumns(frame, x if has_index(x) else y, has_names(x)), response
 
 
 def read_arguments(
@@ -255,10 +300,10 @@ def read_arguments(
             _SWAPPED if "~" in x else "X must be a table, not text. Read a file with pandas first."
         )
     formula, right, coded = y if isinstance(y, str) else None, ".", None
-    in_response: tuple[Hashable, ...] = ()
+    left = None
     if formula is not None:
-        columns, left, right = _split_formula(formula, data if x is None else x)
-        response, in_response = columns.response(left)
+        columns, left, right = split_formula(formula, data if x is None else x)
+        response = response_of(left, columns.frame)
     elif x is None:
         raise TypeError("data= goes with a formula. With a response, pass the predictors second: (y, X).")
     else:
@@ -274,28 +319,12 @@ def read_arguments(
     cluster_values = columns.grouping(cluster, "cluster", by_value)
     strata_values = columns.grouping(strata, "strata", by_value)
     offset_values, offset_name = columns.column(offset, "offset", by_value)
-    adjusting, offsets = _adjusting(adjust, columns, coded)
-    columns.taken.update(columns_read([*sources_of(adjusting), *offsets]))
-    if right == ".":
-        every = coded or map(Term.of_column, columns.names)
-        predictors = [term for term in every if term.sources[0].label not in columns.taken]
-    else:
-        predictors, more = columns.reader.terms(right, columns.dot)
-        offsets += more
-    if adjusting:
-        outside = set(map(_key, adjusting))
-        predictors = [term for term in predictors if _key(term) not in outside]
-    if not predictors or columns.frame.empty:
-        raise ValueError(f"The table has no {'predictors' if len(columns.frame) else 'rows'}.")
-
-    kept = _kept(keep, columns, predictors)
-    terms = Terms(tuple(predictors), tuple(adjusting), tuple(offsets), keep=kept, is_coded=coded is not None)
-    if offset_name is not None:
-        terms, offset_values = replace(terms, offset_column=Source(offset_name)), None
+    if len(columns.frame) == 0:
+        raise ValueError("The table has no rows.")
+    terms = read_terms(columns, right, adjust, keep, offset_name, coded)
     read = columns_read(terms.sources)
     check_size(len(columns.frame), len(read))
-    if set(in_response).intersection(read):
-        raise ValueError(f"The response {show(response.name)} is also among the predictors of {formula!r}.")
+    check_response_apart(left, read, formula)
     return Table(
         response=response,
         predictors=pick(columns.frame, read),
@@ -303,7 +332,7 @@ def read_arguments(
         weights=weight_values,
         cluster=cluster_values,
         strata=strata_values,
-        offset=offset_values,
+        offset=offset_values if offset_name is None else None,
         named=columns.named,
         layout=tuple(read if formula else columns.names),
         formula=formula,

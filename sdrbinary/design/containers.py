@@ -1,5 +1,6 @@
 """The frames and columns of Dask, Polars, Arrow and R in pandas, with what pandas would know of them."""
 
+import sys
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -15,6 +16,19 @@ def is_from_r(value: Any) -> bool:
 
 def _sorted_categories(column: pd.Series) -> pd.Series:
     return column.cat.reorder_categories(column.cat.categories.sort_values())
+
+
+def _is_dask(value: Any, kind: str) -> bool:
+    """Dask is optional and slow to import, and none of its objects can exist until it has been."""
+    return isinstance(value, getattr(sys.modules.get("dask.dataframe"), kind, ()))
+
+
+def is_dask_frame(value: Any) -> bool:
+    return _is_dask(value, "DataFrame")
+
+
+def is_dask_series(value: Any) -> bool:
+    return _is_dask(value, "Series")
 
 
 def computed(value: Any) -> Any:

@@ -89,6 +89,16 @@ class Expression:
         """What it takes from the caller."""
         return self.outside.scope
 
+    @property
+    def is_stateful(self) -> bool:
+        """Whether it calls a transform that learns from the rows, as ``scale`` does."""
+        from formulaic.transforms import TRANSFORMS
+
+        calls = (node.func for node in ast.walk(ast.parse(self.code)) if isinstance(node, ast.Call))
+        names = {function.id for function in calls if isinstance(function, ast.Name)} - {"C"}
+        functions = (own if callable(own := self.scope.get(name)) else TRANSFORMS.get(name) for name in names)
+        return any(getattr(function, "__is_stateful_transform__", False) for function in functions)
+
     def _argument(self, name: Hashable, column: pd.Series) -> pd.Series:
         if not is_numeric(column):
             return column.reset_index(drop=True)

@@ -57,7 +57,7 @@ class _Learner:
         self.faulty: set[Hashable] = set()
         self.imputed: dict[Hashable, Mask] = {}
         self.values: dict[Hashable, Values] = {}
-        self.states: dict[Hashable, State] = {}
+        self.states: dict[Hashable, State] = dict(table.states or {})
         self.unrepeatable: set[Hashable] = set()
         self.in_offsets = {
             *columns_read(table.terms.all_offsets),
@@ -223,7 +223,7 @@ def code_table(table: Table, missing: str, weight_type: str | None) -> Coded:
     if computed and len(rows.used):
         learner.evaluate(computed)
     if rows.n_missing and missing == "raise":
-        learner.problems.append(rows.refusal())
+        learner.problems.append(rows.dropped.refusal())
     if len(rows.used) == 0:
         raise DataError([*learner.problems, rows.too_few()])
     weight = rows.weight[rows.used]

@@ -1,7 +1,7 @@
 """The design: a table prepared for the numerical core, with all that is needed to report on it."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import compress
 from typing import Any
@@ -11,6 +11,7 @@ import pandas as pd
 
 from sdrbinary.core.conditions import DataError, Problem
 from sdrbinary.core.sample import Covariates, Floats, Ints, Mask, Sample
+from sdrbinary.core.source import RowSource
 from sdrbinary.core.weights import Reading
 from sdrbinary.design.columns import as_labels
 from sdrbinary.design.containers import computed
@@ -137,6 +138,15 @@ class Design:
     # The rows used
 
     @property
+    def source(self) -> RowSource:
+        """Every row used. It is more than `sample` only for a table that stays in its partitions."""
+        return self.sample
+
+    @property
+    def n_used(self) -> int:
+        return len(self.rows)
+
+    @property
     def index(self) -> pd.Index:
         return self.snapshot.index
 
@@ -150,7 +160,9 @@ class Design:
 
     @property
     def n_clusters(self) -> int | None:
-        return None if self.sample.cluster is None else int(self.sample.cluster.max()) + 1
+        if self.sample.cluster is None:
+            return None
+        return self.sample.sampling.n_clusters - int(self.sample.sampling.n_absent)
 
     @property
     def n_strata(self) -> int | None:
@@ -212,6 +224,20 @@ class Design:
         return matched(table, list(self.snapshot.names), self._layouts, self.named)
 
     # New rows
+
+    def for_new_rows(self) -> "Design":
+        """Without the rows used, so that it is small enough to send to other processes."""
+        none, offsets = np.empty(0, dtype=np.intp), self.offsets
+        kept = {field.name: getattr(self, field.name) for field in fields(Design)}
+        return replace(
+            Design(**kept),
+            sample=replace(self.sample.take(none), table_sampling=None),
+            snapshot=replace(self.snapshot, index=self.index[none], copied={}),
+            offsets=replace(offsets, values=np.empty(0)) if offsets.supplied else offsets,
+            user_weights=None,
+            rows=none,
+            row_map=none,
+        )
 
     def covariates(
         self,

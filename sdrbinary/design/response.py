@@ -99,7 +99,7 @@ def with_reference(response: pd.Series, contrasts: Any) -> pd.Series:
     return response.cat.reorder_categories([levels.pop(first), *levels])
 
 
-def read_weights(weights: pd.Series) -> Floats:
+def valid_weights(weights: pd.Series) -> Floats:
     """With NaN where missing."""
     weight = as_numbers("weights", weights)
     invalid = (weight < 0) | np.isinf(weight)
@@ -108,6 +108,12 @@ def read_weights(weights: pd.Series) -> Floats:
         raise ValueError(
             f"weights must be finite and not negative; row {show(weights.index[row])} has {weight[row]:g}."
         )
+    return weight
+
+
+def read_weights(weights: pd.Series) -> Floats:
+    """Those of a whole table, some of which must be positive."""
+    weight = valid_weights(weights)
     if not (weight > 0).any():
         raise ValueError("The weights are all zero or missing, so no row is left to fit.")
     return weight

@@ -1,6 +1,6 @@
 """Which rows are used: those of some weight, whose cells are all there or can be imputed."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -67,6 +67,30 @@ class Rows:
         return int((self.incomplete & (self.weight != 0)).sum())
 
     @property
+    def dropped(self) -> "Dropped":
+        return Dropped(self.table.response_name, len(self.weight), len(self.used), self.n_missing, self.gaps)
+
+    def too_few(self) -> Problem:
+        return self.dropped.too_few()
+
+    def warning(self) -> Problem:
+        known = (self.weight != 0) & self.table.response.notna().to_numpy()
+        classes = Classes.of(self.table.response[known], self.counts[known])
+        lost = np.bincount(classes.label, (self.counts * self.incomplete)[known])
+        return self.dropped.warning(classes, lost.astype(float))
+
+
+@dataclass(frozen=True)
+class Dropped:
+    """How many rows were left out, and what to tell the user of them."""
+
+    response: str
+    n_rows: int
+    n_used: int
+    n_missing: int
+    gaps: Mapping[Hashable, int]
+
+    @property
     def _where(self) -> str:
         worst_first = sorted(self.gaps.items(), key=lambda item: -item[1])
         return listing((f"{name}: {number:,}" for name, number in worst_first), most=6)
@@ -76,26 +100,21 @@ class Rows:
         return Problem("missing refused", None, facts, "Fill them in, or pass missing='drop' or 'impute'.")
 
     def too_few(self) -> Problem:
-        left = f"{len(self.used):,} of {len(self.weight):,} rows are left"
-        facts = f"{f'Only {left}' if len(self.used) else 'Every row has a missing value'} ({self._where})."
+        left = f"{self.n_used:,} of {self.n_rows:,} rows are left"
+        facts = f"{f'Only {left}' if self.n_used else 'Every row has a missing value'} ({self._where})."
         emptiest = max(self.gaps, key=self.gaps.__getitem__)
         remedy = "Drop the columns with most missing values, or pass missing='impute'."
-        return Problem(
-            "too few complete", emptiest, facts, "" if emptiest == self.table.response_name else remedy
-        )
+        return Problem("too few complete", emptiest, facts, "" if emptiest == self.response else remedy)
 
-    def warning(self) -> Problem:
-        """It says so if the dropped rows hold too much or too little of a class."""
-        facts = f"Dropped {self.n_missing:,} of {len(self.weight):,} rows for missing values ({self._where})."
-        known = (self.weight != 0) & self.table.response.notna().to_numpy()
-        classes = Classes.of(self.table.response[known], self.counts[known])
-        lost = np.bincount(classes.label, (self.counts * self.incomplete)[known])
+    def warning(self, classes: Classes, lost: Floats) -> Problem:
+        """It says so if the observations `lost` (K,) hold too much or too little of one of the `classes`."""
+        facts = f"Dropped {self.n_missing:,} of {self.n_rows:,} rows for missing values ({self._where})."
         share, left, tiny = lost.sum() / classes.sizes.sum(), classes.sizes - lost, 1e-300
         tails = np.minimum(betainc(lost + tiny, left + 1, share), betainc(left + tiny, lost + 1, 1 - share))
         k = 1 if len(tails) == 2 else int(np.argmin(tails))
         if share == 0 or tails.min() * (len(tails) - 1) > _UNEVEN:
             return Problem("dropped", None, facts)
-        label = f"{self.table.response_name} = {classes.labels[k]}"
+        label = f"{self.response} = {classes.labels[k]}"
         facts += (
             f" They are {_percent(share)} of the table and hold {_percent(lost[k] / classes.sizes[k])} of "
             f"{f'its events ({label}' if len(tails) == 2 else f'one class ({label}'}: {lost[k]:,.10g} of "

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from sdrbinary.core.sample import Ints, Mask
-from sdrbinary.design.expressions import Expression
+from sdrbinary.design.expressions import Expression, State
 
 
 class Source(NamedTuple):
@@ -89,6 +89,8 @@ class Table:
     """Whether a whole-number weight is known to mean that its row is repeated, as in scikit-learn."""
     survey: pd.DataFrame | None = None
     """By the label of each stratum, the `drawn` and `fraction` of a `Survey`."""
+    states: dict[Hashable, State] | None = None
+    """By source, what its transforms have already learned from other rows."""
 
     @property
     def response_name(self) -> str:
