@@ -1,6 +1,6 @@
 """Times features through Python's interfaces, for benchmarks.features, which runs it as a script.
 
-It uses the public interface alone, so the same file times this checkout and release 0.1.0.
+It uses the public interface alone, so the same file times this checkout and release 0.2.0.
 """
 
 import io
@@ -68,6 +68,8 @@ USES: dict[str, Callable[[Any, Any], Any]] = {
     "risk intervals": lambda fit, X: fit.get_prediction(X).conf_int(),
     "sufficiency": lambda fit, _: fit.sufficiency_test(),
     "validate": lambda fit, _: fit.validate(),
+    "equation": lambda fit, _: str(fit.equation()),
+    "stability": lambda fit, _: fit.stability(RESAMPLES),
 }
 """Of the default fit and the table's predictors."""
 FEATURES = (*FITS, *USES, "compare")

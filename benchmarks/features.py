@@ -31,9 +31,8 @@ from benchmarks.feature_timer import BY_ROW, FEATURES, FITS, INTERFACES, PLOTS, 
 from vignettes.check_r import install_r_package, run_r
 
 SEED = 9000
-FINDINGS = ("marginal effects", "contrast", "risk intervals", "sufficiency", "validate")
-SINCE_RELEASE = {*REFINED, *FINDINGS} - {"default fit"}
-ON_LARGE_TABLES = {*REFINED, *USES} - {"bootstrap", "validate"}
+SINCE_RELEASE = {"equation", "stability"}
+ON_LARGE_TABLES = {*REFINED, *USES} - {"bootstrap", "validate", "stability"}
 Cells = dict[str, dict[str, str]]
 Table = tuple[pd.DataFrame, pd.DataFrame]
 """The predictors x1, x2, ... with the response y; and weights, clusters, an offset and four classes."""
@@ -129,6 +128,8 @@ _R_USES = {
     "contrast": "sdrbinary::risk_contrast(fit, 'x1', 0, 1)",
     "risk intervals": "predict(fit, rows, type = 'response', interval = 'confidence')",
     "sufficiency": "sdrbinary::sufficiency_test(fit)",
+    "equation": "sdrbinary::equation(fit)",
+    "stability": f"sdrbinary::stability(fit, {RESAMPLES})",
     "validate": "sdrbinary::cross_validate(fit)",
 }
 _R_START = """
@@ -181,7 +182,7 @@ def _print_features(name: str, table: Table, options: argparse.Namespace, librar
     before = run(old, root=release.unpacked()) if options.release else {}
     columns = [*interfaces, *["MB"] * options.memory]
     sources = [(column, column, now) for column in columns] + [("R", "R", from_r)] * bool(library)
-    sources += [(f"0.1.0 {column}", column, before) for column in columns if options.release]
+    sources += [(f"0.2.0 {column}", column, before) for column in columns if options.release]
     print_table(
         f"{name}: {len(table[0]):,} × {table[0].shape[1] - 1:,}",
         ["feature", *(title for title, _, _ in sources)],
@@ -198,7 +199,7 @@ def main() -> None:
     parser.add_argument("--interfaces", nargs="+", choices=[*INTERFACES, "R"], default=[*INTERFACES, "R"])
     parser.add_argument("--only", help="a regular expression for the features to run")
     parser.add_argument("--skip", default="^$", help="a regular expression for the features to leave out")
-    parser.add_argument("--release", action="store_true", help="run release 0.1.0 too, through Python")
+    parser.add_argument("--release", action="store_true", help="run release 0.2.0 too, through Python")
     parser.add_argument("--no-memory", dest="memory", action="store_false")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:

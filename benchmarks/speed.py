@@ -1,4 +1,4 @@
-"""The default fit against R's MAVE and release 0.1.0, on large tables, and with each option.
+"""The default fit against R's MAVE and release 0.2.0, on large tables, and with each option.
 
     python -m benchmarks.speed
 
@@ -62,7 +62,7 @@ def against_mave() -> None:
                         one_core = timed(partial(_fit, y, X))[0]
                     figures.append([theirs, one_core, timed(partial(_fit, y, X))[0]])
             theirs, one_core, all_cores = np.transpose(figures)
-            seconds = (f"{column.mean():.2f}" for column in (theirs, one_core, all_cores))
+            seconds = (f"{column.mean():.3f}" for column in (theirs, one_core, all_cores))
             yield [n, p, *seconds, f"{theirs.sum() / one_core.sum():.1f}", f"{np.min(theirs / one_core):.1f}"]
 
     header = ["n", "p", "MAVE (s)", "one core (s)", "all cores (s)", "ratio on one core", "least ratio"]
@@ -79,6 +79,8 @@ for y, X in tables:
     start = time.perf_counter()
     fit = sdr.wopg(y, X)
     fit.predict(X[:1])
+    if len(fit.classes) > 2:
+        str(fit.summary())
     seconds, d = seconds + time.perf_counter() - start, d + fit.d
 if sys.argv[2] == "True":
     tracemalloc.start()
@@ -88,7 +90,7 @@ print(seconds, d / len(tables), tracemalloc.get_traced_memory()[1] / 1e6)
 
 
 def _both_releases(tables: list[tuple[Any, Any]], threads: int, traced: bool) -> list[list[float]]:
-    """Today's code, then 0.1.0, each in a process of its own: seconds, mean d, and peak MB if `traced`."""
+    """Today's code, then 0.2.0, each in a process of its own: seconds, mean d, and peak MB if `traced`."""
     with tempfile.NamedTemporaryFile() as file:
         pickle.dump(tables, file)
         file.flush()
@@ -104,19 +106,32 @@ def _dense_linear(n: int, p: int) -> tuple[Any, Any]:
     return Design(lambda a: 4 * a, d=1, n=n, p=p).draw(np.random.default_rng(SEED))[:2]
 
 
+def _many_classes(seed: int) -> tuple[Any, Any]:
+    """Their log odds are linear in three directions."""
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((2000, 10))
+    log_odds = X @ np.linalg.qr(rng.standard_normal((10, 3)))[0] @ rng.normal(0, 1.5, (3, 20))
+    return np.argmax(log_odds + rng.gumbel(size=log_odds.shape), axis=1), X
+
+
 def against_release() -> None:
     def model(name: str, n: int, p: int, rotate: bool = False) -> list[tuple[Any, Any]]:
         return [sdr.datasets.make_model(name, n, p, rotate=rotate, random_state=SEED)[:2]]
 
     work: dict[str, tuple[Callable[[], list[tuple[Any, Any]]], int, bool]] = {
+        "20 classes, 2,000 × 10, with the summary": (
+            lambda: [_many_classes(SEED + k) for k in range(3)],
+            1,
+            False,
+        ),
         "model I, 2,000 × 1,500": (partial(model, "I", 2000, 1500), 2, False),
         "every column matters, 2,000 × 1,500": (lambda: [_dense_linear(2000, 1500)], 2, False),
         "model I rotated, 1,000,000 × 20": (partial(model, "I", 1_000_000, 20, True), 2, True),
         "model IV rotated, 1,000,000 × 20": (partial(model, "IV", 1_000_000, 20, True), 2, True),
     }
     if data_folder() is not None:
-        names = tables.reference("binary").index
-        work["the 25 real tables, a split of each"] = (
+        names = tables.reference("corpus").index
+        work["the 80 corpus tables, a split of each"] = (
             lambda: [next(tables.splits(n))[:2] for n in names],
             1,
             False,
@@ -136,7 +151,7 @@ def against_release() -> None:
                 peaks,
             ]
 
-    print_table("Against 0.1.0", ["data", "cores", "seconds", "0.1.0", "ratio", "d", "peak MB"], rows())
+    print_table("Against 0.2.0", ["data", "cores", "seconds", "0.2.0", "ratio", "d", "peak MB"], rows())
 
 
 def large() -> None:
@@ -145,17 +160,44 @@ def large() -> None:
             "model I, 3,000 × 3,000": sdr.datasets.make_model("I", 3000, 3000, random_state=SEED)[:2],
             "every column matters, 3,000 × 3,000": _dense_linear(3000, 3000),
         }.items():
-            yield [name, f"{timed(partial(_fit, y, X))[0]:.1f}", ""]
-        if (folder := data_folder()) is not None:
-            table = read_table(folder, "adult")
+            yield [name, f"{timed(partial(_fit, y, X))[0]:.1f}"]
+
+    print_table("Large tables", ["data", "seconds"], rows())
+
+
+def _with_factors(n: int, levels: tuple[int, ...]) -> pd.DataFrame:
+    """Five numbers, two of which interact, and factors whose levels are uneven."""
+    rng = np.random.default_rng(SEED)
+    frame = pd.DataFrame(rng.standard_normal((n, 5)), columns=list("abcde"))
+    log_odds = frame.eval("a + b * c")
+    for size in levels:
+        codes = (size * rng.random(n) ** 2).astype(int)
+        frame[f"of{size}"], log_odds = (
+            np.char.add("level", codes.astype(str)),
+            log_odds + rng.normal(0, 0.5, size)[codes],
+        )
+    return frame.assign(y=log_odds + rng.logistic(size=n) > 0)
+
+
+def factors() -> None:
+    frames = {
+        "25,000 rows, factors of 4 to 30 levels": _with_factors(25_000, (4, 8, 12, 20, 30)),
+        "5,000 rows, factors of 25 and 60 levels": _with_factors(5000, (25, 60)),
+        "10,000 rows, a factor of 500 levels": _with_factors(10_000, (500,)),
+    }
+    if (folder := data_folder()) is not None:
+        frames["adult"] = read_table(folder, "adult")
+
+    def rows() -> Iterator[list[str]]:
+        for name, table in frames.items():
             dummies = scale(pd.get_dummies(table.drop(columns="y"), drop_first=True))
             with threadpool_limits(1), warnings.catch_warnings():
                 warnings.simplefilter("ignore")
                 ours = timed(partial(_fit, "y ~ .", table))[0]
                 theirs = timed(partial(LogisticRegressionCV().fit, dummies, table["y"]))[0]
-            yield ["adult, one core", f"{ours:.1f}", f"{ours / theirs:.1f} times LogisticRegressionCV"]
+            yield [name, f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.1f}"]
 
-    print_table("Large tables", ["data", "seconds", ""], rows())
+    print_table("Factors, on one core", ["data", "seconds", "LogisticRegressionCV", "ratio"], rows())
 
 
 def _fit(*data: Any, **options: Any) -> Any:
@@ -172,6 +214,7 @@ def _study(n: int, option: str, seed: int = SEED) -> Callable[[], Any]:
     options = {
         "clusters": {"cluster": rng.integers(n // 10, size=n)},
         "sampling weights": {"weights": rng.lognormal(0, 0.5, n)},
+        "strata": {"strata": rng.integers(20, size=n)},
         "adjust, keep and offset": {"adjust": ["x19"], "keep": ["x18"], "offset": X[:, 0] / 4},
         "impute": {"missing": "impute"},
         "monotone": {"marginals": "monotone"},
@@ -186,6 +229,7 @@ def options() -> None:
             "none",
             "clusters",
             "sampling weights",
+            "strata",
             "adjust, keep and offset",
             "impute",
             "monotone",
@@ -250,7 +294,8 @@ def start_up() -> None:
 
 def main() -> None:
     parts = {
-        part.__name__: part for part in (against_mave, against_release, large, options, scoring, start_up)
+        part.__name__: part
+        for part in (against_mave, against_release, factors, large, options, scoring, start_up)
     }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))

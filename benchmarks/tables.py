@@ -25,6 +25,8 @@ from sdrbinary.core.sample import Floats
 
 Split = tuple[Floats, Floats, Floats, Floats]
 NOISE_COLUMNS = 40
+REFERENCE_SEED = 11
+MOST_SPLITS = 6
 
 
 def reference(kind: str) -> pd.DataFrame:
@@ -33,21 +35,28 @@ def reference(kind: str) -> pd.DataFrame:
     return pd.read_csv(folder / f"{kind}_reference.csv", index_col=0)
 
 
-def splits(name: str, padding: np.random.Generator | None = None) -> Iterator[Split]:
-    """The reference's own: training responses and rows, then test ones. `padding` adds permuted columns."""
+def splits(
+    name: str,
+    padding: np.random.Generator | None = None,
+    seed: int = REFERENCE_SEED,
+    count: int | None = None,
+) -> Iterator[Split]:
+    """By default the reference's own: training responses and rows, then test ones. `padding` adds noise."""
     table = read_table(data_folder(), name).dropna()
     y = pd.factorize(table.pop("y"), sort=True)[0]
     X = pd.get_dummies(table, drop_first=True).to_numpy(float)
     size = min(int(0.7 * len(y)), 2500 if y.max() == 1 else 800)
-    count = (6 if size < 400 else 3 if size < 1200 else 2) if y.max() == 1 else (4 if size < 400 else 2)
+    usual = (
+        (MOST_SPLITS if size < 400 else 3 if size < 1200 else 2) if y.max() == 1 else (4 if size < 400 else 2)
+    )
     splitter = StratifiedShuffleSplit(
-        count, train_size=size, test_size=min(len(y) - size, 4000), random_state=11
+        count or usual, train_size=size, test_size=min(len(y) - size, 4000), random_state=seed
     )
     for train, test in splitter.split(X, y):
-        wide = X
+        wide = X[:, np.ptp(X[train], axis=0) > 0]
         if padding is not None:
             wide = np.hstack(
-                [X, padding.permuted(X[:, padding.integers(X.shape[1], size=NOISE_COLUMNS)], axis=0)]
+                [wide, padding.permuted(X[:, padding.integers(X.shape[1], size=NOISE_COLUMNS)], axis=0)]
             )
         yield y[train], wide[train], y[test], wide[test]
 

@@ -63,7 +63,7 @@ def real_table(name):
     return pd.read_csv(real_file(name))
 
 
-def tapered_and_smooth(classes=2, n=1500, seed=0):
+def varying_slope_and_wave(classes=2, n=1500, seed=0):
     """The slope of a + b grows with c − d; a skewed column adds a wave; e is an exposure."""
     rng = np.random.default_rng(seed)
     frame = pd.DataFrame(rng.standard_normal((n, 6)), columns=[*"abcde", "wavy"])

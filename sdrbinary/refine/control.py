@@ -30,7 +30,7 @@ DECAY = (math.log(0.25), 0.5)
 """Of the log factor for each further power of a score: links are smooth unless the data say otherwise."""
 ABSENCE_SD = 4.0
 """Of the log factor for products without a score, which lets a link be additive, or mostly an interaction."""
-CURVE_AMPLITUDE = (-0.5, 1.5)
+CURVE_AMPLITUDE = (0.5, 1.0)
 """Of the log variance of a column's curve."""
 TERM_TAILS = 10.0
 """Of the loadings' Student's t. Under a normal, one large effect prices out small ones."""
@@ -39,7 +39,7 @@ AXIS_POWER = 0.25
 favours what correlated columns share."""
 SIGNAL_PRICE = 1.0
 """The log prior odds of d = 0 against the rest. Without it, a wide table of noise gets a direction."""
-SMOOTH_PRICE = 2.0
+SMOOTH_PRICE = 3.0
 """Minus the log prior odds of each smooth. Each adds to d, so a faint curve should not get one."""
 CROWDING = 0.75
 """Of the correction to Laplace's method. Without it, a curved link on many columns separates pure noise."""

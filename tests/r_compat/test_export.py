@@ -12,7 +12,7 @@ from scipy.special import logit
 import sdrbinary as sdr
 from sdrbinary.design.r_frames import from_r
 from tests.r_tools import PREDICTORS, as_csv, assert_same, embedded, in_r, rscript, study
-from tests.tables import mixed, tapered_and_smooth
+from tests.tables import mixed, varying_slope_and_wave
 
 pytestmark = pytest.mark.filterwarnings("ignore::sdrbinary.DataWarning")
 
@@ -125,7 +125,7 @@ def test_bumps_and_far_tails_travel():
 @pytest.mark.parametrize("classes", [2, 3])
 def test_smooths_travel(options, classes):
     embedded()
-    frame = tapered_and_smooth(classes)
+    frame = varying_slope_and_wave(classes)
     fit = sdr.wopg("y ~ a + b + c + d + wavy", frame, **options)
     assert fit.smooths
     new = frame[:50].assign(wavy=2 * frame["wavy"])

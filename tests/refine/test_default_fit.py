@@ -50,13 +50,14 @@ def test_other_designs(name, bound):
 def test_every_loss_leads_to_the_same_refinement(loss):
     y, X, _ = make_model("IV", 300, 5, rotate=True, random_state=33)
     fit, usual = sdr.wopg(y, X, loss=loss), sdr.wopg(y, X)
-    assert not np.allclose(fit.eigenvalues, usual.eigenvalues)
+    assert not np.allclose(fit.working.spectrum.values, usual.working.spectrum.values)
     assert sdr.subspace_distance(fit.params, usual.params) < 0.05
 
 
 def test_a_stated_theta_shapes_the_start():
     y, X, _ = make_model("IV", 200, 3, random_state=33)
-    diagonal = np.diag(sdr.wopg(y, X, theta=[1, 1, 1e6, 1]).working_matrix)
+    spectrum = sdr.wopg(y, X, theta=[1, 1, 1e6, 1]).working.spectrum
+    diagonal = spectrum.vectors**2 @ spectrum.values
     assert diagonal[1] < 1e-4 * diagonal[0]
 
 
@@ -77,7 +78,7 @@ def test_one_wild_cell_does_not_hide_its_predictor():
     fit = sdr.wopg(y, spoilt)
     assert fit.selected == ["x1", "x2"]
     assert np.mean(np.abs(fit.predict(X) - sdr.wopg(y, X).predict(X))) < 0.02
-    assert "robust standard deviations" in " ".join(fit.notes)
+    assert "median distances" in " ".join(fit.notes)
 
 
 def test_a_categorical_predictor_is_kept_or_dropped_whole():
@@ -180,11 +181,11 @@ def test_a_curve_in_one_column_takes_one_direction_and_is_named():
     truth = np.column_stack([np.arange(8) < 3, np.arange(8) == 3]).astype(float)
     assert fit.d == 2 and sdr.subspace_distance(fit.params, truth) < 0.2
     assert log_loss(y[1000:], fit.predict(X[1000:])) < log_loss(y[1000:], expit(log_odds[1000:])) + 0.015
-    assert "curve of its own: 'x4'" in " ".join(str(fit.summary()).split())
+    assert "link(index) + curve(x4)" in " ".join(str(fit.summary()).split())
     assert fit.coordinate_tests()["pvalue"].iloc[:4].max() < 1e-6
     risk = fit.estimate.risk
     scores = risk.scores(fit.design.sample.x)
-    inside = ~risk.recoding.marks(fit.design.sample.x).any(axis=1)
+    inside = np.all(risk.recoding(fit.design.sample.x)[8:] == 0, axis=0)
     np.testing.assert_allclose(
         risk.probabilities_at(scores)[inside], risk.probabilities(fit.design.sample.covariates)[inside]
     )
@@ -196,14 +197,35 @@ def test_smooths_and_curves_ignore_the_columns_order_units_and_signs(order, marg
     y, X, _ = with_a_wavy_column(600, np.random.default_rng(44))
     moved = 7 - 3 * X[:, order]
     first, second = (sdr.wopg(y, table, marginals=marginals) for table in (X, moved))
-    assert first.estimate.risk.link.basis.smooths
+    assert first.estimate.risk.smooths
     np.testing.assert_allclose(first.predict(X), second.predict(moved), atol=1e-4)
 
 
-def test_a_smooth_that_a_later_direction_makes_needless_is_dropped(monkeypatch):
-    monkeypatch.setattr(control, "SEARCH_ROWS", 150)
-    rng = np.random.default_rng(2)
-    X = rng.standard_normal((6000, 5))
-    second = X @ [0.95, 0.2, -0.2, 0.1, 0.1]
-    fit = sdr.wopg(rng.random(6000) < expit(X[:, 1:].sum(axis=1) + second**2 - 1), X)
-    assert fit.d == 2 and not fit.estimate.risk.link.basis.smooths
+def test_the_criterion_decides_how_many_columns_have_a_curve():
+    rng = np.random.default_rng(45)
+    X = rng.uniform(-2, 2, (3000, 8))
+    fit = sdr.wopg(np.sin(2.5 * X[:, :6] + np.arange(6)).sum(axis=1) + rng.logistic(size=3000) > 0, X)
+    assert fit.d == 6
+    assert fit.selected == [f"x{k}" for k in range(1, 7)]
+
+
+def test_the_risk_has_no_cliff_within_a_long_tail():
+    rng = np.random.default_rng(46)
+    X = np.column_stack([rng.lognormal(sigma=1.6, size=3000), rng.standard_normal(3000)])
+    fit = sdr.wopg(0.6 * np.log1p(X[:, 0]) + X[:, 1] - 1 + rng.logistic(size=3000) > 0, X)
+    assert fit.estimate.risk.recoding.tails
+    along = np.column_stack([np.arange(5, 100, 0.25), np.zeros(380)])
+    assert np.abs(np.diff(fit.predict(along))).max() < 0.02
+
+
+def test_a_skewed_column_that_does_little_has_a_small_loading():
+    anes = sm.datasets.anes96.load_pandas().data.drop(columns="logpopul")
+    loadings = sdr.wopg("vote ~ .", anes, select=False, d=1).loadings.abs().iloc[:, 0]
+    assert loadings.idxmax() == "PID"
+    assert loadings["popul"] < 0.2
+
+
+@pytest.mark.parametrize("name", ["skewed, lognormal", "gross errors in 0.3% of cells"])
+def test_far_cells_do_not_hide_a_second_direction(name):
+    draws = (DESIGNS[name].draw(np.random.default_rng([47, k])) for k in range(8))
+    assert np.mean([sdr.wopg(y, X).d >= 2 for y, X, _ in draws]) > 0.8

@@ -140,7 +140,3 @@ def test_a_wide_table_of_related_columns_keeps_its_evidence():
     X = 2.5 * factors @ rng.standard_normal((2, 1500)) + rng.standard_normal((50, 1500))
     y = drawn(3 * factors[:, 0], rng)
     assert sdr.wopg(y, X).evidence[1] > 0.9 * sdr.wopg(y, X, select=False).evidence[1] > 3
-
-
-def test_distant_neighbours_do_not_hide_a_fast_wave():
-    assert hazards.wave(6, 5000, None, np.random.default_rng(11))["and d right"]

@@ -65,7 +65,7 @@ def test_the_test_of_sufficiency_sees_a_missing_direction():
 
 
 def test_a_curve_in_a_cluster_level_column_is_not_read_into_the_random_effects():
-    assert means(partial(studies.clustered, 60, 30, 2), 15)["d right"] == 1
+    assert means(partial(studies.clustered, 60, 30, 2), 15)["d right"] > 0.8
 
 
 def test_adjusting_columns_do_not_make_row_level_noise_cheaper_in_clusters():

@@ -9,7 +9,7 @@ import pytest
 from scipy.special import expit
 
 import sdrbinary as sdr
-from tests.tables import mixed, noise, simulated, tapered_and_smooth
+from tests.tables import mixed, noise, simulated, varying_slope_and_wave
 
 
 def errors(fit, *rows, **options):
@@ -57,9 +57,9 @@ def test_predict_reads_the_tables(additive):
 
 @pytest.mark.parametrize("classes", [2, 3])
 def test_two_indices_with_a_curve_and_an_adjusting_term(classes):
-    fit = sdr.wopg("y ~ .", tapered_and_smooth(classes, 1000), adjust=["e"], d=3)
+    fit = sdr.wopg("y ~ .", varying_slope_and_wave(classes, 1000), adjust=["e"], d=3)
     assert list(fit.equation().tables["index"]) == ["index1", "index2"]
-    assert np.quantile(errors(fit, tapered_and_smooth(classes, 1000, seed=1)), 0.99) < 0.01
+    assert np.quantile(errors(fit, varying_slope_and_wave(classes, 1000, seed=1)), 0.99) < 0.01
 
 
 @pytest.mark.parametrize("marginals", ["linear", "monotone"])

@@ -34,7 +34,7 @@ class Layout:
 
 
 @cache
-def _layout(
+def cached_layout(
     free: int, degree: int, bumps: int, smoothed: tuple[int, ...], bent: tuple[int, ...] | None
 ) -> Layout:
     powers = LinkBasis(free, degree, np.empty((0, free))).powers[1:]
@@ -75,7 +75,7 @@ def _layout(
 
 def layout_of(form: Form) -> Layout:
     link = form.link
-    return _layout(
+    return cached_layout(
         link.free, link.degree, len(link.centres), form.smoothed, form.bent if form.n_bends else None
     )
 

@@ -66,9 +66,13 @@ def _entrants(stage: Stage, proposals: list[Proposal]) -> list[Proposal]:
     """Those that are worth a fit, each with its coefficients."""
     entrants, counts = [proposal for proposal in proposals if proposal.guide is None], Counter[Hashable]()
     linked = list(_linked(stage, proposals))
-    # New directions were chosen for their fit, so their gain is counted net of their size.
+    # New directions were chosen for their fit, so their gain is counted net of their size and their price.
+    price = stage.problem.criterion.price
     promises = np.array(
-        [gain - each.point.directions.size / 2 if each.is_fresh else np.inf for each, gain in linked]
+        [
+            gain - each.point.directions.size / 2 - price(each.point.form) if each.is_fresh else np.inf
+            for each, gain in linked
+        ]
     )
     best = max(promises[np.isfinite(promises)], default=0.0)
     for k in ranked(promises):
@@ -76,7 +80,11 @@ def _entrants(stage: Stage, proposals: list[Proposal]) -> list[Proposal]:
         counts[point.form.key] += 1
         is_large = point.size > stage.effort * control.LARGE_MODEL
         is_promising = promises[k] >= min(best, best / (1 + stage.effort)) - stage.wide_margin
-        if is_promising and counts[point.form.key] <= (stage.effort if is_large else stage.breadth):
+        # On all the terms a straight link is the model to beat, and its ridge makes it cheaper than it looks.
+        is_baseline = not point.form.link.degree and len(point.form.space.columns) == len(stage.problem.term)
+        if (is_promising or is_baseline) and counts[point.form.key] <= (
+            stage.effort if is_large else stage.breadth
+        ):
             entrants.append(linked[k][0])
     return entrants
 
