@@ -173,7 +173,7 @@ def _with_factors(n: int, levels: tuple[int, ...]) -> pd.DataFrame:
     for size in levels:
         codes = (size * rng.random(n) ** 2).astype(int)
         frame[f"of{size}"], log_odds = (
-            np.char.add("level", codes.astype(str)),
+            pd.Categorical(codes),
             log_odds + rng.normal(0, 0.5, size)[codes],
         )
     return frame.assign(y=log_odds + rng.logistic(size=n) > 0)

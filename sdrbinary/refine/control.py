@@ -10,6 +10,7 @@ import math
 
 EXTRA_DEGREE = 5
 """The link's polynomials reach the degree 2 + this // f. Quadratics miss a link that saturates or skews."""
+REACH = 1.0
 KNOTS = 32
 """Of a column's curve."""
 WAVES = 14

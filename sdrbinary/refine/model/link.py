@@ -60,12 +60,12 @@ class LinkBasis:
     @property
     def radius(self) -> float:
         """The products see the scores drawn softly into a ball of about this radius."""
-        return math.sqrt(self.free + 2)
+        return math.sqrt(control.REACH * (self.free + 2))
 
     @property
     def gain(self) -> float:
         """Restores about unit variance to Gaussian scores drawn into the ball."""
-        return math.sqrt(2)
+        return math.sqrt(1 + 1 / control.REACH)
 
     def _shrinkage(self, scores: Floats) -> Floats:
         return 1 / np.sqrt(self.radius**2 + np.einsum("kn,kn->n", scores, scores))

@@ -80,14 +80,11 @@ class ColumnScores:
     def promising(self, outside: Ints, count: int) -> Ints:
         """The `count` best of these terms, and the `count` best pairs, which alone may say nothing."""
         best = outside[ranked(self.excess[outside] / np.sqrt(self.df[outside]))[:count]]
-        # A factor of many levels is costly to carry through a race, so it must show more than its price.
-        best = best[(self.df[best] <= 2 * len(self.slopes)) | (self.excess[best] > self.df[best])]
         if self.pairs.size:
             flat = self.pairs.ravel()
-            leading = np.flatnonzero(
-                flat >= np.partition(flat, -min(count, len(flat)))[-min(count, len(flat))] / 2
-            )
-            best = np.r_[
-                best, np.ravel(np.unravel_index(leading[ranked(flat[leading])[:count]], self.pairs.shape))
-            ]
-        return np.unique(best)
+            last = -min(count, len(flat))
+            leading = np.flatnonzero(flat >= np.partition(flat, last)[last] / 2)  # to sort only a few
+            paired = np.unravel_index(leading[ranked(flat[leading])[:count]], self.pairs.shape)
+            best = np.r_[best, np.ravel(paired)]
+        # A factor of many levels is costly to carry through a race, so it must show more than its price.
+        return np.unique(best[(self.df[best] <= 2 * len(self.slopes)) | (self.excess[best] > self.df[best])])

@@ -94,8 +94,11 @@ class AddTerms(Move):
 
     @cached_property
     def _outside(self) -> Ints:
-        criterion = self.stage.problem.criterion
-        return np.setdiff1d(np.arange(len(criterion.design_effects)), criterion.terms_of(self.model.form))
+        """The terms that the model lacks and has room for."""
+        criterion, form = self.stage.problem.criterion, self.model.form
+        loadings = form.free * (form.space.size + np.bincount(criterion.term))
+        has_room = (loadings <= control.MOST_PARAMETERS) | (form.free == 1)
+        return np.setdiff1d(np.flatnonzero(has_room), criterion.terms_of(form))
 
     @cached_property
     def _groups(self) -> list[Ints]:
