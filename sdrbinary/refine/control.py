@@ -10,7 +10,9 @@ import math
 
 EXTRA_DEGREE = 5
 """The link's polynomials reach the degree 2 + this // f. Quadratics miss a link that saturates or skews."""
-REACH = 1.0
+REACH = 2.0
+"""The polynomials see the scores drawn into a ball of squared radius this × (f + 2). In a smaller one they
+miss a plain product, and in a larger one they chase far rows."""
 KNOTS = 32
 """Of a column's curve."""
 WAVES = 14
@@ -27,7 +29,7 @@ FLAT_VARIANCE = 100.0
 """Of the intercept and the adjusting coefficients: flat in effect, but finite where the classes separate."""
 AMPLITUDE = (math.log(4.0), 2.5)
 """Of the log variance of each part of the link. Links run from faint to nearly steps."""
-DECAY = (math.log(0.25), 0.5)
+DECAY = (math.log(1 / 3), 0.5)
 """Of the log factor for each further power of a score: links are smooth unless the data say otherwise."""
 ABSENCE_SD = 4.0
 """Of the log factor for products without a score, which lets a link be additive, or mostly an interaction."""

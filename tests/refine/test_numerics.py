@@ -45,7 +45,7 @@ def nudged(point, step):
 
 def test_the_products_are_normalised_hermite_polynomials():
     basis, scores = LinkBasis.of(2, curved=True), np.random.default_rng(0).standard_normal((2, 50))
-    drawn = scores * math.sqrt(2) * basis.radius / np.sqrt(basis.radius**2 + np.sum(scores**2, axis=0))
+    drawn = scores * np.sqrt((basis.radius**2 + 4) / (basis.radius**2 + np.sum(scores**2, axis=0)))
     expected = [
         np.prod(
             [
