@@ -18,6 +18,7 @@ from sdrbinary.core.limits import check_size
 from sdrbinary.core.sample import Floats
 from sdrbinary.core.wording import count, listing
 from sdrbinary.design import Design, read_arguments
+from sdrbinary.design.partitioned import is_partitioned, needs_memory
 from sdrbinary.validation.scores import SCORES
 
 _FROM_RANKS = ("error", "auc")
@@ -198,6 +199,8 @@ def compare(
     if classifier is not None and n_neighbors is not None:
         raise ValueError("n_neighbors belongs to the default classifier; set it on your own classifier.")
     n_neighbors = checks.whole_or_none("n_neighbors", n_neighbors, 1) or 5
+    if is_partitioned(y, X, data):
+        raise needs_memory("compare")
     table = read_arguments(y, X, data, weights, cluster=cluster, strata=strata)
     design = prepare(table, options)
     if design.sample.offset is not None:

@@ -143,6 +143,11 @@ class Design:
         return self.sample
 
     @property
+    def class_rows(self) -> Ints:
+        """The rows of `source` in each class."""
+        return np.bincount(self.sample.label)
+
+    @property
     def n_used(self) -> int:
         return len(self.rows)
 

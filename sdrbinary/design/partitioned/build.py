@@ -14,7 +14,7 @@ import pandas as pd
 
 from sdrbinary.core.blocks import Sums, added
 from sdrbinary.core.conditions import DataError, Problem
-from sdrbinary.core.sample import Floats, Sample, copies_of
+from sdrbinary.core.sample import Floats, Ints, Sample, copies_of
 from sdrbinary.core.source import RowSource
 from sdrbinary.core.weights import Reading
 from sdrbinary.core.wording import quoted
@@ -45,6 +45,10 @@ class PartitionedDesign(Design):
     @property
     def source(self) -> RowSource:
         return self.remote or self.sample
+
+    @property
+    def class_rows(self) -> Ints:
+        return self.remote.class_rows if self.remote else super().class_rows
 
     @property
     def n_used(self) -> int:
@@ -202,7 +206,7 @@ def _remote(
     source = PartitionedSource(
         table.partitions,
         coder,
-        int(counts.rows.sum()),
+        counts.rows.astype(np.intp),
         reading.effective_size,
         counts.weights / counts.weights.sum(),
         counts.effective_sizes,

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
+from sdrbinary.core.heap import reused_memory
 from sdrbinary.core.progress import progress_bar
 from sdrbinary.core.threads import row_blocks, serial_blas
 from sdrbinary.design.frames import as_frame
@@ -22,6 +23,7 @@ def _merged(merge: Callable[[Total, Total], Total], *results: Total | None) -> T
 
 
 @serial_blas()
+@reused_memory()
 def _of_partition(work: Any, size: int, frame: pd.DataFrame, number: int) -> Any:
     of_chunk, merge = work.functions
     total = None
@@ -30,6 +32,8 @@ def _of_partition(work: Any, size: int, frame: pd.DataFrame, number: int) -> Any
     return total
 
 
+@serial_blas()
+@reused_memory()
 def _of_results(work: Any, *results: Any) -> Any:
     return _merged(work.functions[1], *results)
 

@@ -104,7 +104,7 @@ class PartitionedSource:
 
     partitions: Partitions
     coder: Coder
-    n_rows: int
+    class_rows: Ints
     total: float
     class_shares: Floats
     effective_sizes: Floats
@@ -112,6 +112,10 @@ class PartitionedSource:
     uniform: Sample
     """In random order."""
     balanced: Sample
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.class_rows.sum())
 
     @property
     def n_classes(self) -> int:
