@@ -48,8 +48,8 @@ class Equation:
             if (bound := quantiles(error, parts.rows.draws, [0.99])[0]) <= _CLOSE:
                 break
         notes = [
-            f"The risks are within {np.ceil(1000 * bound) / 1000:.3f} of the fit's own for 99% of its rows. Do not use the tables "
-            "far outside the range of those rows."
+            f"The risks are within {np.ceil(1000 * bound) / 1000:.3f} of the fit's own for 99% of its rows. "
+            "Do not use the tables far outside the range of those rows."
         ]
         if any("[" in str(name) for table in equation.tables.values() for name in table.index):
             notes.append("A column such as g[T.b] is 1 where g is b, and 0 elsewhere.")

@@ -65,7 +65,7 @@ def model_line(data: DataRecord, likelihood: LikelihoodRecord) -> str:
     parts = [f"link({', '.join(likelihood.indices)})" if likelihood.indices else "constant"]
     parts += [part.label for part in likelihood.parts if part.column is not None]
     parts += ["adjusting terms"] * bool(likelihood.adjusted.columns) + ["offset"] * (data.offset is not None)
-    shape = f"; the link is {'straight' if likelihood.is_straight else 'curved'}" * bool(likelihood.indices)
+    shape = f"; {'straight' if likelihood.is_straight else 'curved'} link" * bool(likelihood.indices)
     return f"log odds = {' + '.join(parts)}{shape}"
 
 

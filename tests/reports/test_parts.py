@@ -21,7 +21,7 @@ matplotlib.use("Agg")
 def test_the_summary_states_the_model_and_each_part_unrotated(additive):
     _, fit = additive
     lines = [" ".join(line.split()) for line in str(fit.summary()).splitlines()]
-    assert "Model: log odds = link(index) + curve(age); the link is straight" in lines
+    assert "Model: log odds = link(index) + curve(age); straight link" in lines
     assert fit.smooths == ["age"]
     np.testing.assert_array_equal(fit.loadings["dir2"].abs(), fit.loadings.index == "age")
     assert fit.loadings.loc["age", "dir1"] == 0
