@@ -14,10 +14,10 @@ from sdrbinary.inference.bootstrap import Resamples, run_bootstrap, wald_tests
 from sdrbinary.inference.effects import Effects
 from sdrbinary.inference.refits import Refits, spectrum_of, with_fixed_form
 from sdrbinary.inference.risk_errors import RiskErrors
-from sdrbinary.inference.stability import LADLE_REFITS, refined_ladle
+from sdrbinary.inference.stability import refined_ladle
 from sdrbinary.inference.sufficiency import sufficiency_test
 from sdrbinary.inference.tests import coordinate_tests
-from sdrbinary.refine import Refinement, RiskModel, oriented, unrefined_risk
+from sdrbinary.refine import Refinement, RiskModel, control, oriented, unrefined_risk
 from sdrbinary.reports.records import Test
 from sdrbinary.working.fit import WorkingFit
 from sdrbinary.working.ladle import LadleCurves, ladle_count, run_ladle
@@ -176,7 +176,7 @@ class RefinedEstimate:
 
     @serial_blas()
     def laddled(self, n_boot: Any, run: Run, rule: str) -> LadleCurves:
-        return refined_ladle(self.refits, self.name, resample_count(n_boot, LADLE_REFITS), run, rule)
+        return refined_ladle(self.refits, self.name, resample_count(n_boot, control.LADLE_REFITS), run, rule)
 
     def require_every_row(self, purpose: str) -> None:
         """Refuse to measure the spread of a fit on only some of its rows, which would overstate it."""

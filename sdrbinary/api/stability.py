@@ -9,8 +9,9 @@ import pandas as pd
 
 from sdrbinary.core.sample import Floats, Mask
 from sdrbinary.design import Design
-from sdrbinary.inference.refits import SHARE, Refit
+from sdrbinary.inference.refits import Refit
 from sdrbinary.inference.stability import distance_at_full_size
+from sdrbinary.refine import control
 from sdrbinary.reports.labels import as_index
 from sdrbinary.reports.plots import draw
 from sdrbinary.reports.stability import StabilityRecord, stability_page
@@ -43,7 +44,7 @@ class Stability:
             selected=np.mean([by_term(refit.used) for refit in refits], axis=0),
             smoothed=np.mean([by_term(refit.smoothed) for refit in refits], axis=0),
             distances=np.array([distance_at_full_size(own, refit) for refit in refits]),
-            share=SHARE,
+            share=control.SUBSAMPLE_SHARE,
             unit="rows" if design.sample.cluster is None else "clusters",
         )
         return cls(record, tuple(terms))

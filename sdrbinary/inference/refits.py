@@ -15,9 +15,6 @@ from sdrbinary.refine import Refinement, control
 from sdrbinary.refine.model.fitting import fit_model
 from sdrbinary.working.fit import WorkingFit
 
-SHARE = 0.75
-"""Of the units, in a refit. With fewer it loses weak terms, and with more it only repeats the fit."""
-
 
 class Refit(NamedTuple):
     """What is kept of a fit, on the q columns of the whole sample."""
@@ -69,7 +66,7 @@ def with_fixed_form(refinement: Refinement, sample: Sample, name: str) -> Workin
 def _refit(
     refinement: Refinement, sample: Sample, d: int | None, seed: int, first: int, number: int
 ) -> Refit:
-    part = subsample_of_units(sample, SHARE, seed, first + number)
+    part = subsample_of_units(sample, control.SUBSAMPLE_SHARE, seed, first + number)
     # A subsample can lack a rare level, whose column is then left out as in any fit.
     varies = np.ptp(part.x, axis=0) > 0
     if not varies.any():

@@ -6,15 +6,9 @@ from sdrbinary.core.checks import Run, choice
 from sdrbinary.core.sample import Floats, Sample
 from sdrbinary.core.spectrum import Spectrum
 from sdrbinary.core.subspace import subspace_distance
-from sdrbinary.inference.refits import SHARE, Refit, Refits
+from sdrbinary.inference.refits import Refit, Refits
 from sdrbinary.refine import control
 from sdrbinary.working.ladle import RULES, LadleCurves, published_curves, variation
-
-LADLE_REFITS = 10
-"""By default. More seldom change the choice."""
-UNIT = 0.1
-"""The ladle's unit: a direction is faint if the risk moves by less than this many standard deviations of the
-response for each of its own."""
 
 
 def _factor(spectrum: Spectrum) -> Floats:
@@ -54,7 +48,9 @@ def refined_ladle(refits: Refits, name: str, count: int, run: Run, rule: str) ->
     roots = [np.pad(np.sqrt(each.values), (0, most + 1))[: most + 1] for each in (own, *others)]
     sizes = np.where(np.arange(most + 1) < fits[0].d, roots[0], np.mean(roots[1:], axis=0))
     moved = _variation(own, others, most)
-    return LadleCurves.of(name, count, rule, moved / (1 + moved.sum()), sizes / (UNIT + sizes[0]))
+    return LadleCurves.of(
+        name, count, rule, moved / (1 + moved.sum()), sizes / (control.LADLE_UNIT + sizes[0])
+    )
 
 
 def distance_at_full_size(own: Refit, refit: Refit) -> float:
@@ -66,5 +62,5 @@ def distance_at_full_size(own: Refit, refit: Refit) -> float:
     """
     basis, moved = own.spectrum.vectors, refit.spectrum.vectors
     departure = moved - basis @ (basis.T @ moved)
-    widening = (np.sqrt(SHARE / (1 - SHARE)) - 1) * (own.used & refit.used)
+    widening = (np.sqrt(1 / (1 / control.SUBSAMPLE_SHARE - 1)) - 1) * (own.used & refit.used)
     return subspace_distance(basis, moved + widening[:, None] * departure)

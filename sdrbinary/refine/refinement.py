@@ -188,10 +188,6 @@ class Refinement:
         return transform_evidence(self.problem, self.problem.rows(self.source), self.model)
 
     @property
-    def skewed(self) -> tuple[int, ...]:
-        return ()
-
-    @property
     def notes(self) -> tuple[str, ...]:
         notes, recoding = [], self.problem.columns.recoding
         tails = [tail for tail in recoding.tails if self.risk.index[tail.column].any()]
