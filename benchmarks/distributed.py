@@ -2,7 +2,7 @@
 
     python -m benchmarks.distributed [--only agreement,lost,interrupt,scale] [--folder FOLDER]
 
-The Parquet table, 3.8 GB at 40 million rows, is written to a temporary folder, or kept in the one given.
+The Parquet table, 3.2 GB at 40 million rows, is written to a temporary folder, or kept in the one given.
 """
 
 import argparse
@@ -179,47 +179,36 @@ def _peaks(pids: list[int]) -> Iterator[Any]:
         watcher.join()
 
 
-def _on_cluster(files: list[str], n_workers: int) -> list[Any]:
-    sdr.wopg("y ~ .", drawn(0, 0, 500))
-    with cluster_of(n_workers) as client, _peaks([os.getpid(), *client.run(os.getpid).values()]) as peaks:
-        fit, seconds = _undisturbed(dd.read_parquet(files))
-        passes = fit.n_passes
-        start = time.perf_counter()
-        fit.summary()
-        summary = f"{time.perf_counter() - start:.0f} s, {fit.n_passes - passes} passes"
-    memory = f"{peaks[0]:.2f}", f"{peaks[1:].max():.2f}"
-    return [n_workers, fit.d, passes, f"{seconds:.1f}", f"{1e6 * seconds / fit.nobs:.2f}", *memory, summary]
+def _measured(frame: Any, pids: list[int]) -> list[Any]:
+    """`pids` are this process and then any workers."""
 
+    def busy() -> float:
+        return sum(sum(psutil.Process(pid).cpu_times()[:2]) for pid in pids)
 
-def _in_memory(files: list[str], _: int) -> list[Any]:
-    sdr.wopg("y ~ .", drawn(0, 0, 500))
-    frame = pd.concat(map(pd.read_parquet, files), ignore_index=True)
-    with threadpool_limits(1), _peaks([os.getpid()]) as peaks:
+    before = busy()
+    with _peaks(pids) as peaks:
         fit, seconds = _undisturbed(frame)
-    return [
-        "in memory",
-        fit.d,
-        "",
-        f"{seconds:.1f}",
-        f"{1e6 * seconds / fit.nobs:.2f}",
-        f"{peaks[0]:.2f}",
-        "",
-        "",
-    ]
+    workers = f"{peaks[1:].max():.2f}" if len(pids) > 1 else ""
+    cost = f"{1e6 * (busy() - before) / fit.nobs:.1f}"
+    return [fit.d, getattr(fit, "n_passes", ""), f"{seconds:.1f}", cost, f"{peaks[0]:.2f}", workers]
+
+
+def _run(files: list[str], n_workers: int) -> list[Any]:
+    sdr.wopg("y ~ .", drawn(0, 0, 500))
+    if n_workers:
+        with cluster_of(n_workers) as client:
+            return _measured(dd.read_parquet(files), [os.getpid(), *client.run(os.getpid).values()])
+    with threadpool_limits(1):
+        return _measured(pd.concat(map(pd.read_parquet, files), ignore_index=True), [os.getpid()])
 
 
 def scale(files: list[str]) -> Iterator[list[Any]]:
     """Each in a fresh process, so that its memory is its own."""
-    tenth = files[: max(len(files) // 10, 1)]
-    runs = (
-        (_in_memory, files[:2], 0),
-        (_on_cluster, tenth, 2),
-        (_on_cluster, files, 2),
-        (_on_cluster, files, 1),
-    )
-    for run, some, n_workers in runs:
+    tenth, fifth = (files[: max(len(files) // part, 1)] for part in (10, 5))
+    for some, n_workers in ((files[:2], 0), (tenth, 2), (files, 2), (fifth, 2), (fifth, 1)):
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            yield [f"{len(some) * FILE_ROWS:,}", *pool.submit(run, some, n_workers).result()]
+            found = pool.submit(_run, some, n_workers).result()
+        yield [f"{len(some) * FILE_ROWS:,}", n_workers or "in memory", *found]
 
 
 def main() -> None:
@@ -241,17 +230,7 @@ def main() -> None:
             rows = [interrupted(files_of(folder, seed, options.rows))]
             print_table("Ctrl-C", ["seconds until the workers are idle", "tasks left"], rows)
         if "scale" in options.only:
-            header = [
-                "rows",
-                "workers",
-                "d",
-                "passes",
-                "seconds",
-                "µs a row",
-                "client GB",
-                "worker GB",
-                "summary",
-            ]
+            header = ["rows", "workers", "d", "passes", "seconds", "CPU µs a row", "client GB", "worker GB"]
             print_table("Cost", header, scale(files_of(folder, seed, options.rows)))
 
 

@@ -24,6 +24,8 @@ from sdrbinary.api.results import Results
 from sdrbinary.core.sample import Floats
 from sdrbinary.core.threads import serial_blas
 from sdrbinary.core.wording import quoted
+from sdrbinary.design.frames import has_index
+from sdrbinary.design.partitioned import needs_memory
 from sdrbinary.inference.margins import inside
 from sdrbinary.inference.rubin import pooled
 from sdrbinary.reports.effects import AdjustedRecord, df_notes
@@ -139,6 +141,10 @@ class Pooled:
     def predict(self, X: Any = None, *, offset: Any = None) -> pd.Series | pd.DataFrame:
         """The mean of the fits' probabilities; by default, each for its own imputation of the rows used."""
         first, *others = (fit.predict(rows, offset=offset) for fit, rows in self._with_rows(X))
+        if not has_index(first):
+            raise needs_memory(
+                "A pool's predict", "Give it a pandas frame, or average each fit's lazy predict."
+            )
         _check_paired([first.index, *(other.index for other in others)])
         return sum((other.to_numpy() for other in others), first) / len(self.fits)
 

@@ -111,6 +111,7 @@ def test_what_needs_every_row_is_refused_before_any_pass(fits):
         "to_rds": lambda: lazy.to_rds(os.devnull, rows=True),
         "data=": lambda: lazy.contrast("arm", 0, 1, data=FRAME["arm"] == 1),
         "compare": lambda: sdr.compare(FORMULA, unread),
+        "pool": sdr.pool([lazy, lazy]).predict,
         "sir": lambda: sdr.sir(FORMULA, unread),
         "refine=False": lambda: sdr.wopg(FORMULA, unread, refine=False),
         "weights": lambda: sdr.wopg(FORMULA, unread, weights=np.ones(5)),
