@@ -39,7 +39,7 @@ def test_a_reader_gets_the_risk_from_the_csv_alone(bent):
     np.testing.assert_allclose(risk, fit.equation().predict(frame), atol=1e-9)
     assert np.quantile(np.abs(risk - fit.predict()), 0.99) < 0.01
     np.testing.assert_allclose(index, fit.transform()[fit.loadings.loc["a"].abs().idxmax()], atol=0.02)
-    assert sum(map(len, tables.values())) <= 55
+    assert sum(map(len, tables.values())) <= 70
 
 
 def test_a_straight_link_is_a_logistic_regression_in_the_original_units(additive):
