@@ -126,7 +126,14 @@ def test_the_copies_of_a_common_row_are_gathered_one_by_one():
     rows = lazy_design("y ~ grade + region", parted(FRAME)).source.spread(500)
     assert len(np.unique(rows.x, axis=0)) == 12 and np.abs(rows.x.mean(axis=0)).max() < 0.2
     repeated = dd.concat([dd.from_pandas(FRAME.iloc[:1000], 1)] * 20)
-    assert len(np.unique(lazy_design("y ~ a", repeated).source.spread(500).x)) > 350
+    assert len(np.unique(lazy_design("y ~ a", repeated, weight_type="frequency").source.spread(500).x)) > 350
+
+
+def test_oversampled_rows_are_not_taken_for_observations():
+    frame = pd.concat([FRAME, *[FRAME[FRAME["y"] == 1].iloc[:200]] * 20]).assign(row=lambda rows: rows.index)
+    with pytest.raises(ValueError, match="oversampled"):
+        lazy_design("y ~ a + b", parted(frame))
+    assert lazy_design("y ~ a + b", parted(frame), cluster="row").n_clusters == N
 
 
 def test_a_heavy_count_is_thinned_and_not_lost():

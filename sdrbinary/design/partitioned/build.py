@@ -33,6 +33,12 @@ from sdrbinary.design.prepared import Design
 from sdrbinary.design.screening import infinite_columns, row_counters
 from sdrbinary.design.table import Source, Table
 
+_OVERSAMPLED = (
+    "Rows of the Dask frame repeat as if they had been oversampled, and copies cannot be merged across "
+    "partitions. Fit the original rows, with sampling weights if need be, or give the copies of a row one "
+    "cluster. If every row is an independent observation, pass weight_type='frequency'."
+)
+
 
 @dataclass(frozen=True, eq=False)
 class PartitionedDesign(Design):
@@ -256,12 +262,15 @@ def partitioned_design(
     rows, chunk = table.roles.table(frame, reader.states), reader(frame)
     counts = Counts.of(census, rows.response, weight_type)
     is_whole = len(chunk.used) == counts.rows.sum()
+    may_be_copies = weight_type is None and census.are_whole and not table.roles.cluster
     base = build_design(
         rows if is_whole else _ungrouped(rows, chunk),
         standardize=standardize,
         missing=missing,
-        weight_type=weight_type if is_whole else weight_type or "sampling",
+        weight_type=weight_type if is_whole or may_be_copies else weight_type or "sampling",
     )
+    if base.reading.kind == "copies" and not is_whole:
+        raise ValueError(_OVERSAMPLED)
     design, remote = (base, None) if is_whole else _remote(table, census, counts, chunk, base)
     parts: dict[str, Any] = {field.name: getattr(design, field.name) for field in fields(Design)}
     parts.update(
