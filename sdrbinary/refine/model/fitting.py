@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -47,7 +47,7 @@ class Model:
     def prior(self) -> Prior:
         return self.laplace.prior
 
-    @property
+    @cached_property
     def d(self) -> int:
         return self.form.d
 

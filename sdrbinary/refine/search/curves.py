@@ -89,7 +89,8 @@ class _AddCurves(Move):
 
 def _smooth_sums(point: Point, smooths: list[Curve], block: Block) -> Sums:
     local = Local(point, block)
-    return candidate_sums(local, each_output(local), np.array([block.features(smooth) for smooth in smooths]))
+    features = np.array([block.features(smooth) for smooth in smooths])
+    return candidate_sums(local, each_output(local), features)
 
 
 class AddSmooths(_AddCurves):
@@ -105,9 +106,7 @@ class AddSmooths(_AddCurves):
         return np.setdiff1d(np.flatnonzero(problem.numeric & problem.select), self.model.form.smoothed)
 
     def summand(self) -> Summand:
-        return partial(
-            _smooth_sums, self.model.point, [self.stage.problem.smooth(int(j)) for j in self._columns]
-        )
+        return partial(_smooth_sums, self.model.point, [self.stage.sketch(int(j)) for j in self._columns])
 
     def _further_gain(self, candidates: Candidates, k: int, variance: float) -> float:
         """Of taking the k-th candidate out of the free directions, once it has its smooth."""

@@ -85,7 +85,9 @@ class ChangeLink(Move):
             candidates, (scales, prices) = Candidates.of(model, sums), tried_scales(control.AMPLITUDE)
             fit, occam = candidates.gains(np.ones(candidates.score.shape[1]), scales)
             gains = fit[0] - occam[0] - prices
-            # A better link also lets the directions move, which has often gained as much again.
-            if 2 * gains.max() > max(needed, self.stage.least_gain):
+            # The first bumps also let the directions move, which has often gained as much again. Further
+            # ones replace those that the model has, and gain less than they promise.
+            promise = gains.max() - self.stage.margin if len(link.centres) else 2 * gains.max()
+            if promise > max(needed, self.stage.least_gain):
                 variance = {} if len(link.centres) else {("bumps", 0): np.log(scales[gains.argmax()])}
                 yield Proposal.of(model, replace(form, link=self._bumpier), variances=variance)

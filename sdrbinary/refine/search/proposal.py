@@ -10,6 +10,7 @@ import numpy as np
 from sdrbinary.core.blocks import Sums
 from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.refine import control
+from sdrbinary.refine.model.curves import Curve
 from sdrbinary.refine.model.fitting import Model, flat_point
 from sdrbinary.refine.model.link import LinkBasis
 from sdrbinary.refine.model.parameters import Form, Point
@@ -84,6 +85,7 @@ class Stage:
     effort: int = 1
     """Multiplies how many proposals are tried, and how far they are pursued."""
     _spaces: dict[bytes, Space] = field(default_factory=dict)
+    _sketches: dict[int, Curve] = field(default_factory=dict)
 
     @property
     def coarseness(self) -> float:
@@ -113,6 +115,15 @@ class Stage:
     @property
     def breadth(self) -> int:
         return control.SCREENED * self.effort
+
+    def sketch(self, column: int) -> Curve:
+        """A smooth's line and its slower cosines, which hold nearly all of its prior variance."""
+        if column not in self._sketches:
+            smooth = self.problem.smooth(column)
+            self._sketches[column] = replace(
+                smooth, heights=smooth.heights[: 1 + self.effort * control.WAVES // 2]
+            )
+        return self._sketches[column]
 
     def form(
         self,
