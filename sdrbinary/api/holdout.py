@@ -15,11 +15,11 @@ from sdrbinary.api.fitting import estimate_of
 from sdrbinary.api.options import Options
 from sdrbinary.core.checks import Run
 from sdrbinary.core.conditions import ConvergenceWarning, collected, warn
+from sdrbinary.core.parallel import map_numbered
 from sdrbinary.core.rounding import NEGLIGIBLE
 from sdrbinary.core.sample import Covariates, Floats, Ints
 from sdrbinary.core.wording import show
 from sdrbinary.design import Design, Table, build_design
-from sdrbinary.inference.draws import map_numbered
 from sdrbinary.validation.rows import HeldOut
 
 Result = TypeVar("Result")

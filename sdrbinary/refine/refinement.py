@@ -14,7 +14,7 @@ from sdrbinary.core.wording import count
 from sdrbinary.refine import control
 from sdrbinary.refine.calibration import calibrated, risk_parts
 from sdrbinary.refine.covariance import covariance_root
-from sdrbinary.refine.model.fitting import Model, converged, fit_model, remaining_gap
+from sdrbinary.refine.model.fitting import Model, converged, remaining_gap
 from sdrbinary.refine.model.parameters import Point
 from sdrbinary.refine.model.problem import Problem
 from sdrbinary.refine.omissions import omitted_effect, transform_evidence
@@ -227,18 +227,6 @@ class Refinement:
             monotone=problem.transforms is not None,
         )
         return _refine(replace(setup, source=sample, problem=again), d, restart=False)
-
-    @serial_blas()
-    def resolve(self, weight: Floats) -> Floats:
-        """The basis under other weights for the rows, with the form of the model as it is."""
-        model, problem, sample = self.model, self.problem, self.source.spread(self.source.n_rows)
-        rows = problem.rows(sample.reweighted(weight))
-        point = fit_model(
-            rows, model.point, model.prior, problem.criterion, control.TOLERANCE, control.STEPS
-        ).point
-        q = len(self.basis)
-        spanning = np.hstack([problem.columns.to_recoded(point.loadings)[:q], np.eye(q)[:, self.smoothed]])
-        return self._completed(np.linalg.qr(spanning)[0])
 
 
 def _silent(_: str) -> None:

@@ -33,8 +33,6 @@ class WorkingFit:
     """The fit for a stated d, where the working matrix depends on d."""
     max_dimension: int | None = None
     """The most directions that the estimator can give, where that is fewer than q."""
-    metric_from_labels: bool = False
-    """Whether resamples keep a metric that was fitted to the classes, and so are steady on noise too."""
     tunings: tuple[Tuning, ...] = ()
     """The curve that chose λ; with more than two classes, one for each. Empty if λ was fixed."""
     converged: bool = True

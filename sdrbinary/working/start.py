@@ -3,8 +3,6 @@
 The metric is M^¼ for the moments of the classes. With M^½, a weak direction collapses before it can be found.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from sdrbinary.core.sample import Floats, Sample
@@ -59,4 +57,4 @@ def starting_fit(sample: Sample, settings: Settings, rng: np.random.Generator) -
     axes, share = _leading(_moment_spectrum(sample, rng), MAX_AXES)
     # As in section 4.2, θ is larger where the pilot sees less; here along its own axes, not the predictors.
     theta = np.r_[1.0, sample.column_variances.mean() / share]
-    return replace(fit_in_metric(sample, settings, axes, share**0.25, theta), metric_from_labels=True)
+    return fit_in_metric(sample, settings, axes, share**0.25, theta)
