@@ -1,15 +1,19 @@
 """A fit as the plain records that the summary, the notes and R read."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from sdrbinary.api.effects import adjusted_record, term_tests
 from sdrbinary.api.estimates import Estimate, RefinedEstimate
+from sdrbinary.api.lazy import scores_of
 from sdrbinary.api.likelihood import Fitted
 from sdrbinary.api.parts import Parts
-from sdrbinary.core.sample import Floats, Ints
+from sdrbinary.core.blocks import Sums
+from sdrbinary.core.sample import Floats, Ints, Sample
+from sdrbinary.core.source import RowSource
 from sdrbinary.design import Design
 from sdrbinary.inference.margins import critical_value
 from sdrbinary.reports import records
@@ -62,7 +66,7 @@ def _data_record(design: Design) -> records.DataRecord:
         classes=_text(design.classes),
         class_counts=tuple(design.class_counts),
         class_sizes=tuple(np.bincount(sample.label, sample.draws).tolist()),
-        n_used=len(design.rows),
+        n_used=design.n_used,
         n_missing=design.n_missing,
         n_rows=design.n_rows,
         columns=_text(design.names),
@@ -90,13 +94,22 @@ def _working_record(design: Design, estimate: Estimate) -> records.WorkingRecord
     )
 
 
+def _score_ranges(scores_at: Callable[[Floats], Floats], block: Sample) -> Sums:
+    """Lists, which `+` joins, of the extremes of the first score in each of two classes."""
+    scores = scores_at(block.x)[:, 0]
+    return tuple([own.min(), own.max()] if len(own := scores[block.label == k]) else [] for k in range(2))
+
+
 def _separated(design: Design, estimate: Estimate) -> bool:
-    sample = design.sample
-    if sample.n_classes > 2 or estimate.basis.shape[1] == 0:
+    if design.sample.n_classes > 2 or estimate.basis.shape[1] == 0:
         return False
-    scores = estimate.scores(sample.x)[:, 0]
-    low, high = sorted((scores[sample.y > 0], scores[sample.y < 0]), key=np.min)
-    return bool(low.max() < high.min())
+
+    def are_apart(rows: RowSource) -> bool:
+        low, high = sorted(rows.sum(partial(_score_ranges, scores_of(estimate))), key=min)
+        return bool(max(low) < min(high))
+
+    # Only if the rows at hand are separated is a pass over the others needed.
+    return are_apart(design.sample) and are_apart(design.source)
 
 
 def _part_records(parts: Parts) -> tuple[records.PartRecord, ...]:

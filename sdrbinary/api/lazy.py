@@ -52,16 +52,18 @@ class _Scorer:
         return frame.map_partitions(self, offset, meta=meta, enforce_metadata=False)
 
 
-def _scores(scores_of: Callable[[Floats], Floats], covariates: Covariates) -> Floats:
-    return scores_of(covariates.x)
+def scores_of(estimate: Estimate) -> Callable[[Floats], Floats]:
+    """`estimate.scores`, without the rows that the estimate holds."""
+    return estimate.risk.scores if isinstance(estimate, RefinedEstimate) else estimate.basis.__rmatmul__
+
+
+def _of_predictors(function: Callable[[Floats], Floats], covariates: Covariates) -> Floats:
+    return function(covariates.x)
 
 
 def lazy_scores(design: Design, estimate: Estimate, frame: Any) -> Any:
-    basis = estimate.basis
-    # The estimate itself holds its rows, and an unrefined one fits its risk only on demand.
-    scores_of = estimate.risk.scores if isinstance(estimate, RefinedEstimate) else basis.__rmatmul__
-    used = np.asarray(basis.any(axis=1))
-    return _Scorer(design.for_new_rows(), used, True, partial(_scores, scores_of), by_direction).lazily(frame)
+    used, scores = np.asarray(estimate.basis.any(axis=1)), partial(_of_predictors, scores_of(estimate))
+    return _Scorer(design.for_new_rows(), used, True, scores, by_direction).lazily(frame)
 
 
 def lazy_risks(design: Design, estimate: Estimate, frame: Any, offset: Any) -> Any:

@@ -2,31 +2,19 @@
 
 import os
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from sdrbinary.api.findings import Prediction
-from sdrbinary.api.lazy import lazy_risks, lazy_scores
 from sdrbinary.api.partitioned_scenarios import PartitionedScenarios
 from sdrbinary.api.results import Results
 from sdrbinary.api.scenarios import Scenarios
 from sdrbinary.api.validation import Validation
 from sdrbinary.core import checks
-from sdrbinary.core.blocks import Sums
-from sdrbinary.core.sample import Sample
 from sdrbinary.design.containers import is_dask_frame
 from sdrbinary.design.partitioned import PartitionedDesign, needs_memory
-from sdrbinary.refine import RiskModel
-from sdrbinary.reports.records import FitRecord
 
 _GIVE_ROWS = "Give it a pandas frame, such as frame.sample(frac=0.01).compute()."
-
-
-def _first_scores(risk: RiskModel, block: Sample) -> Sums:
-    """Lists, which `+` joins, of each class's extremes."""
-    scores = risk.scores(block.x)[:, 0]
-    return tuple([own.min(), own.max()] if len(own := scores[block.label == k]) else [] for k in range(2))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,20 +24,9 @@ class PartitionedResults(Results):
     design: PartitionedDesign
 
     @property
-    def nobs(self) -> int:
-        return self.design.n_used
-
-    @property
     def n_passes(self) -> int:
         """How often the table has been read so far, for the fit and for all that was asked of it."""
         return self.design.partitioned.partitions.n_passes
-
-    def record(self, tests: bool | None = None) -> FitRecord:
-        record = super().record(tests)
-        if record.separated:  # so far, in the gathered rows
-            low, high = sorted(self.design.source.sum(partial(_first_scores, self.estimate.risk)), key=min)
-            record = replace(record, separated=bool(max(low) < min(high)))
-        return replace(record, data=replace(record.data, n_used=self.nobs))
 
     def _scenarios(self, by: Hashable = None, data: Any = None) -> Scenarios:
         if data is not None and (
@@ -64,14 +41,11 @@ class PartitionedResults(Results):
 
     def transform(self, X: Any = None) -> Any:
         """As `Results.transform`. By default it is lazy, and has every row of the Dask frame."""
-        X = self.design.partitioned.frame if X is None else X
-        return lazy_scores(self.design, self.estimate, X) if is_dask_frame(X) else super().transform(X)
+        return super().transform(self.design.partitioned.frame if X is None else X)
 
     def predict(self, X: Any = None, *, offset: Any = None) -> Any:
         """As `Results.predict`. By default it is lazy, and has every row of the Dask frame."""
         X = self.design.partitioned.frame if X is None and offset is None else X
-        if is_dask_frame(X):
-            return lazy_risks(self.design, self.estimate, X, offset)
         return super().predict(X, offset=offset)
 
     def get_prediction(self, X: Any = None, *, offset: Any = None) -> Prediction:

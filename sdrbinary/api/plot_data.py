@@ -75,8 +75,7 @@ class PlotData:
     def _scatter(self, rows: Sample, *remarks: str) -> data.Scatter:
         scores, partial = self.estimate.scores(rows.x)[:, :2], f"2 of {self.d} directions" * (self.d > 2)
         axes = self._axis(0, rows, scores, partial, *remarks), self._axis(1, rows, scores)
-        counts = np.bincount(self.design.sample.label)
-        return data.Scatter(self.outcome, axes, scores, rows.label, rows.weight, counts)
+        return data.Scatter(self.outcome, axes, scores, rows.label, rows.weight, self.design.class_rows)
 
     def scores(self) -> data.Scatter | data.Histograms | data.Message:
         if self.d == 0:

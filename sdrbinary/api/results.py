@@ -13,6 +13,7 @@ from sdrbinary.api.contrasts import effect_curve
 from sdrbinary.api.effects import EffectMethods
 from sdrbinary.api.equation import Equation
 from sdrbinary.api.findings import Prediction, checked_alpha
+from sdrbinary.api.lazy import lazy_risks, lazy_scores
 from sdrbinary.api.plot_data import PlotData
 from sdrbinary.api.resampling import Bootstrap, Ladle
 from sdrbinary.api.stability import Stability
@@ -22,6 +23,7 @@ from sdrbinary.core.conditions import ConvergenceWarning, warn
 from sdrbinary.core.resamples import MAX_RESAMPLES, resample_count
 from sdrbinary.core.sample import Floats, Mask
 from sdrbinary.core.threads import serial_blas
+from sdrbinary.design.containers import is_dask_frame
 from sdrbinary.inference.margins import Estimates
 from sdrbinary.reports import account
 from sdrbinary.reports.labels import as_index, by_class, by_direction, direction_names
@@ -65,7 +67,7 @@ class Results(EffectMethods, ValidationMethods):
     @property
     def nobs(self) -> int:
         """The number of rows used."""
-        return len(self.design.rows)
+        return self.design.n_used
 
     @property
     def classes(self) -> tuple[Any, ...]:
@@ -146,8 +148,10 @@ class Results(EffectMethods, ValidationMethods):
         """``(X - training mean) @ params``, after any monotone transforms; by default for the rows used.
 
         Columns are matched by name, the index is kept, and a row with a missing cell gets missing scores.
-        Only the predictors that the directions use are needed.
+        Only the predictors that the directions use are needed. The scores of a Dask frame are lazy.
         """
+        if is_dask_frame(X):
+            return lazy_scores(self.design, self.estimate, X)
         covariates, index, incomplete = self.design.covariates(X, self._used, directions_only=True)
         return by_direction(_blanked(self.estimate.scores(covariates.x), incomplete), index)
 
@@ -156,8 +160,10 @@ class Results(EffectMethods, ValidationMethods):
         """The probability of the event, for new rows or by default for the rows used.
 
         With more than two classes there is a column for each. `offset` is that of the new rows, unless the
-        fit reads it from a column of theirs.
+        fit reads it from a column of theirs. The probabilities of a Dask frame are lazy.
         """
+        if is_dask_frame(X):
+            return lazy_risks(self.design, self.estimate, X, offset)
         covariates, index, incomplete = self.design.covariates(X, self._used, offset)
         risks = _blanked(self.estimate.risk.probabilities(covariates), incomplete)
         return by_class(risks, index, self.classes, "probability")

@@ -79,6 +79,7 @@ def test_effects_stand_for_the_whole_table(fits):
 
 def test_the_plots_and_the_record_for_r_need_no_rows(fits):
     lazy, _ = fits
+    assert lazy.design.class_rows.tolist() == np.bincount(FRAME["y"]).tolist()
     assert lazy.plot_data("link").grid.size and lazy.plot_data("scores") and lazy.equation().tables
     assert fields_of(lazy, rows=False)["nobs"] == N
 
@@ -95,6 +96,13 @@ def test_predictions_are_lazy_and_match_those_in_memory(fits):
     with pytest.raises(ValueError, match="lack 1 column: 'a'"):
         fit.predict(unread.drop(columns="a"))
     assert all(len(pickle.dumps(each.design.for_new_rows())) < 20_000 for each in fits)
+
+
+@pytest.mark.parametrize("estimator", [sdr.wopg, sdr.sir])
+def test_a_fit_in_memory_scores_a_dask_frame_lazily(estimator):
+    fit = estimator("C(y + arm) ~ a + np.tanh(b) + site", SMALL, d=1)
+    for method in (fit.predict, fit.transform):
+        pd.testing.assert_frame_equal(method(dd.from_pandas(SMALL, 3)).compute(), method(SMALL))
 
 
 def test_what_needs_every_row_is_refused_before_any_pass(fits):
