@@ -48,7 +48,7 @@ NEUTRAL = {
     "TERM_TAILS": math.inf,
     "AXIS_POWER": 0.001,
     "SIGNAL_PRICE": 0.0,
-    "SMOOTH_PRICE": 0.0,
+    "DIMENSION_PRICE": 0.0,
     "CROWDING": 0.0,
     "FAMILY_ROWS": 1e-9,
     "FAMILY_SHAPE": 1.0,

@@ -38,7 +38,7 @@ class Criterion:
             inside, smooths = int(self.numeric[form.space.columns].sum()), len(form.smooths)
             price = (
                 control.SIGNAL_PRICE * (form.d > 0)
-                + control.SMOOTH_PRICE * smooths
+                + control.DIMENSION_PRICE * max(form.d - 1, 0)
                 + self.sets.price(self.terms_of(form))
             )
             for size, total in ((smooths, inside + smooths), (len(form.bent), inside)):
