@@ -1,5 +1,5 @@
-# version-1.rds was saved by Python from a simulated table, and version-1.csv holds Python's answers for it.
-# Neither is ever regenerated: they show that old files stay readable.
+# Each version-N.rds was saved by Python from a simulated table, and version-N.csv holds Python's answers for it.
+# None is ever regenerated: they show that old files stay readable.
 
 python_answers <- function() read.csv(test_path("version-1.csv"), row.names = 1)
 
@@ -54,6 +54,18 @@ test_that("so does a version-3 file, with a taper and a smooth", {
   expect_output(print(summary(fit)), "curve of its own")
   expect_error(vcov(fit), "0.2.0.*fit it again", class = "sdrbinary_version_error")
   expect_gt(on_null_device(plot(fit, "link")), 3)
+})
+
+test_that("so does a version-4 file, with transforms, a smooth and a far tail", {
+  fit <- saved_fit(4)
+  answers <- read.csv(test_path("version-4.csv"), row.names = 1)
+  expect_identical(fit$format_version, 4L)
+  expect_equal(predict(fit, answers), as.matrix(answers[startsWith(names(answers), "dir")]), tolerance = 1e-12)
+  expect_equal(predict(fit, answers, "response", interval = "confidence"), as.matrix(answers[c("fit", "lwr", "upr")]), tolerance = 1e-10)
+  expect_output(print(summary(fit)), "curve\\(wavy\\).*odds ratio")
+  expect_equal(sqrt(vcov(fit, component = "adjusted")[1, 1]), adjusted_effects(fit)$std.error)
+  expect_output(print(equation(fit)), "step by step")
+  for (kind in c("link", "terms")) expect_gt(on_null_device(plot(fit, kind)), 3)
 })
 
 test_that("tidy keeps a factor's joint test apart from its levels, and exponentiates only odds ratios", {
