@@ -17,7 +17,7 @@ from sdrbinary.refine.model.rows import Block
 
 @dataclass(frozen=True, eq=False)
 class Tangent:
-    """Near the fit, a change δ in its P parameters gives η + Jᵀδ and the penalty gᵀδ + ½ δᵀΛδ.
+    """Near the fit, a change δ in its P parameters gives η + Jᵀδ and the prior has the precision Λ.
 
     Everything is under the user's weights, and takes covariates on the scale of the training sample.
     """
@@ -27,8 +27,6 @@ class Tangent:
     point: Point
     precision: Floats
     """(P, P): Λ."""
-    penalty_gradient: Floats
-    """(P,): g."""
     freedom: float
     """The effective number of parameters."""
     terms: Ints
@@ -47,7 +45,6 @@ class Tangent:
             problem.columns,
             model.point.shifted(shift),
             (laplace.factor @ laplace.factor.T - laplace.expansion.information) * problem.cluster_effect,
-            (laplace.gradient - laplace.expansion.gradient) * problem.cluster_effect,
             laplace.freedom,
             problem.criterion.terms_of(model.form),
             problem.confounders,

@@ -1,6 +1,6 @@
 """The columns that the directions combine: the predictors within their fences, then their far tails."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -134,9 +134,6 @@ class Columns:
             correlation = (covariance + np.diag(spare[columns])) / np.outer(scale[columns], scale[columns])
             mixings.append((columns, _whitening(correlation, columns >= len(recoding.lower))))
         return cls(recoding, centre, scale, tuple(mixings))
-
-    def with_transforms(self, transforms: tuple[Curve, ...]) -> "Columns":
-        return replace(self, recoding=replace(self.recoding, transforms=transforms))
 
     def __call__(self, x: Floats) -> Floats:
         """(q + f, n) from `x` (n, q)."""
