@@ -47,7 +47,6 @@ NEUTRAL = {
     "ABSENCE_SD": 0.1,
     "TERM_TAILS": math.inf,
     "AXIS_POWER": 0.001,
-    "SIGNAL_PRICE": 0.0,
     "DIMENSION_PRICE": 0.0,
     "CROWDING": 0.0,
     "FAMILY_ROWS": 1e-9,

@@ -40,11 +40,9 @@ TERM_TAILS = 10.0
 AXIS_POWER = 0.25
 """Both the mean and the standard deviation of α, in the loadings' prior covariance Σ^α. Above zero it
 favours what correlated columns share."""
-SIGNAL_PRICE = 1.0
-"""The log prior odds of d = 0 against the rest. Without it, a wide table of noise gets a direction."""
 DIMENSION_PRICE = 2.5
-"""Minus the log prior odds of each dimension past the first. It is the same for a smooth and for a free
-direction, so that an additive risk is reported as one."""
+"""Minus the log prior odds of each dimension. Without it, a wide table of noise gets a direction. It is the
+same for a smooth as for a free direction, so that an additive risk is reported as one."""
 CROWDING = 0.75
 """Of the correction to Laplace's method. Without it, a curved link on many columns separates pure noise."""
 FAMILY_ROWS = 400

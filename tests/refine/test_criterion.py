@@ -43,8 +43,8 @@ def test_no_constant_of_the_search_changes_a_given_models_criterion(refinement, 
 
 
 def test_a_constant_of_the_model_does(refinement, monkeypatch):
-    monkeypatch.setattr(control, "SIGNAL_PRICE", control.SIGNAL_PRICE + 1)
-    assert criterion_afresh(refinement) == pytest.approx(refinement.model.criterion - 1)
+    monkeypatch.setattr(control, "DIMENSION_PRICE", control.DIMENSION_PRICE + 1)
+    assert criterion_afresh(refinement) == pytest.approx(refinement.model.criterion - refinement.d)
 
 
 def test_the_model_reads_only_its_own_constants():

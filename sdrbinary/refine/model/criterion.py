@@ -36,11 +36,9 @@ class Criterion:
         """Minus the log prior of a form, relative to that of d = 0."""
         if form.key not in self._prices:
             inside, smooths = int(self.numeric[form.space.columns].sum()), len(form.smooths)
-            price = (
-                control.SIGNAL_PRICE * (form.d > 0)
-                + control.DIMENSION_PRICE * max(form.d - 1, 0)
-                + self.sets.price(self.terms_of(form))
-            )
+            # The directions of a straight link are one linear model of the classes, and count as one.
+            parts = smooths + (form.free if form.link.degree else min(form.free, 1))
+            price = control.DIMENSION_PRICE * parts + self.sets.price(self.terms_of(form))
             for size, total in ((smooths, inside + smooths), (len(form.bent), inside)):
                 price += float(beta_binomial_price(size, total, 1.0) - beta_binomial_price(0, total, 1.0))
             self._prices[form.key] = float(price)
