@@ -1,6 +1,6 @@
 """Fits to Dask frames on a cluster of local processes: their agreement with memory, and their cost.
 
-    python -m benchmarks.distributed [--only agreement,lost,interrupt,scale] [--folder FOLDER]
+    python -m benchmarks.distributed [--only agreement,lost,interrupt,scale,workers] [--folder FOLDER]
 
 The Parquet table, 3.2 GB at 40 million rows, is written to a temporary folder, or kept in the one given.
 """
@@ -164,11 +164,11 @@ def interrupted(files: list[str]) -> list[Any]:
 
 @contextmanager
 def _peaks(pids: list[int]) -> Iterator[Any]:
-    """The largest resident memory of each process, in GB, looked at fifty times a second."""
+    """The largest resident memory of each process, in GB, looked at ten times a second."""
     peaks, processes, done = np.zeros(len(pids)), list(map(psutil.Process, pids)), threading.Event()
 
     def watch() -> None:
-        while not done.wait(0.02):
+        while not done.wait(0.1):
             np.maximum(peaks, [process.memory_info().rss / 1e9 for process in processes], out=peaks)
 
     (watcher := threading.Thread(target=watch)).start()
@@ -182,15 +182,17 @@ def _peaks(pids: list[int]) -> Iterator[Any]:
 def _measured(frame: Any, pids: list[int]) -> list[Any]:
     """`pids` are this process and then any workers."""
 
-    def busy() -> float:
-        return sum(sum(psutil.Process(pid).cpu_times()[:2]) for pid in pids)
+    def busy() -> Any:
+        return np.array([sum(psutil.Process(pid).cpu_times()[:2]) for pid in pids])
 
     before = busy()
     with _peaks(pids) as peaks:
         fit, seconds = _undisturbed(frame)
     workers = f"{peaks[1:].max():.2f}" if len(pids) > 1 else ""
-    cost = f"{1e6 * (busy() - before) / fit.nobs:.1f}"
-    return [fit.d, getattr(fit, "n_passes", ""), f"{seconds:.1f}", cost, f"{peaks[0]:.2f}", workers]
+    used = busy() - before
+    # Other work on the machine stretches the clock's time far more than the processor's.
+    costs = f"{used[0]:.1f}", f"{used[1:].max(initial=0):.1f}", f"{1e6 * used.sum() / fit.nobs:.1f}"
+    return [fit.d, getattr(fit, "n_passes", ""), f"{seconds:.1f}", *costs, f"{peaks[0]:.2f}", workers]
 
 
 def _run(files: list[str], n_workers: int) -> list[Any]:
@@ -202,10 +204,10 @@ def _run(files: list[str], n_workers: int) -> list[Any]:
         return _measured(pd.concat(map(pd.read_parquet, files), ignore_index=True), [os.getpid()])
 
 
-def scale(files: list[str]) -> Iterator[list[Any]]:
-    """Each in a fresh process, so that its memory is its own."""
-    tenth, fifth = (files[: max(len(files) // part, 1)] for part in (10, 5))
-    for some, n_workers in ((files[:2], 0), (tenth, 2), (files, 2), (fifth, 2), (fifth, 1)):
+def costs(folder: Path, seed: int, runs: list[tuple[int, int]]) -> Iterator[list[Any]]:
+    """Of so many rows on so many workers, each in a fresh process, so that its memory is its own."""
+    for n_rows, n_workers in runs:
+        some = files_of(folder, seed, max(n_rows, FILE_ROWS))
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             found = pool.submit(_run, some, n_workers).result()
         yield [f"{len(some) * FILE_ROWS:,}", n_workers or "in memory", *found]
@@ -213,7 +215,7 @@ def scale(files: list[str]) -> Iterator[list[Any]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--only", default="agreement,lost,interrupt,scale")
+    parser.add_argument("--only", default="agreement,lost,interrupt,scale,workers")
     parser.add_argument("--rows", type=int, default=40 * MILLION)
     parser.add_argument("--seed", type=int, default=2031)
     parser.add_argument("--folder", type=Path)
@@ -229,9 +231,12 @@ def main() -> None:
         if "interrupt" in options.only:
             rows = [interrupted(files_of(folder, seed, options.rows))]
             print_table("Ctrl-C", ["seconds until the workers are idle", "tasks left"], rows)
-        if "scale" in options.only:
-            header = ["rows", "workers", "d", "passes", "seconds", "CPU µs a row", "client GB", "worker GB"]
-            print_table("Cost", header, scale(files_of(folder, seed, options.rows)))
+        runs = [(MILLION, 0), (options.rows // 10, 2), (options.rows, 2)] * ("scale" in options.only)
+        runs += [(options.rows // 5, 2), (options.rows // 5, 1)] * ("workers" in options.only)
+        if runs:
+            header = ["rows", "workers", "d", "passes", "seconds", "client CPU s", "worker CPU s"]
+            header += ["CPU µs a row", "client GB", "worker GB"]
+            print_table("Cost", header, costs(folder, seed, runs))
 
 
 if __name__ == "__main__":

@@ -139,6 +139,11 @@ def test_a_small_frame_gives_exactly_the_fit_in_memory_after_one_pass():
     assert "w" not in sdr.wopg("y ~ .", frame[["y", "a", "w"]], weights=frame["w"]).params.index
 
 
+def test_a_pass_shows_a_bar_on_request(capsys):
+    sdr.wopg("y ~ a + b", dd.from_pandas(SMALL, 4), progress=True)
+    assert "Pass 1 over 4 partitions" in capsys.readouterr().err
+
+
 def test_a_lost_worker_changes_nothing(tmp_path):
     distributed = pytest.importorskip("distributed")
     frame, fuse = table(150_000)[["y", "a", "b"]], tmp_path / "fuse"
