@@ -85,9 +85,9 @@ def expansions(rows: Rows, points: list[Point]) -> list[Expansion]:
     return list(map(Expansion.of, points, rows.sum_each(functions)))
 
 
-def step_all(rows: Rows, models: list[Model], judge: Judge, tolerance: float) -> list[Model]:
-    """One step of each, in one pass. Where the step is under `tolerance`, only the variances move."""
-    moving = [model for model in models if model.gap > tolerance]
+def step_all(rows: Rows, models: list[Model], judge: Judge, tolerances: list[float]) -> list[Model]:
+    """One step of each, in one pass. Where the step is under its tolerance, only the variances move."""
+    moving = [model for model, tolerance in zip(models, tolerances, strict=True) if model.gap > tolerance]
     trials = dict(zip(moving, expansions(rows, [model.trial() for model in moving]), strict=True))
     return [model.stepped(trials.get(model), judge) for model in models]
 
@@ -100,7 +100,7 @@ def fit_model(rows: Rows, point: Point, prior: Prior, judge: Judge, tolerance: f
     """From one start, until a step moves the criterion by under `tolerance`."""
     model = Model.at(expansions(rows, [point])[0], prior, rows.total, judge)
     while model.steps < steps and not is_settled(model, tolerance):
-        (model,) = step_all(rows, [model], judge, tolerance)
+        (model,) = step_all(rows, [model], judge, [tolerance])
     return model
 
 

@@ -93,6 +93,8 @@ class Search:
         return self.wanted is not None and d <= self.wanted
 
     def _bar(self, model: Model, rivals: list[Model]) -> float:
+        if model.d == 0:  # all evidence is measured from it, so it is never given up
+            return model.criterion
         is_apart = self._is_wanted(model.d)
         rivals = [rival for rival in rivals if rival.d == model.d or (not is_apart and rival.d > 0)]
         return max(rival.criterion for rival in (self._leader_for(model), *rivals))
@@ -197,11 +199,15 @@ def search(
             source if size == source.n_rows else source.subsample(size, np.random.default_rng(0))
         )
         stage = Stage(problem, rows, earlier is None, effort)
-        carried = [_null_proposal(stage)]
-        if earlier is not None:
+        if earlier is None:
+            carried = [_null_proposal(stage)]
+        else:
             # Sampling by class shifted only the intercept.
             shift = problem.family.predictor_of(rows.class_shares / earlier.stage.rows.class_shares)
-            carried += [Proposal(model.point.shifted(shift), model.prior) for model in earlier.ladder()]
+            carried = [
+                Proposal(model.point.shifted(shift), model.prior)
+                for model in (earlier.null, *earlier.ladder())
+            ]
         current = Search(stage, problem.criterion, report, d)
         if np.ptp(problem.criterion.design_effects) > 0:
             current.race(carried[:1])

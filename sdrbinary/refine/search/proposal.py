@@ -93,6 +93,11 @@ class Stage:
         return max(1.0, self.rows.source.n_rows / control.SEARCH_ROWS)
 
     @property
+    def tolerance(self) -> float:
+        """A fit has settled when a step gains less than this."""
+        return control.TOLERANCE * self.coarseness / self.effort
+
+    @property
     def least_gain(self) -> float:
         """One model replaces another only if it is better by this."""
         return control.TOLERANCE * math.sqrt(self.coarseness)

@@ -89,6 +89,20 @@ def _entrants(stage: Stage, proposals: list[Proposal]) -> list[Proposal]:
     return entrants
 
 
+def _is_running(stage: Stage, model: Model, bar: float) -> bool:
+    """Whether it is still moving, and can hope to reach the `bar`."""
+    # Before the first step, the prior's variances have all their gain still to come.
+    margin = stage.margin if model.steps else stage.wide_margin
+    hope = max(control.PATIENCE * model.gain, model.gap / 2) + margin
+    tolerance = stage.tolerance * max(1.0, model.point.size / control.LARGE_MODEL)
+    return not is_settled(model, tolerance) and model.criterion + hope >= bar
+
+
+def _is_undecided(stage: Stage, model: Model, bar: float) -> bool:
+    """A coarse fit must not decide a race: whether it trails by less than its remaining step would gain."""
+    return model.gap / 2 > max(bar - model.criterion, stage.least_gain) and bar > model.criterion
+
+
 def race(
     stage: Stage,
     proposals: list[Proposal],
@@ -101,36 +115,35 @@ def race(
     `bar` is the criterion that a model must be able to reach, given the others in the race. One on its
     way to a better model, among those or the `known` ones, is left out.
     """
-    rows, tolerance = stage.rows, control.TOLERANCE * stage.coarseness / stage.effort
-    proposals = [
+    rows = stage.rows
+    distinct = [
         each
         for k, each in enumerate(proposals)
         if is_new(each.point, (other.point for other in proposals[:k]))
     ]
-    proposals = _entrants(stage, proposals)
-    starts = expansions(rows, [proposal.point for proposal in proposals])
-    running = [
+    entrants = _entrants(stage, distinct)
+    starts = expansions(rows, [proposal.point for proposal in entrants])
+    models = [
         Model.at(start, proposal.prior, rows.total, judge)
-        for start, proposal in zip(starts, proposals, strict=True)
+        for start, proposal in zip(starts, entrants, strict=True)
     ]
-    finished: list[Model] = []
-    while running:
-        running = [running[k] for k in ranked(np.array([model.criterion for model in running]))]
-        rivals, going = running + finished, list[Model]()
-        for place, model in enumerate(running):
-            # Before the first step, the prior's variances have all their gain still to come.
-            hope = max(control.PATIENCE * model.gain, model.gap / 2) + (
-                stage.margin if model.steps else stage.wide_margin
-            )
-            is_over = (
-                is_settled(model, tolerance * max(1.0, model.point.size / control.LARGE_MODEL))
-                or model.steps >= control.STEPS * stage.effort
-            )
-            if not is_new(
-                model.point,
-                (other.point for other in running[:place] + known if other.criterion > model.criterion),
-            ):
+    while True:
+        models = [models[k] for k in ranked(np.array([model.criterion for model in models]))]
+        resting, going, tolerances = list[Model](), list[Model](), list[float]()
+        for place, model in enumerate(models):
+            ahead = (other.point for other in models[:place] + known if other.criterion > model.criterion)
+            if not is_new(model.point, ahead):
                 continue
-            (finished if is_over or model.criterion + hope < bar(model, rivals) else going).append(model)
-        running = step_all(rows, going, judge, tolerance)
-    return [finished[k] for k in ranked(np.array([model.criterion for model in finished]))]
+            needed = bar(model, models)
+            is_undecided, has_steps = (
+                _is_undecided(stage, model, needed),
+                model.steps < control.STEPS * stage.effort,
+            )
+            if has_steps and (is_undecided or _is_running(stage, model, needed)):
+                going.append(model)
+                tolerances.append(0.0 if is_undecided else stage.tolerance)
+            else:
+                resting.append(model)
+        if not going:
+            return resting
+        models = resting + step_all(rows, going, judge, tolerances)
