@@ -5,7 +5,9 @@ rows, and the functions that it is given may be sent to other processes, so they
 """
 
 from collections.abc import Callable
-from typing import Protocol
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -44,3 +46,46 @@ class RowSource(Protocol):
 
     def spread(self, size: int) -> Sample:
         """At most `size` rows that stand for all alike, whatever their class, with their own weights."""
+
+
+def effective_scale(source: RowSource) -> Floats:
+    """(K,): scales each class's weights to its own effective size, (R9), which moves only the intercept.
+
+    So balancing weights, and those of a case–control or case–cohort sample, cost no precision.
+    """
+    return source.effective_sizes / (source.class_shares * source.total)
+
+
+def _rescaled(scale: Floats, sample: Sample) -> Sample:
+    return replace(sample, weight=sample.weight * scale[sample.label], units=sample.draws)
+
+
+def _of_rescaled(of_block: Callable[[Sample], Sums], scale: Floats, block: Sample) -> Sums:
+    return of_block(_rescaled(scale, block))
+
+
+@dataclass(frozen=True, eq=False)
+class Levelled:
+    """A source under `effective_scale`, in which the size of a weight says nothing of the class."""
+
+    source: RowSource
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(object.__getattribute__(self, "source"), name)
+
+    @property
+    def total(self) -> float:
+        return float(self.source.effective_sizes.sum())
+
+    @property
+    def class_shares(self) -> Floats:
+        return self.source.effective_sizes / self.total
+
+    def sum(self, of_block: Callable[[Sample], Sums]) -> Sums:
+        return self.source.sum(partial(_of_rescaled, of_block, effective_scale(self.source)))
+
+    def subsample(self, size: int, rng: np.random.Generator) -> Sample:
+        return _rescaled(effective_scale(self.source), self.source.subsample(size, rng))
+
+    def spread(self, size: int) -> Sample:
+        return _rescaled(effective_scale(self.source), self.source.spread(size))

@@ -50,7 +50,7 @@ def _features(x: Floats, scores: Floats, eta: Floats, numeric: Mask, share: Floa
 @serial_blas()
 def sufficiency_test(refinement: Refinement) -> tuple[float, int, float]:
     """The statistic, the degrees of freedom, which are 0 if nothing is left to test, and the p-value."""
-    tangent, source, (q, d) = refinement.supported_tangent, refinement.source, refinement.basis.shape
+    (tangent, source), (q, d) = refinement.tested, refinement.basis.shape
     if d == q:
         return 0.0, 0, 1.0
     part, family, sampling = (

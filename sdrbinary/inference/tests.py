@@ -130,7 +130,7 @@ def _scores(
 @serial_blas()
 def coordinate_tests(refinement: Refinement) -> tuple[Floats, Floats, Floats]:
     """The statistic, the degrees of freedom and the p-value of each term."""
-    tangent, source = refinement.supported_tangent, refinement.source
+    tangent, source = refinement.tested
     parts, used = OwnParts.of(source, tangent), tangent.terms
     if len(used) > max(parts.informative_rows, control.LARGE_MODEL):
         # With more terms than rows, all but the leading ones add so little that the fit is the same without.

@@ -8,7 +8,7 @@ import numpy as np
 
 from sdrbinary.core.progress import Report
 from sdrbinary.core.sample import Floats, Ints, Sample
-from sdrbinary.core.source import RowSource
+from sdrbinary.core.source import Levelled, RowSource
 from sdrbinary.core.threads import serial_blas
 from sdrbinary.core.wording import count
 from sdrbinary.refine import control
@@ -101,15 +101,17 @@ class Refinement:
 
     @cached_property
     def tangent(self) -> Tangent:
-        return Tangent.of(self.problem, self.model, self.source)
+        return Tangent.of(self.problem, self.model, self.source, self.source.class_shares)
 
     @cached_property
-    def supported_tangent(self) -> Tangent:
-        return (
-            self.tangent
-            if self.supported is self.model
-            else Tangent.of(self.problem, self.supported, self.source)
-        )
+    def tested(self) -> tuple[Tangent, RowSource]:
+        """The model and the rows that the tests see.
+
+        Scaling a class's weights changes no hypothesis, and the variance that a model expects of its
+        residuals is right only if the weights do not depend on the class.
+        """
+        levelled = Levelled(self.source)
+        return Tangent.of(self.problem, self.supported, self.source, levelled.class_shares), levelled
 
     @cached_property
     @serial_blas()
@@ -154,7 +156,7 @@ class Refinement:
     @serial_blas()
     def reduction(self) -> Reduction:
         """Of the directions that were refined."""
-        return Reduction.of(self._risk_at(*self.calibration), self.source.spread(2 * control.SEARCH_ROWS))
+        return Reduction.of(self._risk_at(*self.calibration), self.source.spread(control.SUMMARY_ROWS))
 
     def _completed(self, basis: Floats) -> Floats:
         """The paper's working matrix supplies any directions past the model's."""

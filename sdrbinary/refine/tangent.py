@@ -19,7 +19,7 @@ from sdrbinary.refine.model.rows import Block
 class Tangent:
     """Near the fit, a change δ in its P parameters gives η + Jᵀδ and the prior has the precision Λ.
 
-    Everything is under the user's weights, and takes covariates on the scale of the training sample.
+    It takes covariates on the scale of the training sample.
     """
 
     family: Multinomial
@@ -37,9 +37,10 @@ class Tangent:
     """(q,): the columns that are measurements, and so could act through a curve."""
 
     @classmethod
-    def of(cls, problem: Problem, model: Model, source: RowSource) -> "Tangent":
+    def of(cls, problem: Problem, model: Model, source: RowSource, class_shares: Floats) -> "Tangent":
+        """Its intercept is that of weights which give the classes these shares."""
         laplace, family = model.laplace, problem.family
-        shift = family.predictor_of(source.class_shares / problem.rows(source).class_shares)
+        shift = family.predictor_of(class_shares / problem.rows(source).class_shares)
         return cls(
             family,
             problem.columns,

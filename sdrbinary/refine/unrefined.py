@@ -7,6 +7,7 @@ import numpy as np
 from sdrbinary.core.folds import most_folds, stratified_folds
 from sdrbinary.core.linear_algebra import principal_axes
 from sdrbinary.core.sample import Floats, Sample
+from sdrbinary.core.source import effective_scale
 from sdrbinary.core.subspace import aligned
 from sdrbinary.core.threads import serial_blas
 from sdrbinary.refine import control
@@ -16,7 +17,6 @@ from sdrbinary.refine.model.family import family_of
 from sdrbinary.refine.model.fitting import Model, flat_point
 from sdrbinary.refine.model.link import LinkBasis
 from sdrbinary.refine.model.parameters import Form
-from sdrbinary.refine.model.problem import effective_scale
 from sdrbinary.refine.model.space import Space
 from sdrbinary.refine.risk import RiskModel
 from sdrbinary.working.fit import WorkingFit

@@ -100,7 +100,8 @@ def test_wopg_finds_the_same_subspace(refine, kind, seed):
     d = None if refine else 2
     first = sdr.wopg(y, x, weights=SampleWeight(weight), refine=refine, d=d)
     second = sdr.wopg(other_y, other_x, refine=refine, d=d)
-    assert first.d == second.d > 0
+    assert first.d == second.d
+    first, second = (fit.with_dimension(max(fit.d, 1)) for fit in (first, second))
     assert sdr.subspace_distance(first.loadings.iloc[columns], second.loadings) < 1e-3
 
 

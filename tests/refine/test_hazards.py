@@ -10,6 +10,7 @@ from scipy.special import expit
 import sdrbinary as sdr
 from benchmarks import hazards
 from benchmarks.hazards import drawn
+from sdrbinary.refine import control
 
 
 def means(trial, count, seed=50):
@@ -87,7 +88,9 @@ def test_survey_weights_invent_nothing(mean, is_whole):
 
 @pytest.mark.parametrize("is_oversampled", [True, False])
 def test_balancing_the_classes_costs_nothing(is_oversampled):
-    assert means(partial(hazards.balanced, is_oversampled), 3)["AUC lost"] < 0.02
+    found = means(partial(hazards.balanced, is_oversampled), 5)
+    assert found["AUC lost"] < 0.02
+    assert found["noise is rejected"] < 0.25
 
 
 def test_true_counts_keep_their_power():
@@ -140,3 +143,11 @@ def test_a_wide_table_of_related_columns_keeps_its_evidence():
     X = 2.5 * factors @ rng.standard_normal((2, 1500)) + rng.standard_normal((50, 1500))
     y = drawn(3 * factors[:, 0], rng)
     assert sdr.wopg(y, X).evidence[1] > 0.9 * sdr.wopg(y, X, select=False).evidence[1] > 3
+
+
+def test_a_coarse_fit_of_a_tall_table_does_not_decide_its_dimension(monkeypatch):
+    monkeypatch.setattr(control, "SEARCH_ROWS", 200)  # as coarse as a table ten times as tall
+    for seed in range(4):
+        rng = np.random.default_rng([56, seed])
+        X = rng.standard_normal((100_000, 5))
+        assert sdr.wopg(drawn(X[:, 0] - X[:, 1] / 2 - 3, rng), X).d == 1

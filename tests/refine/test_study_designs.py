@@ -26,6 +26,7 @@ def test_clusters_invent_no_direction_and_keep_the_level(d):
 def test_a_case_cohort_sample_gives_the_cohorts_risk():
     found = means(studies.case_cohort_tests, 8)
     assert found["d right"] > 0.8
+    assert found["noise"] < 0.2
     assert found["mean risk / rate"] == pytest.approx(1, abs=0.1)
 
 

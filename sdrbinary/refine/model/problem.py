@@ -8,7 +8,7 @@ import numpy as np
 
 from sdrbinary.core.blocks import Sums
 from sdrbinary.core.sample import Floats, Ints, Mask, Sample
-from sdrbinary.core.source import RowSource
+from sdrbinary.core.source import Levelled, RowSource, effective_scale
 from sdrbinary.refine import control
 from sdrbinary.refine.model import dependence
 from sdrbinary.refine.model.columns import Columns, Recoding, drawn_in, numeric_columns
@@ -19,14 +19,6 @@ from sdrbinary.refine.model.family import Multinomial, family_of
 from sdrbinary.refine.model.rows import Rows
 from sdrbinary.refine.model.sets import SetPrior, correlated_families
 from sdrbinary.refine.model.space import Moments
-
-
-def effective_scale(source: RowSource) -> Floats:
-    """(K,): scales each class's weights to its own effective size, (R9), which moves only the intercept.
-
-    So balancing weights, and those of a case–control or case–cohort sample, cost no precision.
-    """
-    return source.effective_sizes / (source.class_shares * source.total)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +43,7 @@ class Problem:
     @classmethod
     def of(cls, source: RowSource, *, select: bool, standardized: bool, monotone: bool = False) -> "Problem":
         class_scale = effective_scale(source)
-        summary = source.spread(control.SUMMARY_ROWS)
-        summary = replace(summary, weight=summary.weight * class_scale[summary.label], units=summary.draws)
+        summary = Levelled(source).spread(control.SUMMARY_ROWS)
         numeric = numeric_columns(summary)
         # Judging cells column by column would tie the fit to the axes, which unscaled predictors must not.
         recoding = Recoding.of(summary.x, numeric) if standardized else Recoding.none(len(numeric))
