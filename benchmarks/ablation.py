@@ -50,7 +50,7 @@ NEUTRAL = {
     "DIMENSION_PRICE": 0.0,
     "CROWDING": 0.0,
     "FAMILY_ROWS": 1e-9,
-    "FAMILY_SHAPE": 1.0,
+    "FAMILY_SHAPE": 0.3,
     "MEMBER_SHAPE": 1.0,
     "BUMPS": 10**6,
     "SCREENED": 1,

@@ -47,10 +47,12 @@ CROWDING = 0.75
 """Of the correction to Laplace's method. Without it, a curved link on many columns separates pure noise."""
 FAMILY_ROWS = 400
 """Terms are one family if this many rows would show their correlation. More rows would join everything."""
-FAMILY_SHAPE = 0.3
-"""The share of families in use is Beta(1, this), which leans towards all of them."""
+MANY_FAMILIES = 16
+"""The share of T families in use is Beta(1, T / this). A few tend all to matter, and many seldom do."""
+FAMILY_SHAPE = 3.0
+"""The most that this shape can be, so that a signal which is spread over all of them can still win."""
 MEMBER_SHAPE = 0.05
-"""The same within a family, where a ridge on all members usually predicts better than a choice among them."""
+"""The shape within a family, where a ridge on all members usually predicts better than a choice among them."""
 MOST_PAIRED = 3000
 """Past this many columns, their pairs are too many to look at."""
 

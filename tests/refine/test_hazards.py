@@ -142,7 +142,7 @@ def test_a_wide_table_of_related_columns_keeps_its_evidence():
     factors = rng.standard_normal((50, 2))
     X = 2.5 * factors @ rng.standard_normal((2, 1500)) + rng.standard_normal((50, 1500))
     y = drawn(3 * factors[:, 0], rng)
-    assert sdr.wopg(y, X).evidence[1] > 0.9 * sdr.wopg(y, X, select=False).evidence[1] > 3
+    assert sdr.wopg(y, X).evidence[1] > sdr.wopg(y, X, select=False).evidence[1] - 3 > 3
 
 
 def test_a_coarse_fit_of_a_tall_table_does_not_decide_its_dimension(monkeypatch):
@@ -151,3 +151,14 @@ def test_a_coarse_fit_of_a_tall_table_does_not_decide_its_dimension(monkeypatch)
         rng = np.random.default_rng([56, seed])
         X = rng.standard_normal((100_000, 5))
         assert sdr.wopg(drawn(X[:, 0] - X[:, 1] / 2 - 3, rng), X).d == 1
+
+
+def test_a_faint_signal_does_not_keep_many_unrelated_columns():
+    def kept(rng):
+        X = rng.standard_normal((300, 48))
+        X[:, :8] += rng.standard_normal((300, 1))
+        return {
+            "noise": sdr.wopg(drawn(0.15 * X[:, :8].sum(axis=1), rng), X).params.iloc[8:].any(axis=1).sum()
+        }
+
+    assert means(kept, 10).item() < 10

@@ -124,14 +124,14 @@ def test_the_evidence_is_the_marginal_likelihood_by_quadrature():
 
 
 def test_the_prior_on_sets_of_terms_sums_to_one():
-    prior = SetPrior(np.ones(6, dtype=bool), np.array([0, 0, 0, 1, 1, 2]))
+    prior = SetPrior(np.ones(6, dtype=bool), np.array([0, 0, 0, 1, 1, 2]), 100)
     subsets = [np.array(some) for size in range(1, 7) for some in itertools.combinations(range(6), size)]
     assert sum(math.exp(-prior.price(terms)) for terms in subsets) == pytest.approx(1)
 
 
 @pytest.mark.parametrize(("changed", "sign"), [([5, 1, 4, 2], 1), ([3], -1)])
 def test_the_running_change_in_that_price_is_its_difference(changed, sign):
-    prior, terms = SetPrior(np.ones(6, dtype=bool), np.array([0, 0, 0, 1, 1, 2])), np.array([0, 3])
+    prior, terms = SetPrior(np.ones(6, dtype=bool), np.array([0, 0, 0, 1, 1, 2]), 100), np.array([0, 3])
     expected = [prior.price(np.setxor1d(terms, changed[: k + 1])) for k in range(len(changed))]
     np.testing.assert_allclose(prior.changes(terms, np.array(changed), sign) + prior.price(terms), expected)
 

@@ -73,7 +73,7 @@ class Problem:
         families = np.arange(len(effects))
         if select:
             families = correlated_families(np.where(numeric[:, None], drawn_in(coded), coded), term)
-        criterion = Criterion(SetPrior(optional, families), term, numeric, effects / typical)
+        criterion = Criterion(SetPrior(optional, families, source.n_rows), term, numeric, effects / typical)
         scale = class_scale / typical
         return cls(
             summary, columns, moments, criterion, scale, typical, confounders, select, transforms, mean_offset

@@ -60,6 +60,7 @@ class SetPrior:
     optional: Mask
     """By term: whether selection may drop it."""
     family: Ints
+    n_rows: int
 
     def _counts(self, terms: Ints) -> Ints:
         return np.bincount(self.family[terms[self.optional[terms]]], minlength=self.family.max() + 1)
@@ -68,8 +69,15 @@ class SetPrior:
     def _totals(self) -> Ints:
         return self._counts(np.arange(len(self.family)))
 
+    @cached_property
+    def _family_shape(self) -> float:
+        """It grows with the effective number of families. Few rows miss real ties, and so overstate that."""
+        count = max(self._totals.sum(), 1)
+        effective = count * min(count, self.n_rows) / max(self._totals @ self._totals, 1)
+        return float(min(max(effective, 1) / control.MANY_FAMILIES, control.FAMILY_SHAPE))
+
     def _family_price(self, used: Ints | int) -> Floats:
-        return _nonempty_price(used, int(np.count_nonzero(self._totals)), control.FAMILY_SHAPE)
+        return _nonempty_price(used, int(np.count_nonzero(self._totals)), self._family_shape)
 
     def price(self, terms: Ints) -> float:
         counts = self._counts(terms)
