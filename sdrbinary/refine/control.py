@@ -48,11 +48,11 @@ CROWDING = 0.75
 FAMILY_ROWS = 400
 """Terms are one family if this many rows would show their correlation. More rows would join everything."""
 MANY_FAMILIES = 16
-"""The share of T families in use is Beta(1, T / this). A few may all matter, but many seldom do."""
+"""The share of T families in use is Beta(1, T / this). Many seldom all matter."""
 FAMILY_SHAPE = 3.0
 """The most that this shape can be, so that a signal which is spread over all of them can still win."""
 MEMBER_SHAPE = 0.05
-"""The shape within a family, where a ridge on all members usually predicts better than a choice among them."""
+"""The shape within a family, where a ridge on all members usually beats a choice among them."""
 MOST_PAIRED = 3000
 """Past this many columns, their pairs are too many to look at."""
 

@@ -72,8 +72,8 @@ class SetPrior:
     @cached_property
     def _family_shape(self) -> float:
         """It grows with the effective number of families. Few rows miss real ties, and so overstate that."""
-        count = max(self._totals.sum(), 1)
-        effective = count * min(count, self.n_rows) / max(self._totals @ self._totals, 1)
+        count, squares = int(self._totals.sum()), int(self._totals @ self._totals)
+        effective = count * min(count, self.n_rows) / max(squares, 1)
         return float(min(max(effective, 1) / control.MANY_FAMILIES, control.FAMILY_SHAPE))
 
     def _family_price(self, used: Ints | int) -> Floats:

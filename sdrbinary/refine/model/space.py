@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import lapack
 
 from sdrbinary.core.linear_algebra import inverse_root, principal_axes
 from sdrbinary.core.rounding import NEGLIGIBLE
@@ -46,11 +47,10 @@ class Space:
     @cached_property
     def room(self) -> int:
         """The most directions that it holds."""
-        logs, vectors = self.spectrum
-        if vectors is None:
-            return len(logs)
-        variances = np.sum(vectors * (self.covariance @ vectors), axis=0)
-        return min(self.n_predictors, int(np.sum(variances > NEGLIGIBLE * variances.max(initial=0.0))))
+        if self.axes is not None or self.size == 0:
+            return self.size
+        rank = lapack.dpstrf(self.covariance, tol=NEGLIGIBLE * self.covariance.diagonal().max())[2]
+        return min(self.n_predictors, int(rank))
 
     def coordinates(self, coded: Floats) -> Floats:
         """(size, any) from `coded` (columns of the table, any)."""

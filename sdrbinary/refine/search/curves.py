@@ -41,7 +41,8 @@ class _AddCurves(Move):
         is_near = super().applies(leader) or (
             self.stage.is_first and 0 < self.model.form.free < leader.form.free
         )
-        return is_near and 2 * self.model.point.size <= control.MOST_PARAMETERS and len(self._columns) > 0
+        is_small = 2 * self.model.point.size <= control.MOST_PARAMETERS
+        return is_near and is_small and self.stage.seeks_curves and len(self._columns) > 0
 
     @cached_property
     def _columns(self) -> Ints:

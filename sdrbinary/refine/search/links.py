@@ -50,15 +50,10 @@ def _bump_sums(point: Point, link: LinkBasis, block: Block) -> Sums:
 
 class ChangeLink(Move):
     def applies(self, leader: Model) -> bool:
-        """A further direction may only be mending this link. A subsample has chosen a tall table's."""
+        """A further direction may only be mending this link."""
         is_near = super().applies(leader) or self.model.d == leader.d - 1
         is_small = self.model.point.size <= control.MOST_PARAMETERS
-        return (
-            is_near
-            and self.model.form.free > 0
-            and is_small
-            and self.stage.rows.source.n_rows <= control.MOST_SAMPLED
-        )
+        return is_near and self.model.form.free > 0 and is_small and self.stage.seeks_curves
 
     @cached_property
     def _bumpier(self) -> LinkBasis | None:

@@ -88,6 +88,11 @@ class Stage:
     _sketches: dict[int, Curve] = field(default_factory=dict)
 
     @property
+    def seeks_curves(self) -> bool:
+        """On more rows that would cost several fits, and a subsample has shown those that matter."""
+        return self.rows.source.n_rows <= control.MOST_SAMPLED
+
+    @property
     def coarseness(self) -> float:
         """A step on a taller table costs this much more, and gains this much more for the same change."""
         return max(1.0, self.rows.source.n_rows / control.SEARCH_ROWS)

@@ -62,26 +62,29 @@ def _linked(stage: Stage, proposals: list[Proposal]) -> Iterator[tuple[Proposal,
             yield replace(proposal, point=point, guide=None), laplace.decrement / 2 - origin
 
 
+def _cost(stage: Stage, point: Point) -> float:
+    """What new directions must gain: their price, and what they would gain by fitting noise."""
+    by_chance = point.directions.size / (1 + point.form.space.size / stage.rows.source.n_rows) / 2
+    return by_chance + stage.problem.criterion.price(point.form)
+
+
 def _entrants(stage: Stage, proposals: list[Proposal]) -> list[Proposal]:
     """Those that are worth a fit, each with its coefficients."""
     entrants, counts = [proposal for proposal in proposals if proposal.guide is None], Counter[Hashable]()
     linked = list(_linked(stage, proposals))
-    # New directions were chosen for their fit, so their gain is counted net of their size and their price.
-    price = stage.problem.criterion.price
     promises = np.array(
-        [
-            gain - each.point.directions.size / 2 - price(each.point.form) if each.is_fresh else np.inf
-            for each, gain in linked
-        ]
+        [gain - _cost(stage, each.point) if each.is_fresh else np.inf for each, gain in linked]
     )
     best = max(promises[np.isfinite(promises)], default=0.0)
     for k in ranked(promises):
         point = linked[k][0].point
         counts[point.form.key] += 1
         is_large = point.size > stage.effort * control.LARGE_MODEL
-        is_promising = promises[k] >= min(best, best / (1 + stage.effort)) - stage.wide_margin
-        # On all the terms a straight link is the model to beat, and its ridge makes it cheaper than it looks.
-        is_baseline = not point.form.link.degree and len(point.form.space.columns) == len(stage.problem.term)
+        # Its own price is forgiven, since it may yet drop most of its terms.
+        hope = promises[k] + stage.problem.criterion.price(point.form)
+        is_promising = hope >= min(best, best / (1 + stage.effort)) - stage.wide_margin
+        # With more columns than rows, a straight link on them all is the model to beat.
+        is_baseline = not point.form.link.degree and point.form.space.axes is not None
         if (is_promising or is_baseline) and counts[point.form.key] <= (
             stage.effort if is_large else stage.breadth
         ):

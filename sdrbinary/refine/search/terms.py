@@ -90,7 +90,9 @@ class AddTerms(Move):
     """The outsiders with the strongest score statistics; the whole families of those inside; or all terms."""
 
     def applies(self, leader: Model) -> bool:
-        return self.model.form.free > 0 and super().applies(leader) and len(self._outside) > 0
+        """A further direction may only be making up for a term that an earlier stage dropped."""
+        is_near = super().applies(leader) or (self.model.d == leader.d - 1 and not self.stage.is_first)
+        return self.model.form.free > 0 and is_near and len(self._outside) > 0
 
     @cached_property
     def _outside(self) -> Ints:
