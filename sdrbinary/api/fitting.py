@@ -78,9 +78,3 @@ def estimate_of(design: Design, options: Options, report: Report | None = None) 
     if d is not None:
         d = checks.dimension(d, design.varies, working.max_dimension, working.name)
     return unrefined_estimate(sample, working, d, options.run)
-
-
-def fit_table(table: Table, options: Options, report: Report | None = None) -> tuple[Design, Estimate]:
-    """The whole fit, with no warning."""
-    design = _design(table, options)
-    return design, estimate_of(design, options, report)

@@ -9,7 +9,7 @@ import pytest
 from scipy.special import logit
 
 import sdrbinary as sdr
-from sdrbinary.api.fitting import fit_table
+from sdrbinary.api.fitting import estimate_of, prepare
 from sdrbinary.design import ModelMatrix, build_design
 from tests.tables import assert_same_sample, design_of, encoded, mixed, model_matrix, simulated
 
@@ -238,7 +238,8 @@ def test_a_variable_set_to_a_value_is_encoded_as_a_new_table_would_be():
 def test_a_fit_can_be_repeated_from_what_it_holds():
     options = {"weights": "dose", "cluster": "id", "adjust": "b", "offset": ROWS / 150, "missing": "impute"}
     fit = pickle.loads(pickle.dumps(sdr.wopg("y ~ .", GAPPY, weight_type="sampling", **options)))
-    design, estimate = fit_table(fit.design.table, fit.refit)
+    design = prepare(fit.design.table, fit.refit)
+    estimate = estimate_of(design, fit.refit)
     assert_same_sample(design, fit.design)
     np.testing.assert_allclose(estimate.basis, fit.estimate.basis, atol=1e-6)
 
