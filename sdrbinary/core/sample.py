@@ -157,6 +157,10 @@ class Sample:
         """With the weights times `factor`, and as many draws as before."""
         return self if factor == 1 else replace(self, weight=factor * self.weight, units=self.draws)
 
+    def scaled_by_class(self, factors: Floats) -> "Sample":
+        """The same, with one of `factors` (K,) for each class."""
+        return replace(self, weight=self.weight * factors[self.label], units=self.draws)
+
     def against_rest(self, label: int) -> "Sample":
         """Two classes: `label` is the event."""
         return replace(self, label=(self.label == label).astype(np.intp), n_classes=2)

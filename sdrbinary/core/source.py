@@ -5,7 +5,7 @@ rows, and the functions that it is given may be sent to other processes, so they
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Protocol
 
@@ -56,12 +56,8 @@ def effective_scale(source: RowSource) -> Floats:
     return source.effective_sizes / (source.class_shares * source.total)
 
 
-def _rescaled(scale: Floats, sample: Sample) -> Sample:
-    return replace(sample, weight=sample.weight * scale[sample.label], units=sample.draws)
-
-
 def _of_rescaled(of_block: Callable[[Sample], Sums], scale: Floats, block: Sample) -> Sums:
-    return of_block(_rescaled(scale, block))
+    return of_block(block.scaled_by_class(scale))
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +81,7 @@ class Levelled:
         return self.source.sum(partial(_of_rescaled, of_block, effective_scale(self.source)))
 
     def subsample(self, size: int, rng: np.random.Generator) -> Sample:
-        return _rescaled(effective_scale(self.source), self.source.subsample(size, rng))
+        return self.source.subsample(size, rng).scaled_by_class(effective_scale(self.source))
 
     def spread(self, size: int) -> Sample:
-        return _rescaled(effective_scale(self.source), self.source.spread(size))
+        return self.source.spread(size).scaled_by_class(effective_scale(self.source))

@@ -102,7 +102,7 @@ def calibrated(problem: Problem, source: RowSource, model: Model) -> tuple[Point
 
     scores = np.hstack(over_blocks(sample.n_rows, of_block))
     start = point.shifted(family.predictor_of(part.class_shares / totals * totals.sum())).coefficients
-    weighted = replace(sample, weight=sample.weight * problem.class_scale[sample.label])
+    weighted = sample.scaled_by_class(problem.class_scale)
     refitted = fit_on_scores(weighted, scores, point.form, start, model.prior.coefficients.named)
     point = replace(point, coefficients=refitted.point.coefficients)
     return point.shifted(family.predictor_of(source.class_shares / part.class_shares)), scores

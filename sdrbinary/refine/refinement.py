@@ -250,9 +250,8 @@ def fit_refined(
     """`effort` multiplies the work of the search, to check that it finds the criterion's maximum."""
     problem = Problem.of(source, select=select, standardized=standardized, monotone=monotone)
     rng, q = np.random.default_rng(settings.seed), len(source.term)
-    part = source.subsample(control.START_ROWS, rng)
-    weight = part.weight * problem.class_scale[part.label] * problem.cluster_effect
-    part = replace(part, x=problem.columns(part.x)[:q].T.copy(), weight=weight, units=part.draws)
+    part = Levelled(source).subsample(control.START_ROWS, rng)
+    part = replace(part, x=problem.columns(part.x)[:q].T.copy())
     setup = Setup(source, problem, settings, starting_fit(part, settings, rng), standardized, effort)
     return _refine(setup, d, report or _silent)
 

@@ -79,7 +79,7 @@ def residual_correlation(sample: Sample, coded: Floats, n_clusters: int) -> floa
 
 
 def column_pair_sums(columns: Columns, class_scale: Floats, sample: Sample) -> Sums:
-    return _pair_sums(columns(sample.x), sample.reweighted(sample.weight * class_scale[sample.label]))
+    return _pair_sums(columns(sample.x), sample.scaled_by_class(class_scale))
 
 
 def design_effects(pair_sums: Sums, term: Ints, correlation: float, n_clusters: int) -> Floats:
