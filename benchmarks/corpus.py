@@ -41,7 +41,7 @@ def firmness(name: str, seed: int) -> Figures:
     """On one split: whether more effort, another seed, or 1% fewer rows changes the answer."""
     y, X, *test = next(tables.splits(name, seed=seed))
     fit = tables.fitted((y, X, *test))[0]
-    own, risk = fit.estimate.refinement, fit.predict(X)
+    own, risk = fit._estimate.refinement, fit.predict(X)
     harder = fit_refined(own.source, own.setup.settings, None, select=True, standardized=True, effort=EFFORT)
     reseeded = tables.fitted((y, X, *test), random_state=seed + 1)[0]
     kept = np.random.default_rng(seed).permutation(len(y))[len(y) // 100 :]

@@ -53,7 +53,7 @@ def judged(row: pd.Series, truth: float, what: str = "") -> Figures:
 
 def logistic_error(fit: Any, table: pd.DataFrame, name: str, a: float, b: float) -> float:
     """That of the same risk difference from plain logistic regression."""
-    y = fit.design.sample.label[fit.design.row_map]
+    y = fit._design.sample.label[fit._design.row_map]
     witness = sm.Logit(y, sm.add_constant(table)).fit(disp=0)
     gradients = []
     for value in (a, b):
@@ -79,7 +79,7 @@ def plain(rng: Generator) -> Figures:
             row["lower"] < true_difference(table, log_odds, name, a, b) < row["upper"]
         )
         figures[f"{name} error ratio"] = row["se"] / logistic_error(fit, table, name, a, b)
-    witness = sm.Logit(fit.design.sample.label[fit.design.row_map], sm.add_constant(table)).fit(disp=0)
+    witness = sm.Logit(fit._design.sample.label[fit._design.row_map], sm.add_constant(table)).fit(disp=0)
     return figures | {
         "adjusted error ratio": fit.adjusted["se"].item() / witness.bse["t"],
         "marginal error ratio": np.mean(

@@ -137,7 +137,7 @@ def aggregated(rng: Generator) -> Figures:
 def few_values(rng: Generator) -> Figures:
     x = rng.integers(0, 40, 3000)
     fit = sdr.wopg(rng.random(3000) < np.where((x > 12) & (x < 28), 0.95, 0.05), x)
-    return {"read as independent": fit.design.reading.kind == "frequency"}
+    return {"read as independent": fit._design.reading.kind == "frequency"}
 
 
 def heavy_weights(rng: Generator) -> Figures:

@@ -16,7 +16,7 @@ from joblib import Parallel, delayed
 import sdrbinary as sdr
 from benchmarks.common import data_folder, print_table, read_table, replicate, replication_parser
 from sdrbinary.core.sample import Floats
-from sdrbinary.reports.page import TooComplexError
+from sdrbinary.formats.page import TooComplexError
 
 PAGE = 60
 """The rows of tables that fit on a page."""

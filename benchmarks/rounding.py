@@ -46,7 +46,7 @@ def answer(table: pd.DataFrame, refine: bool = True) -> Answer:
         fit = sdr.wopg("y ~ .", table, **({} if refine else {"refine": False, "d": 1}))
     figures = {"loadings": fit.loadings, "risks": fit.predict()}
     if refine:
-        figures["errors"] = fit.bse.mul(fit.design.scales, axis=0)
+        figures["errors"] = fit.bse.mul(fit._design.scales, axis=0)
         figures["p-values"] = fit.coordinate_tests()["pvalue"]
     return {name: values.to_numpy(dtype=float) for name, values in figures.items()}
 

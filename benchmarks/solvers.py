@@ -116,7 +116,7 @@ def approximation() -> None:
             distances, rises = [], []
             for model in MODELS:
                 fit, error, *_ = published(model, n, p, loss=name)
-                lam = fit.working.tuning.chosen
+                lam = fit._working.tuning.chosen
                 exact, exact_error, *_ = published(model, n, p, loss=name, lam=lam, rank=n, tol=1e-6)
                 distances.append(sdr.subspace_distance(fit.params, exact.params))
                 rises.append(error - exact_error)

@@ -202,7 +202,7 @@ def factors() -> None:
 
 def _fit(*data: Any, **options: Any) -> Any:
     """With the risk, which is made on first use."""
-    return sdr.wopg(*data, **options).estimate.risk
+    return sdr.wopg(*data, **options)._estimate.risk
 
 
 def _study(n: int, option: str, seed: int = SEED) -> Callable[[], Any]:

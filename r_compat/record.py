@@ -8,9 +8,9 @@ import numpy as np
 from sdrbinary.core import checks
 from sdrbinary.core.sample import Covariates, Floats
 from sdrbinary.design import Design
+from sdrbinary.formats.text import block_as_text
 from sdrbinary.inference.errors import loading_root
 from sdrbinary.reports import account
-from sdrbinary.reports.formats.text import block_as_text
 from sdrbinary.reports.records import FitRecord
 from sdrbinary.reports.summary import summary_of
 from sdrbinary.working.ladle import LadleCurves
@@ -28,9 +28,9 @@ class Fit(Protocol):
     """What is read of the results of an estimator."""
 
     @property
-    def design(self) -> Design: ...
+    def _design(self) -> Design: ...
     @property
-    def estimate(self) -> Any: ...
+    def _estimate(self) -> Any: ...
     @property
     def llf(self) -> float: ...
     def record(self, tests: bool | None = None) -> FitRecord: ...
@@ -46,13 +46,13 @@ def _page(record: FitRecord) -> Fields:
 
 
 def inference_fields(fit: Fit, record: FitRecord) -> Fields | None:
-    inference, design = record.inference, fit.design
+    inference, design = record.inference, fit._design
     if inference is None:
         return None
     if inference.n_boot is None:
-        root = loading_root(fit.estimate.refinement)
+        root = loading_root(fit._estimate.refinement)
     else:
-        bases = fit.estimate.resamples.bases
+        bases = fit._estimate.resamples.bases
         root = (bases - bases.mean(axis=0)) / np.sqrt(len(bases) - 1)
     # A column for each loading that has an error, direction after direction.
     has_error = ~np.isnan(inference.loadings_se[design.varies])
@@ -78,7 +78,7 @@ def ladle_fields(ladle: LadleCurves) -> Fields:
 
 
 def _adjusting(fit: Fit, record: FitRecord) -> Fields:
-    design, adjusted = fit.design, record.likelihood and record.likelihood.adjusted
+    design, adjusted = fit._design, record.likelihood and record.likelihood.adjusted
     return {
         "columns": strings(design.adjust_names),
         "center": numbers(design.adjust_means),
@@ -91,7 +91,7 @@ def _adjusting(fit: Fit, record: FitRecord) -> Fields:
 
 def _choices(fit: Fit, record: FitRecord) -> Fields:
     """What the plots of d, of λ and of the transforms show."""
-    estimate, evidence = fit.estimate, fit.estimate.evidence
+    estimate, evidence = fit._estimate, fit._estimate.evidence
     bent = fit.plot_data("transforms").curves if estimate.risk.curves else {}
     return {
         "eigenvalues": numbers(record.working.eigenvalues),
@@ -116,7 +116,7 @@ def _choices(fit: Fit, record: FitRecord) -> Fields:
 
 def estimate_fields(fit: Fit, record: FitRecord) -> Fields:
     """All that does not depend on which language read the table. None of it belongs to a single row."""
-    design, estimate, data = fit.design, fit.estimate, record.data
+    design, estimate, data = fit._design, fit._estimate, record.data
     return {
         "format_version": FORMAT_VERSION,
         "kind": "fit",
@@ -159,16 +159,16 @@ def estimate_fields(fit: Fit, record: FitRecord) -> Fields:
 
 def scored(fit: Fit, covariates: Covariates) -> Fields:
     """What a fit holds only with its rows."""
-    risks: Floats = fit.estimate.risk.probabilities(covariates)
+    risks: Floats = fit._estimate.risk.probabilities(covariates)
     return {
-        "scores": numbers(fit.estimate.scores(covariates.x)),
+        "scores": numbers(fit._estimate.scores(covariates.x)),
         "risks": numbers(risks),
-        "views": row_views(fit, fit.estimate.evidence is not None),
+        "views": row_views(fit, fit._estimate.evidence is not None),
     }
 
 
 def _rows(fit: Fit, refined: bool, row_names: bool) -> Fields:
-    design, estimate = fit.design, fit.estimate
+    design, estimate = fit._design, fit._estimate
     covariates = design.sample.covariates.take(design.row_map)
     return {
         **scored(fit, covariates),

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from sdrbinary.reports.formats.csv import as_csv
-from sdrbinary.reports.formats.latex import as_latex
-from sdrbinary.reports.formats.text import as_text
-from sdrbinary.reports.numbers import brief
-from sdrbinary.reports.page import Page, TooComplexError
+from sdrbinary.formats.csv import as_csv
+from sdrbinary.formats.latex import as_latex
+from sdrbinary.formats.numbers import brief
+from sdrbinary.formats.page import Page, TooComplexError
+from sdrbinary.formats.text import as_text
 from sdrbinary.reports.plots import data
 from sdrbinary.reports.plots.axis import MARGIN, Axis
 from sdrbinary.reports.stability import StabilityRecord, stability_page

@@ -15,10 +15,10 @@ if TYPE_CHECKING:
     from sdrbinary.api.pooling import Pooled, pool
     from sdrbinary.api.resampling import Bootstrap, Ladle
     from sdrbinary.api.results import Results
-    from sdrbinary.api.scoring import Validation
     from sdrbinary.api.stability import Stability
     from sdrbinary.core.conditions import ConvergenceWarning, DataWarning
     from sdrbinary.core.subspace import subspace_distance
+    from sdrbinary.validation.scoring import Validation
 
 _HOMES = {
     "api.adapter": ("WOPG",),
@@ -29,7 +29,7 @@ _HOMES = {
     "api.pooling": ("Pooled", "pool"),
     "api.resampling": ("Bootstrap", "Ladle"),
     "api.results": ("Results",),
-    "api.scoring": ("Validation",),
+    "validation.scoring": ("Validation",),
     "api.stability": ("Stability",),
     "core.subspace": ("subspace_distance",),
 }

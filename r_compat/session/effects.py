@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sdrbinary.api import contrasts, marginal
-from sdrbinary.api.pooled_findings import average_risks, pooled_finding, pooled_margins
-from sdrbinary.api.populations import Target
-from sdrbinary.api.scenarios import Scenarios
+from sdrbinary.effects import contrasts, marginal
+from sdrbinary.effects.pooled_findings import average_risks, pooled_finding, pooled_margins
+from sdrbinary.effects.populations import Target
+from sdrbinary.effects.scenarios import Scenarios
+from sdrbinary.reports.effect_curve import effect_curve
 
 from ..inputs import Request, Variables
 from ..packing import Fields, numbers, strings, unpacked
@@ -25,7 +26,7 @@ _R_NAMES = {
 
 
 def _target(request: Request, own: Variables, fields: Fields) -> Target:
-    design = own.design
+    design = own._design
     if fields["variables"] is None:
         flags = None if fields["flags"] is None else unpacked(fields["flags"])[design.rows] > 0
         return Target.of_table(design, own, flags)
@@ -40,9 +41,9 @@ def scenarios_of(asked: Fields) -> Scenarios:
     """From what `effect_fields` of R/findings.R wrote. An action gets one for each fit of a pool."""
     saved, rows = asked["saved"], asked["rows"]
     result, request = recalled(saved), Request(saved["request"])
-    own = Variables(request, result.design, rows["variables"], result.design.rows)
-    estimate = result.estimate.refined("An effect on the risk")
-    return Scenarios(result.design, estimate, own, _target(request, own, rows["target"]), rows["by"])
+    own = Variables(request, result._design, rows["variables"], result._design.rows)
+    estimate = result._estimate.refined("An effect on the risk")
+    return Scenarios(result._design, estimate, own, _target(request, own, rows["target"]), rows["by"])
 
 
 def _in_r(text: str) -> str:
@@ -102,7 +103,7 @@ def average_risk(asked: list[Fields], term: str, given: Fields | None, alpha: fl
 
 
 def effect_curve(asked: list[Fields], term: str) -> Fields:
-    curve = contrasts.effect_curve(scenarios_of(asked[0]), term)
+    curve = effect_curve(scenarios_of(asked[0]), term)
     band = {name: numbers(values) for name, values in vars(curve.band).items()}
     return {
         "name": curve.name,

@@ -18,7 +18,7 @@ def fit(fields: Fields, kept: bytearray, tests: bool | None) -> Fields:
     """`kept` numbers the rows to score. As in glm, those of weight zero are among them."""
     request = Request(fields)
     result = remember(fields, fitted(request))
-    design, rows = result.design, unpacked(kept).astype(int) - 1
+    design, rows = result._design, unpacked(kept).astype(int) - 1
     with serial_blas():
         same = len(rows) == len(design.rows)
         covariates = (

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from sdrbinary.api import pooling
-from sdrbinary.api.cohort import cohort_rows
-from sdrbinary.api.scoring import Subgroups, Validation
 from sdrbinary.design import read_arguments
+from sdrbinary.validation.cohort import cohort_rows
+from sdrbinary.validation.scoring import Subgroups, Validation
 
 from ..inputs import Request, column_of
 from ..packing import Fields, numbers, strings, unpacked
@@ -52,7 +52,7 @@ def validation(saved: Fields, options: Fields, by: Fields | None) -> Fields:
     groups = None if by is None else column_of(by)
     fit = recalled(saved)
     # R's rows have no labels that Python shares, so they are paired by position.
-    subgroups = None if groups is None else Subgroups.of(groups.iloc[fit.design.rows])
+    subgroups = None if groups is None else Subgroups.of(groups.iloc[fit._design.rows])
     return _validation_fields(replace(fit.validate(**options), by=subgroups))
 
 

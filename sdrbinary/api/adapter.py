@@ -21,7 +21,7 @@ from sdrbinary.core.wording import count
 from sdrbinary.design.arguments import SampleWeight
 from sdrbinary.design.containers import computed
 from sdrbinary.design.frames import as_frame, has_index, has_names
-from sdrbinary.reports.labels import direction_names
+from sdrbinary.formats.labels import direction_names
 
 _PARAMETERS = {name: default for name, default in defaults_of("wopg").items() if name != "weights"}
 
@@ -73,11 +73,11 @@ class WOPG(ClassifierMixin, TransformerMixin, BaseEstimator):
         if has_names(X):
             frame = as_frame(X, "X")
             is_text = all(isinstance(name, str) for name in frame.columns)
-            if reset or not self.results_.design.named:
+            if reset or not self.results_._design.named:
                 seen = frame if is_text else np.empty((0, frame.shape[1]))
                 validate_data(self, seen, reset=reset, skip_check_array=True)
             # A fit on an array knows its columns by position alone.
-            return frame if reset or self.results_.design.named else frame.set_axis(self._layout, axis=1)
+            return frame if reset or self.results_._design.named else frame.set_axis(self._layout, axis=1)
         if len(getattr(X, "shape", ())) == 2:
             check_size(*X.shape)
         if isinstance(X, list | tuple):
@@ -92,7 +92,7 @@ class WOPG(ClassifierMixin, TransformerMixin, BaseEstimator):
 
     @property
     def _layout(self) -> list[Any]:
-        return list(self.results_.design.layout)
+        return list(self.results_._design.layout)
 
     def fit(
         self,
@@ -122,7 +122,7 @@ class WOPG(ClassifierMixin, TransformerMixin, BaseEstimator):
         paired = response.set_axis(y.index) if has_index(y) and has_index(X) else labels
         self.results_ = wopg(paired, table, weights=SampleWeight(sample_weight), **options)
         self.classes_ = np.array(self.results_.classes, dtype=labels.dtype)
-        self.d_, self.n_iter_ = self.results_.d, self.results_.working.iterations
+        self.d_, self.n_iter_ = self.results_.d, self.results_._working.iterations
         self.components_ = self.results_.params.to_numpy().T.copy()
         return self
 
@@ -131,7 +131,7 @@ class WOPG(ClassifierMixin, TransformerMixin, BaseEstimator):
     ) -> tuple[Covariates, Mask]:
         """A fold may hold a level that the others lack, so that is a warning here and no error."""
         check_is_fitted(self)
-        design, used = self.results_.design, np.asarray(self.results_.estimate.basis.any(axis=1))
+        design, used = self.results_._design, np.asarray(self.results_._estimate.basis.any(axis=1))
         if design.offsets.supplied and offset is None and not directions_only:
             raise ValueError(
                 "The fit was given an offset, so new rows need theirs: pass offset=, or 0 for none. "
@@ -153,17 +153,17 @@ class WOPG(ClassifierMixin, TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> Floats:
         """The scores, with NaN in rows that lack a predictor in use."""
         covariates, incomplete = self._covariates(X, directions_only=True)
-        scores = self.results_.estimate.scores(covariates.x) if self.d_ else np.zeros((len(incomplete), 1))
+        scores = self.results_._estimate.scores(covariates.x) if self.d_ else np.zeros((len(incomplete), 1))
         return np.where(incomplete[:, None], np.nan, scores)
 
     @serial_blas()
     def predict_proba(self, X: Any, *, offset: Any = None) -> Floats:
         """The probability of each class. A row that lacks a predictor gets the base rates, with a warning."""
         covariates, incomplete = self._covariates(X, offset)
-        risks = self.results_.estimate.risk.probabilities(covariates)
+        risks = self.results_._estimate.risk.probabilities(covariates)
         if incomplete.any():
             warn(f"Gave the base rate to {count(incomplete.sum(), 'row')} with missing values.", DataWarning)
-        return np.where(incomplete[:, None], self.results_.design.sample.class_shares, risks)
+        return np.where(incomplete[:, None], self.results_._design.sample.class_shares, risks)
 
     def predict(self, X: Any, *, offset: Any = None) -> NDArray[Any]:
         """The most probable class."""

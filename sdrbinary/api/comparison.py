@@ -17,8 +17,8 @@ from sdrbinary.core.folds import training_shares
 from sdrbinary.core.limits import check_size
 from sdrbinary.core.sample import Floats
 from sdrbinary.core.wording import count, listing
+from sdrbinary.dask import is_partitioned, needs_memory
 from sdrbinary.design import Design, read_arguments
-from sdrbinary.design.partitioned import is_partitioned, needs_memory
 from sdrbinary.validation.scores import SCORES
 
 _FROM_RANKS = ("error", "auc")

@@ -7,17 +7,17 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from sdrbinary.api.parts import Parts
-from sdrbinary.api.tabulation import tabulated
 from sdrbinary.core.sample import Covariates, Floats, Mask
 from sdrbinary.design import Design
+from sdrbinary.formats.labels import by_class
+from sdrbinary.formats.numbers import quantiles
+from sdrbinary.formats.page import Page
 from sdrbinary.reports.equation import Tables, equation_page, log_odds
-from sdrbinary.reports.labels import by_class
-from sdrbinary.reports.numbers import quantiles
-from sdrbinary.reports.page import Page
+from sdrbinary.reports.parts import Parts
+from sdrbinary.reports.tabulation import tabulated
 
 if TYPE_CHECKING:
-    from sdrbinary.reports.formats.statsmodels import PageSummary
+    from sdrbinary.formats.statsmodels import PageSummary
 
 _CLOSE = 0.008
 """The error in risk that 99% of the rows stay within. It leaves room under 0.01 for new rows."""
@@ -82,7 +82,7 @@ class Equation:
 
     def summary(self) -> "PageSummary":
         """The tables and their use, with ``as_text()``, ``as_html()``, ``as_latex()`` and ``as_csv()``."""
-        from sdrbinary.reports.formats.statsmodels import PageSummary
+        from sdrbinary.formats.statsmodels import PageSummary
 
         return PageSummary(self.page)
 

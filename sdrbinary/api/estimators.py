@@ -8,8 +8,8 @@ from sdrbinary.api.options import COLUMN_OPTIONS, Options, signature_with_option
 from sdrbinary.api.partitioned import PartitionedResults
 from sdrbinary.api.results import Results, announced
 from sdrbinary.core.progress import progress_bar
+from sdrbinary.dask import PartitionedTable, is_partitioned, needs_memory, read_partitioned
 from sdrbinary.design import Table, read_arguments
-from sdrbinary.design.partitioned import PartitionedTable, is_partitioned, needs_memory, read_partitioned
 
 Estimator = Callable[..., Results]
 

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from sdrbinary.api.estimates import Estimate, RefinedEstimate, unrefined_estimate
 from sdrbinary.api.options import Options
 from sdrbinary.core import checks
 from sdrbinary.core.conditions import warn_of
 from sdrbinary.core.progress import Report
 from sdrbinary.core.threads import serial_blas
+from sdrbinary.dask import PartitionedTable, partitioned_design
 from sdrbinary.design import Design, Table, build_design
-from sdrbinary.design.partitioned import PartitionedTable, partitioned_design
+from sdrbinary.inference.estimates import Estimate, RefinedEstimate, unrefined_estimate
 from sdrbinary.refine import bulk_scales, fit_refined
 from sdrbinary.working import competitors
 from sdrbinary.working.fit import WorkingFit

@@ -10,7 +10,6 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from sdrbinary.api.estimates import Estimate
 from sdrbinary.api.fitting import estimate_of
 from sdrbinary.api.options import Options
 from sdrbinary.core.checks import Run
@@ -20,6 +19,7 @@ from sdrbinary.core.rounding import NEGLIGIBLE
 from sdrbinary.core.sample import Covariates, Floats, Ints
 from sdrbinary.core.wording import show
 from sdrbinary.design import Design, Table, build_design
+from sdrbinary.inference.estimates import Estimate
 from sdrbinary.validation.rows import HeldOut
 
 Result = TypeVar("Result")

@@ -8,21 +8,18 @@ import pandas as pd
 from scipy.optimize import brentq
 from scipy.special import expit, log_expit
 
-from sdrbinary.api.estimates import Estimate
+from sdrbinary.api.options import Options
 from sdrbinary.core.blocks import Sums
+from sdrbinary.core.checks import Run
 from sdrbinary.core.sample import Floats, Sample
 from sdrbinary.core.threads import serial_blas
 from sdrbinary.design import Design
-from sdrbinary.refine import RiskModel
-from sdrbinary.reports.labels import by_class
+from sdrbinary.formats.labels import by_class
+from sdrbinary.inference.estimates import Estimate
 
 
 def _row_llf(risks: Floats, rows: Sample) -> Floats:
     return np.log(np.take_along_axis(risks, rows.label[:, None], axis=1)[:, 0])
-
-
-def _log_likelihood(risk: RiskModel, block: Sample) -> Sums:
-    return (block.weight @ _row_llf(risk.probabilities(block.covariates), block),)
 
 
 def _null_sums(intercept: float, block: Sample) -> Sums:
@@ -36,19 +33,21 @@ def _null_sums(intercept: float, block: Sample) -> Sums:
 class Fitted:
     """The likelihood and the residuals. Sampling weights sum to the effective size; clusters do not enter."""
 
-    design: Design
-    estimate: Estimate
+    _design: Design
+    _estimate: Estimate
+    _run: Run
+    _options: Options
+    """With them `validate` repeats the fit."""
 
-    @cached_property
-    @serial_blas()
+    @property
     def llf(self) -> float:
         """The log-likelihood of the probabilities that `predict` gives."""
-        return float(self.design.source.sum(partial(_log_likelihood, self.estimate.risk))[0])
+        return self._estimate.llf
 
     @cached_property
     def llnull(self) -> float:
         """The log-likelihood of the intercepts alone, beside any offset, as in statsmodels."""
-        source, sample, offset = self.design.source, self.design.sample, self.design.sample.offset
+        source, sample, offset = self._design.source, self._design.sample, self._design.sample.offset
         if offset is None:
             return float(source.total * source.class_shares @ np.log(source.class_shares))
 
@@ -70,34 +69,34 @@ class Fitted:
     @property
     def df_model(self) -> float:
         """The effective number of parameters, without the intercepts."""
-        return self.estimate.freedom - (self.design.sample.n_classes - 1)
+        return self._estimate.freedom - (self._design.sample.n_classes - 1)
 
     @property
     def df_resid(self) -> float:
-        return self.design.source.total - self.estimate.freedom
+        return self._design.source.total - self._estimate.freedom
 
     @property
     def aic(self) -> float:
         """It charges for the effective parameters, and not for the search that chose d and the predictors."""
-        return self.deviance + 2 * self.estimate.freedom
+        return self.deviance + 2 * self._estimate.freedom
 
     @property
     def bic(self) -> float:
-        return self.deviance + float(np.log(self.design.source.total)) * self.estimate.freedom
+        return self.deviance + float(np.log(self._design.source.total)) * self._estimate.freedom
 
     @cached_property
     @serial_blas()
     def _risks(self) -> Floats:
         """(distinct rows, K)"""
-        return self.estimate.risk.probabilities(self.design.sample.covariates)
+        return self._estimate.risk.probabilities(self._design.sample.covariates)
 
     def _residuals_of(self, name: str) -> Floats:
         """(distinct rows, K): observed minus predicted, for the attribute of that name."""
-        sample = self.design.sample
+        sample = self._design.sample
         return np.eye(sample.n_classes)[sample.label] - self._risks
 
     def _by_row(self, values: Floats, name: str) -> pd.Series | pd.DataFrame:
-        return by_class(values[self.design.row_map], self.design.index, self.design.classes, name)
+        return by_class(values[self._design.row_map], self._design.index, self._design.classes, name)
 
     @property
     def resid_response(self) -> pd.Series | pd.DataFrame:
@@ -113,10 +112,10 @@ class Fitted:
     @property
     def resid_dev(self) -> pd.Series:
         """The root of each row's deviance: negative for the first of two classes, unsigned with more."""
-        sample, last = self.design.sample, self._residuals_of("resid_dev")[:, -1]
+        sample, last = self._design.sample, self._residuals_of("resid_dev")[:, -1]
         size = np.sqrt(-2 * _row_llf(self._risks, sample))
         residuals = np.copysign(size, last) if sample.n_classes == 2 else size
-        return pd.Series(residuals[self.design.row_map], index=self.design.index, name="resid_dev")
+        return pd.Series(residuals[self._design.row_map], index=self._design.index, name="resid_dev")
 
     resid_deviance = resid_dev
     """The name that statsmodels' GLM has for it."""

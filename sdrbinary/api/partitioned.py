@@ -5,14 +5,14 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
-from sdrbinary.api.findings import Prediction
-from sdrbinary.api.partitioned_scenarios import PartitionedScenarios
 from sdrbinary.api.results import Results
-from sdrbinary.api.scenarios import Scenarios
-from sdrbinary.api.validation import Validation
+from sdrbinary.api.validation_methods import Validation
 from sdrbinary.core import checks
+from sdrbinary.dask import PartitionedDesign, needs_memory
+from sdrbinary.dask.scenarios import PartitionedScenarios
 from sdrbinary.design.containers import is_dask_frame
-from sdrbinary.design.partitioned import PartitionedDesign, needs_memory
+from sdrbinary.effects.findings import Prediction
+from sdrbinary.effects.scenarios import Scenarios
 
 _GIVE_ROWS = "Give it a pandas frame, such as frame.sample(frac=0.01).compute()."
 
@@ -21,31 +21,31 @@ _GIVE_ROWS = "Give it a pandas frame, such as frame.sample(frac=0.01).compute().
 class PartitionedResults(Results):
     """A fit whose rows stay in their partitions. Its tests and effects each make a few more passes."""
 
-    design: PartitionedDesign
+    _design: PartitionedDesign
 
     @property
     def n_passes(self) -> int:
         """How often the table has been read so far, for the fit and for all that was asked of it."""
-        return self.design.partitioned.partitions.n_passes
+        return self._design.partitioned.partitions.n_passes
 
     def _scenarios(self, by: Hashable = None, data: Any = None) -> Scenarios:
         if data is not None and (
             is_dask_frame(data) or len(getattr(data, "shape", ())) == 1 or isinstance(data, list)
         ):
             raise needs_memory("data= as flags or as a Dask frame", _GIVE_ROWS)
-        if data is None and self.design.remote:
-            return PartitionedScenarios(self.design, self.estimate.refined("An effect on the risk"), by)
+        if data is None and self._design.remote:
+            return PartitionedScenarios(self._design, self._estimate.refined("An effect on the risk"), by)
         return super()._scenarios(by, data)
 
     # New rows
 
     def transform(self, X: Any = None) -> Any:
         """As `Results.transform`. By default it is lazy, and has every row of the Dask frame."""
-        return super().transform(self.design.partitioned.frame if X is None else X)
+        return super().transform(self._design.partitioned.frame if X is None else X)
 
     def predict(self, X: Any = None, *, offset: Any = None) -> Any:
         """As `Results.predict`. By default it is lazy, and has every row of the Dask frame."""
-        X = self.design.partitioned.frame if X is None and offset is None else X
+        X = self._design.partitioned.frame if X is None and offset is None else X
         return super().predict(X, offset=offset)
 
     def get_prediction(self, X: Any = None, *, offset: Any = None) -> Prediction:

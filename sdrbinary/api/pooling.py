@@ -10,31 +10,31 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from sdrbinary.api import contrasts
-from sdrbinary.api.effects import adjusted_record
-from sdrbinary.api.findings import EffectTable, Prediction
-from sdrbinary.api.pooled_findings import (
+from sdrbinary.api.results import Results
+from sdrbinary.core.sample import Floats
+from sdrbinary.core.threads import serial_blas
+from sdrbinary.core.wording import quoted
+from sdrbinary.dask import needs_memory
+from sdrbinary.design.frames import has_index
+from sdrbinary.effects import contrasts
+from sdrbinary.effects.adjusted import adjusted_record
+from sdrbinary.effects.findings import EffectTable, Prediction
+from sdrbinary.effects.pooled_findings import (
     PooledMarginalEffects,
     average_risks,
     pooled_finding,
     pooled_margins,
     pooled_record,
 )
-from sdrbinary.api.results import Results
-from sdrbinary.core.sample import Floats
-from sdrbinary.core.threads import serial_blas
-from sdrbinary.core.wording import quoted
-from sdrbinary.design.frames import has_index
-from sdrbinary.design.partitioned import needs_memory
+from sdrbinary.effects.pooled_page import pooled_page, rubin_note
+from sdrbinary.effects.rubin import pooled
+from sdrbinary.effects.wording import AdjustedRecord, df_notes
+from sdrbinary.formats.labels import as_index
+from sdrbinary.formats.page import Page
 from sdrbinary.inference.margins import inside
-from sdrbinary.inference.rubin import pooled
-from sdrbinary.reports.effects import AdjustedRecord, df_notes
-from sdrbinary.reports.labels import as_index
-from sdrbinary.reports.page import Page
-from sdrbinary.reports.pooling import pooled_page, rubin_note
 
 if TYPE_CHECKING:
-    from sdrbinary.reports.formats.statsmodels import PageSummary
+    from sdrbinary.formats.statsmodels import PageSummary
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,13 +64,13 @@ class Pooled:
     def selected(self) -> pd.Series:
         """By term, the share of the fits whose directions use it."""
         times = Counter(term for fit in self.fits for term in fit.selected)
-        terms = list(dict.fromkeys(self.fits[0].design.terms))
+        terms = list(dict.fromkeys(self.fits[0]._design.terms))
         return pd.Series([times[term] / len(self.fits) for term in terms], as_index(terms), name="share")
 
     @cached_property
     def adjusting(self) -> tuple[AdjustedRecord, Floats]:
         """The numbers behind `adjusted`, and the share of missing information of each."""
-        return pooled_record([adjusted_record(fit.design, fit.estimate) for fit in self.fits])
+        return pooled_record([adjusted_record(fit._design, fit._estimate) for fit in self.fits])
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -158,7 +158,7 @@ class Pooled:
 
     def page(self) -> Page:
         """What the summary is written from."""
-        m, response = len(self.fits), self.fits[0].design.response
+        m, response = len(self.fits), self.fits[0]._design.response
         facts = [
             ("Response", f"{response} = {self.classes[1]}" if len(self.classes) == 2 else response),
             ("Imputed tables", str(m)),
@@ -173,7 +173,7 @@ class Pooled:
 
     def summary(self) -> "PageSummary":
         """The adjusted effects, the missing information, and how often each d and term was chosen."""
-        from sdrbinary.reports.formats.statsmodels import PageSummary
+        from sdrbinary.formats.statsmodels import PageSummary
 
         return PageSummary(self.page())
 
@@ -195,7 +195,7 @@ def _check_paired(indexes: Sequence[pd.Index]) -> None:
 
 def _identity(fit: Results) -> dict[str, Sequence[Any]]:
     """What must be the same in every fit for their effects to answer one question."""
-    design = fit.design
+    design = fit._design
     return {
         "responses": [design.response],
         "classes": design.classes,
@@ -211,11 +211,11 @@ def _identity(fit: Results) -> dict[str, Sequence[Any]]:
 
 def _are_unrelated(first: Results, other: Results) -> bool:
     """Imputations of one table share its observed cells, whereas two samples share no measurement."""
-    own, theirs = (fit.design.frame.select_dtypes(float) for fit in (first, other))
+    own, theirs = (fit._design.frame.select_dtypes(float) for fit in (first, other))
     measured = [name for name in own if name in theirs and own[name].nunique() > len(own) / 2]
     if not measured or any(own[name].isin(theirs[name]).any() for name in measured):
         return False
-    return not np.allclose(first.design.class_counts, other.design.class_counts)
+    return not np.allclose(first._design.class_counts, other._design.class_counts)
 
 
 def pool(fits: Iterable[Results]) -> Pooled:
@@ -230,7 +230,7 @@ def pool(fits: Iterable[Results]) -> Pooled:
         raise ValueError(f"pool needs the fits of two imputed tables or more; got {len(fits)}.")
     expected = _identity(fits[0])
     for number, fit in enumerate(fits, 1):
-        fit.estimate.refined("pool")
+        fit._estimate.refined("pool")
         for what, own in _identity(fit).items():
             if list(own) != list(expected[what]):
                 raise ValueError(

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sdrbinary.api.description import where_used
-from sdrbinary.api.findings import checked_alpha
 from sdrbinary.core.sample import Floats
 from sdrbinary.design import Design
+from sdrbinary.effects.findings import checked_alpha
+from sdrbinary.formats.labels import by_direction
 from sdrbinary.inference.bootstrap import Resamples
-from sdrbinary.reports.labels import by_direction
+from sdrbinary.reports.description import where_used
 from sdrbinary.reports.plots import plot_ladle
 from sdrbinary.working.ladle import LadleCurves
 

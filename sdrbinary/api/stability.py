@@ -9,15 +9,15 @@ import pandas as pd
 
 from sdrbinary.core.sample import Floats, Mask
 from sdrbinary.design import Design
+from sdrbinary.formats.labels import as_index
 from sdrbinary.inference.refits import Refit
 from sdrbinary.inference.stability import distance_at_full_size
 from sdrbinary.refine import control
-from sdrbinary.reports.labels import as_index
 from sdrbinary.reports.plots import draw
 from sdrbinary.reports.stability import StabilityRecord, stability_page
 
 if TYPE_CHECKING:
-    from sdrbinary.reports.formats.statsmodels import PageSummary
+    from sdrbinary.formats.statsmodels import PageSummary
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -80,7 +80,7 @@ class Stability:
 
     def summary(self) -> "PageSummary":
         """A statsmodels summary, with ``as_text()``, ``as_html()``, ``as_latex()`` and ``as_csv()``."""
-        from sdrbinary.reports.formats.statsmodels import PageSummary
+        from sdrbinary.formats.statsmodels import PageSummary
 
         return PageSummary(stability_page(self.record))
 

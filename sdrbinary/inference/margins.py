@@ -111,3 +111,11 @@ class Estimates:
             return np.where(np.isnan(anchor), own, moved - anchor)
 
         return limit(-critical), limit(critical)
+
+
+class Test(NamedTuple):
+    """The result of a test. With nothing to test, `df` is zero."""
+
+    statistic: float
+    df: float
+    pvalue: float

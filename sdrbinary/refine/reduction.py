@@ -20,6 +20,8 @@ class Reduction:
     """(d, d): the paper's (10), as E Σ ∇p ∇pᵀ over the classes' probabilities, in the scores of `basis`."""
     free_places: Ints
     """The places of the free directions in `basis`."""
+    additive_places: Ints
+    """Those of the directions that span the additive terms' slopes: one for two classes, if there are any."""
 
     @classmethod
     def of(cls, risk: RiskModel, sample: Sample) -> "Reduction":
@@ -74,7 +76,9 @@ class Reduction:
         basis = basis @ rotation
         if used.sum() == free:
             basis = np.round(basis)
-        return cls(basis + 0.0, shares, rotation.T @ moment @ rotation, np.flatnonzero(order < free))
+        return cls(
+            basis + 0.0, shares, rotation.T @ moment @ rotation, np.flatnonzero(order < free), order[:0]
+        )
 
     @property
     def spectrum(self) -> Spectrum:

@@ -146,6 +146,7 @@ class Refinement:
             index,
             link,
             smooths,
+            np.zeros((len(index), problem.family.n_outputs)),
             point.adjust,
             problem.mean_offset,
             np.empty(0),

@@ -42,7 +42,7 @@ class Link:
 
 @dataclass(frozen=True, eq=False)
 class RiskModel:
-    """η = link(whitened(x)) + Σ smooth(x) + adjust @ a + offset − mean_offset. It is exactly that sum."""
+    """η = link(whitened(x)) + Σ smooth(x) + added(x) + adjust @ a + offset − mean_offset, exactly."""
 
     family: Multinomial
     recoding: Recoding
@@ -53,6 +53,8 @@ class RiskModel:
     link: Link
     smooths: tuple[Curve, ...]
     """Each has heights (m, knots), whose mean over the rows is zero."""
+    additive: Floats
+    """(q + f, m): the slopes of η on the recoded columns of the additive terms, and zero for the others."""
     adjust: Floats
     """(m, a)"""
     mean_offset: float
@@ -92,10 +94,16 @@ class RiskModel:
         """(n, free): the scores that the link sees."""
         return self.recoding(x).T @ self.index - self.centre @ self.index
 
+    def added(self, x: Floats) -> Floats:
+        """(m, n): what the additive terms add to η. Its mean over the rows is zero."""
+        if not self.additive.any():
+            return np.zeros((self.additive.shape[1], len(x)))
+        return self.additive.T @ self.recoding(x) - (self.centre @ self.additive)[:, None]
+
     def at_scores(self, scores: Floats) -> tuple[Floats, Floats]:
         """For rows with these reported scores and no far cell: their whitened scores, and their columns.
 
-        Of the columns (n, q), only those with a smooth mean anything.
+        Of the columns (n, q), only those with a smooth and the additive terms' sum mean anything.
         """
         x = scores @ self.basis.T
         return x @ self.index[: len(self.basis)] - self.centre @ self.index, x
@@ -108,7 +116,7 @@ class RiskModel:
 
         def of_block(rows: slice) -> Floats:
             part = covariates.take(rows)
-            eta = self._predictor(self.whitened(part.x), part.x)
+            eta = self._predictor(self.whitened(part.x), part.x) + self.added(part.x)
             if part.adjust is not None:
                 eta += self.adjust @ part.adjust.T
             return eta if part.offset is None else eta + (part.offset - self.mean_offset)
@@ -126,7 +134,9 @@ class RiskModel:
 
     def probabilities_at(self, scores: Floats) -> Floats:
         """(n, K): at these reported scores, with the adjusting columns and the offset at their means."""
-        return self.probabilities_of(self._predictor(*self.at_scores(scores)))
+        whitened, x = self.at_scores(scores)
+        added = x @ self.additive[: len(self.basis)] - self.centre @ self.additive
+        return self.probabilities_of(self._predictor(whitened, x) + added.T)
 
     def probabilities_of(self, eta: Floats) -> Floats:
         """(n, K). A probability of exactly 0 or 1 would be a claim that no sample supports."""

@@ -73,6 +73,7 @@ def unrefined_risk(sample: Sample, working: WorkingFit, basis: Floats, seed: int
         point.shifted(family.predictor_of(sample.class_shares / effective.class_shares)), whitened
     )
     recoding, index = Recoding.none(len(basis)), basis @ whitening
+    additive, freedom = np.zeros((len(basis), family.n_outputs)), model.laplace.freedom
     return RiskModel(
-        family, recoding, basis @ mean, index, link, (), point.adjust, 0.0, basis, model.laplace.freedom
+        family, recoding, basis @ mean, index, link, (), additive, point.adjust, 0.0, basis, freedom
     )

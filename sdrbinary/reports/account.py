@@ -3,9 +3,10 @@
 import numpy as np
 
 from sdrbinary.core.wording import count, listing, quoted, show
-from sdrbinary.reports.labels import pvalue_text
-from sdrbinary.reports.page import MODEL
-from sdrbinary.reports.records import DataRecord, Facts, FitRecord, LikelihoodRecord, RivalRecord, Test
+from sdrbinary.formats.labels import pvalue_text
+from sdrbinary.formats.page import MODEL
+from sdrbinary.inference.margins import Test
+from sdrbinary.reports.records import DataRecord, Facts, FitRecord, LikelihoodRecord, RivalRecord
 from sdrbinary.working.ladle import ALWAYS_REACHED
 
 _CLOSE_LADLE = 1.15

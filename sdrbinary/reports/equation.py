@@ -17,8 +17,8 @@ import numpy as np
 import pandas as pd
 
 from sdrbinary.core.sample import Floats
-from sdrbinary.reports.numbers import plain
-from sdrbinary.reports.page import Block, Page
+from sdrbinary.formats.numbers import plain
+from sdrbinary.formats.page import Block, Page
 
 Tables = dict[str, pd.DataFrame]
 CONSTANT, FAR = "(constant)", "far values"

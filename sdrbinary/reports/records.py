@@ -7,18 +7,11 @@ import numpy as np
 
 from sdrbinary.core.sample import Floats
 from sdrbinary.core.weights import Reading
-from sdrbinary.reports.effects import AdjustedRecord
+from sdrbinary.effects.wording import AdjustedRecord
+from sdrbinary.inference.margins import Test
 
 Facts = tuple[tuple[str, str], ...]
 """(label, value) lines."""
-
-
-class Test(NamedTuple):
-    """The result of a test. With nothing to test, `df` is zero."""
-
-    statistic: float
-    df: float
-    pvalue: float
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sdrbinary.core.sample import Floats, Ints, Mask
-from sdrbinary.reports.page import Block, Page
+from sdrbinary.formats.page import Block, Page
 
 _MOST_TERMS = 30
 

@@ -3,10 +3,10 @@
 import numpy as np
 
 from sdrbinary.core.sample import Floats
+from sdrbinary.formats.labels import CURVE, DROPPED, direction_names, leading_rows, pvalue_text
+from sdrbinary.formats.numbers import brief, rounded
+from sdrbinary.formats.page import Block, Page, Rows
 from sdrbinary.reports import account
-from sdrbinary.reports.labels import CURVE, DROPPED, direction_names, leading_rows, pvalue_text
-from sdrbinary.reports.numbers import brief, rounded
-from sdrbinary.reports.page import Block, Page, Rows
 from sdrbinary.reports.records import PROFILE_LEVELS, FitRecord, InferenceRecord, LikelihoodRecord
 
 _MOST_DIRECTIONS = 4

@@ -12,7 +12,7 @@ from scipy.linalg import subspace_angles
 from scipy.special import expit
 
 import sdrbinary as sdr
-from sdrbinary.design.partitioned import gathering
+from sdrbinary.dask import gathering
 from sdrbinary.r_compat.record import fields_of
 
 N = 60_000
@@ -46,7 +46,7 @@ def fits():
         patch.setattr(gathering, "UNIFORM_ROWS", 20_000)
         patch.setattr(gathering, "BALANCED_ROWS", 20_000)
         lazy = sdr.wopg(FORMULA, dd.from_pandas(FRAME.sort_values("y"), 3, sort=False), **STUDY)
-    assert lazy.design.sample.n_rows < N / 2
+    assert lazy._design.sample.n_rows < N / 2
     return lazy, sdr.wopg(FORMULA, FRAME, **STUDY)
 
 
@@ -79,7 +79,7 @@ def test_effects_stand_for_the_whole_table(fits):
 
 def test_the_plots_and_the_record_for_r_need_no_rows(fits):
     lazy, _ = fits
-    assert lazy.design.class_rows.tolist() == np.bincount(FRAME["y"]).tolist()
+    assert lazy._design.class_rows.tolist() == np.bincount(FRAME["y"]).tolist()
     assert lazy.plot_data("link").grid.size and lazy.plot_data("scores") and lazy.equation().tables
     assert fields_of(lazy, rows=False)["nobs"] == N
 
@@ -95,7 +95,7 @@ def test_predictions_are_lazy_and_match_those_in_memory(fits):
     np.testing.assert_allclose(fit.predict(frame, offset=frame["c"]), fit.predict(gappy, offset=gappy["c"]))
     with pytest.raises(ValueError, match="lack 1 column: 'a'"):
         fit.predict(unread.drop(columns="a"))
-    assert all(len(pickle.dumps(each.design.for_new_rows())) < 20_000 for each in fits)
+    assert all(len(pickle.dumps(each._design.for_new_rows())) < 20_000 for each in fits)
 
 
 @pytest.mark.parametrize("estimator", [sdr.wopg, sdr.sir])

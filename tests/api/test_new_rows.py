@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 from sklearn import metrics
 
 import sdrbinary as sdr
-from sdrbinary.api import validation
+from sdrbinary.api import validation_methods as validation
 from sdrbinary.core.sample import Sample
 from sdrbinary.validation.calibration import calibration_curve
 from sdrbinary.validation.rows import HeldOut

@@ -6,8 +6,8 @@ import pytest
 from scipy.special import logit
 
 import sdrbinary as sdr
+from sdrbinary.effects.rubin import pooled
 from sdrbinary.inference.margins import Estimates
-from sdrbinary.inference.rubin import pooled
 from tests.r_tools import rscript
 
 FORMULA = "y ~ x + z + sex"

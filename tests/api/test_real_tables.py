@@ -42,7 +42,7 @@ def test_it_fits_with_a_dot(name, refine):
     with pytest.warns(sdr.DataWarning, match=warning) if warning else contextlib.nullcontext():
         fit = sdr.wopg(f"{response} ~ .", frame, **({} if refine else {"refine": False, "d": 2}))
     probability = fit.predict(frame).dropna()
-    assert (fit.nobs, len(probability), len(set(fit.design.terms))) == (n_rows, n_rows, n_terms)
+    assert (fit.nobs, len(probability), len(set(fit._design.terms))) == (n_rows, n_rows, n_terms)
     assert fit.d > 0
     assert roc_auc_score(frame[response][probability.index] == fit.classes[1], probability) > 0.7
     assert "nan" not in str(fit.summary()).split()

@@ -53,7 +53,7 @@ def transcribed_ladle(matrix, resampled, pvalue):
 def test_the_table_agrees_with_a_transcription(fit, case):
     if case != "signal":
         fit = sdr.dr(*(noise(p=12) if case == "noise" else simulated(p=3)), d=1)
-    working, table = fit.working, fit.ladle(15).table
+    working, table = fit._working, fit.ladle(15).table
     resampled = [working.resolve(resample_weight(working.sample, 0, k)).matrix for k in range(15)]
     f, phi = transcribed_ladle(working.spectrum.matrix, resampled, association_pvalue(working.sample, 0))
     np.testing.assert_allclose(table, np.column_stack([f, phi, f + phi]), atol=1e-8)
@@ -78,7 +78,7 @@ def test_the_scale_of_the_working_matrix_does_not_matter(fit):
     def scaled(spectrum):
         return dataclasses.replace(spectrum, values=1e-6 * spectrum.values)
 
-    for working in (fit.working, sdr.dr(*noise(), d=1).working):
+    for working in (fit._working, sdr.dr(*noise(), d=1)._working):
         small = dataclasses.replace(
             working, spectrum=scaled(working.spectrum), resolve=lambda w, f=working.resolve: scaled(f(w))
         )
@@ -90,7 +90,7 @@ def test_a_tiny_table_can_use_all_its_columns_and_need_not(model, p, d):
     data = simulated(300, p) if model == "linear" else sdr.datasets.make_model(model, 300, p)[:2]
     fit = sdr.dr(*data)
     assert fit.d == fit.ladle().d == d
-    assert ("Dimension d", f"{d} (by the ladle)") in fit.facts
+    assert ("Dimension d", f"{d} (by the ladle)") in fit._facts
 
 
 def test_the_association_test_keeps_its_level_and_matches_permutations():
@@ -250,11 +250,13 @@ def test_an_interrupt_leaves_the_fit_usable():
         calls.append(None)
         if len(calls) == 5:
             raise KeyboardInterrupt
-        return fit.working.resolve(weight)
+        return fit._working.resolve(weight)
 
     fragile = dataclasses.replace(
         fit,
-        estimate=dataclasses.replace(fit.estimate, working=dataclasses.replace(fit.working, resolve=resolve)),
+        _estimate=dataclasses.replace(
+            fit._estimate, working=dataclasses.replace(fit._working, resolve=resolve)
+        ),
     )
     with pytest.raises(KeyboardInterrupt):
         fragile.conf_int()

@@ -40,7 +40,7 @@ def test_the_ladle_finds_d_whatever_d_was_given(fit):
 
 def test_the_ladle_and_stability_share_their_refits(monkeypatch):
     fit = sdr.wopg(*simulated(200))
-    kind, made = type(fit.estimate.refinement), []
+    kind, made = type(fit._estimate.refinement), []
     refitted = kind.refitted
     monkeypatch.setattr(kind, "refitted", lambda *arguments: made.append(0) or refitted(*arguments))
     fit.ladle(3)

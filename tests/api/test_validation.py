@@ -13,7 +13,7 @@ from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
 import sdrbinary as sdr
-from sdrbinary.api import validation
+from sdrbinary.api import validation_methods as validation
 from sdrbinary.core.sample import Sample
 from sdrbinary.validation import scores
 from sdrbinary.validation.baselines import Ridge

@@ -166,7 +166,7 @@ def test_random_formulas_give_formulaics_own_matrix(terms):
 def test_quoting_on_the_left_and_names_that_the_caller_has_taken():
     C, I, scale = 0.5, np.eye(2), 3.0  # noqa: E741, F841
     frame = FRAME.rename(columns={"y": "had event"})
-    design = sdr.sir("Q('had event') ~ C(k) + I(a * scale) + scale(b)", frame, d=1).design
+    design = sdr.sir("Q('had event') ~ C(k) + I(a * scale) + scale(b)", frame, d=1)._design
     assert design.names == ("C(k)[T.40]", "C(k)[T.80]", "C(k)[T.120]", "I(a * scale)", "scale(b)")
     np.testing.assert_allclose(model_matrix(design)[:, 3], 3 * A, atol=1e-12)
 

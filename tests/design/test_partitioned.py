@@ -11,8 +11,8 @@ from scipy.special import expit
 
 from sdrbinary.api.options import COLUMN_OPTIONS
 from sdrbinary.core.conditions import DataError
+from sdrbinary.dask import gathering, partitioned_design, read_partitioned
 from sdrbinary.design import build_design, read_arguments
-from sdrbinary.design.partitioned import gathering, partitioned_design, read_partitioned
 
 N = 6000
 

@@ -238,10 +238,10 @@ def test_a_variable_set_to_a_value_is_encoded_as_a_new_table_would_be():
 def test_a_fit_can_be_repeated_from_what_it_holds():
     options = {"weights": "dose", "cluster": "id", "adjust": "b", "offset": ROWS / 150, "missing": "impute"}
     fit = pickle.loads(pickle.dumps(sdr.wopg("y ~ .", GAPPY, weight_type="sampling", **options)))
-    design = prepare(fit.design.table, fit.refit)
-    estimate = estimate_of(design, fit.refit)
-    assert_same_sample(design, fit.design)
-    np.testing.assert_allclose(estimate.basis, fit.estimate.basis, atol=1e-6)
+    design = prepare(fit._design.table, fit._options)
+    estimate = estimate_of(design, fit._options)
+    assert_same_sample(design, fit._design)
+    np.testing.assert_allclose(estimate.basis, fit._estimate.basis, atol=1e-6)
 
 
 def test_a_part_of_a_table_need_not_pass_its_guards():

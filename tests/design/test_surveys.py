@@ -82,9 +82,9 @@ def test_a_part_keeps_the_strata_and_collapses_those_left_with_one_cluster():
 
 def test_every_entry_point_takes_strata():
     design = {"cluster": "psu", "strata": "region"}
-    assert sdr.sir("y ~ .", SURVEY, d=1, **design).design.n_strata == 12
-    assert sdr.WOPG(**design).fit(SURVEY.drop(columns="y"), Y).results_.design.n_clusters == 24
-    assert sdr.WOPG().fit(X, Y, strata=SURVEY["region"]).results_.design.n_strata == 12
+    assert sdr.sir("y ~ .", SURVEY, d=1, **design)._design.n_strata == 12
+    assert sdr.WOPG(**design).fit(SURVEY.drop(columns="y"), Y).results_._design.n_clusters == 24
+    assert sdr.WOPG().fit(X, Y, strata=SURVEY["region"]).results_._design.n_strata == 12
     assert sdr.compare("y ~ .", SURVEY, methods="sir", n_splits=2, **design).errors.max(axis=None) < 0.4
 
 

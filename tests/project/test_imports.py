@@ -9,7 +9,8 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 LAYERS = [
     *("core", "design", "losses", "solvers", "working", "refine.control", "refine.model", "refine.search"),
-    *("refine", "inference", "validation", "reports", "r_compat", "api", "datasets", "r_compat.session"),
+    *("refine", "inference", "formats", "effects", "dask", "reports", "validation"),
+    *("r_compat", "api", "datasets", "r_compat.session"),
 ]
 
 
@@ -56,7 +57,7 @@ def test_there_is_no_circle():
     assert order.index("sdrbinary.core.sample") < order.index("sdrbinary.api.results")
 
 
-@pytest.mark.parametrize("step", ["solvers", "working", "refine", "inference", "validation"])
+@pytest.mark.parametrize("step", ["solvers", "working", "refine", "inference"])
 def test_the_numerical_steps_know_no_tables(step):
     used = {other for name in GRAPH if name.startswith(f"sdrbinary.{step}") for other in GRAPH[name]}
     assert "numpy" in used

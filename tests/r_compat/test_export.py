@@ -115,7 +115,7 @@ def test_bumps_and_far_tails_travel():
     frame["y"] = 3 * np.sin(6 * frame["a"]) + rng.logistic(size=len(frame)) > 0
     frame.loc[:59, "a"] = 999.0
     fit = sdr.wopg("y ~ .", frame, d=1)
-    assert len(fit.estimate.risk.link.basis.centres) and len(fit.estimate.risk.recoding.tails)
+    assert len(fit._estimate.risk.link.basis.centres) and len(fit._estimate.risk.recoding.tails)
     assert_predicts(fit, frame[50:100])
     found = in_r("predict(fit, new, 'response', TRUE)$se.fit", fit=fit.to_r(), new=frame[50:100])
     assert_same(found, fit.get_prediction(frame[50:100]).se, atol=1e-9)

@@ -32,7 +32,7 @@ def criterion_afresh(refinement):
 
 @pytest.fixture(scope="module", params=["linear", "monotone"])
 def refinement(request):
-    return sdr.wopg("y ~ .", varying_slope_and_wave(n=800), marginals=request.param).estimate.refinement
+    return sdr.wopg("y ~ .", varying_slope_and_wave(n=800), marginals=request.param)._estimate.refinement
 
 
 @pytest.mark.parametrize("name", SECTIONS["The search"])

@@ -50,13 +50,13 @@ def test_other_designs(name, bound):
 def test_every_loss_leads_to_the_same_refinement(loss):
     y, X, _ = make_model("IV", 300, 5, rotate=True, random_state=33)
     fit, usual = sdr.wopg(y, X, loss=loss), sdr.wopg(y, X)
-    assert not np.allclose(fit.working.spectrum.values, usual.working.spectrum.values)
+    assert not np.allclose(fit._working.spectrum.values, usual._working.spectrum.values)
     assert sdr.subspace_distance(fit.params, usual.params) < 0.05
 
 
 def test_a_stated_theta_shapes_the_start():
     y, X, _ = make_model("IV", 200, 3, random_state=33)
-    spectrum = sdr.wopg(y, X, theta=[1, 1, 1e6, 1]).working.spectrum
+    spectrum = sdr.wopg(y, X, theta=[1, 1, 1e6, 1])._working.spectrum
     diagonal = spectrum.vectors**2 @ spectrum.values
     assert diagonal[1] < 1e-4 * diagonal[0]
 
@@ -183,11 +183,11 @@ def test_a_curve_in_one_column_takes_one_direction_and_is_named():
     assert log_loss(y[1000:], fit.predict(X[1000:])) < log_loss(y[1000:], expit(log_odds[1000:])) + 0.015
     assert "link(index) + curve(x4)" in " ".join(str(fit.summary()).split())
     assert fit.coordinate_tests()["pvalue"].iloc[:4].max() < 1e-6
-    risk = fit.estimate.risk
-    scores = risk.scores(fit.design.sample.x)
-    inside = np.all(risk.recoding(fit.design.sample.x)[8:] == 0, axis=0)
+    risk = fit._estimate.risk
+    scores = risk.scores(fit._design.sample.x)
+    inside = np.all(risk.recoding(fit._design.sample.x)[8:] == 0, axis=0)
     np.testing.assert_allclose(
-        risk.probabilities_at(scores)[inside], risk.probabilities(fit.design.sample.covariates)[inside]
+        risk.probabilities_at(scores)[inside], risk.probabilities(fit._design.sample.covariates)[inside]
     )
 
 
@@ -197,7 +197,7 @@ def test_smooths_and_curves_ignore_the_columns_order_units_and_signs(order, marg
     y, X, _ = with_a_wavy_column(600, np.random.default_rng(44))
     moved = 7 - 3 * X[:, order]
     first, second = (sdr.wopg(y, table, marginals=marginals) for table in (X, moved))
-    assert first.estimate.risk.smooths
+    assert first._estimate.risk.smooths
     np.testing.assert_allclose(first.predict(X), second.predict(moved), atol=1e-4)
 
 
@@ -213,7 +213,7 @@ def test_the_risk_has_no_cliff_within_a_long_tail():
     rng = np.random.default_rng(46)
     X = np.column_stack([rng.lognormal(sigma=1.6, size=3000), rng.standard_normal(3000)])
     fit = sdr.wopg(0.6 * np.log1p(X[:, 0]) + X[:, 1] - 1 + rng.logistic(size=3000) > 0, X)
-    assert fit.estimate.risk.recoding.tails
+    assert fit._estimate.risk.recoding.tails
     along = np.column_stack([np.arange(5, 100, 0.25), np.zeros(380)])
     assert np.abs(np.diff(fit.predict(along))).max() < 0.02
 

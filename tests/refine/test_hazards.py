@@ -102,7 +102,7 @@ def test_a_common_row_is_not_taken_for_a_copy():
     X = rng.standard_normal((1500, 3)) * (np.arange(1500) < 1000)[:, None]
     y = drawn(2 * X[:, 0] - 3, rng) * X.any(axis=1)
     rows = np.r_[np.flatnonzero(y == 0), np.repeat(np.flatnonzero(y), 10)]
-    reading = sdr.wopg(y[rows], X[rows]).design.reading
+    reading = sdr.wopg(y[rows], X[rows])._design.reading
     assert reading.kind == "copies"
     assert reading.effective_size > 200
 

@@ -84,7 +84,7 @@ def test_curves_straighten_skewed_columns_and_leave_straight_ones():
     assert curved.d == 1
     assert np.corrcoef(curved.transform(X)["dir1"], z[:, :3].sum(axis=1))[0, 1] > 0.985
     assert log_loss(y[1000:], curved.predict(X[1000:])) < log_loss(y[1000:], linear.predict(X[1000:])) - 0.005
-    assert all(np.all(np.diff(values) > 0) for _, values in curved.estimate.risk.curves.values())
+    assert all(np.all(np.diff(values) > 0) for _, values in curved._estimate.risk.curves.values())
 
 
 @pytest.mark.parametrize("design", classes.DESIGNS)

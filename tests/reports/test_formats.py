@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 
 import sdrbinary as sdr
-from sdrbinary.reports.formats.latex import escaped
+from sdrbinary.formats.latex import escaped
 from tests.tables import simulated
 
 NAMES = [

@@ -178,7 +178,7 @@ def test_the_plots_show_the_fit(awkward):
     curve, choice = drawn(awkward.plot, "scree").lines
     np.testing.assert_array_equal(curve.get_ydata(), awkward.eigenvalues)
     assert choice.get_xdata()[0] == 2.5
-    assert drawn(awkward.plot, "cv").lines[-1].get_xdata()[0] == awkward.working.tunings[0].chosen
+    assert drawn(awkward.plot, "cv").lines[-1].get_xdata()[0] == awkward._working.tunings[0].chosen
     assert drawn(awkward.ladle().plot).lines[-1].get_xdata()[0] == awkward.ladle().d
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from sdrbinary.core.rounding import NEGLIGIBLE
 from sdrbinary.core.sample import Floats
-from sdrbinary.reports.numbers import quantiles, rounded
+from sdrbinary.formats.numbers import quantiles, rounded
 
 MARGIN = 0.04
 """The share of its length that is drawn beyond each end."""

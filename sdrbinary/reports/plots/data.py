@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from sdrbinary.core.sample import Floats, Ints, Mask
+from sdrbinary.formats.numbers import quantiles
 from sdrbinary.inference.margins import Estimates
-from sdrbinary.reports.numbers import quantiles
 from sdrbinary.reports.plots.axis import Axis
 
 ALPHA = 0.05

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from sdrbinary.reports.labels import DROPPED
+from sdrbinary.formats.labels import DROPPED
 from sdrbinary.reports.plots.data import Histograms, Loadings, Scatter, Transforms
 from sdrbinary.reports.plots.style import (
     GREY,

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sdrbinary.core.sample import Floats
-from sdrbinary.reports.numbers import brief
+from sdrbinary.formats.numbers import brief
 from sdrbinary.reports.plots.axis import MARGIN, Axis
 from sdrbinary.reports.plots.data import Message, Outcome
 

@@ -1,0 +1,93 @@
+"""The methods of a fit that say how firm its directions are."""
+
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from sdrbinary.api.likelihood import Fitted
+from sdrbinary.api.resampling import Bootstrap, Ladle
+from sdrbinary.api.stability import Stability
+from sdrbinary.core import checks
+from sdrbinary.core.resamples import MAX_RESAMPLES, resample_count
+from sdrbinary.effects.findings import checked_alpha
+from sdrbinary.formats.labels import by_direction
+from sdrbinary.reports import description
+
+if TYPE_CHECKING:
+    pass
+
+
+class UncertaintyMethods(Fitted):
+    def ladle(
+        self,
+        n_boot: int | None = None,
+        *,
+        rule: str = "scaled",
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+    ) -> Ladle:
+        """The ladle estimate of d (section 4.1), from `n_boot` resamples of the working matrix.
+
+        By default a refined fit takes 10 whole refits, which `stability` shares. Another takes 200 resamples,
+        or fewer past 10,000 rows. The rule "paper" has the paper's range and scale. The other options default
+        to those of the fit.
+        """
+        run = self._run.overridden(random_state, n_jobs, progress)
+        return Ladle(**vars(self._estimate.laddled(n_boot, run, rule)))
+
+    def stability(
+        self,
+        n_draws: int = 50,
+        *,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+    ) -> Stability:
+        """The whole fit again on subsamples: how often it has each d and each term, and how far it moves.
+
+        A d that was given stays as it is. The other options default to those of the fit.
+        """
+        estimate, is_given = self._estimate.refined("stability"), self._estimate.d_rule == "given"
+        estimate.require_every_row("stability")
+        n_draws = checks.whole("n_draws", n_draws, 2, MAX_RESAMPLES)
+        run = self._run.overridden(random_state, n_jobs, progress)
+        refits = estimate.refits.first(
+            n_draws, estimate.basis.shape[1] if is_given else None, run, "Stability"
+        )
+        return Stability.of(self._design, estimate.refits.own, refits, is_given)
+
+    def bootstrap(
+        self,
+        n_boot: int | None = None,
+        *,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+    ) -> Bootstrap:
+        """How far the subspace, the eigenvalues and the loadings move over `n_boot` (200) resamples.
+
+        d, the tuning, the selected predictors and the curves stay fixed; `stability` chooses them again. The
+         other options default to those of the fit.
+        """
+        run = self._run.overridden(random_state, n_jobs, progress)
+        resamples = self._estimate.resampled(resample_count(n_boot), run)
+        return Bootstrap(self._design, self._estimate.basis, resamples, self._estimate.n_boot is None)
+
+    @property
+    def loadings_se(self) -> pd.DataFrame:
+        """Standard errors of `loadings`, NaN where dropped: from the likelihood, or a bootstrap run once."""
+        return by_direction(description.loading_errors(self._design, self._estimate), self._design.names)
+
+    @property
+    def bse(self) -> pd.DataFrame:
+        """Standard errors of `params`, conditional on d and on the selected predictors."""
+        return self.loadings_se.div(self._design.scales, axis=0)
+
+    def conf_int(self, alpha: float = 0.05) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The limits of 1 − alpha intervals, each shaped like `params`, and within ±1 as loadings."""
+        limits = description.loading_limits(self._design, self._estimate, checked_alpha(alpha))
+        lower, upper = (
+            by_direction(limit / self._design.scales[:, None], self._design.names) for limit in limits
+        )
+        return lower, upper

@@ -1,0 +1,118 @@
+"""The arguments of a fit to a Dask frame, read from the names of its columns without a pass."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from sdrbinary.core.limits import check_size
+from sdrbinary.dask.passes import Partitions
+from sdrbinary.dask.reading import Roles
+from sdrbinary.design.arguments import UserColumns, check_response_apart, read_terms, split_formula
+from sdrbinary.design.containers import is_dask_frame, is_dask_series
+from sdrbinary.design.frames import paired_column
+from sdrbinary.design.table import Source, columns_read
+
+
+@dataclass(frozen=True, eq=False)
+class PartitionedTable:
+    frame: Any
+    """The Dask frame, with a column for each argument that came as a series."""
+    partitions: Partitions
+    """Of the columns that the fit reads."""
+    roles: Roles
+
+
+def needs_memory(what: str, remedy: str = "") -> ValueError:
+    return ValueError(
+        f"{what} needs every row in memory, and a Dask frame stays in its partitions. "
+        + (remedy or "Use frame.compute(), or a sample such as frame.sample(frac=0.01).compute().")
+    )
+
+
+def is_aligned(column: Any, frame: Any) -> bool:
+    """Whether it is a Dask series whose partitions can be paired with the frame's."""
+    return is_dask_series(column) and column.divisions == frame.divisions
+
+
+def is_partitioned(y: Any, x: Any, data: Any) -> bool:
+    """Whether the table is a Dask frame with its response. One whose response lies elsewhere is collected."""
+    if isinstance(y, str):
+        return (x is None) != (data is None) and is_dask_frame(data if x is None else x)
+    return data is None and is_dask_frame(x) and is_aligned(y, x)
+
+
+def _is_same(first: Any, second: Any) -> bool:
+    """Whether two Dask series come from the same steps."""
+    return bool(first.simplify()._name == second.simplify()._name)
+
+
+def _with_column(frame: pd.DataFrame, column: pd.Series, name: Hashable, option: str) -> pd.DataFrame:
+    frame = frame.copy(deep=False)
+    frame[name] = paired_column(column, option, len(frame), frame).array
+    return frame
+
+
+class _Frame:
+    """A Dask frame that takes in the series that were passed beside it."""
+
+    def __init__(self, frame: Any) -> None:
+        self.frame = self.given = frame
+
+    def name_of(self, value: Any, option: str, may_be_own: bool = True) -> Hashable:
+        """That of the column which `value` names or holds."""
+        if isinstance(value, str):
+            return value
+        if not is_aligned(value, self.given):
+            raise ValueError(
+                f"With a Dask frame, {option} must be the name of one of its columns, or a Dask series with "
+                f"the same partitions; got a {type(value).__name__}. Assign it to a column, and name that."
+            )
+        name = option if value.name is None else value.name
+        if may_be_own and name in self.given.columns and _is_same(self.given[name], value):
+            return name
+        while name in self.frame.columns:
+            name = f"{name}'"
+        meta = _with_column(self.frame._meta, value._meta, name, option)
+        self.frame = self.frame.map_partitions(
+            _with_column, value, name, option, meta=meta, enforce_metadata=False
+        )
+        return name
+
+    def names_of(self, value: Any, option: str) -> list[Hashable]:
+        if is_dask_frame(value):
+            value = [value[name] for name in value.columns]
+        is_list = isinstance(value, list | tuple | pd.Index) and 0 < len(value) <= len(self.given.columns)
+        if is_list:
+            return [self.name_of(each, option) for each in value]
+        return [] if value is None else [self.name_of(value, option)]
+
+
+def read_partitioned(
+    y: Any, frame: Any, progress: bool | None, *, adjust: Any, keep: Any, **options: Any
+) -> PartitionedTable:
+    """`options` are the weights, the cluster, the strata and the offset."""
+    formula, whole = y if isinstance(y, str) else None, _Frame(frame)
+    asked = {option: whole.names_of(value, option) for option, value in options.items()}
+    if formula is None:
+        response = Source(whole.name_of(y, "y", may_be_own=False))
+        columns, right = UserColumns(whole.frame._meta, None, True), "."
+        columns.taken.add(response.label)
+    else:
+        columns, response, right = split_formula(formula, whole.frame._meta)
+    names = {
+        option: tuple(columns.column(str(name), option, False)[1] for name in asked[option])
+        for option in asked
+    }
+    for option in ("weights", "offset"):
+        if len(names[option]) > 1:
+            raise ValueError(f"{option} must be a single column; got {len(names[option])}.")
+    terms = read_terms(columns, right, adjust, keep, next(iter(names["offset"]), None))
+    read = columns_read(terms.sources)
+    check_size(0, len(read))
+    check_response_apart(response, read, formula)
+    layout = tuple(read if formula else frame.columns)
+    weights = next(iter(names["weights"]), None)
+    roles = Roles(response, terms, weights, names["cluster"], names["strata"], layout, formula)
+    return PartitionedTable(whole.frame, Partitions(whole.frame[roles.columns], progress), roles)

@@ -1,0 +1,283 @@
+"""From a Dask frame to its design.
+
+The gathered rows show every level and every kind of bad cell, so the usual code learns the encoding from
+them. Whatever is a count, a mean or a variance is then replaced by that of the whole table.
+"""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, fields, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sdrbinary.core.blocks import Sums, added
+from sdrbinary.core.conditions import DataError, Problem
+from sdrbinary.core.sample import Floats, Ints, Sample, copies_of
+from sdrbinary.core.source import RowSource
+from sdrbinary.core.weights import Reading
+from sdrbinary.core.wording import quoted
+from sdrbinary.dask.arguments import PartitionedTable
+from sdrbinary.dask.census import Census, take_census
+from sdrbinary.dask.counts import Counts, check_rows_left
+from sdrbinary.dask.moments import Moments, rescaled
+from sdrbinary.dask.reading import Chunk, Reader
+from sdrbinary.dask.source import Coder, PartitionedSource, chunk_rows, coded
+from sdrbinary.design.build import build_design
+from sdrbinary.design.columns import as_labels
+from sdrbinary.design.encoder import Product, Scaled, is_repeatable
+from sdrbinary.design.expressions import State
+from sdrbinary.design.factors import Factor, Values, evaluate, in_table_order
+from sdrbinary.design.prepared import Design
+from sdrbinary.design.screening import infinite_columns, row_counters
+from sdrbinary.design.table import Source, Table
+
+_OVERSAMPLED = (
+    "Rows of the Dask frame repeat as if they had been oversampled, and copies cannot be merged across "
+    "partitions. Fit the original rows, with sampling weights if need be, or give the copies of a row one "
+    "cluster. If every row is an independent observation, pass weight_type='frequency'."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class PartitionedDesign(Design):
+    """Its `sample`, `frame` and `rows` are the gathered rows, weighted to stand for the table."""
+
+    partitioned: PartitionedTable
+    remote: PartitionedSource | None
+    """None if the table is so small that every row used was gathered."""
+
+    @property
+    def source(self) -> RowSource:
+        return self.remote or self.sample
+
+    @property
+    def class_rows(self) -> Ints:
+        return self.remote.class_rows if self.remote else super().class_rows
+
+    @property
+    def n_used(self) -> int:
+        return self.remote.n_rows if self.remote else len(self.rows)
+
+    @property
+    def weights(self) -> Floats:
+        return self.sample.weight / self.reading.scale if self.remote else super().weights
+
+    def rescaled(self, scales: Floats) -> Design:
+        design = super().rescaled(scales)
+        assert isinstance(design, PartitionedDesign)
+        if self.remote is None or design is self:
+            return design
+        return replace(design, remote=self.remote.rescaled(design.predictors, scales))
+
+
+def _refuse_across_rows(labels: list[Hashable]) -> None:
+    if labels:
+        raise ValueError(
+            f"{quoted(labels)} depends on the other rows of the table, which a Dask frame holds in other "
+            "partitions. Compute that column before fitting. A predictor can use center(), scale() or poly()."
+        )
+
+
+def _check_row_by_row(sources: list[Source], frame: pd.DataFrame, states: dict[Hashable, State]) -> None:
+    def reads_others(source: Source) -> bool:
+        if in_table_order(source, frame):
+            return True
+        values = evaluate(source, frame, state := states.get(source.label, {}))
+        return not is_repeatable(Factor.learn(source, state, values, np.ones(len(frame))), frame, values)
+
+    _refuse_across_rows([source.label for source in sources if source.expression and reads_others(source)])
+
+
+def _learned_states(census: Census) -> dict[Hashable, State]:
+    """Transforms learn from the uniform sample, with the extremes of their columns."""
+    gathered, states = census.gathered, {}
+    chunk = gathered.reader(gathered.frame)
+    is_uniform = gathered.arrival[chunk.used] < gathered.cutoffs(chunk)[0]
+    for source in gathered.reader.unlearned:
+        cells = chunk.frame[list(source.reads)].select_dtypes("number")
+        is_extreme = ((cells == cells.min()) | (cells == cells.max())).to_numpy(bool, na_value=False)
+        rows = np.union1d(np.flatnonzero(is_uniform), is_extreme.argmax(axis=0))
+        states[source.label] = State()
+        evaluate(source, chunk.frame.iloc[rows], states[source.label])
+    return states
+
+
+def _census(table: PartitionedTable, missing: str, weight_type: str | None) -> Census:
+    """In one pass, or in two if a transform has to learn from the rows before it can be counted."""
+    roles, reader = table.roles, Reader(table.roles, missing == "impute")
+    if roles.response.expression and roles.response.expression.is_stateful:
+        _refuse_across_rows([roles.response.label])
+    are_counts = weight_type == "frequency" and roles.weights is not None
+    census = take_census(table.partitions, reader, are_counts)
+    check_rows_left(census, missing)
+    states = _learned_states(census) if reader.unlearned else {}
+    _check_row_by_row([roles.response, *roles.terms.sources], reader(census.gathered.frame).frame, states)
+    if states:
+        census = take_census(table.partitions, replace(reader, states=states), are_counts)
+        check_rows_left(census, missing)
+    return census
+
+
+def _known_moments(product: Product, census: Census) -> Moments | None:
+    """Those of a term with one source follow from the census."""
+    factor = product.factors[0]
+    if len(product.factors) > 1 or (factor.levels is None) != (factor.label in census.moments):
+        return None
+    if factor.levels is None:
+        own = census.moments[factor.label]
+        return Moments(own.mass, product.scale * own.mean, product.scale**2 * own.squares)
+    columns = product.columns(lambda _: Values(pd.Series(as_labels(factor.levels or ()))), False)
+    return Moments.of(columns.T, np.array([census.levels[factor.label][level] for level in factor.levels]))
+
+
+def _coded_moments(reader: Reader, parts: list[Scaled], frame: pd.DataFrame, _: object) -> Sums | None:
+    if not len((chunk := reader(frame)).used):
+        return None
+    moments = []
+    for part in parts:
+        matrix = coded(part, chunk)
+        if problems := infinite_columns(matrix, part.encoder.coded_names, chunk.frame.index):
+            raise DataError(problems)
+        moments.append(Moments.of(matrix.T, chunk.weight[chunk.used]))
+    return tuple(moments)
+
+
+def _moments(table: PartitionedTable, census: Census, parts: list[Scaled]) -> Sums:
+    """Of each part's coded columns. Those of an interaction take a pass."""
+    known = [[_known_moments(product, census) for product in part.encoder.products] for part in parts]
+    if all(map(all, known)):
+        return tuple(Moments.joined(filter(None, each)) for each in known)
+    size = chunk_rows(sum(len(part.means) for part in parts))
+    return table.partitions.total(partial(_coded_moments, census.gathered.reader, parts), added, size) or ()
+
+
+def _with_shares(part: Scaled, census: Census) -> Scaled:
+    """With each level's share of the whole table, by which a level without rows is scored."""
+
+    def counted(factor: Factor) -> Factor:
+        if factor.levels is None or factor.label in census.moments:
+            return factor
+        totals = np.array([census.levels[factor.label][level] for level in factor.levels])
+        return replace(factor, shares=totals / totals.sum())
+
+    products = tuple(p._replace(factors=tuple(map(counted, p.factors))) for p in part.encoder.products)
+    return replace(part, encoder=replace(part.encoder, products=products))
+
+
+def _standing_for(rows: Sample, chance: Floats, counts: Counts, reading: Reading) -> Sample:
+    """These rows, each gathered with that `chance` (m,), under weights that give the table's class totals."""
+
+    def inflated(values: Floats, totals: Floats) -> Floats:
+        return values / chance * (totals / np.bincount(rows.label, values / chance))[rows.label]
+
+    weight = inflated(rows.weight, counts.weights * reading.scale)
+    return replace(
+        rows, weight=weight, units=None if rows.units is None else inflated(rows.units, counts.rows)
+    )
+
+
+def _remote(
+    table: PartitionedTable, census: Census, counts: Counts, chunk: Chunk, base: Design
+) -> tuple[Design, PartitionedSource]:
+    """`base` was built from the gathered rows, of which `chunk` is the reading."""
+    gathered, reading = census.gathered, counts.reading
+    learned = [base.predictors, *([base.adjusting] if base.adjusting else [])]
+    predictors, *others = (
+        _with_shares(rescaled(part, coded(part, chunk), moments, counts.weights.sum(), scaled), census)
+        for part, moments, scaled in zip(
+            learned, _moments(table, census, learned), (base.standardize, True), strict=False
+        )
+    )
+    adjusting = others[0] if others else None
+    coder = Coder(
+        replace(gathered.reader, is_complete=not census.gaps),
+        predictors,
+        None if base.sample.adjust is None else adjusting,
+        base.offsets,
+        counts.classes.labels,
+        base.sample.term,
+        base.sample.keep,
+        reading.scale if reading.kind == "sampling" else None,
+        counts.clusters,
+        counts.strata,
+    )
+    rows = replace(coder(chunk), table_sampling=counts.sampling)
+    arrival, first, (uniform, balanced) = (
+        gathered.arrival[chunk.used],
+        gathered.first_copies(chunk),
+        gathered.cutoffs(chunk),
+    )
+    source = PartitionedSource(
+        table.partitions,
+        coder,
+        counts.rows.astype(np.intp),
+        reading.effective_size,
+        counts.weights / counts.weights.sum(),
+        counts.effective_sizes,
+        counts.sampling,
+        rows.take(arrival < uniform),
+        rows.arrived(first, balanced, np.random.default_rng(0)),
+    )
+    latest = np.maximum(uniform, balanced * copies_of(rows.draws))
+    # A witness that is in neither sample stands for itself alone.
+    chance = np.where(arrival < latest, -np.expm1(-latest), 1.0)
+    design = replace(
+        base,
+        sample=_standing_for(rows, chance, counts, reading),
+        reading=reading,
+        predictors=predictors,
+        adjusting=adjusting,
+        class_counts=tuple(counts.weights.tolist()),
+        user_weights=None if table.roles.weights is None else base.user_weights,
+        row_map=np.arange(rows.n_rows),
+    )
+    return design, source
+
+
+def _cautions(base: Design, census: Census, counts: Counts, chunk: Chunk) -> tuple[Problem, ...]:
+    constant = [caution for caution in base.cautions if caution.kind == "constant"]
+    counters = row_counters(coded(base.predictors, chunk), base.encoder.coded_names, census.n_rows)
+    return (*counts.warnings(), *constant, *counters)
+
+
+def _ungrouped(table: Table, chunk: Chunk) -> Table:
+    """With the same rows in use, but no clusters or strata: the gathered rows hold too little of each."""
+    weight = np.zeros(len(chunk.weight))
+    weight[chunk.used] = chunk.weight[chunk.used]
+    return replace(table, weights=pd.Series(weight), cluster=None, strata=None)
+
+
+def _design_columns(table: Table) -> dict[str, Hashable]:
+    columns = {option: getattr(table, option) for option in ("weights", "cluster", "strata")}
+    return {option: column.name for option, column in columns.items() if column is not None}
+
+
+def partitioned_design(
+    table: PartitionedTable, *, standardize: bool, missing: str, weight_type: str | None
+) -> PartitionedDesign:
+    census = _census(table, missing, weight_type)
+    reader, frame = census.gathered.reader, census.gathered.frame
+    rows, chunk = table.roles.table(frame, reader.states), reader(frame)
+    counts = Counts.of(census, rows.response, weight_type)
+    is_whole = len(chunk.used) == counts.rows.sum()
+    may_be_copies = weight_type is None and census.are_whole and not table.roles.cluster
+    base = build_design(
+        rows if is_whole else _ungrouped(rows, chunk),
+        standardize=standardize,
+        missing=missing,
+        weight_type=weight_type if is_whole or may_be_copies else weight_type or "sampling",
+    )
+    if base.reading.kind == "copies" and not is_whole:
+        raise ValueError(_OVERSAMPLED)
+    design, remote = (base, None) if is_whole else _remote(table, census, counts, chunk, base)
+    parts: dict[str, Any] = {field.name: getattr(design, field.name) for field in fields(Design)}
+    parts.update(
+        n_rows=census.n_rows,
+        n_missing=census.n_missing,
+        imputed={name: census.imputed[name] for name in base.imputed},
+        cautions=_cautions(base, census, counts, chunk),
+        design_columns=_design_columns(rows),
+    )
+    return PartitionedDesign(**parts, partitioned=table, remote=remote)

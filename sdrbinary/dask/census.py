@@ -1,0 +1,152 @@
+"""What the first pass learns of every row: counts, totals and moments, which merge over partitions."""
+
+import operator
+from collections import Counter
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sdrbinary.core.conditions import DataError
+from sdrbinary.core.limits import MAX_COLUMNS
+from sdrbinary.core.sample import Floats, Ints
+from sdrbinary.core.weights import are_whole
+from sdrbinary.dask.gathering import (
+    Gathered,
+    are_labels,
+    arrival_times,
+    label_codes,
+    number_columns,
+    stacked,
+)
+from sdrbinary.dask.moments import Moments
+from sdrbinary.dask.passes import Partitions
+from sdrbinary.dask.reading import Chunk, Reader
+from sdrbinary.design.grouping import nested
+from sdrbinary.design.response import Classes
+
+_CHUNK_CELLS = 10_000_000
+
+
+def combinations(labels: pd.DataFrame) -> tuple[Ints, Ints]:
+    """The number of each row's combination of values, in order of appearance, and the first row of each."""
+    codes = reduce(nested, (pd.factorize(column)[0] for _, column in labels.items()))
+    return codes, np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """The rows used, by class and by cluster or stratum."""
+
+    labels: pd.DataFrame
+    """The response, and then the columns of `Roles.groups`. They are numbered, since names could clash."""
+    sums: Floats
+    """(3, cells): the rows, their weight, and its squares."""
+
+    @classmethod
+    def of(cls, labels: pd.DataFrame, sums: Any) -> "Cells":
+        codes, first = combinations(labels)
+        return cls(labels.take(first).reset_index(drop=True), np.array([np.bincount(codes, s) for s in sums]))
+
+    def __add__(self, other: "Cells") -> "Cells":
+        return Cells.of(stacked([self.labels, other.labels]), np.hstack([self.sums, other.sums]))
+
+
+def _merged(first: Mapping[Hashable, Any], second: Mapping[Hashable, Any]) -> dict[Hashable, Any]:
+    return {**first, **{name: first[name] + own if name in first else own for name, own in second.items()}}
+
+
+def _totals(codes: Ints, levels: list[Any], weight: Floats) -> Counter[Any]:
+    totals = np.bincount(codes + 1, weight, len(levels) + 1)[1:]
+    return Counter({levels[k]: totals[k] for k in np.flatnonzero(totals)})
+
+
+@dataclass(frozen=True, eq=False)
+class Census:
+    n_rows: int
+    n_missing: int
+    gaps: dict[Hashable, int]
+    imputed: dict[Hashable, int]
+    lost: Counter[Any]
+    """By class, the observations in the rows that were dropped."""
+    heaviest: float
+    are_whole: bool
+    """Both are of the weights of the rows used."""
+    cells: Cells | None
+    """None if no row is used."""
+    levels: dict[Hashable, Counter[Any]]
+    """For each source of labels, the weight of each."""
+    moments: dict[Hashable, Moments]
+    """For each source of numbers."""
+    gathered: Gathered
+
+    def __add__(self, other: "Census") -> "Census":
+        cells = [part.cells for part in (self, other) if part.cells]
+        return Census(
+            self.n_rows + other.n_rows,
+            self.n_missing + other.n_missing,
+            _merged(self.gaps, other.gaps),
+            _merged(self.imputed, other.imputed),
+            self.lost + other.lost,
+            max(self.heaviest, other.heaviest),
+            self.are_whole and other.are_whole,
+            reduce(operator.add, cells) if cells else None,
+            _merged(self.levels, other.levels),
+            _merged(self.moments, other.moments),
+            self.gathered + other.gathered,
+        )
+
+
+def _cells(reader: Reader, chunk: Chunk, weight: Floats) -> Cells | None:
+    if not len(weight):
+        return None
+    response = chunk.response.iloc[chunk.used]
+    classes = Classes.of(response, None)
+    if len(classes.labels) > MAX_COLUMNS:  # a measurement, whose values must not pile up
+        raise DataError(classes.problems(str(response.name), False))
+    columns = [response, *(chunk.frame[name] for name in reader.roles.groups)]
+    labels = pd.DataFrame({k: column.reset_index(drop=True) for k, column in enumerate(columns)}, copy=False)
+    return Cells.of(labels, (np.ones(len(weight)), weight, weight**2))
+
+
+def _of_chunk(
+    reader: Reader, are_counts: bool, by_cells: bool, frame: pd.DataFrame, place: tuple[int, int]
+) -> Census:
+    chunk = reader(frame)
+    weight, dropped = chunk.weight[chunk.used], chunk.incomplete & (chunk.weight != 0)
+    levels, moments = {}, {}
+    for source in reader.sources:
+        if are_labels(values := chunk.values(source)):
+            levels[source.label] = _totals(*label_codes(source, values), weight)
+        elif (found := Moments.of(number_columns(source, values), weight)).mass.any():
+            moments[source.label] = found
+    counts = np.nan_to_num(chunk.weight[dropped], nan=1.0) if are_counts else np.ones(dropped.sum())
+    codes, classes = pd.factorize(chunk.response[dropped])
+    arrival = arrival_times(frame, place, by_cells)
+    return Census(
+        len(frame),
+        int(dropped.sum()),
+        chunk.gaps,
+        chunk.imputed,
+        _totals(codes, classes.tolist(), counts),
+        float(weight.max(initial=0)),
+        reader.roles.weights is None or are_whole(weight),
+        _cells(reader, chunk, weight),
+        levels,
+        moments,
+        Gathered(frame, arrival, reader, are_counts).thinned(chunk),
+    )
+
+
+def take_census(partitions: Partitions, reader: Reader, are_counts: bool, by_cells: bool = True) -> Census:
+    """One pass, or two for a table whose partitions repeat one another."""
+    chunk_rows = max(_CHUNK_CELLS // len(reader.roles.columns), 1)
+    census = partitions.total(partial(_of_chunk, reader, are_counts, by_cells), operator.add, chunk_rows)
+    if census is None:
+        raise ValueError("The table has no rows.")
+    if by_cells and census.gathered.has_twins and len(census.gathered.frame) < census.n_rows:
+        return take_census(partitions, reader, are_counts, by_cells=False)
+    return replace(census, gathered=census.gathered.take(np.argsort(census.gathered.arrival, kind="stable")))

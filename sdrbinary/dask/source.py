@@ -1,0 +1,156 @@
+"""The source of rows for a Dask frame: a sum is a pass, and a subsample comes from the gathered rows."""
+
+import threading
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sdrbinary.core.blocks import BLOCK_ROWS, Sums, added
+from sdrbinary.core.sample import Floats, Ints, Sample
+from sdrbinary.core.sampling import Sampling
+from sdrbinary.core.threads import row_blocks
+from sdrbinary.dask.passes import Partitions
+from sdrbinary.dask.reading import Chunk, Reader
+from sdrbinary.design.encoder import Scaled
+from sdrbinary.design.offsets import Offsets
+
+_CHUNK_CELLS = 1_000_000
+"""pandas is slow on a single block, so about this many cells are coded at a time."""
+_CHANGED = (
+    "The Dask frame gave other rows than in an earlier pass. It is read several times, so its files must not "
+    "change, and random steps need a seed. Write it to Parquet, or persist it, and fit again."
+)
+_looking_up = threading.Lock()
+"""An index builds its hash table on first use, which is not safe in threads."""
+
+
+def chunk_rows(n_columns: int) -> int:
+    return BLOCK_ROWS * max(_CHUNK_CELLS // (n_columns * BLOCK_ROWS), 1)
+
+
+def as_keys(labels: pd.DataFrame) -> pd.Index:
+    return pd.MultiIndex.from_frame(labels) if labels.shape[1] > 1 else pd.Index(labels.iloc[:, 0].to_numpy())
+
+
+def coded(part: Scaled, chunk: Chunk) -> Floats:
+    """(m, coded columns), with the gaps."""
+    return part.encoder.code(chunk.frame, len(chunk.frame), lambda factor: chunk.values(factor.source))
+
+
+@dataclass(frozen=True, eq=False)
+class Coder:
+    """From the rows of a partition to a `Sample`. It holds none of them, and goes to every worker."""
+
+    reader: Reader
+    predictors: Scaled
+    adjusting: Scaled | None
+    offsets: Offsets
+    classes: tuple[Any, ...]
+    term: Ints
+    keep: tuple[int, ...]
+    weight_scale: float | None
+    """Sampling weights are multiplied by it. None stands for counts."""
+    clusters: pd.Index | None
+    strata: pd.Index | None
+    """The labels of each, by number."""
+
+    def _numbers(self, keys: pd.Index | None, names: list[Hashable], chunk: Chunk) -> Ints | None:
+        if keys is None:
+            return None
+        found = as_keys(chunk.frame[names])
+        with _looking_up:
+            numbers = keys.get_indexer(found)
+        if numbers.min() < 0:
+            raise ValueError(_CHANGED)
+        return np.asarray(numbers, dtype=np.intp)
+
+    def __call__(self, chunk: Chunk) -> Sample:
+        roles, weight = self.reader.roles, chunk.weight[chunk.used]
+        codes, found = pd.factorize(chunk.response.iloc[chunk.used])
+        if not set(found.tolist()) <= set(self.classes):
+            raise ValueError(_CHANGED)
+        return Sample(
+            x=self.predictors(coded(self.predictors, chunk)),
+            label=np.array([self.classes.index(label) for label in found.tolist()], dtype=np.intp)[codes],
+            weight=weight * (self.weight_scale or 1.0),
+            term=self.term,
+            n_classes=len(self.classes),
+            units=None if self.weight_scale is None else np.ones(len(weight)),
+            cluster=self._numbers(self.clusters, roles.groups, chunk),
+            stratum=self._numbers(self.strata, list(roles.strata), chunk),
+            adjust=self.adjusting(coded(self.adjusting, chunk)) if self.adjusting else None,
+            offset=self.offsets.total(chunk.frame, None, None),
+            keep=self.keep,
+        )
+
+
+def _sums(coder: Coder, of_block: Callable[[Sample], Sums], frame: pd.DataFrame, _: object) -> Sums | None:
+    """Those of the blocks, and then the number of rows."""
+    chunk = coder.reader(frame)
+    if not len(chunk.used):
+        return None
+    sample = coder(chunk)
+    blocks = (of_block(sample.take(rows)) for rows in row_blocks(sample.n_rows, BLOCK_ROWS))
+    return (*reduce(added, blocks), sample.n_rows)
+
+
+@dataclass(frozen=True, eq=False)
+class PartitionedSource:
+    """A `RowSource`. Identical rows are not merged."""
+
+    partitions: Partitions
+    coder: Coder
+    class_rows: Ints
+    total: float
+    class_shares: Floats
+    effective_sizes: Floats
+    sampling: Sampling
+    uniform: Sample
+    """In random order."""
+    balanced: Sample
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.class_rows.sum())
+
+    @property
+    def n_classes(self) -> int:
+        return self.uniform.n_classes
+
+    @property
+    def n_adjusting(self) -> int:
+        return self.uniform.n_adjusting
+
+    @property
+    def term(self) -> Ints:
+        return self.uniform.term
+
+    @property
+    def keep(self) -> tuple[int, ...]:
+        return self.uniform.keep
+
+    def sum(self, of_block: Callable[[Sample], Sums]) -> Sums:
+        size = chunk_rows(len(self.term) + self.n_adjusting)
+        sums = self.partitions.total(partial(_sums, self.coder, of_block), added, size)
+        if sums is None or sums[-1] != self.n_rows:
+            raise ValueError(_CHANGED)
+        return sums[:-1]
+
+    def subsample(self, size: int, rng: np.random.Generator) -> Sample:
+        return self.balanced.subsample(size, rng)
+
+    def spread(self, size: int) -> Sample:
+        if size > self.uniform.n_rows:
+            raise ValueError(f"{size:,} rows were asked for, and {self.uniform.n_rows:,} were gathered.")
+        return self.uniform.take(slice(size))
+
+    def rescaled(self, predictors: Scaled, scales: Floats) -> "PartitionedSource":
+        """With the columns divided by these (q,) scales, as `predictors` has them."""
+        uniform, balanced = (replace(rows, x=rows.x / scales) for rows in (self.uniform, self.balanced))
+        return replace(
+            self, coder=replace(self.coder, predictors=predictors), uniform=uniform, balanced=balanced
+        )

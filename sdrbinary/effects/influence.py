@@ -1,0 +1,104 @@
+"""The covariance of estimates from a refit, through their influence functions and the sampling design, (E3).
+
+To first order an estimate errs by Σ wᵢ cᵢ · rᵢ, where rᵢ is a row's residual and cᵢ is its loading.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from sdrbinary.core.blocks import Sums
+from sdrbinary.core.rounding import TINY
+from sdrbinary.core.sample import Covariates, Floats, Mask, Sample
+from sdrbinary.core.sampling import GroupSums, Sampling
+from sdrbinary.core.source import RowSource
+from sdrbinary.effects.refit import Refit
+from sdrbinary.inference.linearised import variance_times
+from sdrbinary.refine import control
+from sdrbinary.refine.control import MOST_PARAMETERS
+
+Loadings = Callable[[Covariates], Floats]
+"""From n rows to (m, k, n)."""
+
+
+@dataclass(frozen=True, eq=False)
+class Uncertainty:
+    """Of k estimates."""
+
+    covariance: Floats
+    df: Floats
+    undetermined: Mask
+    """Whether the prior, and not the data, bounds an estimate."""
+    few_clusters: Mask
+    """Whether it rests on clusters that the refit matches so closely that they cannot show its error."""
+
+
+def _sums(
+    refit: Refit, sampling: Sampling, steps: Floats, further: Loadings | None, exact: bool, block: Sample
+) -> Sums:
+    rows, weight = refit.at(block.covariates), block.weight
+    _, residual, root = refit.fit(rows, block)
+    loadings = rows.change(steps) + (0 if further is None else further(block.covariates))
+    scaled = np.einsum("abn,akn->kbn", root, loadings)
+    flat = (scaled * (weight / np.sqrt(block.draws))).reshape(len(scaled), -1)
+    if sampling.is_simple:
+        return (flat @ flat.T,)
+    residual = residual - variance_times(root, rows.change(refit.step[:, None])[:, 0])
+    totals = block.totals(sampling, np.einsum("akn,an->kn", loadings, residual * weight))
+    if block.cluster is None:
+        return flat @ flat.T, totals
+    curvature = np.einsum("kbn,kbn->kn", scaled, scaled) * weight
+    parts = [curvature * (weight / block.draws), curvature]
+    sums = [GroupSums.of(block.cluster, part.T) for part in parts]
+    for loading in loadings.swapaxes(0, 1) if exact else ():
+        sums.append(GroupSums.of(block.cluster, rows.jacobian(variance_times(root, loading * weight)).T))
+    return flat @ flat.T, totals, *sums
+
+
+def _by_cluster(refit: Refit, sampling: Sampling, sums: Sums) -> tuple[Floats, Floats, Mask]:
+    """The covariance with Bell and McCaffrey's correction, its degrees of freedom, and where it fails."""
+    totals, expected, curvature, *pulls = (
+        part.dense(sampling.n_clusters) for part in (sums[0].by_group, *sums[1:])
+    )
+    df, few = np.empty(totals.shape[1]), np.empty(totals.shape[1], dtype=bool)
+    for k, (variance, own) in enumerate(zip(expected.T, curvature.T + TINY, strict=True)):
+        # Where the whole hat matrix would be too large, the estimate's own direction stands for it.
+        absorbed = refit.whitened(pulls[k].T).T if pulls else own[:, None] / np.sqrt(own.sum())
+        absorbed /= np.sqrt(own)[:, None]
+        matched = np.sum(absorbed**2, axis=1) > control.ROOM
+        few[k] = variance[matched].sum() > (1 - control.ROOM) * variance.sum()
+        factors, df[k] = sampling.small_sample(variance, absorbed)
+        totals[:, k] *= factors
+    root = sampling.centred(totals)
+    return root.T @ root, df, few
+
+
+def uncertainty(
+    source: RowSource, refit: Refit, gradients: Floats, separated: Mask, further: Loadings | None = None
+) -> Uncertainty:
+    """For estimates with `gradients` (k, parameters), and with any `further` loadings beside the refit's.
+
+    A plain sample gets the variance that the refit expects, and any other design that of its residuals. The
+    residuals of a `separated` level all vanish, so there the expected variance is the least that is allowed.
+    """
+    sampling, steps = source.sampling, refit.solved(gradients.T)
+    prior = steps.T @ refit.precision @ steps / refit.information_scale
+    df, few = np.full(len(gradients), sampling.df), np.zeros(len(gradients), dtype=bool)
+    if sampling.is_simple and further is None:
+        covariance = expected = gradients @ steps - prior
+    else:
+        exact = sampling.n_clusters * steps.size <= MOST_PARAMETERS**2
+        expected, *sums = source.sum(partial(_sums, refit, sampling, steps, further, exact))
+        if sampling.is_simple:
+            covariance = expected
+        elif sampling.n_clusters:
+            covariance, df, few = _by_cluster(refit, sampling, tuple(sums))
+        else:
+            size = sampling.sizes.sum()
+            covariance = sampling.variance(sums[0]) * size / max(size - refit.freedom, math.sqrt(size))
+    shortfall = separated * np.maximum(expected.diagonal() - covariance.diagonal(), 0)
+    undetermined = refit.undetermined(gradients.T)
+    return Uncertainty(covariance + prior + np.diag(shortfall), df, undetermined, few)

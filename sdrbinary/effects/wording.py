@@ -1,0 +1,198 @@
+"""Effects in words and in tables: which question each answers, and why one is withheld."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from sdrbinary.core.sample import Floats
+from sdrbinary.core.wording import listing, quoted, show
+from sdrbinary.effects.refits import Overlap
+from sdrbinary.formats.labels import pvalue_text
+from sdrbinary.formats.page import Block, Page
+from sdrbinary.inference.margins import Estimates
+
+_REMARKS = {
+    "separated": (
+        "Separation: some class never occurs at one level of {}, or beyond one value. Only a weak prior "
+        "keeps the estimate finite, so report the limit that is nearer to no effect."
+    ),
+    "few clusters": (
+        "Withheld for {}: the effect rests on too few clusters, such as a single exposed one, for its error "
+        "to be estimated."
+    ),
+    "undetermined": (
+        "Withheld for {}: the data do not determine it, because the other predictors fix its value, or "
+        "hardly a row that bears on it is in doubt."
+    ),
+    "empty": "Withheld for {}: a group has no row at one of its levels.",
+    "constant": "There is no estimate for {}: it is constant.",
+    "no room": "For {}, use contrast: the table is too wide for all effects at once.",
+    "steps": "For {}, use contrast: it enters only through steps, so it has no slope.",
+    "infinite slope": "For {}, use contrast: in some rows its slope is infinite or undefined.",
+    "other rows": (
+        "There is no estimate for {}: a term reads it across rows, so it cannot be set. Compute that column "
+        "before fitting."
+    ),
+}
+_NOT_ALL = (
+    "The table is too wide to adjust for every predictor. This adjusts for those that the fit kept, and "
+    "for the combination of the others that goes most with each adjusting or kept term."
+)
+AGAINST_PREDICT = (
+    "Report this as the effect: it is free of selection and shrinkage. Differences of predict are shrunk, to "
+    "forecast well."
+)
+EQUALITY = "pvalue_equal tests that a measure is the same in every group."
+AGAINST_TESTS = (
+    "Each p-value asks whether the average effect is zero. The summary's tests ask whether a predictor is "
+    "needed in any form, and its adjusted odds ratios compare rows that are otherwise alike."
+)
+
+
+def remark_notes(names: Sequence[object], estimates: Estimates) -> list[str]:
+    """Why estimates are withheld or fragile. Their first axis has the `names`."""
+    remarks = np.broadcast_to(estimates.remark, estimates.centre.shape).reshape(len(names), -1)
+    concerned = {remark: np.flatnonzero((remarks == remark).any(axis=1)) for remark in _REMARKS}
+    return [
+        _REMARKS[remark].format(quoted(dict.fromkeys(names[j] for j in rows.tolist())))
+        for remark, rows in concerned.items()
+        if len(rows)
+    ]
+
+
+def rows_note(what: str, n_averaged: int, n_rows: int, is_table: bool) -> str:
+    rows = f"{n_rows:,} rows" if n_averaged >= n_rows else f"{n_averaged:,} rows spread over all {n_rows:,}"
+    return f"{what}, averaged over {rows}{'' if is_table else ' of the data given'}."
+
+
+def contrast_question(name: object, a: object, b: object) -> str:
+    return f"The risk with {show(name)} set to {show(b)} against {show(a)}, and all else as it is"
+
+
+def risk_question(name: object) -> str:
+    return f"The risk with {show(name)} set to each value, and all else as it is"
+
+
+def marginal_notes(discrete: Sequence[object], counts: Sequence[object]) -> list[str]:
+    found = [f"From the first level, or the lower value, for {quoted(discrete)}."] if discrete else []
+    return found + [f"For one more unit of {quoted(counts)}."] * bool(counts)
+
+
+def width_notes(adjusts_for_all: bool) -> list[str]:
+    return [] if adjusts_for_all else [_NOT_ALL]
+
+
+def df_notes(estimates: Estimates) -> list[str]:
+    df = np.asarray(estimates.df)[np.isfinite(estimates.df)]
+    if not df.size:
+        return []
+    span = " to ".join(dict.fromkeys(f"{value:,.1f}".removesuffix(".0") for value in (df.min(), df.max())))
+    return [f"Intervals and tests use Student's t on {span} degrees of freedom."]
+
+
+def robustness_note(name: object, levels: Sequence[object], overlap: Overlap) -> str:
+    sizes = zip(levels, overlap.counts.sum(axis=0), overlap.effective_sizes.sum(axis=0), strict=True)
+    worth = listing(f"{size:,.0f} of {rows:,.0f} at {show(level)}" for level, rows, size in sizes)
+    return f"Doubly robust, with a model of {show(name)} too. Once balanced, the rows are worth {worth}."
+
+
+def overlap_notes(name: object, levels: Sequence[object], overlap: Overlap) -> list[str]:
+    return [
+        f"Poor overlap: {share:.0%} of the rows{' of a group' * (len(overlap.counts) > 1)} hardly ever have "
+        f"{show(name)} = {show(level)}, so their risk there is extrapolated. The effect among the "
+        "rows at that level needs less: give them as data, and report that."
+        for level, share, is_poor in zip(
+            levels, overlap.unlikely.max(axis=0), overlap.is_poor.max(axis=0), strict=True
+        )
+        if is_poor
+    ]
+
+
+def _number(value: float) -> str:
+    """Three decimals where that shows the value, else three digits."""
+    return f"{value:.3f}" if value == 0 or 0.01 <= abs(value) < 1000 else f"{value:.3g}"
+
+
+@dataclass(frozen=True, eq=False)
+class AdjustedRecord:
+    """The a adjusting columns. Each array is (K − 1, a), in log odds per unit, against the first class."""
+
+    columns: tuple[str, ...]
+    estimates: Estimates
+    """(a, K − 1)"""
+    covariance: Floats
+    """Of `coef`, flattened by rows. It is NaN where an estimate is withheld."""
+    adjusts_for_all: bool = True
+    alpha: float = 0.05
+
+    @property
+    def coef(self) -> Floats:
+        return self.estimates.centre.T
+
+    @property
+    def se(self) -> Floats:
+        return self.estimates.error.T
+
+    @property
+    def df(self) -> Floats:
+        return np.broadcast_to(self.estimates.df, self.estimates.centre.shape).T
+
+    @property
+    def lower(self) -> Floats:
+        return self.estimates.interval(self.alpha)[0].T
+
+    @property
+    def upper(self) -> Floats:
+        return self.estimates.interval(self.alpha)[1].T
+
+    @property
+    def pvalue(self) -> Floats:
+        return self.estimates.pvalue.T
+
+    @property
+    def ratios(self) -> Floats:
+        """(3, K − 1, a): the odds ratios and their limits."""
+        with np.errstate(over="ignore"):  # a column in tiny units has a vast ratio per unit
+            return np.exp([self.coef, self.lower, self.upper])
+
+    @property
+    def doubts(self) -> tuple[str, ...]:
+        """Separation, and the reasons for which effects are withheld."""
+        return tuple(remark_notes(self.columns, self.estimates)) if self.columns else ()
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What the block's numbers answer."""
+        if not self.columns:
+            return ()
+        question = (
+            "An adjusted odds ratio compares rows that are otherwise alike, and supposes that it is the "
+            "same for all. For the effect on the risk, which does not suppose that, report a contrast."
+        )
+        return (question, *width_notes(self.adjusts_for_all), *df_notes(self.estimates))
+
+    def block(self, classes: Sequence[str]) -> Block:
+        title = "Adjusted" if len(classes) == 2 else f"Adjusted, against {classes[0]}"
+        rows = [[title, "coef", "(s.e.)", "odds ratio", "[0.025", "0.975]", "p-value"]]
+        ratios, pvalues = self.ratios, self.pvalue
+        for k, j in product(range(len(classes) - 1), range(len(self.columns))):
+            name = self.columns[j] if len(classes) == 2 else f"{classes[k + 1]}: {self.columns[j]}"
+            estimate = [_number(self.coef[k, j]), f"({_number(self.se[k, j])})"]
+            cells = [*estimate, *map(_number, ratios[:, k, j]), pvalue_text(pvalues[k, j])]
+            rows.append([name, *(["withheld", *[""] * 5] if np.isnan(self.coef[k, j]) else cells)])
+        return Block("grid", rows)
+
+
+def effects_page(title: str, names: list[str], table: Floats, alpha: float, notes: Iterable[str]) -> Page:
+    """`table` has a row for each name: the effect, its error, z, the p-value and the two limits."""
+    rows = [["", "dy/dx", "std err", "z", "P>|z|", f"[{alpha / 2:.3g}", f"{1 - alpha / 2:.3g}]"]]
+    for name, (effect, error, z, pvalue, lower, upper) in zip(names, table, strict=True):
+        tested = ["", ""] if np.isnan(z) else [f"{z:.2f}", pvalue_text(pvalue)]
+        cells = [
+            f"{value:.4f}" if abs(error) >= 5e-4 else f"{value:.3g}"
+            for value in (effect, error, lower, upper)
+        ]
+        rows.append([name, *([""] * 6 if np.isnan(effect) else [*cells[:2], *tested, *cells[2:]])])
+    return Page(title, [Block("grid", rows)], list(notes))

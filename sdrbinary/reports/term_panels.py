@@ -1,0 +1,86 @@
+"""What ``plot("terms")`` shows: each index and each curve in log odds, with its band."""
+
+import numpy as np
+
+from sdrbinary.core.rounding import ranked
+from sdrbinary.core.sample import Floats
+from sdrbinary.formats.numbers import quantiles
+from sdrbinary.inference.margins import critical_value
+from sdrbinary.inference.risk_errors import RiskErrors
+from sdrbinary.reports.parts import Parts
+from sdrbinary.reports.plots import data
+from sdrbinary.reports.plots.axis import Axis
+
+_POINTS = 70
+_NAMED = 3
+_LABEL_WIDTH = 40
+_SLICES = {"low": 0.1, "high": 0.9}
+"""The quantiles of a second index at which the link is drawn too."""
+
+
+def _limits(parts: Parts, log_odds: Floats, root: Floats) -> tuple[Floats, Floats]:
+    """From a `root` (any, m, n) of the covariance of η."""
+    errors = np.linalg.norm(root.transpose(0, 2, 1) @ parts.to_log_odds, axis=0)
+    margin = critical_value(data.ALPHA, parts.design.sample.sampling.df) * errors
+    return log_odds - margin, log_odds + margin
+
+
+def _index_label(parts: Parts, k: int) -> str:
+    """With its largest loadings, so that the panel can be read without the summary."""
+    loadings = parts.risk.basis[:, parts.places[k]]
+    used = np.flatnonzero(loadings)
+    used = used[ranked(np.abs(loadings[used]))]
+    if (only := parts.only_column(k)) is not None:
+        return only.name
+    terms = [f"{loadings[j]:+.2f} {parts.index_pieces[j].name}" for j in used[:_NAMED]]
+    lines = [f"{parts.index_names[k]}, with the loadings"]
+    for term in terms + [f"and {len(used) - _NAMED} more"] * (len(used) > _NAMED):
+        if len(lines) > 1 and len(lines[-1]) + len(term) < _LABEL_WIDTH:
+            lines[-1] += f" {term}"
+        else:
+            lines.append(term)
+    return "\n".join(lines)
+
+
+def _index_panel(parts: Parts, errors: RiskErrors, k: int) -> data.Panel:
+    values, weight, names = parts.readings(k), parts.rows.weight, parts.index_names
+    axis = Axis.of(_index_label(parts, k), values, weight)
+    grid = axis.grid(_POINTS + 2 * len(parts.risk.link.basis.centres))  # each bump can be a wave
+    indices, slices = parts.along_index(k, grid), {}
+    if len(names) == 2 and len(parts.design.classes) == 2:
+        for word, level in _SLICES.items():
+            moved = indices.copy()
+            moved[:, 1 - k] = quantiles(parts.indices[:, 1 - k], weight, [level])
+            slices[f"{names[1 - k]} {word}"] = parts.link(moved)[:, 0]
+    log_odds = parts.link(indices)
+    limits = _limits(parts, log_odds, errors.of_link(parts.risk, parts.whitened(indices)))
+    held = f"the other {'index' if len(names) == 2 else 'indices'} at the median" * (len(names) > 1)
+    axis = axis.remarked(*axis.remarks(np.empty(0)), held)
+    title, percentiles = (
+        "link(index)" if len(names) == 1 else f"link, along {names[k]}",
+        data.percentiles(axis, values, weight),
+    )
+    return data.Panel(title, "Log odds", axis, grid, log_odds, *limits, slices, percentiles)
+
+
+def _curve_panel(parts: Parts, errors: RiskErrors, place: int) -> data.Panel:
+    curve, weight = parts.curves[place], parts.rows.weight
+    column = int(np.flatnonzero(parts.risk.basis[:, place])[0])
+    axis = Axis.of(curve.name, curve.values, weight)
+    assert curve.knots is not None
+    grid = np.union1d(axis.grid(_POINTS // 2), axis.held(curve.knots))
+    root = errors.of_smooth(parts.risk.smoothed.tolist().index(column), parts.standardized(column, grid))
+    log_odds, axis = curve.at(grid), axis.remarked(*axis.remarks(np.empty(0)))
+    limits, percentiles = _limits(parts, log_odds, root), data.percentiles(axis, curve.values, weight)
+    return data.Panel(
+        f"curve({curve.name})", "Added to the log odds", axis, grid, log_odds, *limits, {}, percentiles
+    )
+
+
+def term_panels(parts: Parts, errors: RiskErrors) -> data.Terms:
+    """In the order of the directions. The bands take the directions as given."""
+    panels = {int(place): _index_panel(parts, errors, k) for k, place in enumerate(parts.places)}
+    panels |= {place: _curve_panel(parts, errors, place) for place in parts.curves}
+    first, *others = map(str, parts.design.classes)
+    of = f"{parts.design.response} = {others[0]}" if len(others) == 1 else f"each class against {first}"
+    return data.Terms(f"The log odds of {of}", tuple(others), tuple(panels[k] for k in sorted(panels)))
