@@ -186,10 +186,10 @@ def fields_of(value: Fit | LadleCurves, rows: bool = True, row_names: bool = Fal
     if checks.flag("row_names", row_names) > checks.flag("rows", rows):
         raise ValueError("row_names=True labels the rows, which rows=False leaves out.")
     # A bootstrap can take minutes, so its errors travel only if they were asked for.
-    record = value.record(value.estimate.errors_at_hand)
+    record = value.record(value._estimate.errors_at_hand)
     return {
         **estimate_fields(value, record),
-        "python_formula": value.design.formula,
-        "offset": offset_recipe(value.design),
+        "python_formula": value._design.formula,
+        "offset": offset_recipe(value._design),
         "rows": _rows(value, record.likelihood is not None, row_names) if rows else None,
     }

@@ -11,7 +11,7 @@ from sdrbinary.effects import contrasts, marginal
 from sdrbinary.effects.pooled_findings import average_risks, pooled_finding, pooled_margins
 from sdrbinary.effects.populations import Target
 from sdrbinary.effects.scenarios import Scenarios
-from sdrbinary.reports.effect_curve import effect_curve
+from sdrbinary.reports.effect_curve import effect_curve as curve_of
 
 from ..inputs import Request, Variables
 from ..packing import Fields, numbers, strings, unpacked
@@ -26,7 +26,7 @@ _R_NAMES = {
 
 
 def _target(request: Request, own: Variables, fields: Fields) -> Target:
-    design = own._design
+    design = own.design
     if fields["variables"] is None:
         flags = None if fields["flags"] is None else unpacked(fields["flags"])[design.rows] > 0
         return Target.of_table(design, own, flags)
@@ -103,7 +103,7 @@ def average_risk(asked: list[Fields], term: str, given: Fields | None, alpha: fl
 
 
 def effect_curve(asked: list[Fields], term: str) -> Fields:
-    curve = effect_curve(scenarios_of(asked[0]), term)
+    curve = curve_of(scenarios_of(asked[0]), term)
     band = {name: numbers(values) for name, values in vars(curve.band).items()}
     return {
         "name": curve.name,
