@@ -10,7 +10,7 @@ ROOT = Path(__file__).resolve().parents[2]
 LAYERS = [
     *("core", "design", "losses", "solvers", "working", "refine.control", "refine.model", "refine.search"),
     *("refine", "inference", "formats", "effects", "dask", "reports", "validation"),
-    *("r_compat", "api", "datasets", "r_compat.session"),
+    *("record", "r_compat", "api", "datasets", "r_compat.session"),
 ]
 
 

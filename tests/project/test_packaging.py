@@ -5,7 +5,6 @@ import shutil
 import subprocess
 import sys
 import zipfile
-from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -54,5 +53,6 @@ def test_the_wheel_runs_elsewhere(installed, tmp_path):
     assert all(Path(path).is_relative_to(installed) for path in paths)
 
 
-def test_the_r_package_has_the_same_version():
-    assert f"Version: {version('sdrbinary')}\n" in (ROOT / "r_compat/sdrbinary/DESCRIPTION").read_text()
+def test_the_r_package_has_the_same_version(installed):
+    version = next(installed.glob("*.dist-info")).stem.removeprefix("sdrbinary-")
+    assert f"Version: {version}\n" in (ROOT / "r_compat/sdrbinary/DESCRIPTION").read_text()
