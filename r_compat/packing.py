@@ -31,6 +31,17 @@ def strings(values: Iterable[object]) -> Fields:
     return {"strings": [str(value) for value in values]}
 
 
+def packed(tree: Any) -> Any:
+    """A tree of `sdrbinary.record.encoding`, in those forms."""
+    if isinstance(tree, np.ndarray):
+        return numbers(tree)
+    if isinstance(tree, tuple):
+        return strings(tree)
+    if isinstance(tree, dict):
+        return {name: packed(part) for name, part in tree.items()}
+    return list(map(packed, tree)) if isinstance(tree, list) else tree
+
+
 def unpacked(doubles: bytearray) -> Floats:
     """What R's `pack` wrote."""
     values = np.frombuffer(doubles)
