@@ -57,3 +57,25 @@ plot_nomogram <- function(fit, ...) {
   }
   graphics::mtext(chart$advice, 1, 0.5, adj = 1, cex = 0.7 * graphics::par("cex"))
 }
+
+# For the nomogram and the tables of levels: each variable that some terms are functions of, with those terms.
+# A plain number is its own coded column, and need not travel twice.
+term_variables <- function(input, coding) {
+  terms <- attr(input$frame, "terms")
+  data <- c(as.list(input$frame), input$variables)
+  variables <- variables_of(terms)
+  is_plain <- vapply(input$frame, function(x) is.numeric(x) && !anyNA(x), NA) & vapply(variables, is.name, NA)
+  if (all(is_plain[-1])) return(list())
+  read <- lapply(variables, function(variable) intersect(names_in(variable), names(data)))
+  uses <- attr(terms, "factors") > 0
+  only <- apply(uses, 2, function(used) if (length(own <- unique(unlist(read[used]))) == 1) own else NA_character_)
+  coded <- unique(only[!is.na(only) & colSums(uses & !is_plain) > 0])
+  labelled <- labelled_variables(input$frame, data)
+  tested <- tested_terms(coding)
+  lapply(Filter(function(name) NCOL(data[[name]]) == 1 && !is_time(data[[name]]), coded), function(name) {
+    x <- data[[name]]
+    flat <- flatten_column(if (is.character(x) || is.logical(x) || name %in% labelled) factor(x, sort(unique(x), method = "radix")) else x)
+    own <- unique(tested[coding$term %in% which(only == name)])
+    list(name = as_utf8(name), kind = flat[[1]], values = pack(flat[[2]]), levels = text_list(flat[[3]]), terms = text_list(own))
+  })
+}
