@@ -34,15 +34,18 @@ class Request:
     @cached_property
     def matrix(self) -> ModelMatrix:
         names = self.fields["columns"]
-        return ModelMatrix(
-            unpacked(self.fields["x"]).reshape(-1, len(names), order="F"), names, self.fields["terms"]
-        )
+        values = unpacked(self.fields["x"]).reshape(-1, len(names), order="F")
+        sent = self.fields.get("term_variables") or ()
+        variables = {term: column_of(each) for each in sent for term in each["terms"]}
+        return ModelMatrix(values, names, self.fields["terms"], variables)
 
     @property
     def response(self) -> pd.Series:
         y: Any = unpacked(self.fields["y"])
         if levels := self.fields["levels"]:
-            y = pd.Categorical.from_codes(np.nan_to_num(y).astype(int) - 1, levels)
+            y = pd.Categorical.from_codes(
+                np.nan_to_num(y).astype(int) - 1, levels, self.fields.get("ordered", False)
+            )
         elif np.array_equal(y, np.clip(y.round(), -1e15, 1e15), equal_nan=True):
             y = pd.array(y, dtype="Int64")  # so that the event is "1", as R prints it
         return self._column(y, self.fields["response"])
@@ -78,6 +81,7 @@ class Request:
             pd.DataFrame(matrix, columns=self.matrix.names, copy=False),
             np.ones(design.sample.x.shape[1], dtype=bool),
             offset,
+            check_range=False,
         )
         covariates.x[incomplete] = np.nan
         return covariates

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from sdrbinary.api.estimators import options_of
 from sdrbinary.core.threads import serial_blas
 from sdrbinary.design.arguments import read_arguments
 from sdrbinary.design.learning import code_table
@@ -52,4 +53,8 @@ def inference(saved: Fields) -> Fields | None:
     return inference_fields(result, record_of(result, saved["request"], True))
 
 
-ACTIONS = (fit, screen_columns, inference)
+def is_refined(options: Fields) -> bool:
+    return options_of("wopg", **options).refine
+
+
+ACTIONS = (is_refined, fit, screen_columns, inference)

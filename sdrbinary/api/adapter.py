@@ -11,7 +11,6 @@ from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from sdrbinary.api.estimators import wopg
-from sdrbinary.api.options import defaults_of, signature_with_options
 from sdrbinary.core import checks
 from sdrbinary.core.conditions import DataWarning, warn
 from sdrbinary.core.limits import check_size
@@ -19,19 +18,25 @@ from sdrbinary.core.sample import Covariates, Floats, Mask
 from sdrbinary.core.threads import serial_blas
 from sdrbinary.core.wording import count
 from sdrbinary.design.arguments import SampleWeight
+from sdrbinary.design.columns import is_ordered
 from sdrbinary.design.containers import computed
-from sdrbinary.design.frames import as_frame, has_index, has_names
+from sdrbinary.design.frames import as_frame, as_series, has_index, has_names
 from sdrbinary.formats.labels import direction_names
-
-_PARAMETERS = {name: default for name, default in defaults_of("wopg").items() if name != "weights"}
 
 
 class WOPG(ClassifierMixin, TransformerMixin, BaseEstimator):
-    """Sufficient dimension reduction for classes. The parameters are the options of `sdrbinary.wopg`.
+    """`wopg` as a scikit-learn transformer and classifier.
 
-    `cluster`, `strata`, `offset`, `adjust` and `keep` name columns of X, so they follow the rows into each
-    fold. Unless `weight_type` is given, a whole-number `sample_weight` means what it does everywhere in
-    scikit-learn: that the row is repeated.
+    Parameters
+    ----------
+    d, event, standardize, weight_type, missing, random_state, n_jobs, progress, refine, select, max_terms
+        As for `wopg`.
+    cluster, strata, adjust, keep, offset
+        As for `wopg`, but as names of columns of X, so that they follow the rows into each fold.
+    marginals, loss, gradient, lam, pi, n_neighbors, kernel_bandwidth, smoothing_bandwidth, theta, folds
+        As for `wopg`.
+    pi_weighting, rank, tol, max_iter
+        As for `wopg`.
 
     Attributes
     ----------
@@ -45,7 +50,14 @@ class WOPG(ClassifierMixin, TransformerMixin, BaseEstimator):
     n_iter_ : int
         The iterations of the solve behind the working matrix.
     classes_, n_features_in_, feature_names_in_
-        As everywhere in scikit-learn.
+        As everywhere in scikit-learn. The classes are sorted, whichever is the event.
+
+    Examples
+    --------
+    >>> y, X, _ = sdr.datasets.make_model("IV")
+    >>> model = sdr.WOPG(d=2).fit(X, y)
+    >>> model.transform(X).shape, model.predict_proba(X).shape
+    ((500, 2), (500, 2))
     """
 
     missing: str
@@ -53,11 +65,42 @@ class WOPG(ClassifierMixin, TransformerMixin, BaseEstimator):
     __metadata_request__fit: ClassVar = {"offset": True}
     __metadata_request__score: ClassVar = {"offset": True}
 
-    def __init__(self, d: int | None = None, **options: Any) -> None:
-        checks.option_names("WOPG", options, _PARAMETERS)
-        self.__dict__.update(_PARAMETERS, d=d, **options)
-
-    __init__.__signature__ = signature_with_options(__init__, "wopg", ["weights"])  # type: ignore[attr-defined]
+    @checks.names_its_options
+    def __init__(
+        self,
+        d: int | None = None,
+        *,
+        event: Any = None,
+        standardize: bool = True,
+        weight_type: str | None = None,
+        cluster: Any = None,
+        strata: Any = None,
+        missing: str = "drop",
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+        refine: bool | None = None,
+        select: bool = True,
+        max_terms: int | None = None,
+        adjust: Any = None,
+        keep: Any = None,
+        offset: Any = None,
+        marginals: str = "linear",
+        loss: Any = None,
+        gradient: str | None = None,
+        lam: Any = None,
+        pi: Any = None,
+        n_neighbors: int | str | None = None,
+        kernel_bandwidth: float | None = None,
+        smoothing_bandwidth: float | str | None = None,
+        theta: Any = None,
+        folds: int | None = None,
+        pi_weighting: bool | None = None,
+        rank: int | None = None,
+        tol: float | None = None,
+        max_iter: int | None = None,
+    ) -> None:
+        vars(self).update((name, value) for name, value in locals().items() if name != "self")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -104,7 +147,22 @@ class WOPG(ClassifierMixin, TransformerMixin, BaseEstimator):
         strata: Any = None,
         offset: Any = None,
     ) -> "WOPG":
-        """Fit. `cluster`, `strata` and `offset` hold a value for each row, in place of the parameters."""
+        """Fit the reduction.
+
+        Parameters
+        ----------
+        X, y : table and column
+            The predictors, which may hold text, and the classes.
+        sample_weight : column, optional
+            Unless `weight_type` says otherwise, a whole number is the same as repeating the row.
+        cluster, strata, offset : column, optional
+            A value for each row, in place of the parameter.
+
+        Returns
+        -------
+        WOPG
+            This estimator.
+        """
         self.__dict__.pop("results_", None)  # so that a fit that fails leaves none behind
         if y is None:
             raise ValueError("WOPG requires y to be passed, but the target y is None.")
@@ -119,9 +177,14 @@ class WOPG(ClassifierMixin, TransformerMixin, BaseEstimator):
             if values is not None and options[name] is not None:
                 raise ValueError(f"{name} was given both as a parameter and to fit. Give it once.")
             options[name] = options[name] if values is None else values
-        paired = response.set_axis(y.index) if has_index(y) and has_index(X) else labels
+        declared = as_series(y, "y") if hasattr(y, "dtype") and not isinstance(y, np.ndarray) else response
+        if is_ordered(declared) and present.nunique() > 2:  # so that the summary can speak of the order
+            response = pd.Series(declared.array, name=response.name)
+        paired = response.set_axis(y.index) if has_index(y) and has_index(X) else response.array
         self.results_ = wopg(paired, table, weights=SampleWeight(sample_weight), **options)
-        self.classes_ = np.array(self.results_.classes, dtype=labels.dtype)
+        classes = np.array(self.results_.classes, dtype=labels.dtype)
+        self._class_order = np.argsort(classes)
+        self.classes_ = classes[self._class_order]
         self.d_, self.n_iter_ = self.results_.d, self.results_._working.iterations
         self.components_ = self.results_.params.to_numpy().T.copy()
         return self
@@ -151,31 +214,87 @@ class WOPG(ClassifierMixin, TransformerMixin, BaseEstimator):
 
     @serial_blas()
     def transform(self, X: Any) -> Floats:
-        """The scores, with NaN in rows that lack a predictor in use."""
+        """The scores of new rows.
+
+        Parameters
+        ----------
+        X : table
+
+        Returns
+        -------
+        ndarray
+            A column for each direction, with NaN in rows that lack a predictor in use.
+        """
         covariates, incomplete = self._covariates(X, directions_only=True)
         scores = self.results_._estimate.scores(covariates.x) if self.d_ else np.zeros((len(incomplete), 1))
         return np.where(incomplete[:, None], np.nan, scores)
 
     @serial_blas()
     def predict_proba(self, X: Any, *, offset: Any = None) -> Floats:
-        """The probability of each class. A row that lacks a predictor gets the base rates, with a warning."""
+        """The probability of each class.
+
+        Parameters
+        ----------
+        X : table
+        offset : column or float, optional
+            That of the new rows, unless the fit reads it from X.
+
+        Returns
+        -------
+        ndarray
+            A column for each of `classes_`. A row that lacks a predictor gets the base rates, with a warning.
+        """
         covariates, incomplete = self._covariates(X, offset)
         risks = self.results_._estimate.risk.probabilities(covariates)
         if incomplete.any():
             warn(f"Gave the base rate to {count(incomplete.sum(), 'row')} with missing values.", DataWarning)
-        return np.where(incomplete[:, None], self.results_._design.sample.class_shares, risks)
+        risks = np.where(incomplete[:, None], self.results_._design.sample.class_shares, risks)
+        return risks[:, self._class_order]
 
     def predict(self, X: Any, *, offset: Any = None) -> NDArray[Any]:
-        """The most probable class."""
+        """The most probable class.
+
+        Parameters
+        ----------
+        X, offset
+            As for `predict_proba`.
+
+        Returns
+        -------
+        ndarray
+        """
         likeliest = self.predict_proba(X, offset=offset).argmax(axis=1)
         return self.classes_[likeliest]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
-        """The share of rows whose class `predict` gets right."""
+        """The share of rows whose class `predict` gets right.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`.
+        offset
+            As for `predict_proba`.
+
+        Returns
+        -------
+        float
+        """
         return float(accuracy_score(y, self.predict(X, offset=offset), sample_weight=sample_weight))
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
-        """dir1, dir2, ..."""
+        """The names of the scores.
+
+        Parameters
+        ----------
+        input_features : sequence, optional
+            Checked against the fitted columns.
+
+        Returns
+        -------
+        ndarray
+            dir1, dir2, ...
+        """
         check_is_fitted(self)
         if input_features is not None:
             if not np.array_equal(input_features, getattr(self, "feature_names_in_", input_features)):

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sdrbinary.api.contestants import BASELINE, Split, is_classifier, label_of, read_methods
+from sdrbinary.api.estimators import options_of
 from sdrbinary.api.fitting import prepare
 from sdrbinary.api.holdout import Parts, map_parts
 from sdrbinary.api.options import Options
@@ -192,9 +193,7 @@ def compare(
     """
     d = checks.whole_or_none("d", d, 0)
     shared = {"standardize": standardize, "missing": missing, "weight_type": weight_type}
-    options = Options.checked(
-        "wopg", d=d, random_state=random_state, n_jobs=n_jobs, progress=progress, **shared
-    )
+    options = options_of("wopg", d=d, random_state=random_state, n_jobs=n_jobs, progress=progress, **shared)
     n_splits = checks.whole("n_splits", n_splits, 1, 100_000)
     if classifier is not None and n_neighbors is not None:
         raise ValueError("n_neighbors belongs to the default classifier; set it on your own classifier.")

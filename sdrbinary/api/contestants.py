@@ -120,7 +120,7 @@ class Split:
             "random_state": shared.run.seed,
         }
         given["d"] = shared.d and min(shared.d, most) if estimator == "sir" else shared.d
-        options = Options.checked(estimator, **given | stated)
+        options = estimators.options_of(estimator, **given | stated)
         checks.whole_or_none("d", options.d, 0)
         design, x = self.design, self.standardized
         if (options.standardize, options.missing) != (shared.standardize, shared.missing):

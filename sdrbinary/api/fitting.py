@@ -34,8 +34,8 @@ def _design(table: Table | PartitionedTable, options: Options) -> Design:
         design: Design = partitioned_design(table, **how)
     else:
         terms = table.terms
-        has_offset = bool(terms.all_offsets) or table.offset is not None
-        options.require_refinement(adjust=bool(terms.adjusting), keep=bool(terms.keep), offset=has_offset)
+        asked = {"adjust": terms.adjusting, "keep": terms.keep, "offset": terms.all_offsets}
+        options.require_refinement([name for name, parts in asked.items() if parts])
         design = build_design(table, **how)
     if not (options.refine and options.standardize) or options.marginals == "monotone":
         return design
@@ -56,9 +56,8 @@ def estimate_of(design: Design, options: Options, report: Report | None = None) 
     sample, own, seed = design.sample, options.own, options.run.seed
     d = None if options.d is None else checks.dimension(options.d, design.varies)
     if options.estimator == "wopg":
-        settings = replace(
-            Settings(**own), theta=checks.penalty_factors(own["theta"], design.varies), seed=seed
-        )
+        theta = checks.penalty_factors(own.get("theta"), design.varies)
+        settings = replace(Settings(**own), theta=theta, seed=seed)
         if options.refine:
             refinement = fit_refined(
                 design.source,

@@ -64,7 +64,7 @@ class Parts:
         """Those rows of the sample, with every column coded, imputed and scaled as `trained` learned to."""
         part = self.table.take(self._table_rows[rows])
         every = np.ones(trained.sample.x.shape[1], dtype=bool)
-        return trained.covariates(part.predictors, every, part.offset, new_levels=True)[0]
+        return trained.covariates(part.predictors, every, part.offset, new_levels=True, check_range=False)[0]
 
     def coded(self, trained: Design) -> pd.DataFrame:
         """Every row of the sample, coded and imputed as `trained` learned to, in its own units."""

@@ -1,35 +1,23 @@
-"""The one list of options, from which the estimators, `WOPG` and R take their names, defaults and checks."""
+"""The checks of the estimators' options, and which estimator a call to `wopg` asks for."""
 
-import inspect
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from sdrbinary.core import checks
 from sdrbinary.core.checks import Run
 from sdrbinary.losses import resolve_loss
 
-
-class Option(NamedTuple):
-    default: Any = None
-    check: Callable[[str, Any], Any] | None = None
-    """From the name and the value to the value to use. None if it can only be checked against the table."""
+Check = Callable[[str, Any], Any]
+"""From the name and the value to the value to use."""
 
 
-def _one_of(*valid: str) -> Option:
-    return Option(valid[0], partial(checks.choice, valid=valid))
-
-
-def _word_or(word: str, check: Callable[..., Any]) -> Option:
+def _word_or(word: str, check: Callable[..., Any]) -> Check:
     def checked(name: str, value: Any) -> Any:
         return value if isinstance(value, str) and value == word else check(name, value, other=f", {word!r}")
 
-    return Option(None, checked)
-
-
-def _weight_type(name: str, value: Any) -> str | None:
-    return None if value is None else checks.choice(name, value, ("frequency", "sampling"))
+    return checked
 
 
 def _loss(_: str, value: Any) -> Any:
@@ -37,75 +25,51 @@ def _loss(_: str, value: Any) -> Any:
     return value
 
 
-COLUMN_OPTIONS = ("weights", "cluster", "strata", "adjust", "keep", "offset")
-"""These hold data or name columns, so they are read with the table and are no part of `Options`."""
-_SHARED = {
-    "d": Option(),
-    "standardize": Option(True, checks.flag),
-    "weights": Option(),
-    "weight_type": Option(None, _weight_type),
-    "cluster": Option(),
-    "strata": Option(),
-    "missing": _one_of("drop", "raise", "impute"),
-    "random_state": Option(0),
-    "n_jobs": Option(),
-    "progress": Option(),
+COLUMN_OPTIONS = ("weights", "cluster", "strata", "adjust", "keep", "offset", "event")
+"""These hold data or name its parts, so they are read with the table and are no part of `Options`."""
+LIKELIHOOD_OPTIONS = {"adjust": None, "keep": None, "offset": None, "max_terms": None, "marginals": "linear"}
+"""Those that need the refinement's likelihood, each with the value that asks for nothing."""
+_PAPER: dict[str, Check] = {
+    "loss": _loss,
+    "gradient": partial(checks.choice, valid=("learned", "naive")),
+    "lam": lambda _, value: checks.lam_grid(value),
+    "pi": lambda _, value: checks.class_weights(value),
+    "n_neighbors": _word_or("all", partial(checks.whole_or_none, low=1)),
+    "kernel_bandwidth": checks.positive_or_none,
+    "smoothing_bandwidth": _word_or("paper", checks.positive_or_none),
+    "theta": lambda _, value: value,  # its length depends on the table
+    "folds": partial(checks.whole_or_none, low=2),
+    "pi_weighting": checks.flag,
+    "rank": partial(checks.whole_or_none, low=1),
 }
-_REFINED = {
-    "adjust": Option(),
-    "keep": Option(),
-    "offset": Option(),
-    "marginals": _one_of("linear", "monotone"),
+"""The options of `wopg` that only the paper's estimator reads. None leaves one at its usual value."""
+_STOPPING: dict[str, Check] = {
+    "tol": partial(checks.positive_or_none, below=1),
+    "max_iter": partial(checks.whole_or_none, low=1),
 }
-_PI = {"pi": Option(9, lambda _, value: checks.class_weights(value))}
-_BANDWIDTH = {"kernel_bandwidth": Option(None, checks.positive_or_none)}
-_STOPPING = {
-    "tol": Option(None, partial(checks.positive_or_none, below=1)),
-    "max_iter": Option(None, partial(checks.whole_or_none, low=1)),
-}
-_OWN: dict[str, dict[str, Option]] = {
-    "wopg": {
-        **_REFINED,
-        "refine": Option(True, checks.flag),
-        "select": Option(True, checks.flag),
-        "loss": Option("logistic", _loss),
-        "gradient": _one_of("learned", "naive"),
-        "lam": Option(None, lambda _, value: checks.lam_grid(value)),
-        **_PI,
-        "n_neighbors": _word_or("all", partial(checks.whole_or_none, low=1)),
-        **_BANDWIDTH,
-        "smoothing_bandwidth": _word_or("paper", checks.positive_or_none),
-        "theta": Option(),
-        "folds": Option(None, partial(checks.whole_or_none, low=2)),
-        "pi_weighting": Option(False, checks.flag),
-        "rank": Option(None, partial(checks.whole_or_none, low=1)),
-        **_STOPPING,
-    },
-    "sir": {},
-    "save": {},
-    "dr": {},
-    "phd": {"residuals": Option(True, checks.flag)},
-    "pre": {"C": Option(1.0, checks.positive), **_PI, **_BANDWIDTH, **_STOPPING},
-    "pwsvm": {"lam": Option(100.0, checks.positive), **_PI, **_STOPPING},
+_OF_COMPETITORS: dict[str, Check] = {
+    "residuals": checks.flag,
+    "C": checks.positive,
+    "lam": checks.positive,
+    "pi": _PAPER["pi"],
+    "kernel_bandwidth": checks.positive_or_none,
+    **_STOPPING,
 }
 
 
-def defaults_of(estimator: str) -> dict[str, Any]:
-    return {name: option.default for name, option in (_SHARED | _OWN[estimator]).items()}
-
-
-def signature_with_options(
-    function: Callable[..., Any], estimator: str, without: Collection[str] = ()
-) -> inspect.Signature:
-    """That of `function`, with the estimator's options in place of its ``**options``."""
-    signature = inspect.signature(function)
-    *named, _ = signature.parameters.values()
-    options = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default)
-        for name, default in defaults_of(estimator).items()
-        if name not in signature.parameters and name not in without
+def likelihood_options(given: Mapping[str, Any]) -> list[str]:
+    """Those among the given options that ask for something which only the refined fit can do."""
+    return [
+        name
+        for name, idle in LIKELIHOOD_OPTIONS.items()
+        if (value := given.get(name)) is not None and not (isinstance(value, str) and value == idle)
     ]
-    return signature.replace(parameters=[*named, *options])
+
+
+def lacks_likelihood(estimator: str, names: list[str]) -> ValueError:
+    return ValueError(
+        f"{estimator} has no likelihood, so it cannot honour {' or '.join(names)}. The default wopg can."
+    )
 
 
 @dataclass(frozen=True)
@@ -118,48 +82,71 @@ class Options:
     standardize: bool
     missing: str
     weight_type: str | None
-    refine: bool
-    select: bool
-    marginals: str
     run: Run
     own: dict[str, Any]
     """The arguments of the estimator's working matrix."""
+    refine: bool = False
+    select: bool = False
+    marginals: str = "linear"
+    max_terms: int | None = None
+    unrefined_by: tuple[str, ...] = ()
+    """The paper's options that chose its estimator, where `refine` was left open."""
 
     @classmethod
-    def checked(cls, estimator: str, /, **given: Any) -> "Options":
-        checks.option_names(
-            estimator, (name for name in given if name not in _REFINED), defaults_of(estimator)
+    def checked(cls, estimator: str, given: Mapping[str, Any]) -> "Options":
+        """`given` has a value for each option of the estimator."""
+        if (weight_type := given["weight_type"]) is not None:
+            checks.choice("weight_type", weight_type, ("frequency", "sampling"))
+        shared = (
+            estimator,
+            given["d"],
+            checks.flag("standardize", given["standardize"]),
+            checks.choice("missing", given["missing"], ("drop", "raise", "impute")),
+            weight_type,
+            Run.checked(given["random_state"], given["n_jobs"], given["progress"]),
         )
-        values = {}
-        for name, (default, check) in (_SHARED | _REFINED | _OWN[estimator]).items():
-            values[name] = (
-                given.get(name, default) if check is None else check(name, given.get(name, default))
-            )
-        columns = {name: values.pop(name) for name in COLUMN_OPTIONS}
+        if estimator != "wopg":
+            own = {name: check(name, given[name]) for name, check in _OF_COMPETITORS.items() if name in given}
+            return cls(*shared, own)
+        named = [name for name in _PAPER | _STOPPING if given[name] is not None]
+        paper = tuple(name for name in named if name in _PAPER)
+        is_open = given["refine"] is None
         options = cls(
-            estimator=estimator,
-            refine=values.pop("refine", False),
-            select=values.pop("select", False),
-            run=Run.checked(*(values.pop(name) for name in ("random_state", "n_jobs", "progress"))),
-            **{
-                name: values.pop(name) for name in ("d", "standardize", "missing", "weight_type", "marginals")
-            },
-            own=values,
+            *shared,
+            own={name: (_PAPER | _STOPPING)[name](name, given[name]) for name in named},
+            refine=not paper if is_open else checks.flag("refine", given["refine"], ", or None"),
+            select=checks.flag("select", given["select"]),
+            marginals=checks.choice("marginals", given["marginals"], ("linear", "monotone")),
+            max_terms=checks.whole_or_none("max_terms", given["max_terms"], 1),
+            unrefined_by=paper if is_open else (),
         )
-        monotone = options.marginals == "monotone"
-        options.require_refinement(
-            **{name: columns[name] is not None for name in columns if name in _REFINED}, marginals=monotone
-        )
-        if monotone and not options.standardize:
+        # The paper's estimator selects nothing, so select=False is in doubt only where refine is.
+        unselected = ["select"] if is_open and not options.select else []
+        options.require_refinement([*likelihood_options(given), *unselected])
+        if options.max_terms is not None and not options.select:
+            raise ValueError("max_terms drops terms, which select=False forbids. Leave one of them out.")
+        if options.marginals == "monotone" and not options.standardize:
             raise ValueError(
                 "marginals='monotone' gives each predictor a scale of its own, so it needs standardize=True."
             )
         return options
 
-    def require_refinement(self, **asked: bool) -> None:
-        """Refuse by name those of the options that were asked for, unless this is the refined fit."""
-        if not self.refine and (names := [name for name, is_asked in asked.items() if is_asked]):
-            who = "wopg with refine=False" if self.estimator == "wopg" else self.estimator
-            raise ValueError(
-                f"{who} has no likelihood, so it cannot honour {' or '.join(names)}. The default wopg can."
-            )
+    @property
+    def unrefined_name(self) -> str:
+        """What messages call an estimator that is not the refined one."""
+        if self.unrefined_by:
+            return f"The paper's estimator, which {' and '.join(self.unrefined_by)} asked for,"
+        return "wopg with refine=False" if self.estimator == "wopg" else self.estimator
+
+    def require_refinement(self, names: list[str]) -> None:
+        """Refuse these options by name, unless this is the refined fit."""
+        if self.refine or not names:
+            return
+        if not self.unrefined_by:
+            raise lacks_likelihood(self.unrefined_name, names)
+        paper, refined = " and ".join(self.unrefined_by), " and ".join(names)
+        raise ValueError(
+            f"The call names {paper}, of the paper's estimator, and {refined}, of the refined fit. For the "
+            f"refined fit, pass refine=True: it takes only its start from {paper}. For the paper's "
+            f"estimator (refine=False), leave out {refined}."
+        )

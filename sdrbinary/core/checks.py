@@ -35,10 +35,11 @@ def option_names(function: str, given: Iterable[str], options: Collection[str]) 
 def names_its_options(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     parameters = inspect.signature(function).parameters
     options = [name for name, parameter in parameters.items() if parameter.kind is parameter.KEYWORD_ONLY]
+    called = function.__qualname__.removesuffix(".__init__")
 
     @functools.wraps(function)
     def checked(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        option_names(function.__name__, (name for name in kwargs if name not in parameters), options)
+        option_names(called, (name for name in kwargs if name not in parameters), options)
         return function(*args, **kwargs)
 
     return checked
@@ -54,9 +55,9 @@ def choice(name: str, value: Any, valid: Sequence[str]) -> Any:
     return value
 
 
-def flag(name: str, value: Any) -> bool:
+def flag(name: str, value: Any, other: str = "") -> bool:
     if not isinstance(value, bool | np.bool_):
-        raise _invalid(name, "True or False", value)
+        raise _invalid(name, f"True or False{other}", value)
     return bool(value)
 
 

@@ -45,6 +45,7 @@ Kind = Literal[
     "constant",
     "row counter",
     "new level",
+    "outside range",
 ]
 
 
@@ -75,7 +76,15 @@ class DataError(ValueError):
 
 
 class DataWarning(UserWarning):
-    """Part of the table was set aside or looks wrong: rows with missing cells, or constant columns."""
+    """Part of a table was set aside or looks wrong, such as rows with gaps or far outside the fitted range.
+
+    Attributes
+    ----------
+    kind : str
+        "dropped", "dropped unevenly", "constant", "row counter", "new level" or "outside range".
+    problems : tuple
+        The same as data, each with a `kind`, a `column`, the `facts` and a `remedy`.
+    """
 
     kind: Kind | None = None
     problems: tuple[Problem, ...] = ()

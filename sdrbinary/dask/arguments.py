@@ -90,7 +90,7 @@ class _Frame:
 
 
 def read_partitioned(
-    y: Any, frame: Any, progress: bool | None, *, adjust: Any, keep: Any, **options: Any
+    y: Any, frame: Any, progress: bool | None, *, adjust: Any, keep: Any, event: Any = None, **options: Any
 ) -> PartitionedTable:
     """`options` are the weights, the cluster, the strata and the offset."""
     formula, whole = y if isinstance(y, str) else None, _Frame(frame)
@@ -114,5 +114,5 @@ def read_partitioned(
     check_response_apart(response, read, formula)
     layout = tuple(read if formula else frame.columns)
     weights = next(iter(names["weights"]), None)
-    roles = Roles(response, terms, weights, names["cluster"], names["strata"], layout, formula)
+    roles = Roles(response, terms, weights, names["cluster"], names["strata"], layout, formula, event)
     return PartitionedTable(whole.frame, Partitions(whole.frame[roles.columns], progress), roles)

@@ -85,6 +85,7 @@ class Counts:
         if problems:
             raise DataError(problems)
 
+        classes = classes.with_event(roles.event)
         rows, weights, squares = (np.bincount(classes.label, each).astype(float) for each in sums)
         total, is_stated = float(weights.sum()), weight_type is not None
         size = total if are_counts else float(total**2 / squares.sum())

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sdrbinary.core.heap import reused_memory
 from sdrbinary.core.sample import Covariates, Floats, Mask
 from sdrbinary.core.threads import row_blocks, serial_blas
 from sdrbinary.dask import chunk_rows, is_aligned
@@ -34,7 +33,6 @@ class _Scorer:
         return np.where(incomplete[:, None], np.nan, self.values_of(covariates))
 
     @serial_blas()
-    @reused_memory()
     def __call__(self, frame: pd.DataFrame, offset: Any) -> pd.Series | pd.DataFrame:
         values = [
             self._values(frame.iloc[rows], offset.iloc[rows] if isinstance(offset, pd.Series) else offset)

@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from sdrbinary.core.heap import reused_memory
 from sdrbinary.core.progress import progress_bar
 from sdrbinary.core.threads import row_blocks, serial_blas
+from sdrbinary.design.containers import accidental_categories, with_sorted_categories
 from sdrbinary.design.frames import as_frame
 
 Total = TypeVar("Total")
@@ -23,7 +23,6 @@ def _merged(merge: Callable[[Total, Total], Total], *results: Total | None) -> T
 
 
 @serial_blas()
-@reused_memory()
 def _of_partition(work: Any, size: int, frame: pd.DataFrame, number: int) -> Any:
     of_chunk, merge = work.functions
     total = None
@@ -33,7 +32,6 @@ def _of_partition(work: Any, size: int, frame: pd.DataFrame, number: int) -> Any
 
 
 @serial_blas()
-@reused_memory()
 def _of_results(work: Any, *results: Any) -> Any:
     return _merged(work.functions[1], *results)
 
@@ -47,6 +45,10 @@ class _Work:
 
 class Partitions:
     def __init__(self, frame: Any, progress: bool | None) -> None:
+        if names := accidental_categories(frame):
+            frame = frame.map_partitions(
+                with_sorted_categories, names, meta=frame._meta, enforce_metadata=False
+            )
         self.parts, self.progress, self.n_passes = frame.to_delayed(), progress, 0
 
     def total(

@@ -6,12 +6,13 @@ The rules are those of `design.learning`, but nothing is learned or refused for 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from sdrbinary.core.sample import Floats, Ints, Mask
-from sdrbinary.design.arguments import response_of
+from sdrbinary.design.arguments import response_of, response_rule
 from sdrbinary.design.expressions import State
 from sdrbinary.design.factors import Values, evaluate
 from sdrbinary.design.frames import pick
@@ -32,6 +33,7 @@ class Roles:
     strata: tuple[Hashable, ...]
     layout: tuple[Hashable, ...]
     formula: str | None
+    event: Any
 
     @property
     def columns(self) -> list[Hashable]:
@@ -60,6 +62,8 @@ class Roles:
             layout=self.layout,
             formula=self.formula,
             states=dict(states),
+            event=self.event,
+            response_rule=response_rule(self.response, frame),
         )
 
 

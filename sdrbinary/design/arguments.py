@@ -4,7 +4,7 @@ import re
 import sys
 from collections import ChainMap
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,9 @@ import pandas as pd
 
 from sdrbinary.core.limits import MAX_CLASSES, check_size
 from sdrbinary.core.wording import not_a_column, quoted, show
+from sdrbinary.design.columns import as_numbers, is_numeric
 from sdrbinary.design.containers import computed
+from sdrbinary.design.expressions import State
 from sdrbinary.design.factors import evaluate, in_table_order
 from sdrbinary.design.frames import (
     as_frame,
@@ -24,8 +26,8 @@ from sdrbinary.design.frames import (
     pick,
 )
 from sdrbinary.design.grouping import combined, exact_labels
-from sdrbinary.design.response import with_reference
-from sdrbinary.design.table import Source, Table, Term, Terms, columns_read, sources_of
+from sdrbinary.design.response import CENSORED, with_reference
+from sdrbinary.design.table import ResponseRule, Source, Table, Term, Terms, columns_read, sources_of
 
 if TYPE_CHECKING:
     from sdrbinary.design.formula import Reader
@@ -42,6 +44,8 @@ class ModelMatrix:
     names: Sequence[str]
     terms: Sequence[str]
     """A label for each column. Columns that share one are tested and dropped together."""
+    variables: Mapping[str, pd.Series] = field(default_factory=dict)
+    """By term, the user's own variable behind it, where that is not the column itself."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +75,16 @@ def _same_values(first: pd.Series, second: pd.Series) -> bool:
     if both[0].tolist() != both[1].tolist():
         return False
     return np.array_equal(*(column.to_numpy(dtype=object, na_value=None) for column in (first, second)))
+
+
+def _is_recoding(option: str, values: pd.Series, column: pd.Series) -> bool:
+    """Whether these are the column's weights at another scale, or its groups under other labels."""
+    if option in ("cluster", "strata"):
+        return np.array_equal(pd.factorize(values)[0], pd.factorize(column)[0])
+    if option != "weights" or not (is_numeric(values) and is_numeric(column)):
+        return False
+    first, second = as_numbers(option, values), as_numbers(option, column)
+    return np.allclose(first * np.nansum(second), second * np.nansum(first), atol=0, equal_nan=True)
 
 
 class UserColumns:
@@ -126,7 +140,8 @@ class UserColumns:
         # Arrow and NumPy lose a column's name on the way.
         suspects = self.dot if column.name is None else [n for n in self.names if n == column.name]
         for name in suspects if by_value else ():
-            if _same_values(column, self.frame[name]):
+            own = self.frame[name]
+            if _same_values(column, own) or (name == column.name and _is_recoding(option, column, own)):
                 self.taken.add(name)
                 return column, name
         return column, None
@@ -153,12 +168,22 @@ class UserColumns:
         return source
 
 
-def response_of(source: Source, frame: pd.DataFrame) -> pd.Series:
+def response_of(source: Source, frame: pd.DataFrame, state: State | None = None) -> pd.Series:
     if source.expression is None:
         return frame[source.label]
-    values = in_table_order(source, frame) or evaluate(source, frame, {})
+    values = in_table_order(source, frame) or evaluate(source, frame, {} if state is None else state)
     response = values.as_column(source.label, frame.index)
     return response if values.contrasts is None else with_reference(response, values.contrasts)
+
+
+def response_rule(source: Source, frame: pd.DataFrame) -> ResponseRule | None:
+    """What these rows fix of a response that is computed."""
+    if source.expression is None:
+        return None
+    anchored = source._replace(expression=source.expression.anchored(frame[list(source.reads)].dropna()))
+    rule = ResponseRule(anchored, {})
+    evaluate(anchored, frame, rule.state)
+    return rule
 
 
 def check_response_apart(response: Source | None, read: list[Hashable], formula: str | None) -> None:
@@ -269,6 +294,8 @@ def _read_pair(y: Any, x: Any) -> tuple[UserColumns, pd.Series]:
     shape = getattr(y, "shape", None) or np.asarray(y, dtype=object).shape
     if frame.shape[1] == 1 and len(shape) == 2 and shape[0] == len(frame) and shape[1] > 1:
         raise ValueError(f"{_SWAPPED} The first has {shape[1]:,} columns, and the second has one.")
+    if isinstance(y, np.ndarray) and [y.dtype[name].kind for name in y.dtype.names or ()] == ["b", "f"]:
+        raise ValueError(CENSORED)  # the form in which scikit-survival holds one
     response = paired_column(y, "y", len(frame), x)
     two_values = frame.shape[1] == 1 and frame.iloc[:, 0].nunique() == 2
     if two_values and response.nunique() > np.clip(len(frame) / 2, 2, MAX_CLASSES):
@@ -290,6 +317,7 @@ def read_arguments(
     adjust: Any = None,
     keep: Any = None,
     offset: Any = None,
+    event: Any = None,
 ) -> Table:
     if (x is None) == (data is None):
         raise TypeError("Pass the table once: as in (y, X), ('y ~ .', frame) or ('y ~ .', data=frame).")
@@ -300,7 +328,7 @@ def read_arguments(
             _SWAPPED if "~" in x else "X must be a table, not text. Read a file with pandas first."
         )
     formula, right, coded = y if isinstance(y, str) else None, ".", None
-    left = None
+    left, term_variables = None, x.variables if isinstance(x, ModelMatrix) else {}
     if formula is not None:
         columns, left, right = split_formula(formula, data if x is None else x)
         response = response_of(left, columns.frame)
@@ -338,4 +366,8 @@ def read_arguments(
         formula=formula,
         weights_repeat=repeat,
         survey=survey,
+        event=event,
+        whole=columns.frame if columns.named and coded is None else None,
+        term_variables=term_variables,
+        response_rule=None if left is None else response_rule(left, columns.frame),
     )

@@ -13,12 +13,14 @@ from sdrbinary.core.sampling import Survey
 from sdrbinary.core.weights import are_whole, interpret
 from sdrbinary.core.wording import quoted
 from sdrbinary.design.adjusting import collinear_columns, constant_column, matched_sets
-from sdrbinary.design.canonical import canonical_rows, standardized
+from sdrbinary.design.canonical import canonical_rows, extremes, standardized
+from sdrbinary.design.columns import is_ordered
 from sdrbinary.design.encoder import Scaled
 from sdrbinary.design.grouping import without_lonely_strata
 from sdrbinary.design.learning import Coded, code_table
 from sdrbinary.design.offsets import Offsets
 from sdrbinary.design.prepared import Design
+from sdrbinary.design.ranges import ranges_of
 from sdrbinary.design.rows import at
 from sdrbinary.design.screening import row_counters
 from sdrbinary.design.snapshot import Snapshot
@@ -62,6 +64,14 @@ def _cautions(coded: Coded, varies: Mask) -> list[Problem]:
     return cautions + row_counters(coded.matrix, names, len(rows.weight))
 
 
+def _unread(table: Table) -> dict[Hashable, pd.Series]:
+    """They are not copied, since a formula may read a few columns of a large table."""
+    if table.whole is None:
+        return {}
+    read = set(table.predictors.columns.tolist())
+    return {name: table.whole[name] for name in table.whole.columns.tolist() if name not in read}
+
+
 def survey_of(table: Table, rows: Ints) -> Survey | None:
     """With the strata in the order in which these rows first show them."""
     if table.survey is None or table.strata is None:
@@ -79,15 +89,21 @@ def build_design(
         raise ValueError(f"offset needs a response of two classes, but this one has {classes.found()}.")
     weights = coded.rows.weight[used]
     relative = weights / weights.max()  # so that their scale cannot overflow a sum
-    x, means, scales, varies = standardized(coded.matrix, relative, standardize)
+    ends = extremes(coded.matrix)
+    x, means, scales, varies = standardized(coded.matrix, relative, standardize, ends)
     if not varies.any():
         facts = f"Every predictor is constant over the rows used: {quoted(encoder.names)}."
         dropped = [coded.rows.too_few()] if coded.rows.n_missing else []
         raise DataError([Problem("constant", None, facts), *dropped])
     cautions, predictors = _cautions(coded, varies), Scaled(encoder, means, scales, varies)
     computed = columns_read(source for source in table.terms.sources if source.expression)
-    snapshot = Snapshot.of(at(table.predictors, used), predictors, coded.matrix, computed)
+    frame = at(table.predictors, used)
+    snapshot, ranges = (
+        Snapshot.of(frame, predictors, coded.matrix, computed),
+        ranges_of(frame, encoder, *ends),
+    )
     coded = replace(coded, matrix=np.empty(0))  # frees a copy of the table
+    del frame
 
     term, labels = _numbered(encoder.terms, varies)
     if constant := table.terms.keep.difference(labels) if not table.is_part else None:
@@ -132,6 +148,11 @@ def build_design(
         response=table.response_name,
         formula=table.formula,
         classes=classes.labels,
+        ordered=is_ordered(table.response),
+        response_rule=table.response_rule,
+        ranges=ranges,
+        unread=_unread(table),
+        term_variables={term: at(column, used) for term, column in table.term_variables.items()},
         class_counts=tuple(np.bincount(classes.label, weights).tolist()),
         user_weights=None if table.weights is None else weights,
         rows=used,

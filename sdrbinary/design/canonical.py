@@ -10,6 +10,7 @@ from sdrbinary.core.spectrum import Spectrum
 from sdrbinary.core.threads import row_blocks
 
 _BLOCK_CELLS = 1 << 16
+_SIDE_BY_SIDE = 128
 _TIE = 1e-6
 """Keys closer than this, relative to their size, may differ by rounding alone: a shift of 1e9 leaves 1e-7."""
 _ROUNDS = 16
@@ -28,9 +29,20 @@ def is_varying(low: Floats, high: Floats) -> Mask:
         return high - low > 4 * np.finfo(float).eps * np.maximum(np.abs(low), np.abs(high))
 
 
-def standardized(x: Floats, weight: Floats, unit_variance: bool) -> tuple[Floats, Floats, Floats, Mask]:
+def extremes(x: Floats) -> tuple[Floats, Floats]:
+    """The least and the greatest of each column."""
+    # NumPy reduces a row at a time, which is slow if rows are short. So several are laid side by side.
+    fold = _SIDE_BY_SIDE if x.flags.c_contiguous and len(x) > _SIDE_BY_SIDE > x.shape[1] else 1
+    body, rest = x[: len(x) - len(x) % fold].reshape(-1, fold * x.shape[1]), x[len(x) - len(x) % fold :]
+    low, high = (np.vstack([end.reshape(fold, -1), rest]) for end in (body.min(axis=0), body.max(axis=0)))
+    return low.min(axis=0), high.max(axis=0)
+
+
+def standardized(
+    x: Floats, weight: Floats, unit_variance: bool, ends: tuple[Floats, Floats] | None = None
+) -> tuple[Floats, Floats, Floats, Mask]:
     """A centred copy of the columns that vary, with the means and scales of all, and which ones vary."""
-    low, high = x.min(axis=0), x.max(axis=0)
+    low, high = ends or extremes(x)
     varies = is_varying(low, high)
     # Working on (x - low) / range keeps the digits of a shifted column, and the squares of any from overflow.
     span = (high - low)[varies] if unit_variance else np.ones(varies.sum())

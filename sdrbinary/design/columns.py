@@ -10,6 +10,8 @@ from sdrbinary.core.conditions import DataError, Problem
 from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.core.wording import show
 
+_FLAGS_AS_TEXT = {"False": False, "True": True}
+"""Dask turns a column of flags with gaps into text, so either form stands for the other."""
 _NUMERIC_KINDS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 
 
@@ -20,6 +22,10 @@ def is_plain_number(dtype: Any) -> bool:
 
 def is_declared(column: pd.Series) -> bool:
     return isinstance(column.dtype, pd.CategoricalDtype)
+
+
+def is_ordered(column: pd.Series) -> bool:
+    return is_declared(column) and bool(column.dtype.ordered)
 
 
 def is_numeric(column: pd.Series) -> bool:
@@ -33,6 +39,8 @@ def as_numbers(name: Hashable, column: pd.Series) -> Floats:
         return column.to_numpy(dtype=float)
     present = column if is_numeric(column) else column.dropna().astype(object)
     if len(present) and not is_numeric(present):
+        if present.isin(_FLAGS_AS_TEXT).all():
+            return column.astype(object).map(_FLAGS_AS_TEXT).to_numpy(dtype=float, na_value=np.nan)
         example = next((value for value in present if isinstance(value, str)), present.iloc[0])
         raise ValueError(f"Column {show(name)} must hold numbers, but it holds {show(example)}.")
     if column.dtype.kind not in "biuf":
@@ -52,6 +60,15 @@ def level_codes(name: Hashable, column: pd.Series) -> tuple[Ints, list[Any]]:
         facts = f"Column {show(name)} must hold one number or label in each cell ({error})."
         raise DataError([Problem("nested", name, facts, "Drop it, or spread it over columns.")]) from error
     return np.append(np.argsort(order), -1).astype(np.intp)[codes], [values[k] for k in order]
+
+
+def places_of(levels: Iterable[Any]) -> dict[Any, int]:
+    """The position of each level, by which labels from elsewhere are looked up."""
+    places = {level: k for k, level in enumerate(levels)}
+    for text, flag in _FLAGS_AS_TEXT.items():
+        if (place := places.get(text, places.get(flag))) is not None:
+            places = {text: place, flag: place, **places}
+    return places
 
 
 def as_labels(values: Iterable[Any]) -> pd.Index:

@@ -1,7 +1,7 @@
 """The frames and columns of Dask, Polars, Arrow and R in pandas, with what pandas would know of them."""
 
 import sys
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -36,19 +36,24 @@ def computed(value: Any) -> Any:
     if not hasattr(type(value), "__dask_graph__"):
         return value
     result = value.compute()
-
-    def settled(column: pd.Series, lazy: Any) -> pd.Series:
-        # Categories that Dask did not know come in the order in which its partitions show them.
-        is_unknown = isinstance(column.dtype, pd.CategoricalDtype) and not (
-            lazy.cat.known or column.cat.ordered
-        )
-        return _sorted_categories(column) if is_unknown else column
-
     if isinstance(result, pd.DataFrame):
-        result = result.copy(deep=False)
-        for name in result.select_dtypes("category"):
-            result[name] = settled(result[name], value[name])
-    return settled(result, value) if isinstance(result, pd.Series) else result
+        return with_sorted_categories(result, accidental_categories(value))
+    is_accidental = isinstance(result, pd.Series) and accidental_categories(value.to_frame())
+    return _sorted_categories(result) if is_accidental else result
+
+
+def accidental_categories(lazy: Any) -> list[Hashable]:
+    """The columns of a Dask frame whose categories come in the order in which its files show them."""
+    dtypes = lazy.dtypes.items()
+    unordered = (name for name, kind in dtypes if isinstance(kind, pd.CategoricalDtype) and not kind.ordered)
+    return [name for name in unordered if not lazy[name].cat.known]
+
+
+def with_sorted_categories(frame: pd.DataFrame, names: Collection[Hashable]) -> pd.DataFrame:
+    frame = frame.copy(deep=False)
+    for name in names:
+        frame[name] = _sorted_categories(frame[name].astype("category"))
+    return frame
 
 
 def _from_polars(column: Any) -> pd.Series:
@@ -61,7 +66,7 @@ def _from_polars(column: Any) -> pd.Series:
     if dtype in (nw.Int64, nw.UInt64) and column.null_count():  # a float would lose their last digits
         values = pd.arrays.IntegerArray(column.fill_null(0).to_numpy(), column.is_null().to_numpy())
     elif dtype == nw.Enum:
-        values = pd.Categorical(column.to_numpy(), categories=dtype.categories)
+        values = pd.Categorical(column.to_numpy(), categories=dtype.categories, ordered=True)
     elif dtype == nw.Categorical:
         values = pd.Categorical(
             column.to_numpy()

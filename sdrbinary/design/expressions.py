@@ -2,8 +2,9 @@
 
 import ast
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -73,6 +74,32 @@ def _compiled(code: str) -> Any:
     return compile(tree, "<formula>", "eval")
 
 
+def portable(scope: dict[str, Any]) -> Any:
+    """For `Expression.outside`."""
+    from joblib import wrap_non_picklable_objects
+
+    return wrap_non_picklable_objects(SimpleNamespace(scope=scope))
+
+
+class _Summaries(ast.NodeTransformer):
+    """Replaces each call that sums rows up, as ``x.median()`` does, by a name for its value on them."""
+
+    def __init__(self, expression: "Expression", rows: pd.DataFrame) -> None:
+        self.expression, self.rows = expression, rows
+        self.values: dict[str, Any] = {}
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        try:
+            value = replace(self.expression, code=ast.unparse(node))(self.rows, {})
+        except ValueError:  # it may read the variable of a lambda
+            return self.generic_visit(node)
+        is_array = isinstance(value, np.ndarray | pd.Series | pd.DataFrame)
+        if not (value.shape[:1] != (len(self.rows),) if is_array else pd.api.types.is_scalar(value)):
+            return self.generic_visit(node)
+        self.values[name := f"_summary_{len(self.values)}_"] = value
+        return ast.Name(name, ast.Load())
+
+
 @dataclass(frozen=True, eq=False)
 class Expression:
     text: str
@@ -98,6 +125,12 @@ class Expression:
         names = {function.id for function in calls if isinstance(function, ast.Name)} - {"C"}
         functions = (own if callable(own := self.scope.get(name)) else TRANSFORMS.get(name) for name in names)
         return any(getattr(function, "__is_stateful_transform__", False) for function in functions)
+
+    def anchored(self, rows: pd.DataFrame) -> "Expression":
+        """The same, but that its medians, means and other summaries are always those of these rows."""
+        summaries = _Summaries(self, rows)
+        code = ast.unparse(summaries.visit(ast.parse(self.code, mode="eval")))
+        return replace(self, code=code, outside=portable(self.scope | summaries.values))
 
     def _argument(self, name: Hashable, column: pd.Series) -> pd.Series:
         if not is_numeric(column):

@@ -11,7 +11,7 @@ import pandas as pd
 from sdrbinary.core.conditions import DataError, Problem, warn_of
 from sdrbinary.core.sample import Floats, Ints, Mask
 from sdrbinary.core.wording import quoted, show
-from sdrbinary.design.columns import as_categorical, as_numbers, is_numeric, level_codes
+from sdrbinary.design.columns import as_categorical, as_numbers, is_numeric, level_codes, places_of
 from sdrbinary.design.expressions import Labels, State
 from sdrbinary.design.spelling import misspelt
 from sdrbinary.design.table import Source
@@ -176,11 +176,11 @@ class Factor:
     def codes(self, column: pd.Series, new_levels: bool) -> Ints:
         """The place of each label among the levels: one past them for the average, and -1 for a gap."""
         levels = self.levels or ()
-        place = {**dict.fromkeys(self.empty, len(levels)), **{level: k for k, level in enumerate(levels)}}
+        place = {**dict.fromkeys(self.empty, len(levels)), **places_of(levels)}
         codes, found = pd.factorize(column)
         labels = found.tolist()
         if unseen := [label for label in labels if label not in place]:
-            typing_errors = misspelt(unseen, list(place))
+            typing_errors = misspelt(unseen, [*self.empty, *levels])
             if typing_errors or not new_levels:
                 guesses = [f"Is {show(new)} meant to be {show(old)}?" for new, old in typing_errors.items()]
                 raise _unseen(self.label, unseen, levels, " ".join(guesses[:3]))

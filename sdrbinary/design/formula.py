@@ -8,18 +8,17 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
-from types import SimpleNamespace
 from typing import Any
 
 from formulaic import Formula, SimpleFormula
 from formulaic.errors import FormulaicError
 from formulaic.parser import DefaultFormulaParser
 from formulaic.transforms import TRANSFORMS
-from joblib import wrap_non_picklable_objects
 
 from sdrbinary.core.limits import check_size
 from sdrbinary.core.wording import not_a_column
-from sdrbinary.design.expressions import Expression
+from sdrbinary.design.expressions import Expression, portable
+from sdrbinary.design.response import CENSORED
 from sdrbinary.design.table import Source, Term, columns_read
 
 _STRING = r"'(?:\\.|[^'\\])*'" + r'|"(?:\\.|[^"\\])*"'
@@ -124,10 +123,11 @@ class Reader:
             raise self._absent((unknown or list(values.values()) or [text])[0])
         outside = {node.id for node in nodes if node in called or node.id not in columns}
         scope = {name: self.context[name] for name in outside if name in self.context}
-        portable = wrap_non_picklable_objects(SimpleNamespace(scope=scope))
-        return Source(text, Expression(text, ast.unparse(tree), columns, portable))
+        return Source(text, Expression(text, ast.unparse(tree), columns, portable(scope)))
 
     def response(self, text: str) -> Source:
+        if re.match(r"(\w+(\.|::))?Surv(\.\w+)?\s*\(", text):
+            raise ValueError(CENSORED)
         try:
             source = self._computed(code := self._code(text.removeprefix("{").removesuffix("}")))
         except SyntaxError:

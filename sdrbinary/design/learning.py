@@ -187,6 +187,7 @@ class _Learner:
         offset = self.total_offset(parts, frame.index, used)
         if self.problems:
             raise DataError(self.problems)
+        classes = classes.with_event(table.event)
         check_unique(adjusting[0].names + predictors[0].names)
         imputed = {name: n for name, missing in self.imputed.items() if (n := int(missing[used].sum()))}
         return Coded(self.rows, classes, cluster, stratum, *predictors, *adjusting, offsets, offset, imputed)

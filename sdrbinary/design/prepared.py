@@ -9,18 +9,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sdrbinary.core.conditions import DataError, Problem
+from sdrbinary.core.conditions import DataError, Problem, warn_of
 from sdrbinary.core.sample import Covariates, Floats, Ints, Mask, Sample
 from sdrbinary.core.source import RowSource
 from sdrbinary.core.weights import Reading
+from sdrbinary.core.wording import not_a_column
 from sdrbinary.design.columns import as_labels
 from sdrbinary.design.containers import computed
 from sdrbinary.design.encoder import Encoder, Scaled
-from sdrbinary.design.frames import matched
+from sdrbinary.design.frames import as_series, has_index, matched, paired_column
 from sdrbinary.design.offsets import Offsets
+from sdrbinary.design.ranges import Ranges, far_outside
 from sdrbinary.design.screening import infinite_columns
 from sdrbinary.design.snapshot import Snapshot
-from sdrbinary.design.table import Table, Terms, columns_read
+from sdrbinary.design.table import ResponseRule, Table, Terms, columns_read
 from sdrbinary.design.variables import Variables
 
 
@@ -43,6 +45,9 @@ class Design:
     formula: str | None
     classes: tuple[Any, ...]
     """Of two, the event is the second."""
+    ordered: bool
+    """Whether the response declared an order of its classes, which no estimator uses."""
+    response_rule: ResponseRule | None
     class_counts: tuple[float, ...]
     """In the user's weights."""
     user_weights: Floats | None
@@ -57,6 +62,11 @@ class Design:
     """The cells, by column, and by transform where that made more."""
     cautions: tuple[Problem, ...]
     """What was set aside or looks wrong. Each is also given as a warning."""
+    ranges: Ranges
+    unread: dict[Hashable, pd.Series]
+    """The other columns of the user's table, with all its rows."""
+    term_variables: dict[str, pd.Series]
+    """For a model matrix from R: by term, the variable behind it in the rows used."""
     design_columns: dict[str, Hashable]
     """For each of "weights", "cluster" and "strata" that was given, the name of its column, or None."""
 
@@ -224,6 +234,26 @@ class Design:
         """A function of (name, values) that encodes these of the rows used with one variable set, or none."""
         return self.variables.setter(self.frame.iloc[rows], self.sample.covariates.take(self.row_map[rows]))
 
+    def column(self, value: Any, what: str) -> pd.Series:
+        """Over the rows used, from the name of a column of the table, or from a value for each row.
+
+        Values are paired by their index if it holds that of the rows used. Otherwise they are taken in order,
+        and there must be one for each row of the table, or for each row used.
+        """
+        if np.isscalar(value):
+            if value in self.snapshot.names:
+                return self.frame[value]
+            if value not in self.unread:
+                absent = not_a_column(str(value), [*map(str, (*self.snapshot.names, *self.unread))])
+                raise ValueError(f"{what} names {absent} For any other column, pass its values.")
+            return self.unread[value].iloc[self.rows]
+        column = as_series(value := computed(value), what)
+        if has_index(value) and column.index.is_unique and self.index.isin(column.index).all():
+            return column.loc[self.index]
+        if len(column) != len(self.rows):
+            column = paired_column(column, what, self.n_rows, None).iloc[self.rows]
+        return column.set_axis(self.index)
+
     def columns_of(self, table: Any) -> pd.DataFrame:
         """The columns of new rows that `frame` has for the rows used."""
         return matched(table, list(self.snapshot.names), self._layouts, self.named)
@@ -240,6 +270,8 @@ class Design:
             snapshot=replace(self.snapshot, index=self.index[none], copied={}),
             offsets=replace(offsets, values=np.empty(0)) if offsets.supplied else offsets,
             user_weights=None,
+            unread={},
+            term_variables={},
             rows=none,
             row_map=none,
         )
@@ -252,11 +284,13 @@ class Design:
         *,
         directions_only: bool = False,
         new_levels: bool = False,
+        check_range: bool = True,
     ) -> tuple[Covariates, pd.Index, Mask]:
         """New rows, or for None those used, on the sample's scale, their labels, and which are incomplete.
 
         Only the terms with a `used` column of the sample are read. Other columns and incomplete rows hold
         zeros. With `new_levels`, a level that the fit has not seen gets the average effect and a warning.
+        With `check_range`, so does a cell that a risk depends on and that lies far outside the table.
         """
         if table is None:
             if offset is not None:
@@ -290,6 +324,9 @@ class Design:
         incomplete = np.logical_or.reduce([np.isnan(part).any(axis=1) for part in parts if part is not None])
         for part in (part for part in parts if part is not None):
             part[incomplete] = 0.0
+        if check_range and not directions_only:
+            for problem in far_outside(frame, self.ranges):
+                warn_of(problem)
         return covariates, frame.index, incomplete
 
     @property

@@ -1,6 +1,7 @@
 """The classes of the response, and the weights."""
 
 from collections import Counter
+from collections.abc import Hashable
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any
@@ -12,8 +13,13 @@ from sdrbinary.core.conditions import Kind, Problem
 from sdrbinary.core.limits import MAX_CLASSES
 from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.core.wording import count, listing, show
-from sdrbinary.design.columns import as_numbers, folded, level_codes
+from sdrbinary.design.columns import as_numbers, folded, level_codes, places_of
 
+CENSORED = (
+    "The response is a censored time, and this package fits classes. Do not drop the censored rows or code "
+    "them as missing, which biases the risks. Fix a horizon, and pass censoring weights as sampling weights: "
+    "see 'Censored outcomes' in docs/studies.md."
+)
 _MIN_ROWS = 2
 _STRAY_ROWS = 5
 _STRAY_SHARE = 0.1
@@ -33,6 +39,20 @@ class Classes:
         codes, levels = level_codes(response.name, response)
         sizes = np.bincount(codes, counts, len(levels)).astype(float)
         return cls(tuple(compress(levels, sizes > 0)), (np.cumsum(sizes > 0) - 1)[codes], sizes[sizes > 0])
+
+    def with_event(self, event: Any) -> "Classes":
+        """With that class second. None leaves the order as it is."""
+        if event is None:
+            return self
+        if len(self.labels) > 2:
+            raise ValueError(
+                f"event needs a response of two classes, but this one has {self.found()}. Leave it out, or "
+                "fit that class against the rest."
+            )
+        place = places_of(self.labels).get(event) if isinstance(event, Hashable) else None
+        if place is None:
+            raise ValueError(f"event must be one of the classes, {self.found()}; got {show(event)}.")
+        return self if place else Classes(self.labels[::-1], 1 - self.label, self.sizes[::-1])
 
     def found(self, classes: Any = None) -> str:
         """The values, commonest first, with their counts."""

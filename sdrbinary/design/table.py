@@ -1,9 +1,9 @@
 """The user's data and the terms asked of them, before anything is learned from the cells."""
 
-from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -66,6 +66,13 @@ class Terms:
         return sources_of((*self.predictors, *self.adjusting, Term("offset", self.all_offsets)))
 
 
+class ResponseRule(NamedTuple):
+    """How to compute the response of new rows, with all that it took from the fitted rows held fixed."""
+
+    source: Source
+    state: State
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """Columns paired row by row, but not yet checked cell by cell."""
@@ -91,6 +98,14 @@ class Table:
     """By the label of each stratum, the `drawn` and `fraction` of a `Survey`."""
     states: dict[Hashable, State] | None = None
     """By source, what its transforms have already learned from other rows."""
+    event: Any = None
+    """The label of the event, if the user named it."""
+    response_rule: ResponseRule | None = None
+    """If the formula computes the response."""
+    whole: pd.DataFrame | None = None
+    """The user's table, with the columns that the fit does not read."""
+    term_variables: Mapping[str, pd.Series] = field(default_factory=dict)
+    """Those of a `ModelMatrix`."""
 
     @property
     def response_name(self) -> str:
@@ -99,4 +114,4 @@ class Table:
     def take(self, rows: Ints | Mask) -> "Table":
         names = ("response", "predictors", "weights", "cluster", "strata", "offset")
         parts = {name: getattr(self, name).iloc[rows] for name in names if getattr(self, name) is not None}
-        return replace(self, is_part=True, survey=None, **parts)
+        return replace(self, is_part=True, survey=None, whole=None, term_variables={}, **parts)

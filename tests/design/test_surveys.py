@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import sdrbinary as sdr
+from sdrbinary.api.estimators import options_of
 from sdrbinary.api.holdout import Parts
-from sdrbinary.api.options import Options
 from sdrbinary.core.folds import dealt_shares, training_shares
 from tests.tables import design_of, simulated
 
@@ -76,7 +76,7 @@ def test_a_part_keeps_the_strata_and_collapses_those_left_with_one_cluster():
         np.unique(sample.cluster[sample.stratum == 1])[0],
     )
     for clusters, n_strata in (((), 12), (dropped[:1], 11), (dropped, 11)):
-        trained = parts.trained(1.0 - np.isin(sample.cluster, clusters), Options.checked("wopg"))
+        trained = parts.trained(1.0 - np.isin(sample.cluster, clusters), options_of("wopg"))
         assert (trained.n_strata, trained.sample.sampling.sizes.min()) == (n_strata, 2)
 
 

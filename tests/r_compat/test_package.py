@@ -78,6 +78,7 @@ def test_r_has_its_own_remedy_for_the_faults_of_a_table():
         "constant",
         "row counter",
         "new level",
+        "outside range",
     }
     assert set(in_r("names(remedies)")) == set(get_args(Kind)) - without
 

@@ -8,9 +8,10 @@ python_request <- function(input, coding, x = encode(input$frame, coding)) {
   c(design_fields(input$design, input[["survey"]]), list(
     estimator = input$estimator, x = pack(x), columns = text_list(coding$columns),
     terms = text_list(tested), y = pack(if (is.numeric(y)) unclass(y) else label_codes(y, classes)),
-    levels = text_list(classes), response = as_utf8(names(input$frame)[1]),
+    levels = text_list(classes), ordered = is.ordered(y), response = as_utf8(names(input$frame)[1]),
     offset_name = input$offset_name, adjust = text_list(coding$labels[input$adjusting]),
-    keep = text_list(unique(tested[coding$term %in% which(as.logical(input$kept))])), options = input$options, index = pack(row_numbers(input$frame))
+    keep = text_list(unique(tested[coding$term %in% which(as.logical(input$kept))])),
+    options = input$options, index = pack(row_numbers(input$frame))
   ))
 }
 
@@ -28,6 +29,14 @@ fit_model <- function(model, input, tests) {
   fit$scored <- NULL
   fit$recipe$positional <- coding$columns
   list(fit = c(fit, list(coding = coding), model[c("formula", "terms", "variables", "prototypes", "offset", "unrepeatable")]), rows = new_rows_held(rows, fit))
+}
+
+# The event as Python will know the classes: numbers as numbers, and all else as text.
+event_label <- function(event, y) {
+  if (is.null(event)) return(NULL)
+  if (!is.atomic(event) || length(event) != 1) refuse("event must be the label of one class.")
+  number <- suppressWarnings(as.double(event))
+  if (is.numeric(y) && !is.na(number)) number else as_utf8(as.character(if (is.logical(y) && number %in% 0:1) number == 1 else event))
 }
 
 estimator <- function(name) {
@@ -48,7 +57,7 @@ estimator <- function(name) {
     if (!is.null(design)) {
       check_beside_design(names(call), options$weight_type)
       design <- read_design(design)
-      if (any(design$survey$fraction > 0) && (name != "wopg" || isFALSE(options$refine))) {
+      if (any(design$survey$fraction > 0) && (name != "wopg" || !ask_python("is_refined", options))) {
         refuse_design("has an fpc, and this estimator takes its errors from a bootstrap", "Leave fpc out, or use wopg's default fit.")
       }
       data <- design$data
@@ -59,6 +68,7 @@ estimator <- function(name) {
     model <- model_rows(formula, if (!base::missing(data)) data, adjust, unevaluated, design$taken)
     if (isFALSE(rows)) check_shareable(model)
     screen_columns(model$rows, options$weight_type)
+    options$event <- event_label(options[["event"]], model$rows$frame[[1]])
     if (base::missing(na.action)) na.action <- getOption("na.action", stats::na.fail)
     input <- c(apply_na_action(model$rows, na.action, identical(missing, "impute")), list(
       estimator = name, options = options, adjusting = model$adjusting,

@@ -52,6 +52,14 @@ check_notation <- function(variables) {
   }
 }
 
+refuse_censored <- function() {
+  refuse(
+    "The response is a censored time, and this package fits classes. Do not drop the censored rows or code them as ",
+    "missing, which biases the risks. Fix a horizon, and pass censoring weights as sampling weights: see ",
+    "'Censored outcomes' in ?wopg or docs/studies.md."
+  )
+}
+
 # The dot spelt out as the columns that the response, the offsets and the options have not `taken`.
 without_dot <- function(formula, data, taken) {
   if (!is.list(data) || !"." %in% all.vars(formula[[3]])) return(formula)
@@ -92,6 +100,7 @@ option_formula <- function(value, option, home) {
 # `taken` names the columns that options read, which are not part of the dot.
 model_terms <- function(formula, data, adjust, taken) {
   if (length(formula) != 3) refuse("The formula needs a response, as in y ~ .")
+  if (is_call_to(formula[[2]], "Surv")) refuse_censored()
   adjusting <- if (length(adjust)) read_formula(option_formula(adjust, "adjust", environment(formula)), data, "adjust")
   taken <- c(taken, unlist(lapply(c(unlist(adjusting$parts), adjusting$offsets), names_in)))
   main <- read_formula(without_dot(formula, data, taken), data, "The formula")

@@ -50,7 +50,7 @@ grouping_parts <- function(expression, option, data, home) {
     return(lapply(value, function(name) list(reads = name, values = data[[name]])))
   }
   if (is.matrix(value)) value <- matrix_columns(value)
-  reads <- c(column_named(expression, data, home), names_in(expression), if (is.list(value)) names(value))
+  reads <- c(columns_read(expression, data, home), if (is.list(value)) names(value))
   columns <- if (is.data.frame(value) || is.list(value) && !is.object(value)) value else if (!is.null(value)) list(value)
   lapply(unname(columns), function(values) list(reads = reads, values = values))
 }
@@ -70,12 +70,26 @@ group_codes <- function(parts, option, n_rows) {
   structure(codes, levels = make.unique(labels), class = "factor")
 }
 
-# The column of `data` that an option is, as `w` or `table$w`.
-column_named <- function(expression, data, home) {
-  if (is.name(expression)) return(as.character(expression))
-  if (!is_call_to(expression, c("$", "[[")) || !is.list(data)) return(NULL)
-  name <- as.character(expression[[3]])[1]
-  if (identical(data[[name]], eval(expression, data, home))) name
+# The names that an option reads, as `w` in w / 2, I(w / 2) or table$w / 2, if that is the column of `data`.
+columns_read <- function(expression, data, home) {
+  if (!is.call(expression)) return(names_in(expression))
+  if (is_call_to(expression, c("$", "[[")) && is.list(data)) {
+    name <- as.character(expression[[3]])[1]
+    value <- tryCatch(eval(expression, data, home), error = function(cause) NULL)
+    if (!is.null(value) && identical(data[[name]], value)) return(name)
+  }
+  if (is_call_to(expression, c("$", "@", "::", ":::"))) return(names_in(expression))
+  unlist(lapply(as.list(expression)[-1], columns_read, data, home))
+}
+
+# The same expression, but that each summary of the rows in it, such as median(x), is its value on these rows.
+anchored <- function(expression, scope, n_rows) {
+  if (!is.call(expression) || is_call_to(expression, c("function", "~", "::"))) return(expression)
+  value <- tryCatch(suppressWarnings(eval(expression, scope)), error = function(cause) NULL)
+  if (is.atomic(value) && !is.null(value) && NROW(value) != n_rows) return(value)
+  if (is_call_to(expression, "scale") && is.matrix(value)) return(stats::makepredictcall(value, expression))
+  for (k in seq_along(expression)[-1]) if (is.call(expression[[k]])) expression[[k]] <- anchored(expression[[k]], scope, n_rows)
+  expression
 }
 
 one_per_row <- function(values, option, n_rows, numeric = TRUE) {
@@ -110,13 +124,15 @@ model_rows <- function(formula, data, adjust, unevaluated, taken = NULL) {
   given <- lapply(options, function(option) option_expression(unevaluated[[option]], option, data, home))
   groups <- lapply(c(cluster = "cluster", strata = "strata"), function(option) grouping_parts(unevaluated[[option]], option, data, home))
   grouping <- unlist(lapply(c(groups$cluster, groups$strata), `[[`, "reads"))
-  taken <- c(taken, unlist(lapply(given, column_named, data, home)), grouping, names_in(given$offset))
+  taken <- c(taken, unlist(lapply(given, columns_read, data, home)), grouping)
   model <- model_terms(formula, data, adjust, taken)
   offsets <- c(model$offsets, if (!is.null(given$offset)) list(given$offset))
   read <- lapply(c(attr(model$terms, "variables"), offsets, list(given$weights, unevaluated$subset)), names_in)
   scope <- scope_of(unique(unlist(read)), data, home)
   frame <- stats::model.frame(model$terms, scope, na.action = NULL)
   n_rows <- nrow(frame)
+  if (inherits(frame[[1]], "Surv")) refuse_censored()
+  attr(attr(frame, "terms"), "predvars")[[2]] <- anchored(variables_of(model$terms)[[1]], scope, n_rows)
   if (is.data.frame(data) && nrow(data) == n_rows) attr(frame, "row.names") <- .row_names_info(data, 0L)
   design <- list2DF(nrow = n_rows, Filter(Negate(is.null), list(
     weights = one_per_row(eval(given$weights, scope), "weights", n_rows),

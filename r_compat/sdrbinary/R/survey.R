@@ -22,6 +22,21 @@ check_design_kind <- function(design) {
   if (!is.null(sizes$popsize) && any(is.finite(sizes$popsize[, 1])) && any(sizes$popsize[, -1] > sizes$sampsize[, -1])) {
     refuse_design("has several stages and an fpc", paste0("For slightly conservative errors, leave fpc out: ", plain, "."))
   }
+  first <- match(design$strata[[1]], design$strata[[1]])
+  if (!is.null(sizes$popsize) && !isTRUE(all.equal(sizes$popsize[, 1], sizes$popsize[first, 1], check.attributes = FALSE))) {
+    refuse_design("has an fpc that varies within a stratum", paste0("Give each stratum one population size, or leave fpc out: ", plain, "."))
+  }
+}
+
+# The columns that a design was made from. It labels its parts by their expressions, and subset() replaces its call.
+design_reads <- function(design) {
+  labels <- c(names(design$cluster), if (design$has.strata) names(design$strata), colnames(design$allprob), colnames(design$fpc$popsize))
+  expressions <- lapply(setdiff(labels, names(design$variables)), function(label) tryCatch(str2lang(label), error = function(cause) NULL))
+  if (is_call_to(design$call, "svydesign")) {
+    given <- as.list(match.call(survey::svydesign, design$call))
+    expressions <- c(expressions, given[intersect(names(given), c("ids", "probs", "strata", "fpc", "weights"))])
+  }
+  c(labels, unlist(lapply(expressions, all.vars)))
 }
 
 # The `data`, the `columns` that stand for the arguments of those names, the names that are `taken` out of the dot, and
@@ -43,7 +58,7 @@ read_design <- function(design) {
   list(
     data = design$variables,
     columns = list(weights = unname(1 / design$prob), strata = strata, cluster = if (anyDuplicated(units)) factor(units)),
-    taken = c(names(design$cluster), if (design$has.strata) names(design$strata), colnames(design$allprob), colnames(design$fpc$popsize)),
+    taken = design_reads(design),
     survey = data.frame(stratum = levels(strata), drawn = unname(drawn), fraction = unname(fraction))
   )
 }

@@ -43,9 +43,20 @@ as_fitted <- function(fit, option, data) {
 }
 
 new_classes <- function(fit, data) {
-  response <- if (is.null(fit[["terms"]])) as.name(fit$response) else variables_of(fit$terms)[[1]]
+  response <- if (is.null(fit[["terms"]])) as.name(fit$response) else attr(fit$terms, "predvars")[[2]] %||% variables_of(fit$terms)[[1]]
   if (!any(names_in(response) %in% names(data))) refuse("newdata lacks the response, ", quoted(fit$response), ".")
-  y <- readable(eval(response, data, environment(fit[["terms"]]) %||% baseenv()))
+  classes_of <- function(rows) drop(readable(eval(response, rows, environment(fit[["terms"]]) %||% baseenv())))
+  y <- classes_of(data)
+  # A rule that looks at one row at a time gives the rows of a class the same label when they are alone.
+  for (rows in if (is.call(response)) utils::head(split(seq_along(y), y, drop = TRUE), 2)) {
+    alone <- tryCatch(classes_of(data[rows, , drop = FALSE]), error = function(cause) NULL)
+    if (!identical(as.character(alone), as.character(y[rows]))) {
+      refuse(
+        "The response ", quoted(fit$response), " depends on the other rows of the table, so newdata would be cut ",
+        "afresh. Write the cut into the formula, or compute the response as a column."
+      )
+    }
+  }
   known <- if (is.logical(y)) toupper(fit$classes) else fit$classes
   codes <- if (is.numeric(y)) match(unclass(y), suppressWarnings(as.double(known)), incomparables = NA) else label_codes(y, known)
   check_seen(y, is.na(codes) & !is.na(y), fit$classes, fit$response)
