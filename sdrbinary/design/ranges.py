@@ -15,7 +15,7 @@ from sdrbinary.design.frames import pick
 Ranges = dict[Hashable, tuple[float, float]]
 """The least and the greatest value, by the name of a column of the user's table."""
 
-FAR = 0.25
+FAR = 0.4
 """A cell is far outside a range if it lies beyond it by this share of its width. Fresh rows from the same
 population pass the ends now and then, but seldom by so much."""
 

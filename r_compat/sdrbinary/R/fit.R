@@ -11,7 +11,7 @@ python_request <- function(input, coding, x = encode(input$frame, coding)) {
     levels = text_list(classes), ordered = is.ordered(y), response = as_utf8(names(input$frame)[1]),
     offset_name = input$offset_name, adjust = text_list(coding$labels[input$adjusting]),
     keep = text_list(unique(tested[coding$term %in% which(as.logical(input$kept))])),
-    options = input$options, index = pack(row_numbers(input$frame))
+    term_variables = term_variables(input, coding), options = input$options, index = pack(row_numbers(input$frame))
   ))
 }
 

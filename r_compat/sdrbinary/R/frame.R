@@ -82,16 +82,6 @@ columns_read <- function(expression, data, home) {
   unlist(lapply(as.list(expression)[-1], columns_read, data, home))
 }
 
-# The same expression, but that each summary of the rows in it, such as median(x), is its value on these rows.
-anchored <- function(expression, scope, n_rows) {
-  if (!is.call(expression) || is_call_to(expression, c("function", "~", "::"))) return(expression)
-  value <- tryCatch(suppressWarnings(eval(expression, scope)), error = function(cause) NULL)
-  if (is.atomic(value) && !is.null(value) && NROW(value) != n_rows) return(value)
-  if (is_call_to(expression, "scale") && is.matrix(value)) return(stats::makepredictcall(value, expression))
-  for (k in seq_along(expression)[-1]) if (is.call(expression[[k]])) expression[[k]] <- anchored(expression[[k]], scope, n_rows)
-  expression
-}
-
 one_per_row <- function(values, option, n_rows, numeric = TRUE) {
   if (is.null(values)) return(NULL)
   if (!is.atomic(values) || length(values) != n_rows) {
@@ -132,7 +122,7 @@ model_rows <- function(formula, data, adjust, unevaluated, taken = NULL) {
   frame <- stats::model.frame(model$terms, scope, na.action = NULL)
   n_rows <- nrow(frame)
   if (inherits(frame[[1]], "Surv")) refuse_censored()
-  attr(attr(frame, "terms"), "predvars")[[2]] <- anchored(variables_of(model$terms)[[1]], scope, n_rows)
+  attr(attr(frame, "terms"), "predvars")[[2]] <- with_constants(variables_of(model$terms)[[1]], scope, n_rows)
   if (is.data.frame(data) && nrow(data) == n_rows) attr(frame, "row.names") <- .row_names_info(data, 0L)
   design <- list2DF(nrow = n_rows, Filter(Negate(is.null), list(
     weights = one_per_row(eval(given$weights, scope), "weights", n_rows),
