@@ -12,6 +12,7 @@ from sdrbinary.design import Design
 from sdrbinary.effects.findings import checked_alpha
 from sdrbinary.formats.labels import by_direction
 from sdrbinary.inference.bootstrap import Resamples
+from sdrbinary.inference.estimates import Estimate
 from sdrbinary.reports.description import where_used
 from sdrbinary.reports.plots import plot_ladle
 from sdrbinary.working.ladle import LadleCurves
@@ -57,11 +58,13 @@ class Ladle(LadleCurves):
 class Bootstrap:
     """The result of ``fit.bootstrap()``. The arrays have a resample in each row."""
 
-    design: Design
-    basis: Floats
-    """(q, d): the fit's own, on the columns that vary."""
-    resamples: Resamples
-    refined: bool = False
+    _design: Design
+    _estimate: Estimate
+    _resamples: Resamples
+
+    @property
+    def _is_refined(self) -> bool:
+        return self._estimate.n_boot is None
 
     @property
     def n_boot(self) -> int:
@@ -70,34 +73,38 @@ class Bootstrap:
     @property
     def distances(self) -> Floats:
         """(n_boot,): how far each resampled subspace is from the fitted one, on the standardised scale."""
-        return self.resamples.distances
+        return self._resamples.distances
 
     @property
     def eigenvalues(self) -> Floats:
         """(n_boot, p): the eigenvalues of each resampled working matrix."""
-        return np.pad(self.resamples.eigenvalues, ((0, 0), (0, len(self.design.names) - len(self.basis))))
+        return np.pad(
+            self._resamples.eigenvalues, ((0, 0), (0, len(self._design.names) - len(self._estimate.basis)))
+        )
 
     @property
     def loadings(self) -> Floats:
         """(n_boot, p, d): each resampled basis, rotated within its span to lie nearest to the fit's."""
-        return self.design.pad(self.resamples.bases.swapaxes(0, 1)).swapaxes(0, 1)
+        return self._design.pad(self._resamples.bases.swapaxes(0, 1)).swapaxes(0, 1)
 
     @property
     def loadings_se(self) -> pd.DataFrame:
         """The standard deviation of the aligned loadings; NaN for a column that the fit does not use."""
-        errors = self.resamples.bases.std(axis=0, ddof=1)
-        return by_direction(where_used(self.design, self.basis, errors), self.design.names)
+        errors = self._resamples.bases.std(axis=0, ddof=1)
+        return by_direction(where_used(self._design, self._estimate.basis, errors), self._design.names)
 
     @property
     def bse(self) -> pd.DataFrame:
         """The same, per unit of the original predictors: the standard errors of ``params``."""
-        return self.loadings_se.div(self.design.scales, axis=0)
+        slopes = self._estimate.loading_scale.slopes(self._resamples.bases.swapaxes(0, 1))
+        errors = where_used(self._design, self._estimate.basis, slopes.std(axis=1, ddof=1))
+        return by_direction(errors / self._design.scales[:, None], self._design.names)
 
     def summary(self, alpha: float = 0.05) -> pd.DataFrame:
         """The mean, spread and percentile range of the distance and of the leading eigenvalues."""
         alpha, leading = (
             checked_alpha(alpha),
-            self.eigenvalues[:, : self.basis.shape[1] + 2 * (not self.refined)],
+            self.eigenvalues[:, : self._estimate.basis.shape[1] + 2 * (not self._is_refined)],
         )
         draws = np.column_stack([self.distances, leading])
         lower, upper = np.quantile(draws, [alpha / 2, 1 - alpha / 2], axis=0)
@@ -108,5 +115,5 @@ class Bootstrap:
 
     def __repr__(self) -> str:
         table = self.summary().to_string(float_format="{:.3g}".format)
-        head = f"Bootstrap at d = {self.basis.shape[1]}, {self.n_boot:,} resamples, 95% ranges"
-        return "\n".join([head, table, *[_FIXED_STRUCTURE] * self.refined])
+        head = f"Bootstrap at d = {self._estimate.basis.shape[1]}, {self.n_boot:,} resamples, 95% ranges"
+        return "\n".join([head, table, *[_FIXED_STRUCTURE] * self._is_refined])

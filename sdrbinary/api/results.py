@@ -15,6 +15,7 @@ from sdrbinary.core import checks
 from sdrbinary.core.conditions import ConvergenceWarning, warn
 from sdrbinary.core.sample import Floats
 from sdrbinary.formats.labels import as_index, by_direction, direction_names
+from sdrbinary.inference.estimates import RefinedEstimate
 from sdrbinary.reports import account, description
 from sdrbinary.working.fit import WorkingFit
 
@@ -83,7 +84,7 @@ class Results(ScoringMethods, ReportMethods, ValidationMethods, SavingMethods):
     @property
     def loadings(self) -> pd.DataFrame:
         """p × d, orthonormal, on the standardised scale. The risk rises, on average, along each column."""
-        return by_direction(self._design.pad(self._estimate.basis), self._design.names)
+        return by_direction(self._design.pad(self._estimate.loadings), self._design.names)
 
     @property
     def params(self) -> pd.DataFrame:
@@ -99,6 +100,14 @@ class Results(ScoringMethods, ReportMethods, ValidationMethods, SavingMethods):
     def smooths(self) -> list[Hashable]:
         """The names of the columns with a curve of their own. Each is a direction by itself."""
         return [self._design.names[j] for j in description.smoothed_columns(self._design, self._estimate)]
+
+    @property
+    def additive(self) -> list[Hashable]:
+        """The terms that only add to the log odds. For two classes their sum is one direction."""
+        if not isinstance(self._estimate, RefinedEstimate):
+            return []
+        columns = np.isin(self._design.sample.term, self._estimate.refinement.additive)
+        return self._design.terms_of(self._design.pad(1.0 * columns) > 0)
 
     @property
     def shares(self) -> pd.Series:

@@ -10,7 +10,7 @@ from sdrbinary.api.stability import Stability
 from sdrbinary.core import checks
 from sdrbinary.core.resamples import MAX_RESAMPLES, resample_count
 from sdrbinary.effects.findings import checked_alpha
-from sdrbinary.formats.labels import by_direction
+from sdrbinary.formats.labels import as_index, by_direction
 from sdrbinary.reports import description
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ class UncertaintyMethods(Fitted):
         to those of the fit.
         """
         run = self._run.overridden(random_state, n_jobs, progress)
-        return Ladle(**vars(self._estimate.laddled(n_boot, run, rule)))
+        return Ladle(**vars(self._estimate.ladle_curves(n_boot, run, rule)))
 
     def stability(
         self,
@@ -57,6 +57,35 @@ class UncertaintyMethods(Fitted):
         )
         return Stability.of(self._design, estimate.refits.own, refits, is_given)
 
+    def term_path(self, max_terms: int = 20) -> pd.DataFrame:
+        """The terms in the order that best repeats the fit's risks, and how much the first few keep.
+
+        Parameters
+        ----------
+        max_terms : int, default 20
+            The most terms to list. Only terms that the fit uses are listed; for a fit with the option
+            `max_terms`, those that it would use without it.
+
+        Returns
+        -------
+        DataFrame
+            Indexed by term, in order of entry. Its column ``kept`` is the share of the fit's gain over the
+            base rate, or over the adjusting terms and the offset, that the terms so far keep.
+
+        Examples
+        --------
+        >>> y, X, _ = sdr.datasets.make_model("IV")
+        >>> sdr.wopg(y, X).term_path().columns.tolist()
+        ['kept']
+        """
+        length, design = checks.whole("max_terms", max_terms, 1), self._design
+        steps, names = (
+            self._estimate.refined("term_path").refinement.path(length),
+            design.terms_of(design.varies),
+        )
+        index = as_index([names[step.term] for step in steps]).rename("term")
+        return pd.DataFrame({"kept": [step.kept for step in steps]}, index, dtype=float)
+
     def bootstrap(
         self,
         n_boot: int | None = None,
@@ -72,7 +101,7 @@ class UncertaintyMethods(Fitted):
         """
         run = self._run.overridden(random_state, n_jobs, progress)
         resamples = self._estimate.resampled(resample_count(n_boot), run)
-        return Bootstrap(self._design, self._estimate.basis, resamples, self._estimate.n_boot is None)
+        return Bootstrap(self._design, self._estimate, resamples)
 
     @property
     def loadings_se(self) -> pd.DataFrame:
@@ -82,7 +111,9 @@ class UncertaintyMethods(Fitted):
     @property
     def bse(self) -> pd.DataFrame:
         """Standard errors of `params`, conditional on d and on the selected predictors."""
-        return self.loadings_se.div(self._design.scales, axis=0)
+        design, estimate = self._design, self._estimate
+        errors = description.where_used(design, estimate.basis, estimate.basis_errors)
+        return by_direction(errors / design.scales[:, None], design.names)
 
     def conf_int(self, alpha: float = 0.05) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The limits of 1 − alpha intervals, each shaped like `params`, and within ±1 as loadings."""

@@ -22,6 +22,7 @@ from sdrbinary.inference.stability import refined_ladle
 from sdrbinary.inference.sufficiency import sufficiency_test
 from sdrbinary.inference.tests import coordinate_tests
 from sdrbinary.refine import Refinement, RiskModel, control, oriented, unrefined_risk
+from sdrbinary.refine.model.columns import LoadingScale
 from sdrbinary.working.fit import WorkingFit
 from sdrbinary.working.ladle import LadleCurves, ladle_count, run_ladle
 
@@ -46,7 +47,7 @@ class Estimate(Protocol):
 
     @property
     def spectrum(self) -> Spectrum:
-        """Of the working matrix that is reported, whose d leading eigenvectors span `basis`."""
+        """Of the working matrix that is reported, whose d leading eigenvectors span `loadings`."""
 
     @property
     def d_rule(self) -> str:
@@ -59,8 +60,18 @@ class Estimate(Protocol):
     @property
     def evidence(self) -> dict[int, float] | None: ...
     @property
+    def loadings(self) -> Floats:
+        """(q, d), orthonormal, for the columns of `loading_scale`."""
+
+    @property
+    def loading_scale(self) -> LoadingScale: ...
+
+    @property
     def basis(self) -> Floats:
-        """(q, d), orthonormal."""
+        """(q, d): the same directions as slopes on the sample's columns. Only a factor's rows differ."""
+
+    @property
+    def basis_errors(self) -> Floats: ...
 
     @property
     def risk(self) -> RiskModel: ...
@@ -89,7 +100,7 @@ class Estimate(Protocol):
     def scores(self, x: Floats) -> Floats: ...
     def at_dimension(self, d: int) -> "Estimate": ...
     def resampled(self, n_boot: int, run: Run) -> Resamples: ...
-    def laddled(self, n_boot: Any, run: Run, rule: str) -> LadleCurves:
+    def ladle_curves(self, n_boot: Any, run: Run, rule: str) -> LadleCurves:
         """The ladle of `spectrum`, from the default count of resamples if `n_boot` is None."""
 
     def refined(self, purpose: str) -> "RefinedEstimate":
@@ -109,7 +120,7 @@ class RefinedEstimate:
 
     @property
     def name(self) -> str:
-        return f"Refined {self.working.name}".replace("Naive", "naive")
+        return "Refined wOPG"
 
     @property
     def working(self) -> WorkingFit:
@@ -126,6 +137,18 @@ class RefinedEstimate:
     @property
     def basis(self) -> Floats:
         return self.refinement.basis
+
+    @property
+    def loadings(self) -> Floats:
+        return self.refinement.loadings
+
+    @property
+    def loading_scale(self) -> LoadingScale:
+        return self.refinement.problem.loading_scale
+
+    @cached_property
+    def basis_errors(self) -> Floats:
+        return errors.loading_errors(self.refinement, as_slopes=True)
 
     @property
     def risk(self) -> RiskModel:
@@ -180,14 +203,14 @@ class RefinedEstimate:
     def resampled(self, n_boot: int, run: Run) -> Resamples:
         self.require_every_row("bootstrap")
         working = with_fixed_form(self.refinement, self.sample, self.name)
-        return run_bootstrap(self.sample, working, self.basis, n_boot, run)
+        return run_bootstrap(self.sample, working, self.loadings, n_boot, run)
 
     @cached_property
     def refits(self) -> Refits:
         return Refits(self.refinement, self.sample)
 
     @serial_blas()
-    def laddled(self, n_boot: Any, run: Run, rule: str) -> LadleCurves:
+    def ladle_curves(self, n_boot: Any, run: Run, rule: str) -> LadleCurves:
         return refined_ladle(self.refits, self.name, resample_count(n_boot, control.LADLE_REFITS), run, rule)
 
     def require_every_row(self, purpose: str) -> None:
@@ -214,6 +237,7 @@ class UnrefinedEstimate:
     ladle: LadleCurves | None = None
     n_boot: ClassVar[int | None] = DEFAULT_RESAMPLES
     evidence = None
+    loading_scale = LoadingScale()
 
     @property
     def name(self) -> str:
@@ -227,6 +251,14 @@ class UnrefinedEstimate:
     @serial_blas()
     def basis(self) -> Floats:
         return oriented(self.sample, self.working.spectrum.basis(self.d))
+
+    @property
+    def loadings(self) -> Floats:
+        return self.basis
+
+    @property
+    def basis_errors(self) -> Floats:
+        return self.loading_errors
 
     @cached_property
     @serial_blas()
@@ -284,7 +316,7 @@ class UnrefinedEstimate:
     def _usual_ladle(self) -> LadleCurves:
         return self.ladle or run_ladle(self.working, ladle_count(self.working), self.run)
 
-    def laddled(self, n_boot: Any, run: Run, rule: str) -> LadleCurves:
+    def ladle_curves(self, n_boot: Any, run: Run, rule: str) -> LadleCurves:
         count = ladle_count(self.working, n_boot)
         is_usual = (run, count, rule) == (self.run, ladle_count(self.working), "scaled")
         return self._usual_ladle if is_usual else run_ladle(self.working, count, run, rule)

@@ -46,7 +46,7 @@ class Refit(NamedTuple):
 def spectrum_of(refinement: Refinement) -> Spectrum:
     """Of the fitted classifier's gradients. It is zero along a direction that was not refined."""
     own = refinement.reduction.spectrum
-    rest = refinement.basis[:, len(own.values) :]
+    rest = refinement.loadings[:, len(own.values) :]
     return Spectrum(np.pad(own.values, (0, rest.shape[1])), np.hstack([own.vectors, rest]))
 
 
@@ -63,21 +63,28 @@ def with_fixed_form(refinement: Refinement, sample: Sample, name: str) -> Workin
     return WorkingFit(name, spectrum_of(refinement), sample, partial(_reweighted, refinement, sample))
 
 
-def _refit(
-    refinement: Refinement, sample: Sample, d: int | None, seed: int, first: int, number: int
-) -> Refit:
-    part = subsample_of_units(sample, control.SUBSAMPLE_SHARE, seed, first + number)
+def refit_on(refinement: Refinement, part: Sample, d: int | None) -> tuple[Refinement, Mask]:
+    """The whole fit on some of its rows, in which some column must vary; and the columns that do."""
     # A subsample can lack a rare level, whose column is then left out as in any fit.
     varies = np.ptp(part.x, axis=0) > 0
-    if not varies.any():
-        return Refit(Spectrum(np.empty(0), np.empty((len(varies), 0))), np.empty(0, dtype=np.intp), varies)
     if not varies.all():
         terms, term = np.unique(part.term[varies], return_inverse=True)
         keep = tuple(np.flatnonzero(np.isin(terms, part.keep)).tolist())
         part, start = replace(part, x=part.x[:, varies], term=term, keep=keep), refinement.working
         start = replace(start, spectrum=replace(start.spectrum, vectors=start.spectrum.vectors[varies]))
         refinement = replace(refinement, setup=replace(refinement.setup, working=start))
-    return Refit.of(refinement.refitted(part, d and min(d, part.x.shape[1])), varies)
+    return refinement.refitted(part, d and min(d, part.x.shape[1])), varies
+
+
+def _refit(
+    refinement: Refinement, sample: Sample, d: int | None, seed: int, first: int, number: int
+) -> Refit:
+    part, q = subsample_of_units(sample, control.SUBSAMPLE_SHARE, seed, first + number), len(sample.term)
+    if not np.ptp(part.x, axis=0).any():
+        return Refit(
+            Spectrum(np.empty(0), np.empty((q, 0))), np.empty(0, dtype=np.intp), np.zeros(q, dtype=bool)
+        )
+    return Refit.of(*refit_on(refinement, part, d))
 
 
 @dataclass(frozen=True, eq=False)

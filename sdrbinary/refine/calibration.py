@@ -10,6 +10,7 @@ from sdrbinary.core.rounding import NEGLIGIBLE
 from sdrbinary.core.sample import Floats, Sample
 from sdrbinary.core.source import RowSource
 from sdrbinary.refine import control
+from sdrbinary.refine.model.additive import Name
 from sdrbinary.refine.model.columns import Columns
 from sdrbinary.refine.model.curves import Curve
 from sdrbinary.refine.model.fitting import Model, fit_model
@@ -17,7 +18,7 @@ from sdrbinary.refine.model.laplace import Laplace
 from sdrbinary.refine.model.likelihood import Local, Predicted
 from sdrbinary.refine.model.link import LinkBasis
 from sdrbinary.refine.model.parameters import Form, Point
-from sdrbinary.refine.model.prior import CoefficientPrior, Name, Prior
+from sdrbinary.refine.model.prior import CoefficientPrior, Prior
 from sdrbinary.refine.model.problem import Problem
 from sdrbinary.refine.model.rows import Block, Rows
 from sdrbinary.refine.model.space import Space
@@ -61,12 +62,15 @@ def box_of(scores: Floats, basis: LinkBasis) -> tuple[Floats, Floats]:
 def fit_on_scores(
     sample: Sample, scores: Floats, form: Form, coefficients: Floats, variances: dict[Name, float]
 ) -> Model:
-    """The link and the smooths of `form` on `scores` (free, n), from `coefficients` and log `variances`."""
+    """The link and the additive terms of `form` on `scores` (free, n), from `coefficients` and `variances`.
+
+    The shifts of `form` name columns of `sample`.
+    """
     free, q = form.free, sample.x.shape[1]
     # The scores join the table as further columns, and the directions pick them out.
     sample = replace(sample, x=np.hstack([sample.x, np.clip(scores.T, *box_of(scores, form.link))]))
     space = replace(Space.identity(free), columns=q + np.arange(free), n_columns=q + free)
-    form = Form(space, form.link, form.smooths)
+    form = replace(form, space=space, transforms=None, bent=())
     point = Point(form, coefficients, np.eye(free), np.empty(0), scores_fixed=True)
     prior = replace(Prior.of(form, np.inf), coefficients=CoefficientPrior.of(form, variances))
     rows = Rows(sample, Columns.none(q + free), np.ones(sample.n_classes))
@@ -79,12 +83,9 @@ def _evidence(laplace: Laplace) -> float:
 
 def risk_parts(point: Point, scores: Floats) -> tuple[Link, tuple[Curve, ...]]:
     """The link of a point whose rows have these `scores` (free, n), and its smooths."""
-    form, coefficients = point.form, point.coefficients
-    smooths = (
-        replace(smooth, heights=coefficients[:, form.of_smooth(k)] @ smooth.heights)
-        for k, smooth in enumerate(form.smooths)
-    )
-    return Link(form.link, coefficients[:, : form.link.size], *box_of(scores, form.link)), tuple(smooths)
+    form = point.form
+    link = Link(form.link, point.coefficients[:, : form.link.size], *box_of(scores, form.link))
+    return link, tuple(map(point.fitted, form.smooths))
 
 
 def calibrated(problem: Problem, source: RowSource, model: Model) -> tuple[Point, Floats]:
@@ -103,6 +104,10 @@ def calibrated(problem: Problem, source: RowSource, model: Model) -> tuple[Point
     scores = np.hstack(over_blocks(sample.n_rows, of_block))
     start = point.shifted(family.predictor_of(part.class_shares / totals * totals.sum())).coefficients
     weighted = sample.scaled_by_class(problem.class_scale)
-    refitted = fit_on_scores(weighted, scores, point.form, start, model.prior.coefficients.named)
+    # The coded columns of the shifts join the table, as the scores will.
+    shifts, q = point.form.shifts, sample.x.shape[1]
+    weighted = replace(weighted, x=np.hstack([sample.x, problem.columns(sample.x)[shifts.columns].T]))
+    form = replace(point.form, shifts=replace(shifts, columns=q + np.arange(shifts.width)))
+    refitted = fit_on_scores(weighted, scores, form, start, model.prior.coefficients.named)
     point = replace(point, coefficients=refitted.point.coefficients)
     return point.shifted(family.predictor_of(source.class_shares / part.class_shares)), scores

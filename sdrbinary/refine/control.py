@@ -19,8 +19,8 @@ WAVES = 14
 """Cosines in a column's curve."""
 FENCE = 20.0
 """In median distances from the median. Gaussian data never reach it, and a missing-value code does."""
-FAR_SCALE = 0.3
-"""The prior scale of a far cell's own effect, beside a predictor's. At 1, extreme rows are overfitted."""
+FAR_SCALE = 3.0
+"""The prior scale of a far cell's own effect, in standard deviations of its column."""
 SOFT_LIMIT = 3.0
 """Moments of columns see them drawn in to this many standard deviations, so that no row dominates."""
 SUMMARY_ROWS = 20_000
@@ -43,6 +43,7 @@ favours what correlated columns share."""
 DIMENSION_PRICE = 2.5
 """Minus the log prior odds of each dimension. Without it, a wide table of noise gets a direction. It is the
 same for a smooth as for a free direction, so that an additive risk is reported as one."""
+FREE_FIRST = 1
 CROWDING = 0.75
 """Of the correction to Laplace's method. Without it, a curved link on many columns separates pure noise."""
 FAMILY_ROWS = 400
@@ -53,6 +54,11 @@ FAMILY_SHAPE = 3.0
 """The most that this shape can be, so that a signal which is spread over all of them can still win."""
 MEMBER_SHAPE = 0.05
 """The shape within a family, where a ridge on all members usually beats a choice among them."""
+MEMBER_CAP = 1.0
+MEMBER_ALL = 100.0
+FAMILY_CAP = 0.5
+FAMILY_ALL = 6.0
+FAM_SHAPE = 1.0
 MOST_PAIRED = 3000
 """Past this many columns, their pairs are too many to look at."""
 

@@ -7,36 +7,51 @@ import numpy as np
 from sdrbinary.core.rounding import TINY, ranked
 from sdrbinary.core.sample import Floats, Ints, Sample
 from sdrbinary.core.spectrum import Spectrum
+from sdrbinary.refine.model.columns import LoadingScale
 from sdrbinary.refine.risk import RiskModel
+
+
+def _span(slopes: Floats) -> Floats:
+    """Orthonormal axes for `slopes` (columns, m), the steepest first; or the columns, if it needs all."""
+    return (
+        np.eye(len(slopes))
+        if len(slopes) <= slopes.shape[1]
+        else np.linalg.svd(slopes, full_matrices=False)[0]
+    )
 
 
 @dataclass(frozen=True, eq=False)
 class Reduction:
-    basis: Floats
+    loadings: Floats
     """(q, d), orthonormal, in the order of `shares`. A column with a smooth is a direction by itself."""
     shares: Floats
     """(d,): how far the risks move when a score is given another row's value, as a share of the sum."""
     gradient_moment: Floats
-    """(d, d): the paper's (10), as E Σ ∇p ∇pᵀ over the classes' probabilities, in the scores of `basis`."""
+    """(d, d): the paper's (10), as E Σ ∇p ∇pᵀ over the classes' probabilities, in the scores of `loadings`."""
     free_places: Ints
-    """The places of the free directions in `basis`."""
+    """The places of the free directions in `loadings`."""
     additive_places: Ints
-    """Those of the directions that span the additive terms' slopes: one for two classes, if there are any."""
+    """Those of the directions that span the slopes of the shifts: at most one for two classes."""
 
     @classmethod
-    def of(cls, risk: RiskModel, sample: Sample) -> "Reduction":
+    def of(cls, risk: RiskModel, sample: Sample, scale: LoadingScale) -> "Reduction":
         """`sample` stands for the table. The basis of `risk` is not read."""
         q, free, share = sample.x.shape[1], risk.free, sample.weight / sample.total
         whitened, eta = risk.whitened(sample.x), risk.predictor(sample.covariates)
         probabilities = risk.probabilities_of(eta).T
         deviations = risk.family.contrasts[:, :, None] - risk.family.contrasts.T @ probabilities
 
-        used = risk.index[:q].any(axis=1)
-        axes, triangle = np.linalg.qr(risk.index[:q][used])
+        index, additive = scale.loadings(risk.index[:q]), scale.loadings(risk.additive[:q])
+        used = index.any(axis=1)
+        axes, triangle = np.linalg.qr(index[used])
+        shifted = additive.any(axis=1)
+        shift_axes = _span(additive[shifted])
+        shift_slopes = (shift_axes.T @ additive[shifted]).T
         slopes = np.concatenate(
             [
                 np.einsum("jk,akn->ajn", triangle, risk.link.slope(whitened)),
                 *(each.slope(sample.x)[:, None] for each in risk.smooths),
+                np.broadcast_to(shift_slopes[:, :, None], (*shift_slopes.shape, sample.n_rows)),
             ],
             axis=1,
         )
@@ -53,6 +68,8 @@ class Reduction:
         basis = np.zeros((q, len(gradients)))
         basis[used, :free], basis[risk.smoothed, free + np.arange(len(risk.smooths))] = axes, 1.0
 
+        first_shift = free + len(risk.smooths)
+        basis[shifted, first_shift:] = shift_axes
         # A fixed shuffle, since neighbours in the rows' own order are alike.
         other = np.random.default_rng(0).permutation(len(share))
         to_whitened = rotation[:free, :free].T @ triangle
@@ -61,6 +78,11 @@ class Reduction:
             risk.link(whitened + np.outer(score[other] - score, along)) - link
             for score, along in zip(scores.T, to_whitened, strict=True)
         ] + [(values := each(sample.x))[:, other] - values for each in risk.smooths]
+        shift_scores = (
+            scale.slopes(basis[:, first_shift:]).T @ risk.recoding(sample.x)[:q] if shifted.any() else ()
+        )
+        for score, slope in zip(shift_scores, shift_slopes.T, strict=True):
+            changes.append(np.outer(slope, score[other] - score))
         moves = (
             np.array(
                 [
@@ -75,13 +97,17 @@ class Reduction:
         shares = np.sort(moves)[::-1] / moves.sum()
         basis = basis @ rotation
         if used.sum() == free:
-            basis = np.round(basis)
+            basis[used] = np.round(basis[used])
         return cls(
-            basis + 0.0, shares, rotation.T @ moment @ rotation, np.flatnonzero(order < free), order[:0]
+            basis + 0.0,
+            shares,
+            rotation.T @ moment @ rotation,
+            np.flatnonzero(order < free),
+            np.flatnonzero(order >= first_shift),
         )
 
     @property
     def spectrum(self) -> Spectrum:
-        """Of the working matrix on the q columns. Its d eigenvectors span `basis`."""
+        """Of the working matrix on the q columns. Its d eigenvectors span `loadings`."""
         inner = Spectrum.of_matrix(self.gradient_moment)
-        return Spectrum(inner.values, self.basis @ inner.vectors)
+        return Spectrum(inner.values, self.loadings @ inner.vectors)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from sdrbinary.refine.model.fitting import Model, converged, remaining_gap
 from sdrbinary.refine.model.parameters import Point
 from sdrbinary.refine.model.problem import Problem
 from sdrbinary.refine.omissions import omitted_effect, transform_evidence
+from sdrbinary.refine.path import Step, term_path
 from sdrbinary.refine.reduction import Reduction
 from sdrbinary.refine.risk import RiskModel
 from sdrbinary.refine.search.loop import search
@@ -50,6 +52,7 @@ class Setup:
     """The paper's working matrix, which gives the search one of its starts."""
     standardized: bool
     effort: int = 1
+    max_terms: int | None = None
 
     @property
     def tolerance(self) -> float:
@@ -61,13 +64,15 @@ class Refinement:
     setup: Setup
     model: Model
     supported: Model
-    """The same, or a better one if d was set too high. Tests use it: a needless direction is fitted noise."""
+    """The same, or a better one if d was set too high or `max_terms` too low. Tests and effects use it."""
     d: int
     """More than the model's only where that many directions cannot be refined."""
     rivals: tuple[Rival, ...]
     """The best first. One that the search gave up has a lower bound for its evidence."""
     gap: float
     """The squared step that the last fit left, in standard errors."""
+    full: "Refinement | None" = None
+    """If `max_terms` has cut terms: the fit before that."""
 
     @property
     def source(self) -> RowSource:
@@ -93,6 +98,24 @@ class Refinement:
     def evidence(self) -> dict[int, float]:
         """The criterion of each d that was tried, relative to d = 0."""
         return dict(sorted({rival.d: rival.evidence for rival in reversed(self.rivals)}.items()))
+
+    @property
+    def terms(self) -> Ints:
+        """Those that the model uses."""
+        return self.problem.criterion.terms_of(self.model.form)
+
+    @property
+    def additive(self) -> Ints:
+        """The terms that only add to the log odds: the shifts, or those of a straight link."""
+        form = self.model.form
+        return form.shifts.terms if form.link.degree else form.space.terms
+
+    @serial_blas()
+    def path(self, length: int) -> list[Step]:
+        """The first terms in the order that best repeats the risks of the fit without `max_terms`."""
+        return list(
+            islice(term_path(self.problem, (self.full or self).model.point, self.source.keep), length)
+        )
 
     @property
     def smoothed(self) -> Ints:
@@ -132,12 +155,17 @@ class Refinement:
 
     def _risk_at(self, point: Point, scores: Floats) -> RiskModel:
         """Without its reported directions."""
-        problem, columns = self.problem, self.problem.columns
+        problem, columns, form = self.problem, self.problem.columns, point.form
         recoding, index = columns.recoding, columns.to_recoded(point.loadings)
         if (transforms := problem.transforms) is not None:
             heights = point.transforms[0] if point.form.free else np.empty(0)
-            used = np.flatnonzero(np.isin(transforms.columns, point.form.space.columns))
-            recoding = replace(recoding, transforms=tuple(transforms.curve(k, heights[k]) for k in used))
+            # A term that only adds keeps the transform that the columns were coded with.
+            kept = tuple(
+                transforms.curve(k, heights[k]) if coded.column in form.space.columns else coded
+                for k, coded in enumerate(recoding.transforms)
+                if coded.column in form.space.columns or coded.column in form.shifts.columns
+            )
+            recoding = replace(recoding, transforms=kept)
         link, smooths = risk_parts(point.shifted(np.array(problem.mean_offset)), scores)
         return RiskModel(
             problem.family,
@@ -146,7 +174,7 @@ class Refinement:
             index,
             link,
             smooths,
-            np.zeros((len(index), problem.family.n_outputs)),
+            columns.to_recoded(point.fitted(form.shifts)),
             point.adjust,
             problem.mean_offset,
             np.empty(0),
@@ -157,22 +185,30 @@ class Refinement:
     @serial_blas()
     def reduction(self) -> Reduction:
         """Of the directions that were refined."""
-        return Reduction.of(self._risk_at(*self.calibration), self.source.spread(control.SUMMARY_ROWS))
+        return Reduction.of(
+            self._risk_at(*self.calibration),
+            self.source.spread(control.SUMMARY_ROWS),
+            self.problem.loading_scale,
+        )
 
-    def _completed(self, basis: Floats) -> Floats:
-        """The paper's working matrix supplies any directions past the model's."""
-        if basis.shape[1] == self.d:
-            return basis
-        rest = self.working.spectrum.basis(self.d)
-        rest = np.linalg.svd(rest - basis @ (basis.T @ rest), full_matrices=False)[0][
-            :, : self.d - basis.shape[1]
-        ]
-        return np.hstack([basis, oriented(self.problem.summary, rest)])
+    @cached_property
+    def loadings(self) -> Floats:
+        """(q, d), orthonormal. The paper's working matrix supplies any directions past the model's."""
+        refined, scale = self.reduction.loadings, self.problem.loading_scale
+        if refined.shape[1] == self.d:
+            return refined
+        rest = scale.loadings(self.working.spectrum.basis(self.d))
+        if (used := np.isin(self.source.term, self.terms)).sum() >= self.d:
+            rest = rest * used[:, None]
+        rest = np.linalg.svd(rest - refined @ (refined.T @ rest), full_matrices=False)[0]
+        rest = scale.slopes(rest[:, : self.d - refined.shape[1]])
+        rest[~used] *= used.sum() < self.d  # the decomposition leaves rounding there
+        return np.hstack([refined, scale.loadings(oriented(self.problem.summary, rest))])
 
     @cached_property
     def basis(self) -> Floats:
-        """(q, d), orthonormal, with zero rows for dropped columns."""
-        return self._completed(self.reduction.basis)
+        """(q, d): the same directions on the sample's columns, with zero rows for dropped ones."""
+        return self.problem.loading_scale.slopes(self.loadings)
 
     @property
     def shares(self) -> Floats:
@@ -245,6 +281,7 @@ def fit_refined(
     select: bool,
     standardized: bool,
     monotone: bool = False,
+    max_terms: int | None = None,
     report: Report | None = None,
     effort: int = 1,
 ) -> Refinement:
@@ -253,14 +290,31 @@ def fit_refined(
     rng, q = np.random.default_rng(settings.seed), len(source.term)
     part = Levelled(source).subsample(control.START_ROWS, rng)
     part = replace(part, x=problem.columns(part.x)[:q].T.copy())
-    setup = Setup(source, problem, settings, starting_fit(part, settings, rng), standardized, effort)
+    setup = Setup(
+        source, problem, settings, starting_fit(part, settings, rng), standardized, effort, max_terms
+    )
     return _refine(setup, d, report or _silent)
 
 
 def _refine(setup: Setup, d: int | None, report: Report = _silent, *, restart: bool = True) -> Refinement:
-    source, problem = setup.source, setup.problem
-    if d == 0 and source.keep:
+    """With `max_terms`, the terms are the first on the path of a fit without that limit."""
+    keep = setup.source.keep
+    if d == 0 and keep:
         raise ValueError("keep names predictors that stay in the directions, but d = 0 leaves no direction.")
+    fit = _searched(setup, setup.problem, d, report, restart)
+    if setup.max_terms is None:
+        return fit
+    if len(fit.terms) > (most := setup.max_terms + len(keep)):
+        chosen = np.array([step.term for step in fit.path(most)])
+        small = _searched(setup, setup.problem.among(chosen, keep), d, report, restart)
+        fit = replace(small, supported=fit.supported, full=fit)
+    if np.isin(setup.source.term, fit.terms).sum() < fit.d:
+        raise ValueError(f"max_terms={setup.max_terms} leaves too few columns for d={d} directions.")
+    return fit
+
+
+def _searched(setup: Setup, problem: Problem, d: int | None, report: Report, restart: bool) -> Refinement:
+    source = setup.source
     leads = setup.working.spectrum.vectors
     leads = np.pad(leads, ((0, len(problem.term) - len(leads)), (0, 0)))
     found = search(problem, source, d, leads if restart else None, report, setup.effort)

@@ -59,7 +59,7 @@ class RiskModel:
     """(m, a)"""
     mean_offset: float
     basis: Floats
-    """(q, d): the reported directions."""
+    """(q, d): the reported directions, as slopes on the columns."""
     freedom: float
     """The effective number of parameters."""
 
@@ -105,7 +105,7 @@ class RiskModel:
 
         Of the columns (n, q), only those with a smooth and the additive terms' sum mean anything.
         """
-        x = scores @ self.basis.T
+        x = scores @ np.linalg.pinv(self.basis)
         return x @ self.index[: len(self.basis)] - self.centre @ self.index, x
 
     def _predictor(self, whitened: Floats, x: Floats) -> Floats:

@@ -55,7 +55,7 @@ class Tangent:
     @property
     def adjusting(self) -> Ints:
         """(m, a): the places of the adjusting coefficients among the parameters."""
-        return self.point.places(slice(self.point.form.n_features, None))
+        return self.point.places(self.point.form.additive[self.point.form.adjusting])
 
     @property
     def adjusting_coefficients(self) -> Floats:

@@ -31,11 +31,12 @@ def oriented(sample: Sample, basis: Floats) -> Floats:
 
 def _best_link(sample: Sample, scores: Floats) -> Model:
     """The better of a straight link and a curved one, on whitened `scores` (d, n)."""
-    intercept, models = family_of(sample.n_classes).predictor_of(sample.class_shares), []
+    family = family_of(sample.n_classes)
+    intercept, models = family.predictor_of(sample.class_shares), []
     for curved in (False, True):
-        form = Form(Space.identity(len(scores)), LinkBasis.of(len(scores), curved=curved))
+        form = Form(family, Space.identity(len(scores)), LinkBasis.of(len(scores), curved=curved))
         models.append(
-            fit_on_scores(sample, scores, form, flat_point(form, np.empty(0), intercept, 0).coefficients, {})
+            fit_on_scores(sample, scores, form, flat_point(form, np.empty(0), intercept).coefficients, {})
         )
     return max(models, key=lambda model: model.criterion)
 

@@ -1,6 +1,7 @@
 """The columns that the directions combine: the predictors within their fences, then their far tails."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -28,9 +29,9 @@ def numeric_columns(sample: Sample) -> Mask:
 class Recoding:
     """From the q columns of a sample to q + f: each within its fences and transformed, then the tails.
 
-    A missing-value code, a typing error and a true extreme look alike. So a cell beyond a fence counts as
-    lying on it, and a tail, with loadings of its own, lets the likelihood say where such rows belong. The
-    tail rises from 0 at the fence to 1 twice as far out, so the risk has no cliff.
+    A missing-value code, a typing error and a true extreme look alike. So a far cell counts as the last
+    ordinary one, which is the fence, and a tail with loadings of its own lets the likelihood move such rows
+    from there. The tail rises from 0 at the fence, so the risk has no cliff, and is level past the last row.
     """
 
     lower: Floats
@@ -53,15 +54,15 @@ class Recoding:
         reach = np.where(numeric & (spread > 0), control.FENCE * spread, np.inf)
         # A whole number can lie exactly on a fence, and rounding must not put it beyond.
         beyond = reach * (1 + np.sqrt(NEGLIGIBLE))
-        rising, steps = np.array([0.0, 1.0]), np.array([1.0, 2.0])
-        tails = [
-            Curve(int(j), centre[j] - reach[j] * steps[::-1], rising[::-1])
-            for j in np.flatnonzero(x.min(axis=0) < centre - beyond)
-        ] + [
-            Curve(int(j), centre[j] + reach[j] * steps, rising)
-            for j in np.flatnonzero(x.max(axis=0) > centre + beyond)
-        ]
-        return cls(centre - reach, centre + reach, tuple(tails))
+        fences, tails = {-1: centre - reach, 1: centre + reach}, []
+        for side, outermost in ((-1, x.min(axis=0)), (1, x.max(axis=0))):
+            for j in np.flatnonzero(side * (outermost - centre) > beyond).tolist():
+                out = side * (x[:, j] - centre[j])
+                fence, end = out[out <= beyond[j]].max(), min(out.max(), 2 * reach[j])
+                heights = np.array([0.0, (end - fence) / (2 * reach[j] - fence)])
+                fences[side][j] = centre[j] + side * fence
+                tails.append(Curve(j, (centre[j] + side * np.array([fence, end]))[::side], heights[::side]))
+        return cls(fences[-1], fences[1], tuple(tails))
 
     @property
     def tailed(self) -> Ints:
@@ -117,22 +118,15 @@ class Columns:
 
     @classmethod
     def standardizing(
-        cls,
-        recoding: Recoding,
-        centre: Floats,
-        variances: Floats,
-        blocks: list[tuple[Ints, Floats]],
-        n_rows: int,
+        cls, recoding: Recoding, centre: Floats, variances: Floats, blocks: list[tuple[Ints, Floats]]
     ) -> "Columns":
         """`blocks` are the columns to be whitened together, with their covariance."""
-        # A tail counts one more far cell, or one just past the fence would be scaled up without bound.
-        spare = (np.arange(len(centre)) >= len(recoding.lower)) / n_rows
-        scale, mixings = np.sqrt(variances + spare) + TINY, []
+        scale = np.sqrt(variances) + TINY
+        # A tail is not standardised, or the fewer its rows, the freer they would be.
+        scale[len(recoding.lower) :] = 1 / control.FAR_SCALE
         centre, transformed = centre.copy(), [transform.column for transform in recoding.transforms]
         centre[transformed], scale[transformed] = 0.0, 1.0  # a transform standardises itself
-        for columns, covariance in blocks:
-            correlation = (covariance + np.diag(spare[columns])) / np.outer(scale[columns], scale[columns])
-            mixings.append((columns, _whitening(correlation, columns >= len(recoding.lower))))
+        mixings = ((own, inverse_root(block / np.outer(scale[own], scale[own]))) for own, block in blocks)
         return cls(recoding, centre, scale, tuple(mixings))
 
     def __call__(self, x: Floats) -> Floats:
@@ -150,18 +144,47 @@ class Columns:
 
     def to_recoded(self, loadings: Floats) -> Floats:
         """From loadings (q + f, …) on these columns to loadings on the recoded ones, with the same scores."""
-        recoded = loadings.copy()
-        for columns, mixing in self.mixings:
-            recoded[columns] = np.tensordot(mixing, loadings[columns], 1)
-        return (recoded.T / self.scale).T
+        return (_by_block(loadings, self.mixings).T / self.scale).T
 
 
-def _whitening(correlation: Floats, is_tail: Mask) -> Floats:
-    """The symmetric one, once the tails are regressed out, which keeps each column near itself."""
-    residuals = np.eye(len(correlation))
-    if is_tail.any():
-        residuals[np.ix_(is_tail, ~is_tail)] = -np.linalg.lstsq(
-            correlation[np.ix_(is_tail, is_tail)], correlation[np.ix_(is_tail, ~is_tail)], rcond=None
-        )[0]
-    whitening = residuals @ inverse_root(residuals.T @ correlation @ residuals)
-    return whitening * np.where(is_tail, control.FAR_SCALE, 1.0)
+@dataclass(frozen=True, eq=False)
+class LoadingScale:
+    """The columns that reported loadings are for: the sample's, with each factor's whitened among themselves.
+
+    A factor's loadings then have the same length under every coding, so they leave the others' alone.
+    """
+
+    blocks: tuple[tuple[Ints, Floats], ...] = ()
+    """A factor's columns, and the matrix from its loadings to its slopes on them."""
+
+    @classmethod
+    def of(cls, columns: Columns, numeric: Mask) -> "LoadingScale":
+        factors = ((own, mixing) for own, mixing in columns.mixings if not numeric[own].any())
+        return cls(tuple((own, mixing / columns.scale[own, None]) for own, mixing in factors))
+
+    def slopes(self, loadings: Floats) -> Floats:
+        """(q, …): on the sample's columns, with the same scores as `loadings` (q, …)."""
+        return _by_block(loadings, self.blocks)
+
+    def loadings(self, slopes: Floats) -> Floats:
+        """The reverse."""
+        return _by_block(slopes, self._inverses)
+
+    def bounds(self, q: int) -> Floats:
+        """(q,): the largest slope on each column that loadings of unit length can have."""
+        bounds = np.ones(q)
+        for own, matrix in self.blocks:
+            bounds[own] = np.linalg.norm(matrix, axis=1)
+        return bounds
+
+    @cached_property
+    def _inverses(self) -> tuple[tuple[Ints, Floats], ...]:
+        return tuple((own, np.asarray(np.linalg.pinv(matrix, NEGLIGIBLE), float)) for own, matrix in self.blocks)
+
+
+def _by_block(values: Floats, blocks: tuple[tuple[Ints, Floats], ...]) -> Floats:
+    """With each block's rows multiplied by its matrix."""
+    mixed = values.copy()
+    for rows, matrix in blocks:
+        mixed[rows] = np.tensordot(matrix, values[rows], 1)
+    return mixed

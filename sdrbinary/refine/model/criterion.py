@@ -27,20 +27,28 @@ class Criterion:
     _prices: dict[Hashable, float] = field(default_factory=dict, init=False)
 
     def terms_of(self, form: Form) -> Ints:
-        """Those of the free directions and of the smooths."""
-        return (
-            np.union1d(form.space.terms, self.term[list(form.smoothed)]) if form.smooths else form.space.terms
-        )
+        """Those of the free directions, of the smooths and of the shifts."""
+        if not (form.smooths or form.shifts.width):
+            return form.space.terms
+        return np.sort(np.concatenate([form.space.terms, self.term[list(form.smoothed)], form.shifts.terms]))
 
     def price(self, form: Form) -> float:
         """Minus the log prior of a form, relative to that of d = 0."""
         if form.key not in self._prices:
             inside, smooths = int(self.numeric[form.space.columns].sum()), len(form.smooths)
-            # The directions of a straight link are one linear model of the classes, and count as one.
-            parts = smooths + (form.free if form.link.degree else min(form.free, 1))
-            price = control.DIMENSION_PRICE * parts + self.sets.price(self.terms_of(form))
-            for size, total in ((smooths, inside + smooths), (len(form.bent), inside)):
-                price += float(beta_binomial_price(size, total, 1.0) - beta_binomial_price(0, total, 1.0))
+            shifts, straight = len(form.shifts.terms), int(self.numeric[form.shifts.columns].sum())
+            # The directions of a straight link, or of the shifts, are one linear model, and count as one.
+            parts = smooths + (form.free if form.link.degree else min(form.free, 1)) + min(shifts, 1)
+            price = control.DIMENSION_PRICE * max(parts - control.FREE_FIRST, 0) + self.sets.price(
+                self.terms_of(form)
+            )
+            for size, total in (
+                (smooths, inside + straight + smooths),
+                (len(form.bent), inside),
+                (shifts, shifts + len(form.space.terms)),
+            ):
+                if size:
+                    price += float(beta_binomial_price(size, total, 1.0) - beta_binomial_price(0, total, 1.0))
             self._prices[form.key] = float(price)
         return self._prices[form.key]
 
@@ -57,6 +65,8 @@ class Criterion:
         point, form, freedom = laplace.point, laplace.point.form, laplace.usage.freedom
         effects = [self.design_effects[self.term[column]] for column in form.smoothed]
         shares = [freedom[form.of_smooth(k)].sum() for k in range(len(effects))]
+        effects += self.design_effects[self.term[form.shifts.columns]].tolist()
+        shares += freedom[form.additive[form.shifts]].tolist()
         if form.free:
             of_columns, squares = self.design_effects[self.term], point.loadings**2
             of_terms = of_columns[form.space.columns]

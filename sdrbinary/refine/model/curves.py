@@ -81,8 +81,8 @@ class Grid:
         return np.cos(np.pi * order * position) / order
 
     @property
-    def smooth(self) -> Curve:
-        """The features of a smooth, each of mean zero: the standardised column, then cosines.
+    def smooth(self) -> Floats:
+        """(features, knots): of a smooth, each of mean zero: the standardised column, then cosines.
 
         Their position advances by the geometric mean of the steps in value and in rank, so that both the
         bulk and a tail can bend.
@@ -91,7 +91,7 @@ class Grid:
         heights = np.vstack([self.knots, self._cosines(position / position[-1])])
         heights -= heights @ self.moments.sum(axis=0)[:, None]
         heights[0] /= np.sqrt(heights[0] @ self.moments @ heights[0])
-        return Curve(self.column, self.knots, heights)
+        return heights
 
     @property
     def shapes(self) -> Floats:

@@ -130,8 +130,8 @@ def converged(
     return model
 
 
-def flat_point(form: Form, directions: Floats, intercept: Floats, n_adjusting: int) -> Point:
+def flat_point(form: Form, directions: Floats, intercept: Floats) -> Point:
     """With a level link."""
-    coefficients = np.zeros((len(intercept), form.n_features + n_adjusting))
+    coefficients = np.zeros((len(intercept), form.n_features))
     coefficients[:, form.free] = intercept
     return Point(form, coefficients, directions, np.zeros(form.n_bends))

@@ -43,9 +43,8 @@ class Laplace:
         point, self.expansion, self.prior, self.total = expansion.point, expansion, prior, total
         self.point, features = point, point.form.n_features
         own, outputs = prior.coefficients.precision, len(point.coefficients)
-        self.precision = np.full(point.coefficients.shape[1], 1 / control.FLAT_VARIANCE)
+        self.precision = own[:features]
         """Of each output's coefficients."""
-        self.precision[:features] = own[:features]
         self.bend_precision = own[features:] if point.moves else own[:0]
         hessian, self.gradient = expansion.information.copy(), expansion.gradient.copy()
         diagonal, link = hessian.reshape(-1)[:: len(hessian) + 1], point.coefficients.size
@@ -113,7 +112,7 @@ class Laplace:
 
     @cached_property
     def _freedom(self) -> tuple[Floats, Floats]:
-        """Of each feature and adjusting column, summed over the outputs; and of each bend."""
+        """Of each feature, summed over the outputs; and of each bend."""
         point, variances = self.point, np.einsum("ij,ij->j", self.root, self.root)
         of_features = 1 - self.precision * variances[: point.coefficients.size].reshape(
             point.coefficients.shape
@@ -126,8 +125,8 @@ class Laplace:
         """Of the features, then of the bends."""
         point, features = self.point, self.point.form.n_features
         size, freedom = np.zeros((2, len(self.prior.coefficients.precision)))
-        size[:features] = (self.precision * np.sum(point.coefficients**2, axis=0))[:features]
-        freedom[:features] = self._freedom[0][:features]
+        size[:features] = self.precision * np.sum(point.coefficients**2, axis=0)
+        freedom[:features] = self._freedom[0]
         if len(self.bend_precision):
             size[features:], freedom[features:] = self.bend_precision * point.bends**2, self._freedom[1]
         return Usage(size, freedom)
@@ -159,7 +158,7 @@ class Laplace:
     def updated_prior(self, point: Point) -> Prior:
         """With each variance moved towards (R8), for the parameters of a nearby point."""
         size, features = self.usage.size.copy(), point.form.n_features
-        size[:features] = (self.precision * np.sum(point.coefficients**2, axis=0))[:features]
+        size[:features] = self.precision * np.sum(point.coefficients**2, axis=0)
         if not point.moves:
             return Prior(
                 self.prior.coefficients.updated(Usage(size, self.usage.freedom), 0.0), self.prior.loadings
@@ -180,7 +179,6 @@ class Laplace:
         point = self.point
         complexity = np.log(self.factor.diagonal()).sum() - 0.5 * self.log_prior_precision
         complexity += self.prior.coefficients.price(self.usage)
-        complexity += np.vdot(point.adjust, point.adjust) / control.FLAT_VARIANCE / 2
         if point.moves:
             complexity += self.prior.loadings.price(self.loading_freedom.by_axis)
         if point.moves and point.form.link.degree:

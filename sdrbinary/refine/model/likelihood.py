@@ -8,7 +8,6 @@ import numpy as np
 from sdrbinary.core.blocks import Sums
 from sdrbinary.core.rounding import CERTAINTY, TINY
 from sdrbinary.core.sample import Floats, Ints
-from sdrbinary.refine.model.family import family_of
 from sdrbinary.refine.model.parameters import Point
 from sdrbinary.refine.model.rows import Block
 
@@ -37,10 +36,9 @@ class Predicted:
         self.scores = point.directions.T @ self.coordinates
         """(free, n)"""
         self.features = form.link.features(self.scores, point.coefficients.shape[1] - form.link.size)
-        for k, smooth in enumerate(form.smooths):
-            self.features[form.of_smooth(k)] = block.features(smooth)
-        if covariates.adjust is not None:
-            self.features[form.n_features :] = covariates.adjust.T
+        for term, own in form.additive.items():
+            if term.width:
+                self.features[own] = term.features(block)
         self.eta = point.coefficients @ self.features
         """(m, n)"""
         if covariates.offset is not None:
@@ -138,7 +136,7 @@ class Local(Predicted):
     def __init__(self, point: Point, block: Block, floor: float = CERTAINTY) -> None:
         """`floor` is added to the variances."""
         super().__init__(point, block)
-        self.weight, self.family = block.weight, family_of(len(self.eta) + 1)
+        self.weight, self.family = block.weight, point.form.family
         self.loss, self.residual, self.variance = self.family.moments(self.eta, block.label, floor)
 
     @cached_property

@@ -1,26 +1,36 @@
 """The form of a model, and its parameters in named blocks."""
 
+import itertools
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from sdrbinary.core.sample import Floats, Ints
-from sdrbinary.refine.model.curves import Curve, Transforms
+from sdrbinary.refine.model.additive import AdditiveTerm, Adjusting, Shifts, Smooth
+from sdrbinary.refine.model.curves import Transforms
+from sdrbinary.refine.model.family import Multinomial
 from sdrbinary.refine.model.link import LinkBasis
 from sdrbinary.refine.model.space import Space
+
+NO_SHIFTS, NO_ADJUSTING = Shifts.none(0), Adjusting()
 
 
 @dataclass(frozen=True, eq=False)
 class Form:
     """All that the criterion chooses between."""
 
+    family: Multinomial
     space: Space
     """The terms of the free directions."""
     link: LinkBasis
-    smooths: tuple[Curve, ...] = ()
+    smooths: tuple[Smooth, ...] = ()
     """The features of each column that has a curve of its own, by column. Its term is not in `space`."""
+    shifts: Shifts = NO_SHIFTS
+    """The terms that only add. They stand beside a curved link, since a straight one would hold them."""
+    adjusting: Adjusting = NO_ADJUSTING
     transforms: Transforms | None = None
     """Those of marginals="monotone"."""
     bent: tuple[int, ...] = ()
@@ -32,21 +42,26 @@ class Form:
 
     @property
     def d(self) -> int:
-        return self.link.free + len(self.smooths)
+        return self.link.free + len(self.smooths) + self.shifts.n_directions
 
     @cached_property
     def smoothed(self) -> tuple[int, ...]:
         return tuple(smooth.column for smooth in self.smooths)
 
     @cached_property
+    def additive(self) -> dict[AdditiveTerm, slice]:
+        """The places of each additive term's features, which follow those of the link."""
+        terms: list[AdditiveTerm] = [*self.smooths, self.shifts, self.adjusting]
+        ends = list(itertools.accumulate((term.width for term in terms), initial=self.link.size))
+        return dict(zip(terms, map(slice, ends, ends[1:]), strict=True))
+
+    @cached_property
     def n_features(self) -> int:
-        """Those of the link, then those of each smooth."""
-        return self.link.size + sum(len(smooth.heights) for smooth in self.smooths)
+        return self.additive[self.adjusting].stop
 
     def of_smooth(self, k: int) -> slice:
         """The features of the k-th smooth."""
-        width = len(self.smooths[k].heights)
-        return slice(self.link.size + k * width, self.link.size + (k + 1) * width)
+        return self.additive[self.smooths[k]]
 
     @cached_property
     def n_bends(self) -> int:
@@ -58,8 +73,8 @@ class Form:
     @cached_property
     def key(self) -> Hashable:
         """Equal for forms that differ at most in where their bumps lie."""
-        link = self.link
-        return self.space.terms.tobytes(), link.free, link.degree, len(link.centres), self.smoothed, self.bent
+        link, terms = self.link, (self.space.terms.tobytes(), self.shifts.terms.tobytes())
+        return terms, link.free, link.degree, len(link.centres), self.smoothed, self.bent
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +83,7 @@ class Point:
 
     form: Form
     coefficients: Floats
-    """(m, form.n_features + a): of the link, the smooths and the adjusting columns."""
+    """(m, form.n_features): of the link, then of the additive terms."""
     directions: Floats
     """(coordinates, free), with scores of unit covariance."""
     bends: Floats
@@ -76,9 +91,14 @@ class Point:
     scores_fixed: bool = False
     """Whether the vector ends after the coefficients."""
 
+    def fitted(self, term: AdditiveTerm) -> Any:
+        """One of the form's additive terms, with its coefficients."""
+        return term.fitted(self.coefficients[:, self.form.additive[term]])
+
     @property
     def adjust(self) -> Floats:
-        return self.coefficients[:, self.form.n_features :]
+        """(m, a)"""
+        return self.fitted(self.form.adjusting)
 
     @property
     def moves(self) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.linalg import lapack
@@ -10,12 +10,11 @@ from scipy.linalg import lapack
 from sdrbinary.core.rounding import TINY
 from sdrbinary.core.sample import Floats, Mask
 from sdrbinary.refine import control
+from sdrbinary.refine.model.additive import Name, SharedVariance
 from sdrbinary.refine.model.link import LinkBasis
 from sdrbinary.refine.model.parameters import Form
 from sdrbinary.refine.model.space import Space
 
-Name = tuple[str, int]
-"""Of a log variance: its kind, and the direction or the column that it belongs to."""
 LINK_AMPLITUDES = (("linear", 0), ("products", 0), ("bumps", 0))
 
 
@@ -25,7 +24,7 @@ class Layout:
 
     names: tuple[Name, ...]
     design: Floats
-    """(features + bends, names). The intercept's row is zero."""
+    """(features + bends, names). The rows of the intercept and of the adjusting columns are zero."""
     mean: Floats
     precision: Floats
     """Of the prior on each of `names`."""
@@ -33,9 +32,9 @@ class Layout:
     """By feature or bend: whether it is a function of the free scores."""
 
 
-@cache
+@lru_cache(maxsize=1024)
 def cached_layout(
-    free: int, degree: int, bumps: int, smoothed: tuple[int, ...], bent: tuple[int, ...] | None
+    free: int, degree: int, bumps: int, additive: tuple[SharedVariance, ...], bent: tuple[int, ...] | None
 ) -> Layout:
     powers = LinkBasis(free, degree, np.empty((0, free))).powers[1:]
     priors: dict[Name, tuple[float, float]] = {}
@@ -59,9 +58,9 @@ def cached_layout(
             row["decay", k], row["absence", k] = power - 2 / free, float(power == 0)
     add(bumps, ("bumps", 0), control.AMPLITUDE)
     is_link = [bool(row) for row in rows]
-    for column in smoothed:
-        add(1, ("slopes", 0), control.AMPLITUDE)
-        add(control.WAVES, ("smooth", column), control.CURVE_AMPLITUDE)
+    for width, logs in additive:
+        priors.update(logs)
+        rows.extend([{name: 1.0 for name, _ in logs}] * width)
     if bent is not None:
         add(1, ("shared bend", 0), control.CURVE_AMPLITUDE)
         for column in bent:
@@ -74,9 +73,9 @@ def cached_layout(
 
 
 def layout_of(form: Form) -> Layout:
-    link = form.link
+    link, additive = form.link, tuple(part for term in form.additive for part in term.prior)
     return cached_layout(
-        link.free, link.degree, len(link.centres), form.smoothed, form.bent if form.n_bends else None
+        link.free, link.degree, len(link.centres), additive, form.bent if form.n_bends else None
     )
 
 

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -11,10 +11,11 @@ from sdrbinary.core.sample import Floats, Ints, Mask, Sample
 from sdrbinary.core.source import Levelled, RowSource, effective_scale
 from sdrbinary.refine import control
 from sdrbinary.refine.model import dependence
-from sdrbinary.refine.model.columns import Columns, Recoding, drawn_in, numeric_columns
+from sdrbinary.refine.model.additive import Shifts, Smooth
+from sdrbinary.refine.model.columns import Columns, LoadingScale, Recoding, drawn_in, numeric_columns
 from sdrbinary.refine.model.confounders import confounding_terms
 from sdrbinary.refine.model.criterion import Criterion
-from sdrbinary.refine.model.curves import Curve, Grid, Transforms
+from sdrbinary.refine.model.curves import Grid, Transforms
 from sdrbinary.refine.model.family import Multinomial, family_of
 from sdrbinary.refine.model.rows import Rows
 from sdrbinary.refine.model.sets import SetPrior, correlated_families
@@ -38,7 +39,10 @@ class Problem:
     select: bool
     transforms: Transforms | None
     mean_offset: float
-    _smooths: dict[int, Curve] = field(default_factory=dict, init=False)
+    family: Multinomial
+    allowed: Mask
+    """By term: whether a model may use it."""
+    _smooths: dict[int, Smooth] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(cls, source: RowSource, *, select: bool, standardized: bool, monotone: bool = False) -> "Problem":
@@ -73,15 +77,27 @@ class Problem:
         families = np.arange(len(effects))
         if select:
             families = correlated_families(np.where(numeric[:, None], drawn_in(coded), coded), term)
-        criterion = Criterion(SetPrior(optional, families, source.n_rows), term, numeric, effects / typical)
+        criterion = Criterion(
+            SetPrior(optional, families, source.n_rows, np.flatnonzero(~optional)),
+            term,
+            numeric,
+            effects / typical,
+        )
         scale = class_scale / typical
         return cls(
-            summary, columns, moments, criterion, scale, typical, confounders, select, transforms, mean_offset
+            summary,
+            columns,
+            moments,
+            criterion,
+            scale,
+            typical,
+            confounders,
+            select,
+            transforms,
+            mean_offset,
+            family_of(source.n_classes),
+            np.ones(len(effects), dtype=bool),
         )
-
-    @property
-    def family(self) -> Multinomial:
-        return family_of(len(self.class_scale))
 
     @property
     def tails(self) -> float:
@@ -92,9 +108,24 @@ class Problem:
     def term(self) -> Ints:
         return self.criterion.term
 
+    @cached_property
+    def loading_scale(self) -> LoadingScale:
+        return LoadingScale.of(self.columns, self.numeric)
+
+    @property
+    def n_terms(self) -> int:
+        return len(self.allowed)
+
     @property
     def numeric(self) -> Mask:
         return self.criterion.numeric
+
+    def among(self, terms: Ints, keep: tuple[int, ...]) -> "Problem":
+        """As if the table had only these `terms`, of which only `keep` must stay."""
+        allowed, required = np.isin(np.arange(self.n_terms), terms), np.array(keep, dtype=np.intp)
+        optional = allowed & ~np.isin(np.arange(self.n_terms), required)
+        sets = replace(self.criterion.sets, optional=optional, required=required)
+        return replace(self, allowed=allowed, criterion=replace(self.criterion, sets=sets))
 
     def rows(self, source: RowSource) -> Rows:
         """`source` is the table, or a subsample of it."""
@@ -103,18 +134,25 @@ class Problem:
     def grid(self, column: int) -> Grid:
         return _grid(self.summary, self.columns.recoding, column)
 
-    def smooth(self, column: int) -> Curve:
+    def smooth(self, column: int) -> Smooth:
         """The features of that column's own curve."""
         if column not in self._smooths:
-            self._smooths[column] = self.grid(column).smooth
+            self._smooths[column] = Smooth(column, (grid := self.grid(column)).knots, grid.smooth)
         return self._smooths[column]
+
+    def shifts(self, terms: Ints) -> Shifts:
+        """Those `terms`, which are in ascending order, as terms that only add."""
+        columns = np.flatnonzero(np.isin(self.term, terms))
+        room = min(self.family.n_outputs, int(np.sum(columns < self.moments.n_predictors)))
+        by_term = columns[np.argsort(self.term[columns], kind="stable")]
+        return Shifts(terms, by_term, np.bincount(self.term)[terms], len(self.term), room)
 
 
 def _grid(summary: Sample, recoding: Recoding, column: int) -> Grid:
-    """A curve ends where the far tail does, twice as far out as the fence."""
-    lower, upper = recoding.lower[column], recoding.upper[column]
-    reach = (upper - lower) / 2
-    return Grid.of(int(column), np.clip(summary.x[:, column], lower - reach, upper + reach), summary.weight)
+    """A curve ends where a far tail does."""
+    ends = [recoding.lower[column], recoding.upper[column]]
+    ends += [end for tail in recoding.tails if tail.column == column for end in tail.knots]
+    return Grid.of(int(column), np.clip(summary.x[:, column], min(ends), max(ends)), summary.weight)
 
 
 def _moment_sums(recoding: Recoding, class_scale: Floats, is_wide: bool, block: Sample) -> Sums:
@@ -142,14 +180,14 @@ def _coding(
 
     columns = Columns(recoding, centre, np.ones(len(term)))
     if standardized:
-        mixed = np.ones(len(term), dtype=bool)
+        mixed = np.arange(len(term)) < q
         mixed[[transform.column for transform in recoding.transforms]] = False
-        several = np.union1d(np.flatnonzero(np.bincount(term, mixed) > 1), term[q:])
+        several = np.flatnonzero(np.bincount(term, mixed) > 1)
         groups = [np.flatnonzero((term == number) & mixed) for number in several]
         blocks = [
             (own, factor[own] @ factor[own].T if is_wide else covariance[np.ix_(own, own)]) for own in groups
         ]
-        columns = Columns.standardizing(recoding, centre, variances, blocks, source.n_rows)
+        columns = Columns.standardizing(recoding, centre, variances, blocks)
     if is_wide:
         matrix = columns.from_recoded(factor).T
     else:

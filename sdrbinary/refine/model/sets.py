@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
-from scipy.special import betaln, chdtri
+from scipy.special import betainc, betaln, chdtri
 
 from sdrbinary.core.linear_algebra import sum_by_group
 from sdrbinary.core.rounding import TINY
@@ -51,8 +51,21 @@ def _nonempty_price(size: Ints | int, total: Ints | int, shape: float) -> Floats
     )
 
 
+def _capped_price(size: Ints | int, total: Ints | int, shape: float, cap: float) -> Floats:
+    """`_nonempty_price` with the chance at most `cap`."""
+    mass = betainc(1, shape, cap) - shape / (shape + total) * betainc(1, shape + total, cap)
+    inside = betainc(1 + size, shape + total - size, cap)
+    price = beta_binomial_price(size, total, shape) - np.log((inside + TINY) / (mass + TINY) + TINY)
+    return np.where(size > 0, price, 0.0)
+
+
 def _member_price(size: Ints, total: Ints) -> Floats:
-    return _nonempty_price(size, total, control.MEMBER_SHAPE)
+    price = _capped_price(size, total, control.MEMBER_SHAPE, control.MEMBER_CAP)
+    return np.where(
+        size == total,
+        -np.logaddexp(-price + np.log1p(-np.exp(-control.MEMBER_ALL)), -control.MEMBER_ALL),
+        price - np.log1p(-np.exp(-control.MEMBER_ALL)) * (size > 0),
+    ) * (total > 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +74,8 @@ class SetPrior:
     """By term: whether selection may drop it."""
     family: Ints
     n_rows: int
+    required: Ints
+    """The terms that every model with a direction holds."""
 
     def _counts(self, terms: Ints) -> Ints:
         return np.bincount(self.family[terms[self.optional[terms]]], minlength=self.family.max() + 1)
@@ -77,7 +92,9 @@ class SetPrior:
         return float(min(max(effective, 1) / control.MANY_FAMILIES, control.FAMILY_SHAPE))
 
     def _family_price(self, used: Ints | int) -> Floats:
-        return _nonempty_price(used, int(np.count_nonzero(self._totals)), self._family_shape)
+        total = int(np.count_nonzero(self._totals))
+        price = _capped_price(used, total, control.FAM_SHAPE or self._family_shape, control.FAMILY_CAP)
+        return np.where(used == total, -np.logaddexp(-price, -control.FAMILY_ALL), price)
 
     def price(self, terms: Ints) -> float:
         counts = self._counts(terms)

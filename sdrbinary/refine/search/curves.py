@@ -25,7 +25,7 @@ from sdrbinary.refine.search.scoring import (
     candidate_sums,
     dropping_gain,
     each_output,
-    loading_variances,
+    leaving_gains,
     tried_scales,
 )
 
@@ -59,7 +59,7 @@ class _AddCurves(Move):
     def _candidates(self, sums: Sums) -> Candidates:
         return Candidates.of(self.model, sums)
 
-    def _further_gain(self, candidates: Candidates, k: int, variance: float) -> float:
+    def _further_gains(self, candidates: Candidates, variances: Floats) -> Floats | float:
         return 0.0
 
     def proposals(self, sums: Sums, needed: float) -> Iterator[Proposal]:
@@ -69,8 +69,9 @@ class _AddCurves(Move):
         fit, occam = candidates.gains(np.ones(candidates.score.shape[1]), scales)
         by_scale = fit - criterion.design_effects[criterion.term[self._columns], None] * (occam + prices)
         gains, variances = by_scale.max(axis=1), scales[by_scale.argmax(axis=1)]
-        for k in np.flatnonzero(gains > min(needed, 0.0)).tolist():
-            gains[k] += self._further_gain(candidates, k, variances[k])
+        if (is_hopeful := gains > min(needed, 0.0)).any():
+            further = np.broadcast_to(self._further_gains(candidates, scales), by_scale.shape)
+            gains += is_hopeful * further[np.arange(len(gains)), by_scale.argmax(axis=1)]
         best = [k for k in ranked(gains)[: 2 * stage.breadth].tolist() if gains[k] > min(needed, 0.0)]
         logs = {(self.kind, int(self._columns[k])): math.log(variances[k]) for k in best}
 
@@ -98,30 +99,24 @@ class AddSmooths(_AddCurves):
     """A column leaves the free directions, or joins the model, with a curve that adds to the link."""
 
     kind = "smooth"
+    adds_dimension = True
 
     def _with(self, columns: list[int]) -> Form:
         return self.stage.form(self.model.form, smoothed=np.array([*self.model.form.smoothed, *columns]))
 
     def _eligible(self) -> Ints:
         problem = self.stage.problem
-        return np.setdiff1d(np.flatnonzero(problem.numeric & problem.select), self.model.form.smoothed)
+        return np.setdiff1d(
+            np.flatnonzero(problem.numeric & problem.select & problem.allowed[problem.term]),
+            self.model.form.smoothed,
+        )
 
     def summand(self) -> Summand:
         return partial(_smooth_sums, self.model.point, [self.stage.sketch(int(j)) for j in self._columns])
 
-    def _further_gain(self, candidates: Candidates, k: int, variance: float) -> float:
-        """Of taking the k-th candidate out of the free directions, once it has its smooth."""
-        model, space = self.model, self.model.form.space
-        own = np.flatnonzero(space.columns == self._columns[k])
-        if len(own) == 0 or space.axes is not None or space.n_predictors <= model.form.free:
-            return 0.0
-        root = model.laplace.tilt_root[:, :, own[0]]
-        pull = root.T @ candidates.shared[k, -len(root) :]
-        covariance = np.linalg.inv(candidates.information[k] + np.eye(pull.shape[1]) / variance)
-        loadings = model.point.directions[own[0]] - pull @ covariance @ candidates.score[k]
-        loss, saved = dropping_gain(
-            loadings, root.T @ root + pull @ covariance @ pull.T, loading_variances(model)
-        )
+    def _further_gains(self, candidates: Candidates, variances: Floats) -> Floats | float:
+        """Of taking each candidate out of the free directions, once it has its smooth."""
+        loss, saved = leaving_gains(self.model, candidates, self._columns[:, None], variances)
         return saved - loss
 
 
@@ -163,7 +158,7 @@ class DropCurve(Move):
         loss, saved = dropping_gain(
             values.ravel(), root.T @ root, 1 / np.broadcast_to(precision, values.shape).ravel()
         )
-        return saved - loss + criterion.price(self.model.form) - criterion.price(smaller)
+        return float(saved - loss) + criterion.price(self.model.form) - criterion.price(smaller)
 
     def proposals(self, sums: Sums, needed: float) -> Iterator[Proposal]:
         stage, model, point, form = self.stage, self.model, self.model.point, self.model.form
@@ -184,6 +179,12 @@ class DropCurve(Move):
                 weakest.append((-gain, k, smaller))
         for _, k, smaller in sorted(weakest)[: stage.effort]:
             yield Proposal.of(model, smaller, self._with_column(k))
+        if weakest and form.link.degree and len(weakest) + len(form.shifts.terms) > 1:
+            straight = [form.smoothed[k] for _, k, _ in weakest]
+            shifted = np.r_[form.shifts.terms, stage.problem.term[straight]]
+            yield Proposal.of(
+                model, stage.form(form, smoothed=np.setdiff1d(form.smoothed, straight), shifted=shifted)
+            )
         if weakest and form.free == form.space.n_predictors == 1:
             yield from self._exchanged([form.smoothed[k] for _, k, _ in weakest])
         width = 1 + control.WAVES

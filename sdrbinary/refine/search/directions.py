@@ -59,23 +59,22 @@ class AddDirection(Move):
             partial(column_sums, point, regression, spread, problem.numeric, pairs),
         )
 
-    def _term_sets(self, scores: ColumnScores) -> Iterator[Ints]:
+    def _term_sets(self, scores: ColumnScores) -> Iterator[tuple[Ints, Ints]]:
+        """The terms of a link, and those that only add beside it."""
         problem, form = self.stage.problem, self.model.form
-        sets, every = problem.criterion.sets, np.arange(len(problem.criterion.design_effects))
-        yield every
+        sets, every, shifted = problem.criterion.sets, np.flatnonzero(problem.allowed), form.shifts.terms
+        yield np.setdiff1d(every, shifted), shifted
         if not problem.select:
             return
-        required, outside = (
-            np.flatnonzero(~sets.optional),
-            np.setdiff1d(every, problem.criterion.terms_of(form)),
-        )
+        required = np.setdiff1d(sets.required, shifted)
+        outside = np.setdiff1d(every, np.setdiff1d(problem.criterion.terms_of(form), shifted))
         few = np.unique(np.r_[form.space.terms, required, scores.promising(outside, self.stage.breadth)])
         # Among many strays, a race on all terms overlooks a faint signal in those that are correlated.
-        related = np.unique(np.r_[sets.related, required])
-        if len(few) < len(every) and (form.free or 2 * len(few) <= len(every)):
-            yield few
+        related = np.setdiff1d(np.r_[sets.related, required], shifted)
+        if len(few) < len(every) - len(shifted) and (form.free or 2 * len(few) <= len(every)):
+            yield few, np.setdiff1d(shifted, few)
         if len(sets.related) and 2 * len(related) <= len(every):
-            yield related
+            yield related, shifted
 
     def _second_moments(self, space: Space, of_all: SecondMoments) -> SecondMoments:
         if self._has_room_for_all:
@@ -99,7 +98,11 @@ class AddDirection(Move):
         stage, form, space = self.stage, self.model.form, curved.space
         straight = self._straight_forms(terms, space.room)
         is_small = is_affordable(curved, len(self.model.point.coefficients))
-        has_room = self._has_room_for_all if len(terms) == len(scores.df) else space.axes is None and is_small
+        has_room = (
+            self._has_room_for_all
+            if len(terms) + len(curved.shifts.terms) == len(scores.df)
+            else space.axes is None and is_small
+        )
         if not has_room:
             yield from (
                 (each, guesses.after_known(guesses.by_covariance(scores.slopes))) for each in straight
@@ -119,21 +122,38 @@ class AddDirection(Move):
                 )
                 if guess is by_curvature and form.free < 2 <= min(new.shape[1], space.room):
                     # An interaction shows as a pair of directions, which replace any that the model has.
-                    pair = stage.form(form, terms, LinkBasis.of(2, curved=True))
+                    pair = stage.form(curved, link=LinkBasis.of(2, curved=True))
                     yield pair, new
 
     def proposals(self, sums: Sums, needed: float) -> Iterator[Proposal]:
         stage, model, free, split = self.stage, self.model, self.model.form.free, len(SecondMoments._fields)
         of_all = SecondMoments(*sums[:split])
         scores = ColumnScores.of(sums[split:], stage.problem.term, stage.problem.numeric)
-        for terms in self._term_sets(scores):
-            curved = stage.form(model.form, terms, LinkBasis.of(free + 1, curved=True))
+        for terms, shifted in self._term_sets(scores):
+            curved = stage.form(model.form, terms, LinkBasis.of(free + 1, curved=True), shifted=shifted)
             if curved.free > free:
                 space = curved.space
                 guesses = Guesses(space, space.from_columns(model.point.loadings))
                 for form, start in self._starts(terms, curved, guesses, scores, of_all):
                     if form.free <= start.shape[1]:
                         yield Proposal.of(model, form, space.to_columns(start))
+        if free and not model.form.link.degree and stage.problem.select:
+            yield from self._interactions(scores)
+
+    def _interactions(self, scores: ColumnScores) -> Iterator[Proposal]:
+        """The two terms whose product says most take a curved link, and the others only add."""
+        stage, form = self.stage, self.model.form
+        for pair in scores.strong_pairs(stage.effort, stage.problem.allowed):
+            shifted = np.setdiff1d(form.space.terms, pair)
+            smoothed = np.array([j for j in form.smoothed if stage.problem.term[j] not in pair])
+            other = stage.form(form, pair, LinkBasis.of(2, curved=True), smoothed, shifted)
+            space = other.space
+            if other.free == 2 and len(space.terms) == 2 and is_affordable(other, form.family.n_outputs):
+                sums = stage.rows.sum(partial(second_moment_sums, self.model.point, space.columns))
+                guesses = Guesses(space, np.empty((space.size, 0)))
+                start = guesses.by_curvature(SecondMoments(*sums).along(space.axes)).directions
+                if start.shape[1] >= 2:
+                    yield Proposal.of(self.model, other, space.to_columns(start))
 
 
 class DropDirection(Move):
@@ -163,7 +183,10 @@ class Restart(Move):
 
     def proposals(self, sums: Sums, needed: float) -> Iterator[Proposal]:
         stage, form = self.stage, self.model.form
-        every, free = np.arange(len(stage.problem.criterion.design_effects)), max(form.free, 1)
+        every, free = (
+            np.setdiff1d(np.flatnonzero(stage.problem.allowed), form.shifts.terms),
+            max(form.free, 1),
+        )
         if free <= self.leads.shape[1] and not stage.problem.moments.is_wide:
             fresh = stage.form(form, every, LinkBasis.of(free, curved=True))
             if is_affordable(fresh, len(self.model.point.coefficients)):

@@ -75,7 +75,7 @@ class ChangeLink(Move):
         curvature = model.laplace.usage.freedom[form.free + 1 : link.size].sum()
         could_be_straight = form.free <= outputs and curvature < self.stage.margin * outputs * form.free
         if needed < self.stage.margin and (plainer.degree or could_be_straight):
-            yield Proposal.of(model, replace(form, link=plainer))
+            yield Proposal.of(model, self.stage.form(form, link=plainer))
         if self._bumpier is not None:
             candidates, (scales, prices) = Candidates.of(model, sums), tried_scales(control.AMPLITUDE)
             fit, occam = candidates.gains(np.ones(candidates.score.shape[1]), scales)

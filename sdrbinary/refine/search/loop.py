@@ -10,6 +10,7 @@ from sdrbinary.core.progress import Report
 from sdrbinary.core.sample import Floats
 from sdrbinary.core.source import RowSource
 from sdrbinary.refine import control
+from sdrbinary.refine.model.additive import Adjusting
 from sdrbinary.refine.model.fitting import Judge, Model, flat_point
 from sdrbinary.refine.model.link import LinkBasis
 from sdrbinary.refine.model.parameters import Form
@@ -21,12 +22,15 @@ from sdrbinary.refine.search.links import ChangeLink
 from sdrbinary.refine.search.oscillation import Oscillation
 from sdrbinary.refine.search.proposal import Move, Proposal, Stage
 from sdrbinary.refine.search.race import race
+from sdrbinary.refine.search.shifts import AddShifts, DropShifts
 from sdrbinary.refine.search.terms import AddTerms, DropTerms
 
 MOVES: tuple[Callable[[Stage, Model], Move], ...] = (
     DropTerms,
     AddTerms,
+    DropShifts,
     AddBends,
+    AddShifts,
     AddDirection,
     AddSmooths,
     ChangeLink,
@@ -89,6 +93,14 @@ class Search:
         """Up to a dimension that was asked for, a model competes only with those of its own."""
         return self.best(model.d if self._is_wanted(model.d) else None) or model
 
+    def _target(self, move: Move) -> float:
+        """The criterion that its proposals must reach. A dimension that was asked for must have a model."""
+        d = move.model.d + 1
+        if move.adds_dimension and self._is_wanted(d):
+            rival = self.best(d)
+            return -np.inf if rival is None else rival.criterion
+        return self._leader_for(move.model).criterion
+
     def _is_wanted(self, d: int) -> bool:
         return self.wanted is not None and d <= self.wanted
 
@@ -100,7 +112,7 @@ class Search:
         return max(rival.criterion for rival in (self._leader_for(model), *rivals))
 
     def race(self, proposals: list[Proposal], first_move: int = 0) -> None:
-        required = np.flatnonzero(~self.stage.problem.criterion.sets.optional)
+        required = self.stage.problem.criterion.sets.required
         terms_of = self.stage.problem.criterion.terms_of
         proposals = [
             each
@@ -144,7 +156,7 @@ class Search:
         sums = dict(zip(summands, stage.rows.sum_each(list(summands.values())), strict=True))
         proposals = []
         for move in moves:
-            needed = self._leader_for(move.model).criterion - move.model.criterion - stage.slack
+            needed = self._target(move) - move.model.criterion - stage.slack
             proposals += [
                 each
                 for each in move.proposals(sums.get(move, ()), needed)
@@ -167,16 +179,11 @@ class Search:
 
 def _null_proposal(stage: Stage) -> Proposal:
     problem, rows = stage.problem, stage.rows
-    form = Form(
-        problem.moments.space(np.empty(0, dtype=np.intp)),
-        LinkBasis.of(0, curved=False),
-        (),
-        problem.transforms,
-    )
+    nothing, link = np.empty(0, dtype=np.intp), LinkBasis.of(0, curved=False)
+    additive = (), problem.shifts(nothing), Adjusting(rows.source.n_adjusting)
+    form = Form(problem.family, problem.moments.space(nothing), link, *additive, problem.transforms)
     intercept = problem.family.predictor_of(rows.class_shares) - problem.mean_offset
-    return Proposal(
-        flat_point(form, np.empty((0, 0)), intercept, rows.source.n_adjusting), Prior.of(form, problem.tails)
-    )
+    return Proposal(flat_point(form, np.empty((0, 0)), intercept), Prior.of(form, problem.tails))
 
 
 def _stage_sizes(n_rows: int) -> Iterator[int]:

@@ -4,17 +4,19 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from typing import ClassVar
 
 import numpy as np
 
 from sdrbinary.core.blocks import Sums
 from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.refine import control
+from sdrbinary.refine.model.additive import Name, Shifts
 from sdrbinary.refine.model.curves import Curve
 from sdrbinary.refine.model.fitting import Model, flat_point
 from sdrbinary.refine.model.link import LinkBasis
 from sdrbinary.refine.model.parameters import Form, Point
-from sdrbinary.refine.model.prior import CoefficientPrior, LoadingPrior, Name, Prior
+from sdrbinary.refine.model.prior import CoefficientPrior, LoadingPrior, Prior
 from sdrbinary.refine.model.problem import Problem
 from sdrbinary.refine.model.rows import Block, Rows
 from sdrbinary.refine.model.space import Space
@@ -44,7 +46,11 @@ class Proposal:
         is_same = loadings is None and form.free == old.form.free
         known = prior.coefficients.named
         if not is_same:
-            known = {name: value for name, value in known.items() if name[0] in ("smooth", "slopes", "bend")}
+            known = {
+                name: value
+                for name, value in known.items()
+                if name[0] in ("smooth", "slopes", "bend", "shift", "shifts")
+            }
         coefficients = CoefficientPrior.of(form, known | (variances or {}))
         if is_same:
             prior = Prior(
@@ -59,9 +65,9 @@ class Proposal:
             directions = form.space.from_columns(
                 (old.loadings if loadings is None else loadings)[:, : form.free]
             )
-        point = flat_point(form, directions, np.zeros(len(old.coefficients)), old.adjust.shape[1])
+        point = flat_point(form, directions, np.zeros(len(old.coefficients)))
         point = replace(point, bends=_carried_bends(old, form))
-        if is_same and form.link is old.form.link and form.smooths == old.form.smooths:
+        if is_same and form.link is old.form.link and form.additive == old.form.additive:
             return cls(replace(point, coefficients=old.coefficients), prior)
         return cls(point, prior, old, loadings is not None)
 
@@ -85,6 +91,7 @@ class Stage:
     effort: int = 1
     """Multiplies how many proposals are tried, and how far they are pursued."""
     _spaces: dict[bytes, Space] = field(default_factory=dict)
+    _shifts: dict[bytes, Shifts] = field(default_factory=dict)
     _sketches: dict[int, Curve] = field(default_factory=dict)
 
     @property
@@ -141,28 +148,38 @@ class Stage:
         terms: Ints | None = None,
         link: LinkBasis | None = None,
         smoothed: Ints | None = None,
+        shifted: Ints | None = None,
     ) -> Form:
-        """`like`, with other terms, another link or other smoothed columns, made consistent.
+        """`like`, with other terms, another link, other smoothed columns or other shifts, made consistent.
 
-        A smoothed column leaves the free directions, and they become fewer if the rest cannot hold them.
+        A term has one place: a smooth comes first, and then the place that it is given here. A straight link
+        takes in the shifts. The free directions become fewer if their terms cannot hold them.
         """
         problem, link = self.problem, link or like.link
         smooths = like.smooths if smoothed is None else tuple(map(problem.smooth, sorted(map(int, smoothed))))
-        terms = like.space.terms if terms is None else terms
-        terms = (
-            np.setdiff1d(terms, problem.term[[smooth.column for smooth in smooths]])
-            if link.free
-            else terms[:0]
-        )
+        in_link, in_shifts = np.zeros((2, problem.n_terms), dtype=bool)
+        in_shifts[like.shifts.terms if shifted is None else shifted] = True
+        in_link[like.space.terms if terms is None else terms] = link.free > 0
+        if shifted is None:
+            in_shifts &= ~in_link
+        for among in (in_link, in_shifts):
+            among &= problem.allowed
+            among[problem.term[[smooth.column for smooth in smooths]]] = False
+        in_link &= ~in_shifts
+        if in_shifts.any() and not (link.degree and np.count_nonzero(in_link) > 1):
+            in_link, in_shifts = in_link | in_shifts, np.zeros_like(in_shifts)
+            link = link if link.free else LinkBasis.of(1, curved=False)
+        terms, shifted = np.flatnonzero(in_link), np.flatnonzero(in_shifts)
         if (key := terms.tobytes()) not in self._spaces:
             self._spaces[key] = problem.moments.space(terms)
         space = self._spaces[key]
         if space.room < link.free:
-            return self.form(
-                replace(like, smooths=smooths), terms, LinkBasis.of(space.room, curved=link.degree > 0)
-            )
+            smaller = LinkBasis.of(space.room, curved=link.degree > 0)
+            return self.form(replace(like, smooths=smooths), terms, smaller, shifted=shifted)
+        if (key := shifted.tobytes()) not in self._shifts:
+            self._shifts[key] = problem.shifts(shifted)
         bent = tuple(column for column in like.bent if column in space.columns)
-        return Form(space, link, smooths, problem.transforms, bent)
+        return replace(like, space=space, link=link, smooths=smooths, shifts=self._shifts[key], bent=bent)
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,6 +188,9 @@ class Move(ABC):
 
     stage: Stage
     model: Model
+
+    adds_dimension: ClassVar[bool] = False
+    """Whether its proposals always have a larger d."""
 
     def applies(self, leader: Model) -> bool:
         """Whether it is worth a look, when `leader` is the best model so far."""

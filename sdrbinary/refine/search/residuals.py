@@ -52,7 +52,7 @@ class ColumnScores:
     df: Floats
     """By term: how far its χ² statistic exceeds its degrees of freedom, and those."""
     pairs: Floats
-    """(terms, terms): the mean square against the products of two terms' columns. May be empty."""
+    """(terms, terms): the mean squared statistic against the products of two terms' columns. May be empty."""
 
     @classmethod
     def of(cls, sums: Sums, term: Ints, numeric: Mask) -> "ColumnScores":
@@ -75,7 +75,16 @@ class ColumnScores:
         pairs = np.empty(0)
         if products.size:
             pairs = np.triu(sum_by_group(np.sum(products**2, axis=0), term) / np.outer(sizes, sizes), 1)
+            pairs /= len(products) * totals[-1]
         return cls(slopes, total - df, df, pairs)
+
+    def strong_pairs(self, count: int, allowed: Mask) -> list[Ints]:
+        """Of the `count` best pairs, those whose product says more than the best would by chance."""
+        if not self.pairs.size:
+            return []
+        flat = (self.pairs * np.outer(allowed, allowed)).ravel()
+        strong = np.flatnonzero(flat > 2 * math.log(np.count_nonzero(allowed) ** 2))
+        return list(np.transpose(np.unravel_index(strong[ranked(flat[strong])[:count]], self.pairs.shape)))
 
     def promising(self, outside: Ints, count: int) -> Ints:
         """The `count` best of these terms, and the `count` best pairs, which alone may say nothing."""

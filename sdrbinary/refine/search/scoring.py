@@ -85,11 +85,42 @@ class Candidates:
         return np.sum(squares / (1 + values), axis=1) / 2, np.log1p(values).sum(axis=1) / 2
 
 
-def dropping_gain(values: Floats, covariance: Floats, variances: Floats) -> tuple[float, float]:
-    """By the Savage–Dickey ratio: the loss of fit on setting some parameters to zero, and the price saved."""
-    scaled = covariance / np.sqrt(np.outer(variances, variances)) + np.eye(len(values)) * NEGLIGIBLE
-    standard = values / np.sqrt(variances)
-    return float(standard @ np.linalg.solve(scaled, standard)) / 2, -float(np.linalg.slogdet(scaled)[1]) / 2
+def dropping_gain(values: Floats, covariance: Floats, variances: Floats) -> tuple[Floats, Floats]:
+    """By the Savage–Dickey ratio: the loss of fit on setting some parameters to zero, and the price saved.
+
+    `values` and `covariance` may have leading axes, for a batch.
+    """
+    scaled = covariance / np.sqrt(np.outer(variances, variances)) + np.eye(len(variances)) * NEGLIGIBLE
+    standard = (values / np.sqrt(variances))[..., None]
+    loss = np.sum(standard * np.linalg.solve(scaled, standard), axis=(-2, -1)) / 2
+    return loss, -np.linalg.slogdet(scaled)[1] / 2
+
+
+def leaving_gains(
+    model: Model, candidates: Candidates, columns: Ints, variances: Floats
+) -> tuple[Floats, Floats]:
+    """(G, variances) twice: `dropping_gain` for the loadings of each candidate's `columns` (G, any).
+
+    It holds once that candidate is in the model, with each of `variances`. It is zero for other columns than
+    the link's.
+    """
+    space, (loss, saved) = model.form.space, np.zeros((2, len(columns), len(variances)))
+    inside = np.isin(columns[:, 0], space.columns)
+    if inside.any() and space.axes is None and space.n_predictors > model.form.free:
+        own = np.searchsorted(space.columns, columns[inside])
+        root = model.laplace.tilt_root.transpose(2, 1, 0)[own].reshape(
+            len(own), 1, -1, len(model.laplace.tilt_root)
+        )
+        pull = root @ candidates.shared[inside, None, -root.shape[-1] :]
+        ridges = np.eye(pull.shape[-1]) / variances[:, None, None]
+        moved = pull @ np.linalg.inv(candidates.information[inside, None] + ridges)
+        change = (moved @ candidates.score[inside, None, :, None])[..., 0]
+        loss[inside], saved[inside] = dropping_gain(
+            model.point.directions[own].reshape(len(own), 1, -1) - change,
+            root @ root.swapaxes(-2, -1) + moved @ pull.swapaxes(-2, -1),
+            np.tile(loading_variances(model), columns.shape[1]),
+        )
+    return loss, saved
 
 
 def loading_variances(model: Model) -> Floats:

@@ -96,11 +96,12 @@ class AddTerms(Move):
 
     @cached_property
     def _outside(self) -> Ints:
-        """The terms that the model lacks and has room for."""
+        """The terms that the link lacks and has room for, shifts among them."""
         criterion, form = self.stage.problem.criterion, self.model.form
         loadings = form.free * (form.space.size + np.bincount(criterion.term))
         has_room = (loadings <= control.MOST_PARAMETERS) | (form.free == 1)
-        return np.setdiff1d(np.flatnonzero(has_room), criterion.terms_of(form))
+        has_room[np.r_[form.space.terms, criterion.term[list(form.smoothed)]]] = False
+        return np.flatnonzero(has_room & self.stage.problem.allowed)
 
     @cached_property
     def _groups(self) -> list[Ints]:
@@ -127,6 +128,10 @@ class AddTerms(Move):
         sets, inside, outside = criterion.sets, criterion.terms_of(form), self._outside
         scales = np.geomspace(1.0, control.SMALL_SHARE**3, 4)  # a new term may be far smaller than the rest
         ratios, effect = self._ratios(sums, scales), criterion.design_effects[inside].mean()
+        is_shift = np.isin(outside, form.shifts.terms)
+        if (interacting := outside[is_shift & (ratios[:, :2].max(axis=1) > max(needed, 0.0))]).size:
+            yield Proposal.of(self.model, stage.form(form, np.union1d(form.space.terms, interacting)))
+        outside, ratios = outside[~is_shift], ratios[~is_shift]
         # Correlated outsiders each claim the same gain, so the set grows by a bounded factor at a time.
         singly = ratios[:, :2].max(axis=1)
         best = ranked(singly)[: len(inside) + stage.breadth]
@@ -134,7 +139,7 @@ class AddTerms(Move):
         added = [
             outside[best[: count + 1]] for count in ranked(gains)[: stage.effort] if gains[count] > needed
         ]
-        for terms in (sets.with_families(inside), np.arange(len(sets.family))):
+        for terms in (sets.with_families(inside), np.flatnonzero(stage.problem.allowed)):
             # Beside small loadings, the present ones lie far out in their t, and pay for that.
             together = np.max(ratios[np.isin(outside, terms)].sum(axis=0) + 2 * len(inside) * np.log(scales))
             is_small = form.free * np.isin(criterion.term, terms).sum() <= control.MOST_PARAMETERS
@@ -143,6 +148,6 @@ class AddTerms(Move):
                 and is_small
                 and together - effect * (sets.price(terms) - sets.price(inside)) > needed
             ):
-                added.append(terms)
+                added.append(np.setdiff1d(terms, form.shifts.terms))
         for terms in added:
             yield Proposal.of(self.model, stage.form(form, np.union1d(form.space.terms, terms)))
