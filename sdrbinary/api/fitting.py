@@ -66,6 +66,7 @@ def estimate_of(design: Design, options: Options, report: Report | None = None) 
                 select=options.select,
                 standardized=options.standardize,
                 monotone=options.marginals == "monotone",
+                max_terms=options.max_terms,
                 report=report,
             )
             return RefinedEstimate(sample, refinement, "evidence" if d is None else "given")
