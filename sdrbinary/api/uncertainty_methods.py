@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from sdrbinary.api.likelihood import Fitted
@@ -11,6 +12,7 @@ from sdrbinary.core import checks
 from sdrbinary.core.resamples import MAX_RESAMPLES, resample_count
 from sdrbinary.effects.findings import checked_alpha
 from sdrbinary.formats.labels import as_index, by_direction
+from sdrbinary.inference.margins import critical_value
 from sdrbinary.reports import description
 
 if TYPE_CHECKING:
@@ -117,8 +119,10 @@ class UncertaintyMethods(Fitted):
 
     def conf_int(self, alpha: float = 0.05) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The limits of 1 − alpha intervals, each shaped like `params`, and within ±1 as loadings."""
-        limits = description.loading_limits(self._design, self._estimate, checked_alpha(alpha))
-        lower, upper = (
-            by_direction(limit / self._design.scales[:, None], self._design.names) for limit in limits
-        )
+        design, estimate = self._design, self._estimate
+        margin = critical_value(checked_alpha(alpha), design.sample.sampling.df) * self.bse
+        # Loadings have unit length, so cutting the limits at what that allows costs no coverage.
+        bounds = design.per_unit(estimate.loading_scale.bounds(len(estimate.basis))[:, None])
+        slopes = by_direction(design.per_unit(estimate.basis), design.names)
+        lower, upper = np.maximum(slopes - margin, -bounds), np.minimum(slopes + margin, bounds)
         return lower, upper

@@ -63,28 +63,21 @@ def with_fixed_form(refinement: Refinement, sample: Sample, name: str) -> Workin
     return WorkingFit(name, spectrum_of(refinement), sample, partial(_reweighted, refinement, sample))
 
 
-def refit_on(refinement: Refinement, part: Sample, d: int | None) -> tuple[Refinement, Mask]:
-    """The whole fit on some of its rows, in which some column must vary; and the columns that do."""
+def _refit(
+    refinement: Refinement, sample: Sample, d: int | None, seed: int, first: int, number: int
+) -> Refit:
+    part = subsample_of_units(sample, control.SUBSAMPLE_SHARE, seed, first + number)
     # A subsample can lack a rare level, whose column is then left out as in any fit.
     varies = np.ptp(part.x, axis=0) > 0
+    if not varies.any():
+        return Refit(Spectrum(np.empty(0), np.empty((len(varies), 0))), np.empty(0, dtype=np.intp), varies)
     if not varies.all():
         terms, term = np.unique(part.term[varies], return_inverse=True)
         keep = tuple(np.flatnonzero(np.isin(terms, part.keep)).tolist())
         part, start = replace(part, x=part.x[:, varies], term=term, keep=keep), refinement.working
         start = replace(start, spectrum=replace(start.spectrum, vectors=start.spectrum.vectors[varies]))
         refinement = replace(refinement, setup=replace(refinement.setup, working=start))
-    return refinement.refitted(part, d and min(d, part.x.shape[1])), varies
-
-
-def _refit(
-    refinement: Refinement, sample: Sample, d: int | None, seed: int, first: int, number: int
-) -> Refit:
-    part, q = subsample_of_units(sample, control.SUBSAMPLE_SHARE, seed, first + number), len(sample.term)
-    if not np.ptp(part.x, axis=0).any():
-        return Refit(
-            Spectrum(np.empty(0), np.empty((q, 0))), np.empty(0, dtype=np.intp), np.zeros(q, dtype=bool)
-        )
-    return Refit.of(*refit_on(refinement, part, d))
+    return Refit.of(refinement.refitted(part, d and min(d, part.x.shape[1])), varies)
 
 
 @dataclass(frozen=True, eq=False)

@@ -179,7 +179,9 @@ class LoadingScale:
 
     @cached_property
     def _inverses(self) -> tuple[tuple[Ints, Floats], ...]:
-        return tuple((own, np.asarray(np.linalg.pinv(matrix, NEGLIGIBLE), float)) for own, matrix in self.blocks)
+        return tuple(
+            (own, np.asarray(np.linalg.pinv(matrix, NEGLIGIBLE), float)) for own, matrix in self.blocks
+        )
 
 
 def _by_block(values: Floats, blocks: tuple[tuple[Ints, Floats], ...]) -> Floats:
