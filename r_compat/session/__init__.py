@@ -6,8 +6,8 @@ Like `sdrbinary.api`, and unlike the rest of this folder, it is an entry point: 
 import multiprocessing
 import sys
 import warnings
-from collections.abc import Callable, Iterable
-from contextlib import redirect_stderr
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, redirect_stderr
 from typing import Any
 
 from sdrbinary.core.conditions import Problem
@@ -15,6 +15,29 @@ from sdrbinary.core.library_path import own_libraries_first
 
 from ..packing import Fields, strings
 from . import effects, fits, reading, studies
+
+HANDLER_CALLS_R = "rpytools.signals" in sys.modules
+"""Whether reticulate's handler of Ctrl-C is the one that asks R for its state."""
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Keep that handler from running R code.
+
+    R may act on the interrupt in the middle of that code, and then jumps over Python's frames, which
+    corrupts the session. So Python stops at once, and leaves R's interrupt pending.
+    """
+    if not HANDLER_CALLS_R:
+        yield
+        return
+    handling = vars(sys.modules["rpytools.signals"])
+    asks_r, handling["_callback"] = handling["_callback"], lambda reset: True
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise InterruptedError("Interrupted.") from None
+    finally:
+        handling["_callback"] = asks_r
 
 
 def _condition(raised: BaseException, problems: Iterable[Problem]) -> Fields:
@@ -51,7 +74,8 @@ def answer(action: str, *arguments: Any) -> Fields:
     ):
         warnings.simplefilter("always", UserWarning)
         try:
-            value = _ACTIONS[action](*arguments)
+            with _interruptible():
+                value = _ACTIONS[action](*arguments)
         except Exception as error:
             failure = _condition(error, getattr(error, "problems", ()))
     heard = [_condition(item.message, getattr(item.message, "problems", ())) for item in caught]  # type: ignore[arg-type]

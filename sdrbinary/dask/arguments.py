@@ -54,6 +54,30 @@ def _with_column(frame: pd.DataFrame, column: pd.Series, name: Hashable, option:
     return frame
 
 
+def _as_read(lazy: Any) -> Any:
+    """With its partitions fixed. Dask fuses those of a read by the columns taken, which would unpair them."""
+    from dask.dataframe import from_delayed
+
+    parts = lazy.simplify().to_delayed(optimize_graph=False)
+    return from_delayed(parts, lazy._meta, lazy.divisions, verify_meta=False)
+
+
+def with_column(frame: Any, column: Any, name: str, option: str) -> Any:
+    """A Dask frame with an aligned series as one more column, paired partition by partition."""
+    from dask.dataframe.dask_expr._expr import are_co_aligned
+
+    # Dask takes two reads of the same files for one, and then fuses them differently.
+    inputs = [
+        {step._name for step in lazy.expr.walk() if not step.dependencies()} for lazy in (frame, column)
+    ]
+    if inputs[0] == inputs[1] and are_co_aligned(frame.expr, column.expr):
+        return frame.assign(**{name: column})
+    meta = _with_column(frame._meta, column._meta, name, option)
+    return _as_read(frame).map_partitions(
+        _with_column, _as_read(column), name, option, meta=meta, enforce_metadata=False
+    )
+
+
 class _Frame:
     """A Dask frame that takes in the series that were passed beside it."""
 
@@ -72,12 +96,10 @@ class _Frame:
         name = option if value.name is None else value.name
         if may_be_own and name in self.given.columns and _is_same(self.given[name], value):
             return name
-        while name in self.frame.columns:
+        name = str(name)
+        while name in map(str, self.frame.columns):
             name = f"{name}'"
-        meta = _with_column(self.frame._meta, value._meta, name, option)
-        self.frame = self.frame.map_partitions(
-            _with_column, value, name, option, meta=meta, enforce_metadata=False
-        )
+        self.frame = with_column(self.frame, value, name, option)
         return name
 
     def names_of(self, value: Any, option: str) -> list[Hashable]:

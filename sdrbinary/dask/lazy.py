@@ -1,5 +1,7 @@
 """The scores and risks of a Dask frame, as Dask objects that are computed a partition at a time."""
 
+import sys
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -8,12 +10,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sdrbinary.core.conditions import collected
 from sdrbinary.core.sample import Covariates, Floats, Mask
 from sdrbinary.core.threads import row_blocks, serial_blas
 from sdrbinary.dask import chunk_rows, is_aligned
+from sdrbinary.dask.arguments import with_column
 from sdrbinary.design import Design
 from sdrbinary.formats.labels import by_class, by_direction
 from sdrbinary.inference.estimates import Estimate, scores_of
+
+_OFFSET = "<offset>"
+"""The column in which an offset travels with its partition."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,10 +41,16 @@ class _Scorer:
 
     @serial_blas()
     def __call__(self, frame: pd.DataFrame, offset: Any) -> pd.Series | pd.DataFrame:
-        values = [
-            self._values(frame.iloc[rows], offset.iloc[rows] if isinstance(offset, pd.Series) else offset)
-            for rows in row_blocks(max(len(frame), 1), chunk_rows(len(self.used)))
-        ]
+        if offset == _OFFSET:
+            frame, offset = frame.drop(columns=_OFFSET), frame[_OFFSET]
+        with collected() as caught:
+            values = [
+                self._values(frame.iloc[rows], offset.iloc[rows] if isinstance(offset, pd.Series) else offset)
+                for rows in row_blocks(max(len(frame), 1), chunk_rows(len(self.used)))
+            ]
+        for warning in caught:
+            # A cluster's worker would only log it.
+            getattr(sys.modules.get("distributed"), "warn", warnings.warn)(warning, type(warning))
         return self.labelled(np.vstack(values), frame.index)
 
     def lazily(self, frame: Any, offset: Any = None) -> Any:
@@ -46,8 +59,9 @@ class _Scorer:
             raise ValueError(
                 "With a Dask frame, offset must be one number, or a Dask series with the same partitions."
             )
-        meta = self(frame._meta, getattr(offset, "_meta", offset))
-        return frame.map_partitions(self, offset, meta=meta, enforce_metadata=False)
+        if is_aligned(offset, frame):
+            frame, offset = with_column(frame, offset, _OFFSET, "offset"), _OFFSET
+        return frame.map_partitions(self, offset, meta=self(frame._meta, offset), enforce_metadata=False)
 
 
 def _of_predictors(function: Callable[[Floats], Floats], covariates: Covariates) -> Floats:

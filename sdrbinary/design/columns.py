@@ -34,12 +34,16 @@ def is_numeric(column: pd.Series) -> bool:
     return column.dtype.kind in "biuf" or pd.api.types.infer_dtype(column, skipna=True) in _NUMERIC_KINDS
 
 
+def are_flags_as_text(column: pd.Series) -> bool:
+    return not is_numeric(column) and bool(column.dropna().isin(_FLAGS_AS_TEXT).all())
+
+
 def as_numbers(name: Hashable, column: pd.Series) -> Floats:
     if is_plain_number(column.dtype):
         return column.to_numpy(dtype=float)
     present = column if is_numeric(column) else column.dropna().astype(object)
     if len(present) and not is_numeric(present):
-        if present.isin(_FLAGS_AS_TEXT).all():
+        if are_flags_as_text(present):
             return column.astype(object).map(_FLAGS_AS_TEXT).to_numpy(dtype=float, na_value=np.nan)
         example = next((value for value in present if isinstance(value, str)), present.iloc[0])
         raise ValueError(f"Column {show(name)} must hold numbers, but it holds {show(example)}.")

@@ -14,7 +14,7 @@ from sdrbinary.core.sample import Covariates, Floats, Ints, Mask, Sample
 from sdrbinary.core.source import RowSource
 from sdrbinary.core.weights import Reading
 from sdrbinary.core.wording import not_a_column
-from sdrbinary.design.columns import as_labels
+from sdrbinary.design.columns import are_flags_as_text, as_labels, as_numbers, is_plain_number
 from sdrbinary.design.containers import computed
 from sdrbinary.design.encoder import Encoder, Scaled
 from sdrbinary.design.frames import as_series, has_index, matched, paired_column
@@ -303,6 +303,9 @@ class Design:
         reads = [*in_use.encoder.reads, *(adjusting.encoder.reads if adjusting else ())]
         reads += columns_read(factor.source for factor in offsets)
         frame = matched(table, list(dict.fromkeys(reads)), self._layouts, self.named)
+        for name, dtype in zip(frame.columns.tolist(), frame.dtypes.tolist(), strict=True):
+            if not is_plain_number(dtype) and name in self.ranges and are_flags_as_text(frame[name]):
+                frame[name] = as_numbers(name, frame[name])  # as they were at the fit, also to an expression
 
         def finite(values: Floats, names: tuple[Hashable, ...]) -> Floats:
             if problems := infinite_columns(values, names, frame.index):

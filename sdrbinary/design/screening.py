@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import gammaln
 
 from sdrbinary.core.conditions import DataError, Kind, Problem
 from sdrbinary.core.limits import MAX_CLASSES
@@ -21,6 +22,8 @@ MAX_TEXT_LEVELS = 100
 _FEW_LEVELS = 10
 _FEW_ROWS = 20
 """Under this, a column can count the rows or repeat the response by chance."""
+_COINCIDENCE = 1e-3
+"""A term may equal the response, if the chance that some term does so by accident is more than this."""
 _GLANCE = 64
 """The rows that rule out most columns before all are read."""
 _PLAIN_NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
@@ -177,6 +180,11 @@ def copies_of_response(matrix: Floats, terms: tuple[Hashable, ...], label: Ints,
     some = slice(None, None, stride(len(label), _GLANCE))
     follows = (matrix[some] == of_class[label[some]]).all(axis=0)
     follows &= is_varying(of_class.min(axis=0), of_class.max(axis=0))
+    # The chance that a term with the classes' sizes follows them, under any labels.
+    sizes = np.bincount(label)
+    log_chance = gammaln(len(sizes) + 1) + gammaln(sizes + 1).sum() - gammaln(len(label) + 1)
+    if not follows.any() or log_chance + np.log(len(set(terms))) > np.log(_COINCIDENCE):
+        return []
     problems = []
     for term in dict.fromkeys(terms[j] for j in np.flatnonzero(follows)):
         columns = [j for j, other in enumerate(terms) if other == term]

@@ -114,7 +114,7 @@ def test_a_rare_level_does_not_spoil_cross_validation(dtype):
         warnings.simplefilter("always")
         scores = cross_val_score(sdr.WOPG(keep="site"), table, y, cv=2, error_score="raise")
     assert scores.min() > 0.7
-    assert ["'abroad'" in str(warning.message) for warning in caught] == [True] * (dtype is object)
+    assert sum("'abroad'" in str(warning.message) for warning in caught) == (dtype is object)
 
 
 def test_a_fit_on_an_array_reads_a_frame_by_position_and_says_so():

@@ -167,10 +167,17 @@ def test_a_level_seen_only_in_dropped_rows_can_be_scored():
     )
 
 
-def test_categories_keep_an_order_that_every_partition_has(tmp_path):
-    labels = pd.Categorical(np.where(FRAME["y"], "case", "control"), ["control", "case"])
+@pytest.mark.parametrize("ordered", [False, True])
+def test_categories_from_files_keep_their_order_only_if_they_are_ordered(tmp_path, ordered):
+    labels = pd.Categorical(np.where(FRAME["y"], "case", "control"), ["control", "case"], ordered)
     dd.from_pandas(FRAME.assign(y=labels), 3).to_parquet(tmp_path)
-    assert lazy_design("y ~ a", dd.read_parquet(tmp_path)).classes == ("control", "case")
+    assert lazy_design("y ~ a", dd.read_parquet(tmp_path)).classes[1] == ("case" if ordered else "control")
+    assert lazy_design("y ~ a", dd.from_pandas(FRAME.assign(y=labels), 3)).classes[1] == "case"
+    for event in ("case", "control"):
+        design = lazy_design("y ~ a", dd.read_parquet(tmp_path), event=event)
+        assert design.classes[1] == event
+        assert design.class_counts[1] == design.source.sum(lambda rows: (rows.label.sum(),))[0]
+        assert design.class_counts[1] == (labels == event).sum()
 
 
 def changed(name, value, rows=3210):

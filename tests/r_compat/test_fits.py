@@ -116,7 +116,12 @@ def endless(*arguments, **options):
         time.sleep(0.01)
     raise RuntimeError('not interrupted')
 estimators.dr = endless")
-        cat(tryCatch(dr(am ~ wt, mtcars), interrupt = function(condition) "interrupted"), "\\n")
+        # R looks for an interrupt at every thousandth step, so each try starts at another count.
+        outcomes <- vapply(1:100, function(steps) {
+          for (step in seq_len(steps)) eval(quote(identity(1)))
+          tryCatch(dr(am ~ wt, mtcars), interrupt = function(condition) "interrupted")
+        }, "")
+        cat(unique(outcomes), "\\n")
         cat("same:", identical(coef(quick()), coef(before)))
     """
     assert "interrupted \nsame: TRUE" in rscript(code, tmp_path, sys.executable)

@@ -28,8 +28,19 @@ python_session <- function() {
 # Python's DataWarning becomes the class sdrbinary_data_warning, and so on.
 condition_class <- function(name) paste0("sdrbinary_", tolower(gsub("([a-z])([A-Z])", "\\1_\\2", name)))
 
+# Ctrl-C stops Python first, and R only once Python has returned. See `_interruptible` in the session.
+answer_of <- function(action, arguments) {
+  session <- python_session()
+  ask <- function() do.call(session$answer, c(list(action), arguments))
+  force(arguments)
+  if (!session$HANDLER_CALLS_R) return(ask())
+  reply <- suspendInterrupts(ask())
+  if (identical(reply$error$message, "Interrupted.")) Sys.sleep(0.1) # where R acts on its pending interrupt
+  reply
+}
+
 ask_python <- function(action, ...) {
-  reply <- unpack(python_session()$answer(action, ...))
+  reply <- unpack(answer_of(action, list(...)))
   for (heard in reply$warnings) {
     if (identical(heard$problems[1][[1]]$kind, "dropped")) next # as in glm, only the summary counts such rows
     warning(warningCondition(worded(heard), class = unique(c(condition_class(heard$classes), "sdrbinary_warning"))))
