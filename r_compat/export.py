@@ -1,12 +1,15 @@
-"""A fit or a ladle as an R object, through rpy2."""
+"""The record of a fit or of a ladle as an R object, through rpy2."""
 
 import os
-from pathlib import Path
 from typing import Any
 
 from sdrbinary.core.embedded_r import r_package, rpy2
+from sdrbinary.record.encoding import Tree
+from sdrbinary.record.fields import ladle_fields
+from sdrbinary.record.json_file import replacing
+from sdrbinary.working.ladle import LadleCurves
 
-from .record import fields_of
+from .packing import packed
 
 
 def _as_r(value: Any) -> Any:
@@ -26,14 +29,14 @@ def _as_r(value: Any) -> Any:
     return r.baseenv["identity"](value)
 
 
-def to_r(value: Any, **options: bool) -> Any:
-    """The object in the embedded R, where its methods are registered. `fields_of` takes the options."""
-    fields = _as_r(fields_of(value, **options))
+def to_r(value: Tree | LadleCurves) -> Any:
+    """The object in the embedded R, where its methods are registered."""
+    fields = _as_r(packed(ladle_fields(value) if isinstance(value, LadleCurves) else value))
     return rpy2().robjects.ListVector(r_package()["new_sdrbinary"](fields))
 
 
-def to_rds(value: Any, path: str | os.PathLike[str], **options: bool) -> None:
+def to_rds(value: Tree | LadleCurves, path: str | os.PathLike[str]) -> None:
     """Save that object for R's ``readRDS``."""
-    record, target = to_r(value, **options), Path(path).expanduser().absolute()
-    target.open("ab").close()  # a bad path raises Python's own OSError
-    rpy2().rinterface.baseenv["saveRDS"](record, str(target))
+    record = to_r(value)
+    with replacing(path) as draft:
+        rpy2().rinterface.baseenv["saveRDS"](record, str(draft))

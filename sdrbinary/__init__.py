@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from sdrbinary.api.comparison import Comparison, compare
     from sdrbinary.api.equation import Equation
     from sdrbinary.api.estimators import dr, phd, pre, pwsvm, save, sir, wopg
+    from sdrbinary.api.loaded import LoadedFit, load
     from sdrbinary.api.pooling import Pooled, pool
     from sdrbinary.api.resampling import Bootstrap, Ladle
     from sdrbinary.api.results import Results
@@ -26,6 +27,7 @@ _HOMES = {
     "core.conditions": ("ConvergenceWarning", "DataWarning"),
     "api.equation": ("Equation",),
     "api.estimators": ("dr", "phd", "pre", "pwsvm", "save", "sir", "wopg"),
+    "api.loaded": ("LoadedFit", "load"),
     "api.pooling": ("Pooled", "pool"),
     "api.resampling": ("Bootstrap", "Ladle"),
     "api.results": ("Results",),
@@ -42,6 +44,7 @@ __all__ = [
     "DataWarning",
     "Equation",
     "Ladle",
+    "LoadedFit",
     "Pooled",
     "Results",
     "Stability",
@@ -49,6 +52,7 @@ __all__ = [
     "compare",
     "datasets",
     "dr",
+    "load",
     "losses",
     "phd",
     "pool",

@@ -13,7 +13,7 @@ from typing import Any
 from sdrbinary.core.conditions import Problem
 from sdrbinary.core.library_path import own_libraries_first
 
-from ..packing import Fields, strings
+from ..packing import Fields, packed, strings
 from . import effects, fits, reading, studies
 
 HANDLER_CALLS_R = "rpytools.signals" in sys.modules
@@ -79,7 +79,7 @@ def answer(action: str, *arguments: Any) -> Fields:
         except Exception as error:
             failure = _condition(error, getattr(error, "problems", ()))
     heard = [_condition(item.message, getattr(item.message, "problems", ())) for item in caught]  # type: ignore[arg-type]
-    return {"value": value, "warnings": heard, "error": failure}
+    return {"value": packed(value), "warnings": heard, "error": failure}
 
 
 def stop_workers() -> None:

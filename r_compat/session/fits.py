@@ -8,10 +8,11 @@ from sdrbinary.core.threads import serial_blas
 from sdrbinary.design.arguments import read_arguments
 from sdrbinary.design.learning import code_table
 from sdrbinary.design.screening import screen
+from sdrbinary.record.encoding import encode
+from sdrbinary.record.fields import estimate_fields, inference_fields, scored
 
 from ..inputs import Request, column_of
 from ..packing import Fields, unpacked
-from ..record import estimate_fields, inference_fields, scored
 from .recall import fitted, recalled, record_of, remember
 
 
@@ -48,9 +49,10 @@ def screen_columns(
         code_table(table, "drop" if has_empty else "impute", weight_type)
 
 
-def inference(saved: Fields) -> Fields | None:
+def inference(saved: Fields) -> Fields:
     result = recalled(saved)
-    return inference_fields(result, record_of(result, saved["request"], True))
+    record = record_of(result, saved["request"], True)
+    return {"inference": inference_fields(result, record), "summary": encode(record.inference)}
 
 
 def is_refined(options: Fields) -> bool:

@@ -1,7 +1,8 @@
 """The actions that help to read a fit."""
 
+from sdrbinary.record.fields import ladle_fields
+
 from ..packing import Fields
-from ..record import ladle_fields
 from ..views import stability_fields
 from .recall import recalled
 

@@ -1,19 +1,28 @@
 """Standard errors of a row's risk, and of the parts of the model, by the delta method."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from sdrbinary.core.blocks import over_blocks
-from sdrbinary.core.rounding import NEGLIGIBLE, TINY
-from sdrbinary.core.sample import Covariates, Floats
+from sdrbinary.core.sample import Covariates, Floats, Ints
 from sdrbinary.core.threads import serial_blas
 from sdrbinary.refine import Refinement, RiskModel
-from sdrbinary.refine.model.columns import Columns
+from sdrbinary.refine.model.curves import Curve
 from sdrbinary.refine.model.family import Multinomial
-from sdrbinary.refine.model.likelihood import Predicted
 from sdrbinary.refine.model.parameters import Point
-from sdrbinary.refine.model.rows import Block
+from sdrbinary.refine.omissions import omitted_variances
+
+
+class Bend(NamedTuple):
+    """How the monotone transform of one column moves with the weights that it depends on."""
+
+    derivatives: Curve
+    places: Ints
+    """Of those weights, among the weights of all transforms."""
 
 
 def _logit_gradients(family: Multinomial, probabilities: Floats) -> list[Floats]:
@@ -26,75 +35,171 @@ def _logit_gradients(family: Multinomial, probabilities: Floats) -> list[Floats]
     return gradients
 
 
-def _omitted_root(refinement: Refinement) -> Floats:
-    """(any, parameters): for what the dropped terms may add, which new rows need not hold.
+def compact(root: Floats) -> Floats:
+    """A root of the same rootᵀ root, with no more rows than columns, and none that belongs to one cluster."""
+    return np.asarray(np.linalg.qr(root, mode="r")) if root.size else root
 
-    Half of it shifts η, and half shifts the scores, which moves η by the link's slope.
-    """
-    (point, scores), link = refinement.calibration, refinement.risk.link
-    outputs, features = len(link.coefficients), link.features(scores.T)
-    levels = np.eye(outputs)[:, :, None] * np.ones(features.shape[1])
-    projection = np.linalg.pinv(features, np.sqrt(np.sqrt(NEGLIGIBLE)))
-    roots = []
-    for shifts in (levels, link.slope(scores.T).transpose(1, 0, 2) if point.form.free else levels):
-        root = np.zeros((len(shifts), point.size))
-        root[:, point.places(slice(link.basis.size))] = shifts @ projection
-        length = np.vdot(root @ refinement.model.laplace.expansion.information, root)
-        roots.append(root * np.sqrt(refinement.omitted_effect / 2 / (length + TINY)))
-    return np.vstack(roots)
+
+def _bends(point: Point) -> tuple[Bend, ...]:
+    form, bends = point.form, []
+    if (transforms := form.transforms) is None or form.free == 0:
+        return ()
+    for k in np.flatnonzero(np.isin(transforms.columns, form.space.columns)):
+        derivatives, places = point.transforms[1][k, :1], np.zeros(1, dtype=np.intp)
+        if transforms.columns[k] in form.bent:
+            first = 1 + form.bent.index(transforms.columns[k]) * transforms.n_shapes
+            derivatives = np.vstack([derivatives, point.transforms[1][k]])
+            places = np.r_[places, first + np.arange(transforms.n_shapes)]
+        bends.append(Bend(transforms.curve(k, derivatives), places))
+    return tuple(bends)
+
+
+def _parameter_root(refinement: Refinement, point: Point) -> tuple[Floats, Ints]:
+    """The covariance root in the order of `RiskErrors.root`, and the columns of the additive terms."""
+    root, space, columns = refinement.covariance_root, point.form.space, refinement.problem.columns
+    coefficients, shifts = root[:, : point.coefficients.size].copy(), point.form.shifts
+    if shifts.width:
+        places = point.places(point.form.additive[shifts])
+        slopes = np.zeros((shifts.n_columns, len(places), len(root)))
+        slopes[shifts.columns] = root[:, places].T
+        coefficients[:, places] = columns.to_recoded(slopes)[shifts.columns].T
+    directions = root[:, point.direction_block].reshape(len(root), point.form.free, space.size).T
+    index = columns.to_recoded(space.to_columns(directions))[space.columns].T.reshape(len(root), -1)
+    return compact(np.hstack([coefficients, index, root[:, point.direction_block.stop :]])), shifts.columns
 
 
 @dataclass(frozen=True, eq=False)
 class RiskErrors:
-    columns: Columns
-    point: Point
-    """The one that predicts."""
+    """The uncertainty of a `RiskModel`, in that model's own parameters. It holds arrays alone."""
+
     root: Floats
-    """Its parameters have the mean squared error rootᵀ root."""
+    """The covariance is rootᵀ root. For each output come the coefficients of the link, the smooths, the
+    `added` columns and the adjusting ones; then each free direction on `columns`; then the bends."""
+    columns: Ints
+    """The recoded columns of the free directions."""
+    added: Ints
+    """Those of the additive terms."""
+    smooths: tuple[Curve, ...]
+    """The features of each smooth."""
+    bends: tuple[Bend, ...]
+    omitted: Floats
+    """(2,): the variance that the dropped terms add to each output, and to each free score, (R16)."""
+    n_outputs: int
+    n_link: int
+    n_adjust: int
+    """Those of the model: its outputs, its link's features and its adjusting columns."""
 
     @classmethod
     @serial_blas()
     def of(cls, refinement: Refinement) -> "RiskErrors":
-        root = np.vstack([refinement.covariance_root, _omitted_root(refinement)])
-        return cls(refinement.problem.columns, refinement.calibration[0], root)
+        point, problem = refinement.calibration[0], refinement.problem
+        root, added = _parameter_root(refinement, point)
+        omitted = omitted_variances(problem, problem.rows(refinement.source), refinement.model)
+        form, (outputs, adjusting) = point.form, point.adjust.shape
+        return cls(
+            root,
+            form.space.columns,
+            added,
+            form.smooths,
+            _bends(point),
+            omitted,
+            outputs,
+            form.link.size,
+            adjusting,
+        )
+
+    @cached_property
+    def _n_bends(self) -> int:
+        return max((int(bend.places.max()) + 1 for bend in self.bends), default=0)
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        """Of an output's coefficients: where each smooth's, the added and the adjusting ones start and end."""
+        sizes = [
+            self.n_link,
+            *(len(smooth.heights) for smooth in self.smooths),
+            len(self.added),
+            self.n_adjust,
+        ]
+        return np.cumsum(sizes).tolist()
+
+    def n_parameters(self, free: int) -> int:
+        """The columns of `root`."""
+        return self.n_outputs * self._starts[-1] + free * len(self.columns) + self._n_bends
+
+    def _bend_jacobian(self, risk: RiskModel, pull: Floats, x: Floats) -> Floats:
+        """(bends, n), where `pull` (free, n) is the gradient in the free scores."""
+        jacobian = np.zeros((self._n_bends, len(x)))
+        for derivatives, places in self.bends:
+            jacobian[places] += risk.index[derivatives.column] @ pull * derivatives(x)
+        return jacobian
+
+    def _jacobians(
+        self, risk: RiskModel, rows: Covariates, gradients: list[Floats]
+    ) -> Iterator[tuple[Floats, Floats]]:
+        """For each of `gradients` (m, n): that of its product with η in the parameters, and in the scores."""
+        coded, basis = risk.recoding(rows.x) - risk.centre[:, None], risk.link.basis
+        scores = risk.index.T @ coded
+        of_link = basis.features(scores)
+        slope = basis.gradient(risk.link.coefficients, scores, of_link)
+        adjust = np.zeros((self.n_adjust, len(rows.x))) if rows.adjust is None else rows.adjust.T
+        features = np.vstack(
+            [of_link, *(smooth(rows.x) for smooth in self.smooths), coded[self.added], adjust]
+        )
+        for along in gradients:
+            pull = np.einsum("an,akn->kn", along, slope)
+            parts = [output * features for output in along] + [each * coded[self.columns] for each in pull]
+            yield np.vstack([*parts, self._bend_jacobian(risk, pull, rows.x)]), pull
+
+    def _of_block(self, risk: RiskModel, rows: Covariates) -> Floats:
+        probabilities, errors = risk.probabilities(rows), []
+        gradients = _logit_gradients(risk.family, probabilities)
+        for along, (jacobian, pull) in zip(gradients, self._jacobians(risk, rows, gradients), strict=True):
+            omitted = self.omitted[0] * np.sum(along**2, axis=0) + self.omitted[1] * np.sum(pull**2, axis=0)
+            errors.append(np.sqrt(np.sum((self.root @ jacobian) ** 2, axis=0) + omitted))
+        return np.broadcast_to(np.transpose(errors), probabilities.shape)
 
     @serial_blas()
     def __call__(self, risk: RiskModel, covariates: Covariates) -> Floats:
         """(n, K): the standard error of the logit of each class's probability."""
-
-        def of_block(rows: slice) -> Floats:
-            part = covariates.take(rows)
-            local, probabilities = (
-                Predicted(self.point, Block(self.columns(part.x), part)),
-                risk.probabilities(part),
-            )
-            errors = [
-                np.linalg.norm(self.root @ local.jacobian(along), axis=0)
-                for along in _logit_gradients(risk.family, probabilities)
-            ]
-            return np.broadcast_to(np.transpose(errors), probabilities.shape)
-
-        blocks = over_blocks(len(covariates.x), of_block)
+        blocks = over_blocks(len(covariates.x), lambda rows: self._of_block(risk, covariates.take(rows)))
         return np.concatenate([np.empty((0, len(risk.family.contrasts))), *blocks])
 
-    def _of_features(self, features: slice, values: Floats) -> Floats:
-        """(any, m, n): a root of the covariance of what those features, with `values`, add to η."""
-        return self.root[:, self.point.places(features)] @ values
+    def _of_features(self, first: int, values: Floats) -> Floats:
+        """(any, m, n): a root for what the features from the `first` on add to η, at `values` (any, n)."""
+        width = self._starts[-1]
+        by_output = self.root[:, : self.n_outputs * width].reshape(-1, self.n_outputs, width)
+        return by_output[:, :, first : first + len(values)] @ values
 
     def of_link(self, risk: RiskModel, whitened: Floats) -> Floats:
         """(any, m, n): a root for the link at these `whitened` scores (n, free), given the directions."""
-        return self._of_features(slice(self.point.form.link.size), risk.link.features(whitened))
+        return self._of_features(0, risk.link.features(whitened))
 
     def of_smooth(self, k: int, values: Floats) -> Floats:
         """(any, m, n): a root for the k-th smooth, at these standardised values of its column."""
-        return self._of_features(self.point.form.of_smooth(k), self.point.form.smooths[k].at(values))
+        return self._of_features(self._starts[k], self.smooths[k].at(values))
+
+    def of_change(self, risk: RiskModel, x: Floats, base: Floats) -> Floats:
+        """(any, m, n): a root for η at the rows `x` (n, q), less η at the rows `base`."""
+        outputs = list(np.eye(self.n_outputs)[:, :, None] * np.ones(len(x)))
+        after, before = (
+            np.array(
+                [jacobian for jacobian, _ in self._jacobians(risk, Covariates(rows, None, None), outputs)]
+            )
+            for rows in (x, base)
+        )
+        return (self.root @ (after - before)).transpose(1, 0, 2)
+
+    def _of_added(self, centred: Floats) -> Floats:
+        """(any, m, n): a root for the additive terms, at these `centred` recoded columns (q + f, n)."""
+        return self._of_features(self._starts[len(self.smooths)], centred[self.added])
 
     def at(self, risk: RiskModel, scores: Floats) -> Floats:
         """(n, K): as a call, at these reported scores, with the adjusting columns at their means."""
         (whitened, x), probabilities = risk.at_scores(scores), risk.probabilities_at(scores)
-        root = sum(
-            (self.of_smooth(k, x[:, j]) for k, j in enumerate(risk.smoothed)), self.of_link(risk, whitened)
-        )
+        centred = np.pad(x, ((0, 0), (0, len(risk.centre) - x.shape[1]))) - risk.centre
+        root = self.of_link(risk, whitened) + self._of_added(centred.T)
+        root += sum(self.of_smooth(k, x[:, j]) for k, j in enumerate(risk.smoothed))
         errors = [
             np.linalg.norm(np.einsum("ran,an->rn", root, along), axis=0)
             for along in _logit_gradients(risk.family, probabilities)

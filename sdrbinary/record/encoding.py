@@ -5,14 +5,17 @@ text, lists of trees, and dicts of trees whose keys are the package's own words.
 """
 
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from functools import cache
+from inspect import signature
 from numbers import Real
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 import pandas as pd
+
+from sdrbinary.core.sample import Floats, Ints
 
 Tree = dict[str, Any]
 Derived = Mapping[type, Callable[[Any], Tree]]
@@ -31,6 +34,11 @@ def _annotations(kind: Any) -> dict[str, Any]:
     return {name: hints[name] for name in names}
 
 
+@cache
+def _with_defaults(kind: Any) -> set[str]:
+    return {name for name, given in signature(kind).parameters.items() if given.default is not given.empty}
+
+
 def _is_record(kind: Any) -> bool:
     return isinstance(kind, type) and (is_dataclass(kind) or hasattr(kind, "_fields"))
 
@@ -43,8 +51,19 @@ def _axis_labels(index: pd.Index) -> Any:
     return index.to_numpy() if index.dtype.kind == "f" else tuple(map(str, index))
 
 
+def _record_tree(value: Any, derived: Derived | None) -> Tree:
+    """Where a field may hold one of several classes, its own field "record" says which."""
+    tree, kind = {}, type(value)
+    for name, annotation in _annotations(kind).items():
+        tree[name] = encode(part := getattr(value, name), derived)
+        if _is_record(type(part)) and sum(map(_is_record, get_args(annotation))) > 1:
+            tree[name] = {"record": type(part).__name__} | tree[name]
+    further = derived[kind](value) if derived and kind in derived else {}
+    return tree | {name: encode(part) for name, part in further.items()}
+
+
 def encode(value: Any, derived: Derived | None = None) -> Any:
-    """The tree of a value. A record names its class in the field "record"; a dict has "keys" and "entries"."""
+    """The tree of a value. A dict becomes its "keys" and its "entries", since keys may be a user's text."""
     if value is None or isinstance(value, str | bool | int | float | np.generic):
         return value.item() if isinstance(value, np.generic) else value
     if isinstance(value, np.ndarray) and value.dtype.kind == "U":
@@ -52,9 +71,7 @@ def encode(value: Any, derived: Derived | None = None) -> Any:
     if isinstance(value, np.ndarray) or _is_numbers(value):
         return np.asarray(value, dtype=float)
     if _is_record(kind := type(value)):
-        own = {name: getattr(value, name) for name in _annotations(kind)}
-        own |= derived[kind](value) if derived and kind in derived else {}
-        return {"record": kind.__name__} | {name: encode(part, derived) for name, part in own.items()}
+        return _record_tree(value, derived)
     if isinstance(value, pd.DataFrame):
         return {
             "key": value.index.name and str(value.index.name),
@@ -126,7 +143,8 @@ def _record(kind: Any, tree: Any, place: str) -> Any:
     if issubclass(kind, tuple) and not isinstance(tree, dict):
         return kind(*_sequence(tuple(annotations.values()), tree, place))
     tree = _object(tree, place)
-    return kind(**{name: decode(of, tree.get(name), f"{place}.{name}") for name, of in annotations.items()})
+    wanted = [name for name in annotations if name in tree or name not in _with_defaults(kind)]
+    return kind(**{name: decode(annotations[name], tree.get(name), f"{place}.{name}") for name in wanted})
 
 
 def _alternative(kinds: tuple[Any, ...], tree: Any, place: str) -> Any:
@@ -194,3 +212,55 @@ def decode(kind: Any, tree: Any, place: str) -> Any:
     if not _is_record(kind):
         raise TypeError(f"A record cannot hold {kind}, the type of {place}.")
     return _record(kind, tree, place)
+
+
+def positions(places: Any) -> Floats:
+    """Places in an array as a record holds them: counted from one."""
+    return np.asarray(places, dtype=float) + 1
+
+
+@dataclass(frozen=True, eq=False)
+class Reader:
+    """An object in a tree, whose fields are checked as they are read."""
+
+    tree: Tree
+    place: str = ""
+
+    def _at(self, name: str) -> str:
+        return f"{self.place}.{name}" if self.place else name
+
+    def require(self, holds: Any, name: str, what: str) -> None:
+        if not holds:
+            raise _expected(what, self._at(name))
+
+    def has(self, name: str) -> bool:
+        return self.tree.get(name) is not None
+
+    def field(self, name: str, kind: Any) -> Any:
+        return decode(kind, self.tree.get(name), self._at(name))
+
+    def part(self, name: str) -> "Reader":
+        return Reader(_object(self.tree.get(name), self._at(name)), self._at(name))
+
+    def parts(self, name: str) -> "list[Reader]":
+        items = _items(self.tree.get(name), self._at(name))
+        places = (f"{self._at(name)}[{k}]" for k in range(len(items)))
+        return [Reader(_object(item, place), place) for item, place in zip(items, places, strict=True)]
+
+    def array(self, name: str, *shape: int | None, finite: bool = True) -> Floats:
+        """None in `shape` stands for any length."""
+        values = _array(self.tree.get(name), np.float64, self._at(name))
+        fits = values.ndim == len(shape) and all(
+            n in (None, m) for n, m in zip(shape, values.shape, strict=True)
+        )
+        wanted = ", ".join("any" if length is None else str(length) for length in shape)
+        self.require(fits, name, f"of shape ({wanted}), not ({', '.join(map(str, values.shape))})")
+        self.require(not finite or np.isfinite(values).all(), name, "finite")
+        return values
+
+    def places(self, name: str, among: int, length: int | None = None) -> Ints:
+        """Undoes `positions`."""
+        values = self.array(name, length)
+        inside = (values >= 1) & (values <= among) & (values % 1 == 0)
+        self.require(inside.all(), name, f"whole numbers from 1 to {among}")
+        return values.astype(np.intp) - 1

@@ -6,6 +6,8 @@ import numpy as np
 
 from sdrbinary.core.blocks import Sums
 from sdrbinary.core.linear_algebra import members_by_size
+from sdrbinary.core.rounding import TINY
+from sdrbinary.core.sample import Floats
 from sdrbinary.refine import control
 from sdrbinary.refine.model.curves import Curve, Transforms
 from sdrbinary.refine.model.fitting import Model
@@ -35,6 +37,23 @@ def omitted_effect(problem: Problem, rows: Rows, model: Model) -> float:
         statistics = 2 * candidates.gains(np.ones(size), np.array([control.FLAT_VARIANCE]))[0][:, 0]
         excess += np.maximum(statistics - effects * (threshold + size - 1), 0.0).sum()
     return float(excess)
+
+
+def _shift_sums(point: Point, block: Block) -> Sums:
+    """The information on a shift of every output, and on one of every free score."""
+    local = Local(point, block)
+    variance, slope = local.variance * local.weight, local.slope
+    return np.einsum("aan->", variance), np.einsum("abn,akn,bkn->", variance, slope, slope)
+
+
+def omitted_variances(problem: Problem, rows: Rows, model: Model) -> Floats:
+    """(2,): the variance that the terms left out add to each output, and to each free score.
+
+    New rows need not hold those terms. Half of their effect is taken to shift η, and half the scores.
+    """
+    effect, share = omitted_effect(problem, rows, model), 0.5 if model.form.free else 0.0
+    information = np.array(rows.sum(partial(_shift_sums, model.point)))
+    return effect * np.array([1 - share, share]) / (information + TINY)
 
 
 def _normalising_sums(point: Point, changes: list[Curve], block: Block) -> Sums:

@@ -13,7 +13,7 @@ from scipy.special import expit
 
 import sdrbinary as sdr
 from sdrbinary.dask import gathering
-from sdrbinary.r_compat.record import fields_of
+from sdrbinary.record.fields import fields_of
 
 N = 60_000
 FORMULA = "y ~ a + b + c + site"
@@ -81,7 +81,7 @@ def test_the_plots_and_the_record_for_r_need_no_rows(fits):
     lazy, _ = fits
     assert lazy._design.class_rows.tolist() == np.bincount(FRAME["y"]).tolist()
     assert lazy.plot_data("link").grid.size and lazy.plot_data("scores") and lazy.equation().tables
-    assert fields_of(lazy, rows=False)["nobs"] == N
+    assert fields_of(lazy, rows=False)["summary"]["data"]["n_used"] == N
 
 
 def test_predictions_are_lazy_and_match_those_in_memory(fits):

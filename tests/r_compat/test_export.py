@@ -156,7 +156,7 @@ PARTS = [
         "C(grade, contr.poly)",
     ),
 ]
-ONLY_IN_PYTHON = ["bs(b, df=3)", "np.arctan(a)", "poly(a, 2)"]
+ONLY_IN_PYTHON = ["np.cbrt(b)", "np.cosh(a)", "np.hypot(a, b)"]
 
 
 def awkward_table(n=120):

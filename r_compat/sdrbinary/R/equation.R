@@ -14,12 +14,12 @@ model_view <- function(fit, kind, what) {
 equation <- function(fit) {
   fit <- current_fit(fit, "equation")
   view <- model_view(fit, "equation", "equation()")
-  tables <- lapply(view$tables, function(table) {
+  tables <- lapply(view$tables$entries, function(table) {
     stats::setNames(data.frame(table$rows, table$values), c(table$key, table$columns))
   })
-  names(tables) <- vapply(view$tables, `[[`, "", "name")
+  names(tables) <- view$tables$keys
   # The fit is kept only to read new rows, so the equation can be shared without the old ones.
-  fit[c("scores", "risks", "logit_errors", "row_weights", "y", "input", "na.action", "row_views", "model_views")] <- NULL
+  fit[c("scores", "held_out_scores", "risks", "logit_errors", "row_weights", "y", "input", "na.action", "row_views", "model_views")] <- NULL
   structure(list(tables = tables, formats = view$formats, reader = fit), class = "sdrbinary_equation")
 }
 

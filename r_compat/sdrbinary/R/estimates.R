@@ -25,10 +25,11 @@ inference_of <- function(fit, needed = "se") {
   if (is.null(fit[["call"]])) {
     refuse(
       "This fit was saved without standard errors, which need a bootstrap. ",
-      "In Python, read fit.bse before calling to_r or to_rds."
+      "In Python, read fit.bse before saving it; in R, fit it with tests = TRUE."
     )
   }
-  new_inference(ask_about(fit, "inference", what), fit)
+  found <- ask_about(fit, "inference", what)
+  new_inference(found$inference, found$summary, fit)
 }
 
 # One row for each column of the model matrix in each direction.
@@ -52,11 +53,15 @@ check_level <- function(level) {
 
 critical_value <- function(level, df) stats::qt((1 + check_level(level)) / 2, df)
 
-# Two columns, for the coefficients. A loading is an entry of a unit vector, so its limits stop at 1.
-coefficient_limits <- function(fit, se, level) {
-  bound <- rep(1 / fit$scale, fit$d)
-  pmin(pmax(c(fit$coefficients) + outer(c(se), c(-1, 1) * critical_value(level, fit$df)), -bound), bound)
+# Two columns. A direction's loadings have unit length, so the limits stop at what that allows.
+limits_within <- function(values, se, bound, level, df) {
+  margin <- c(se) * critical_value(level, df)
+  matrix(c(pmax(c(values) - margin, -bound), pmin(c(values) + margin, bound)), ncol = 2)
 }
+
+coefficient_limits <- function(fit, se, level) limits_within(fit$coefficients, se, rep(fit$slope_bounds / unname(fit$scale), fit$d), level, fit$df)
+
+loading_limits <- function(fit, se, level) limits_within(fit$loadings, se, 1, level, fit$df)
 
 limit_names <- function(level) paste(format(50 * (1 + c(-level, level)), trim = TRUE, scientific = FALSE, digits = 3), "%")
 
@@ -78,8 +83,9 @@ confint.sdrbinary <- function(object, parm, level = 0.95, component = c("directi
   limits[Reduce(`|`, lapply(labels, `%in%`, parm)), , drop = FALSE]
 }
 
-# Of the loadings, with NA for those that were dropped. The record's root has a column for each of the others.
-loading_covariance <- function(fit) {
+# Of the loadings, or of the slopes on the standardised columns, with NA for those that were dropped. A root has a
+# column for each of the others.
+loading_covariance <- function(fit, of_slopes) {
   if (!is.null(fit$migrated_from)) refuse_version_1(fit, "vcov()")
   inference <- inference_of(fit)
   known <- !is.na(c(inference$se))
@@ -91,7 +97,7 @@ loading_covariance <- function(fit) {
       "For the covariances, fit it again.", class = "sdrbinary_version_error"
     )
   }
-  covariance[known, known] <- crossprod(inference$root)
+  covariance[known, known] <- crossprod((if (of_slopes) inference[["slopes_root"]]) %||% inference$root)
   covariance
 }
 
@@ -101,7 +107,7 @@ vcov.sdrbinary <- function(object, component = c("directions", "adjusted"), stan
   check_flag(standardized, "standardized")
   check_flag(complete, "complete")
   adjusted <- match.arg(component) == "adjusted"
-  covariance <- if (adjusted) adjusting_of(fit)$covariance else loading_covariance(fit)
+  covariance <- if (adjusted) adjusting_of(fit)$covariance else loading_covariance(fit, !isTRUE(standardized))
   # The record has the adjusting terms per unit, and the loadings standardised.
   factor <- 1
   if (adjusted && isTRUE(standardized)) factor <- fit$adjusting$scale

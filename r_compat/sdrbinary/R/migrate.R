@@ -53,7 +53,7 @@ from_version_1 <- function(old) {
     term <- match(old$column_terms, unique(old$column_terms))
     fit$coding <- list(xlevels = old$xlevels, contrasts = old$contrasts, columns = columns, term = term)
   }
-  fit$risks <- `dimnames<-`(link_band(from_version_2(fit), old$scores)$risk, list(rownames(old$scores), old$classes))
+  fit$risks <- `dimnames<-`(link_band(from_version_4(from_version_2(fit)), old$scores)$risk, list(rownames(old$scores), old$classes))
   value <- sum(old$row_weights * log(rowSums(fit$risks * class_indicators(old))))
   fit$likelihood <- list(value = value, freedom = NA_real_, size = sum(old$row_weights), weight_scale = 1)
   fit
@@ -75,5 +75,23 @@ from_version_3 <- function(old) {
     spread <- sqrt(colSums(root^2))
     old$inference$root <- sweep(root, 2, ifelse(spread > 0, se[!is.na(se)] / spread, 0), `*`)
   }
+  old
+}
+
+# The loadings were the slopes on the standardised columns, and the errors' root held the dropped terms' part.
+from_version_4 <- function(old) {
+  old[c("format_version", "additive", "event")] <- list(5L, character(), if (length(old$classes) == 2) old$classes[2])
+  if (!is.null(old$inference$se)) old$inference$loadings_se <- old$inference$se * old$scale
+  if (inherits(old, "summary.sdrbinary")) return(old)
+  old$slope_bounds <- rep(1, length(old$scale))
+  old$risk$basis <- unname(old$loadings[old$risk$columns, , drop = FALSE])
+  old$risk$additive <- matrix(0, length(old$risk$centre), ncol(old$risk$contrasts))
+  as_table <- function(values) list(keys = as.character(names(values)), entries = unname(values))
+  views <- old[["model_views"]]
+  for (k in seq_along(views$terms$panels)) views$terms$panels[[k]]$slices <- as_table(views$terms$panels[[k]]$slices)
+  if (!is.null(tables <- views$equation$tables)) {
+    views$equation$tables <- as_table(stats::setNames(tables, vapply(tables, `[[`, "", "name")))
+  }
+  old$model_views <- views
   old
 }

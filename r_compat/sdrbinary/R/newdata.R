@@ -112,9 +112,39 @@ trees_used <- function(fit, for_risk) {
   structure(fit$recipe$columns[kept], names = names(c(fit$center, fit$adjusting$center))[position], position = position)
 }
 
-rows_from <- function(fit, trees, columns, names, offset) {
+# A cell is far outside a range if it lies beyond it by this share of its width, as in design/ranges.py.
+far_share <- 0.4
+
+# `columns` holds variables or columns of the model matrix, whichever the fit knows the ranges of.
+warn_of_ranges <- function(ranges, columns) {
+  position <- column_positions(ranges$names, columns)
+  shown <- function(value) formatC(value, digits = 6, format = "g", width = 1)
+  described <- lapply(which(!is.na(position)), function(k) {
+    values <- readable(columns[[position[k]]])
+    ends <- ranges$ends[k, ]
+    beyond <- if (is.numeric(values)) pmax(ends[1] - values, values - ends[2])
+    if (!(n_far <- sum(beyond > far_share * ends[2] - far_share * ends[1], na.rm = TRUE))) return(NULL)
+    worst <- values[which.max(beyond)]
+    paste0(
+      quoted(ranges$names[k]), " in ", counted(n_far), if (n_far == 1) " row (" else " rows (",
+      if (worst > ends[2]) "up to " else "down to ", shown(worst), "; fitted ", shown(ends[1]), " to ", shown(ends[2]), ")"
+    )
+  })
+  if (!length(described <- unlist(described))) return()
+  listed <- paste(c(utils::head(described, 10), if (length(described) > 10) paste("and", length(described) - 10, "more")), collapse = ", ")
+  text <- paste0("Far outside the range of the fitted rows, so the risk is a guess there: ", listed, ".")
+  warning(warningCondition(text, class = c("sdrbinary_data_warning", "sdrbinary_warning")))
+}
+
+rows_from <- function(fit, trees, columns, names, offset, check_range = FALSE) {
   x <- recipe_matrix(trees, fit$recipe$factors, columns, length(names))
-  covariates_of(fit, structure(x, dimnames = list(names, names(trees)), position = attr(trees, "position")), offset)
+  rows <- covariates_of(fit, structure(x, dimnames = list(names, names(trees)), position = attr(trees, "position")), offset)
+  ranges <- fit$recipe[["ranges"]]
+  if (check_range && length(ranges$names)) {
+    made <- which(names(trees) %in% setdiff(ranges$names, as_utf8(names(columns))))
+    warn_of_ranges(ranges, c(as.list(columns), matrix_columns(`colnames<-`(x[, made, drop = FALSE], names(trees)[made]))))
+  }
+  rows
 }
 
 new_rows <- function(fit, newdata, offset, for_risk) {
@@ -123,7 +153,7 @@ new_rows <- function(fit, newdata, offset, for_risk) {
   wanted <- unlist(lapply(trees, names_read))
   coded <- is.null(fit[["terms"]]) || is.matrix(newdata) && all(wanted %in% as_utf8(names(data)))
   columns <- if (coded) data else matrix_columns(terms_matrix(fit, data, wanted))
-  rows <- rows_from(fit, trees, columns, row.names(data), if (for_risk) new_offset(fit, data, offset) else 0)
+  rows <- rows_from(fit, trees, columns, row.names(data), if (for_risk) new_offset(fit, data, offset) else 0, for_risk)
   if (is.matrix(newdata)) rows["names"] <- list(rownames(newdata))
   rows
 }

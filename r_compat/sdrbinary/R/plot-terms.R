@@ -2,7 +2,7 @@
 
 plot_panel <- function(panel, terms, rug, ...) {
   classes <- series(if (length(terms$series) > 1) shortened(terms$series, 20) else "fitted, with 95% band")
-  slices <- if (length(panel$slices)) entry(names(panel$slices), series_colours[1], lty = 3:2)
+  slices <- if (length(panel$slices$keys)) entry(panel$slices$keys, series_colours[1], lty = 3:2)
   key <- without(rbind(classes, slices), "pch")
   open_axes(panel$axis, terms$limits, key, list(ylab = panel$meaning, main = shortened(panel$title, 45), font.main = 1), ...)
   x <- placed(panel$axis, panel$grid)
@@ -12,7 +12,7 @@ plot_panel <- function(panel, terms, rug, ...) {
     graphics::polygon(c(x, rev(x)), inside(c(panel$lower[, k], rev(panel$upper[, k]))), col = pale(classes$col[k], 0.18), border = NA)
     draw_series(x, panel$log_odds[, k], classes[k, ], "l", lwd = 1.5)
   }
-  for (k in seq_along(panel$slices)) draw_series(x, panel$slices[[k]], slices[k, ], "l")
+  for (k in seq_along(panel$slices$keys)) draw_series(x, panel$slices$entries[[k]], slices[k, ], "l")
   if (length(rug)) graphics::rug(placed(panel$axis, rug), 0.015, col = grey, quiet = TRUE)
 }
 

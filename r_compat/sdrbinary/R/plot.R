@@ -42,7 +42,7 @@ plot_loadings <- function(fit, ...) {
   loadings[!used, ] <- NA
   # Python would run a bootstrap here, which a saved fit cannot.
   inference <- fit$inference %||% if (!is.null(fit[["input"]]) && !is.null(python$session)) inference_of(fit)
-  limits <- coefficient_limits(fit, inference$se %||% (NA * fit$coefficients), 0.95) * fit$scale
+  limits <- loading_limits(fit, inference$loadings_se %||% NA, 0.95)
   height <- row(loadings) - 0.6 * (col(loadings) - mean(directions)) / length(directions)
   key <- without(series(paste("Direction", directions)), "lty")
   names <- shortened(rownames(fit$loadings)[shown])

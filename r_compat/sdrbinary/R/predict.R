@@ -28,8 +28,7 @@ for_rows <- function(rows, compute, columns) {
 }
 
 scores_of <- function(fit, rows) {
-  loadings <- fit$loadings[fit$risk$columns, , drop = FALSE]
-  for_rows(rows, function(covariates) along_curves(covariates$x, fit$risk$curves) %*% loadings, colnames(loadings))
+  for_rows(rows, function(covariates) along_curves(covariates$x, fit$risk$curves) %*% fit$risk$basis, colnames(fit$loadings))
 }
 
 # A part of what the fit holds about its own rows.

@@ -38,7 +38,7 @@ print_loadings <- function(x, digits, max_rows, most_directions = Inf, inference
   rownames(cells) <- rownames(x$loadings)
   for (k in utils::head(directions, most_directions)) {
     loadings <- ifelse(nzchar(word), if (k == directions[1]) word else "", fixed(x$loadings[, k], digits))
-    se <- inference$se[, k] * x$scale
+    se <- inference$loadings_se[, k]
     errors <- if (length(se)) ifelse(is.na(se) | curved, "", paste0("(", fixed(se, digits), ")"))
     cells <- cbind(cells, matrix(loadings, dimnames = list(NULL, colnames(x$loadings)[k])), "(s.e.)" = errors)
   }

@@ -3,16 +3,30 @@
 # As in NumPy, a comparison with an undefined number is false, and the two sides of != then differ.
 compared <- function(operator, undefined = FALSE) function(a, b) as.double(replace(operator(a, b), is.na(a) | is.na(b), undefined))
 
+any_missing <- function(...) Reduce(`|`, lapply(list(...), is.na))
+
+# As in sdrbinary/record/operations.py.
 operations <- list(
-  "+" = `+`, "-" = `-`, "*" = `*`, "/" = `/`, "^" = `^`, log = log, log2 = log2, log10 = log10,
-  log1p = log1p, exp = exp, sqrt = sqrt, abs = abs, sin = sin, cos = cos, tanh = tanh,
+  "+" = `+`, "-" = `-`, "*" = `*`, "/" = `/`, "^" = `^`, mod = `%%`, div = `%/%`, minimum = pmin, maximum = pmax,
+  log = log, log2 = log2, log10 = log10, log1p = log1p, exp = exp, exp2 = function(a) 2^a, expm1 = expm1, sqrt = sqrt,
+  abs = abs, sign = sign, floor = floor, ceil = ceiling, sin = sin, cos = cos, tan = tan, tanh = tanh,
+  arcsin = asin, arctan = atan, arcsinh = asinh,
   "<" = compared(`<`), "<=" = compared(`<=`), ">" = compared(`>`), ">=" = compared(`>=`),
   "==" = compared(`==`), "!=" = compared(`!=`, TRUE),
   not = function(a) 1 - a, and = function(a, b) a * b, or = function(a, b) pmax(a, b),
-  given = function(value, ...) replace(value, Reduce(`|`, lapply(list(...), is.na)), NA),
+  both = function(a, b) as.double(a & b), either = function(a, b) as.double(a | b),
+  where = function(test, a, b) ifelse(is.na(test) | test != 0, a, b),
+  given = function(value, ...) replace(value, any_missing(value, ...), NA),
   filled = function(value, fill) ifelse(is.na(value), fill, value),
-  absent = function(...) as.double(Reduce(`|`, lapply(list(...), is.na)))
+  absent = function(...) as.double(any_missing(...))
 )
+
+# A polynomial between each two edges, in a variable that runs from -1 to 1 there. The outer pieces go on for ever.
+piecewise <- function(x, edges, coefficients) {
+  piece <- findInterval(x, edges, all.inside = TRUE)
+  place <- (2 * x - (edges[piece + 1] + edges[piece])) / (edges[piece + 1] - edges[piece])
+  Reduce(function(total, power) total * place + coefficients[piece, power], rev(seq_len(ncol(coefficients))), 0 * place)
+}
 
 names_read <- function(tree) c(tree[["name"]], unlist(lapply(tree[["args"]], names_read)))
 
@@ -47,7 +61,7 @@ recipe_matrix <- function(trees, factors, data, n_rows) {
   absent <- intersect(unlist(lapply(trees, supplied_in)), wanted[is.na(position)])
   if (length(absent)) {
     refuse(
-      "R cannot rebuild ", quoted(absent), ", which a Python formula computed. Add columns of exactly ",
+      "R cannot rebuild ", quoted(absent), ", which only the Python formula can compute. Add columns of exactly ",
       "these names to newdata, or pass the whole model matrix, with the columns rownames(coef(fit))."
     )
   }
@@ -55,13 +69,15 @@ recipe_matrix <- function(trees, factors, data, n_rows) {
   values <- lapply(as.list(data)[position], readable)
   column <- function(name) values[[match(name, wanted)]]
   codes <- vector("list", length(factors))
-  codes_of <- function(k) codes[[k]] <<- codes[[k]] %||% level_codes(column(factors[[k]]$name), factors[[k]])
+  codes_of <- function(k, cells = column(factors[[k]]$name)) codes[[k]] <<- codes[[k]] %||% level_codes(cells, factors[[k]])
   compute <- function(tree) {
     switch(tree$op,
       number = rep(tree$value, n_rows),
       column = ,
       supplied = as_numbers(column(tree$name), tree$name),
-      coded = tree$values[codes_of(tree$factor)],
+      coded = tree$values[if (length(tree[["args"]])) codes_of(tree$factor, compute(tree$args[[1]])) else codes_of(tree$factor)],
+      among = ifelse(is.na(column(tree$name)), NA, as.double(as_utf8(column(tree$name)) %in% tree$labels)),
+      piecewise = piecewise(compute(tree$args[[1]]), tree$edges, tree$values),
       level = as.double(codes_of(match(tree$name, vapply(factors, `[[`, "", "name"))) == tree$value), # format 1
       do.call(operations[[tree$op]], lapply(tree$args, compute))
     )

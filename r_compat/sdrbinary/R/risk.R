@@ -103,7 +103,8 @@ in_blocks <- function(covariates, of_block, size = 5000) {
 # A column for each class.
 risks_of <- function(risk, covariates) {
   in_blocks(covariates, function(part) {
-    eta <- link_value(risk, recoded(risk, part$x) %*% risk$index, part$x) + tcrossprod(part$adjust, risk$adjust)
+    coded <- recoded(risk, part$x)
+    eta <- link_value(risk, coded %*% risk$index, part$x) + coded %*% risk$additive + tcrossprod(part$adjust, risk$adjust)
     class_risks(risk, eta + c(part$offset) - risk$mean_offset)
   })
 }
@@ -127,14 +128,16 @@ bend_jacobian <- function(risk, pulls, x) {
   jacobian
 }
 
-# `features` are those of the link, the smooths and the adjusting columns. Without `slopes` the directions and
-# the transforms count as known.
+# `features` are those of the link, the smooths, the additive terms and the adjusting columns. Without
+# `coordinates` the directions and the transforms count as known, and the dropped terms as idle.
 delta_errors <- function(risk, gradients, features, slopes = list(), coordinates = NULL, x = NULL) {
   do.call(cbind, lapply(gradients, function(along) {
     of_link <- lapply(seq_len(ncol(along)), function(output) along[, output] * features)
     pulls <- lapply(slopes, function(slope) rowSums(along * slope))
     jacobian <- do.call(cbind, c(of_link, lapply(pulls, `*`, coordinates), if (length(pulls)) list(bend_jacobian(risk, pulls, x))))
-    sqrt(rowSums(tcrossprod(jacobian, risk$errors$root[, seq_len(ncol(jacobian)), drop = FALSE])^2))
+    omitted <- (if (!is.null(coordinates)) risk$errors[["omitted"]]) %||% c(0, 0)
+    omitted <- omitted[1] * rowSums(along^2) + omitted[2] * Reduce(`+`, lapply(pulls, `^`, 2), 0)
+    sqrt(rowSums(tcrossprod(jacobian, risk$errors$root[, seq_len(ncol(jacobian)), drop = FALSE])^2) + omitted)
   }))
 }
 
@@ -142,7 +145,8 @@ logit_errors <- function(risk, covariates, against_first = FALSE) {
   in_blocks(covariates, function(part) {
     coded <- recoded(risk, part$x)
     u <- coded %*% risk$index
-    features <- cbind(link_features(risk$link, u), side_by_side(risk$errors$smooths, part$x), part$adjust)
+    added <- coded[, risk$errors[["added"]], drop = FALSE]
+    features <- cbind(link_features(risk$link, u), side_by_side(risk$errors$smooths, part$x), added, part$adjust)
     delta_errors(
       risk, logit_gradients(risk, risks_of(risk, part), against_first), features,
       link_slopes(risk$link, u), coded[, risk$errors$columns, drop = FALSE], part$x
@@ -150,10 +154,11 @@ logit_errors <- function(risk, covariates, against_first = FALSE) {
   })
 }
 
-# The link at these scores, with the adjusting columns and the offset at their means, and its 95% band.
+# For a fit from before format 4, which holds no views: the link at these scores, with the adjusting columns and the
+# offset at their means, and its 95% band.
 link_band <- function(fit, scores) {
   risk <- fit$risk
-  x <- tcrossprod(scores, fit$loadings[risk$columns, , drop = FALSE])
+  x <- tcrossprod(scores, risk$basis)
   u <- x %*% risk$index[seq_along(risk$columns), , drop = FALSE] - by_column(risk$centre %*% risk$index, scores)
   risks <- class_risks(risk, link_value(risk, u, x))
   if (is.null(risk$errors)) return(list(risk = risks))

@@ -109,10 +109,10 @@ test_that("confint, tidy and glance agree with each other", {
 
 test_that("every method refuses a newer version", {
   fit <- saved_fit()
-  fit$format_version <- 5L
+  fit$format_version <- 6L
   methods <- c(print, summary, coef, confint, nobs, fitted, plot, predict, generics::tidy, generics::glance, ladle)
   methods <- c(methods, vcov, logLik, deviance, residuals, weights, generics::augment, marginal_effects, cross_validate)
-  for (method in methods) expect_error(method(fit), "version 5.*Upgrade", class = "sdrbinary_version_error")
+  for (method in methods) expect_error(method(fit), "version 6.*Upgrade", class = "sdrbinary_version_error")
 })
 
 test_that("bad new data is named", {

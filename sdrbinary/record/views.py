@@ -1,0 +1,113 @@
+"""The plots and the equation that a record holds, since making them needs the rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from sdrbinary.core.sample import Floats
+from sdrbinary.formats.csv import as_csv
+from sdrbinary.formats.latex import as_latex
+from sdrbinary.formats.numbers import brief
+from sdrbinary.formats.page import Page, TooComplexError
+from sdrbinary.formats.text import as_text
+from sdrbinary.record.encoding import Derived
+from sdrbinary.reports.equation import Tables
+from sdrbinary.reports.plots import data
+from sdrbinary.reports.plots.axis import MARGIN, Axis
+from sdrbinary.reports.stability import StabilityRecord
+
+DERIVED: Derived = {
+    Axis: lambda axis: {
+        "limits": axis.grid(2, MARGIN),
+        "ticks": axis.ticks(),
+        "tick_labels": tuple(map(brief, axis.ticks())),
+    },
+    data.LinkSurface: lambda surface: {"levels": surface.levels},
+    data.Terms: lambda terms: {"limits": terms.limits},
+    StabilityRecord: lambda record: {"shown": record.shown + 1, "headline": record.headline},
+}
+"""What a record works out for its plot, so that R need not."""
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """Why a fit has no such view."""
+
+    refusal: str
+
+
+@dataclass(frozen=True)
+class Formats:
+    """A page as R prints it."""
+
+    text: str
+    latex: str
+    csv: str
+
+    @classmethod
+    def of(cls, page: Page) -> "Formats":
+        return cls(as_text(page), as_latex(page), as_csv(page))
+
+
+@dataclass(frozen=True, eq=False)
+class EquationView:
+    tables: Tables
+    notes: tuple[str, ...]
+    formats: Formats
+
+
+@dataclass(frozen=True, eq=False)
+class ModelViews:
+    """Of a refined fit, by the kind of plot. They hold no row."""
+
+    terms: data.Terms | data.Message
+    nomogram: data.Nomogram | data.Message | Refusal
+    transforms: data.Transforms | data.Message
+    equation: EquationView | Refusal
+
+
+@dataclass(frozen=True, eq=False)
+class RowViews:
+    """The plots that show rows, by kind, and the rug of each panel of the terms."""
+
+    scores: data.Scatter | data.Histograms | data.Message
+    link: data.LinkCurve | data.LinkSurface | data.Message
+    rugs: tuple[Floats, ...]
+
+
+def _or_refusal(make: Callable[[], Any]) -> Any:
+    try:
+        return make()
+    except TooComplexError as refusal:
+        return Refusal(str(refusal))
+
+
+def _equation(fit: Any, offset: str | None) -> EquationView:
+    equation = replace(fit.equation(), offset=offset)
+    return EquationView(equation.tables, equation.notes, Formats.of(equation.page))
+
+
+def with_rugs(terms: Any, rugs: tuple[Floats, ...] | None) -> Any:
+    """The plot of the terms with these rugs, or with none: their percentiles are single rows' values."""
+    if not isinstance(terms, data.Terms):
+        return terms
+    pairs = zip(terms.panels, rugs or [np.empty(0)] * len(terms.panels), strict=True)
+    return replace(terms, panels=tuple(replace(panel, quantiles=rug) for panel, rug in pairs))
+
+
+def model_views(fit: Any, offset: str | None) -> ModelViews:
+    return ModelViews(
+        terms=with_rugs(fit.plot_data("terms"), None),
+        nomogram=_or_refusal(lambda: fit.plot_data("nomogram")),
+        transforms=fit.plot_data("transforms"),
+        equation=_or_refusal(lambda: _equation(fit, offset)),
+    )
+
+
+def row_views(fit: Any, refined: bool, held_out: bool = False) -> RowViews:
+    panels = getattr(fit.plot_data("terms"), "panels", ()) if refined else ()
+    return RowViews(
+        fit.plot_data("scores"), fit.plot_data("link"), tuple(panel.quantiles for panel in panels)
+    )
