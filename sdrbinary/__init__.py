@@ -10,29 +10,29 @@ if TYPE_CHECKING:
     from sdrbinary import datasets, losses
     from sdrbinary.api.adapter import WOPG
     from sdrbinary.api.comparison import Comparison, compare
-    from sdrbinary.api.equation import Equation
     from sdrbinary.api.estimators import dr, phd, pre, pwsvm, save, sir, wopg
     from sdrbinary.api.loaded import LoadedFit, load
     from sdrbinary.api.pooling import Pooled, pool
     from sdrbinary.api.resampling import Bootstrap, Ladle
     from sdrbinary.api.results import Results
-    from sdrbinary.api.stability import Stability
     from sdrbinary.core.conditions import ConvergenceWarning, DataWarning
     from sdrbinary.core.subspace import subspace_distance
+    from sdrbinary.reports.equation import Equation
+    from sdrbinary.reports.stability import Stability
     from sdrbinary.validation.scoring import Validation
 
 _HOMES = {
     "api.adapter": ("WOPG",),
     "api.comparison": ("Comparison", "compare"),
     "core.conditions": ("ConvergenceWarning", "DataWarning"),
-    "api.equation": ("Equation",),
+    "reports.equation": ("Equation",),
     "api.estimators": ("dr", "phd", "pre", "pwsvm", "save", "sir", "wopg"),
     "api.loaded": ("LoadedFit", "load"),
     "api.pooling": ("Pooled", "pool"),
     "api.resampling": ("Bootstrap", "Ladle"),
     "api.results": ("Results",),
     "validation.scoring": ("Validation",),
-    "api.stability": ("Stability",),
+    "reports.stability": ("Stability",),
     "core.subspace": ("subspace_distance",),
 }
 

@@ -10,7 +10,6 @@ from typing import Any, NoReturn, cast
 import numpy as np
 import pandas as pd
 
-from sdrbinary.api.equation import Equation
 from sdrbinary.api.resampling import Ladle
 from sdrbinary.api.results import Results
 from sdrbinary.core import checks
@@ -23,12 +22,25 @@ from sdrbinary.record.encoding import RecordError, Tree
 from sdrbinary.record.json_file import read_json
 from sdrbinary.record.stored import Stored, StoredRows, needs_errors, needs_refit, read_record
 from sdrbinary.record.views import Refusal, with_rugs
+from sdrbinary.reports.equation import Equation
 from sdrbinary.reports.plot_data import PlotData
 from sdrbinary.reports.plots import data
 from sdrbinary.reports.records import FitRecord
 from sdrbinary.reports.summary import summary_of
 
-KINDS = ("scores", "link", "terms", "nomogram", "loadings", "transforms", "scree", "cv", "dimension", "ladle")
+KINDS = (
+    "scores",
+    "link",
+    "biplot",
+    "terms",
+    "nomogram",
+    "loadings",
+    "transforms",
+    "scree",
+    "cv",
+    "dimension",
+    "ladle",
+)
 _INHERITED = frozenset(
     {
         *(
@@ -124,7 +136,7 @@ class LoadedFit(Results):
 
     def transform(self, X: Any = None, *, held_out: bool = False) -> pd.DataFrame:
         if X is not None:
-            return super().transform(X)
+            return super().transform(X, held_out=held_out)
         rows = self._rows("transform() without X")
         scores = rows.held_out_scores if checks.flag("held_out", held_out) else rows.scores
         if scores is None:
@@ -154,16 +166,15 @@ class LoadedFit(Results):
         return deepcopy(view)
 
     def equation(self) -> Equation:
-        view = self._view("equation", "equation")
-        return Equation(view.tables, self._design, self._used, self._design.offset_name, view.notes)
+        return Equation(self._view("equation", "equation"), self._design)
 
-    def plot_data(self, kind: str = "scores", **options: Any) -> Any:  # type: ignore[override]
-        asked = [name for name, value in options.items() if value is not None]
+    def plot_data(self, kind: str = "scores", *, held_out: bool = True, **options: Any) -> Any:  # type: ignore[override]
+        asked = [name for name, value in options.items() if value is not None] + ["held_out"] * (not held_out)
         if asked or kind in ("effect", "path"):
             raise needs_refit(f"plot({kind!r}{''.join(f', {name}=' for name in asked)})")
         estimate, purpose = self._stored.estimate, f'plot("{kind}")'
         if kind in ("loadings", "scree", "cv"):
-            return getattr(PlotData(self._design, self._estimate, 0), kind)()
+            return getattr(PlotData(self._design, self._estimate), kind)()
         if kind == "dimension" and estimate.evidence is not None:
             return data.Evidence(dict(estimate.evidence), self.d, estimate.d_rule == "given")
         if kind in ("dimension", "ladle"):
@@ -173,7 +184,9 @@ class LoadedFit(Results):
         if kind in ("nomogram", "transforms"):
             return self._view(kind, purpose)
         checks.choice("kind", kind, KINDS)
-        return deepcopy(getattr(self._rows(purpose).views, kind))
+        if (view := getattr(self._rows(purpose).views, kind)) is None:
+            raise needs_refit(purpose)
+        return deepcopy(view)
 
     def ladle(self, n_boot: int | None = None, **options: Any) -> Ladle:  # type: ignore[override]
         if (ladle := self._stored.estimate.ladle) is None or n_boot is not None or options:

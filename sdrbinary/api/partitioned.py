@@ -39,9 +39,15 @@ class PartitionedResults(Results):
 
     # New rows
 
-    def transform(self, X: Any = None) -> Any:
+    def transform(self, X: Any = None, *, held_out: bool = False) -> Any:
         """As `Results.transform`. By default it is lazy, and has every row of the Dask frame."""
-        return super().transform(self._design.partitioned.frame if X is None else X)
+        if checks.flag("held_out", held_out) and X is None:
+            if not self._design.remote:
+                return super().transform(held_out=True)
+            if not self._held_out.is_fair:
+                raise needs_memory("transform(held_out=True)")
+            held_out = False  # the rows are so many that leaving one out changes nothing
+        return super().transform(self._design.partitioned.frame if X is None else X, held_out=held_out)
 
     def predict(self, X: Any = None, *, offset: Any = None) -> Any:
         """As `Results.predict`. By default it is lazy, and has every row of the Dask frame."""

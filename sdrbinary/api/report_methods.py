@@ -4,27 +4,59 @@ from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
 from sdrbinary.api.effect_methods import EffectMethods
-from sdrbinary.api.equation import Equation
+from sdrbinary.api.scoring_methods import Scored
 from sdrbinary.api.uncertainty_methods import UncertaintyMethods
 from sdrbinary.core import checks
 from sdrbinary.core.threads import serial_blas
 from sdrbinary.reports import account, description
+from sdrbinary.reports.annotations import Annotations
 from sdrbinary.reports.effect_curve import effect_curve
-from sdrbinary.reports.plot_data import PlotData
+from sdrbinary.reports.equation import Equation
+from sdrbinary.reports.plot_data import NO_DIRECTION, PlotData, path_of
 from sdrbinary.reports.plots import draw
 from sdrbinary.reports.records import Facts, FitRecord
+from sdrbinary.reports.row_plots import RowPlots
 from sdrbinary.reports.summary import summary_of
+from sdrbinary.reports.tabulation import equation_record
 
 if TYPE_CHECKING:
     from sdrbinary.formats.statsmodels import PageSummary
 
 
-class ReportMethods(EffectMethods, UncertaintyMethods):
+_OF_ROWS = ("scores", "link", "biplot")
+_KINDS = (
+    *_OF_ROWS,
+    "path",
+    "terms",
+    "nomogram",
+    "loadings",
+    "effect",
+    "transforms",
+    "scree",
+    "cv",
+    "dimension",
+    "ladle",
+)
+
+
+def _check_plot_options(kind: str, term: Hashable | None, held_out: bool, **of_rows: Any) -> None:
+    if (checks.choice("kind", kind, _KINDS) == "effect") != (term is not None):
+        raise ValueError('plot("effect") needs the name of a variable as term, and no other kind takes one.')
+    given = [name for name, value in of_rows.items() if value is not None]
+    given += ["held_out"] * (not checks.flag("held_out", held_out))
+    if given and kind not in _OF_ROWS:
+        raise ValueError(
+            f'{given[0]} is for the plots of the rows, "scores", "link" and "biplot"; not for "{kind}".'
+        )
+
+
+class ReportMethods(EffectMethods, UncertaintyMethods, Scored):
     @serial_blas()
     def record(self, tests: bool | None = None) -> FitRecord:
         """What the summary is written from. By default it has tests unless they need a bootstrap."""
         has_tests = self._estimate.n_boot is None if tests is None else checks.flag("tests", tests)
-        return description.fit_record(self._design, self._estimate, has_tests)
+        max_terms = self._options.max_terms
+        return description.fit_record(self._design, self._estimate, has_tests, self._correlations, max_terms)
 
     @property
     def _facts(self) -> Facts:
@@ -47,39 +79,102 @@ class ReportMethods(EffectMethods, UncertaintyMethods):
         max_rows = checks.whole_or_none("max_rows", max_rows, 1)
         return PageSummary(summary_of(self.record(tests), max_rows))
 
+    def _repr_html_(self) -> str:
+        return self.summary().as_html()
+
     @serial_blas()
     def equation(self) -> Equation:
         """The model as tables in the original units, from which a reader can work out a row's risk."""
-        return Equation.of(description.parts_of(self._design, self._estimate.refined("equation")))
+        parts = description.parts_of(self._design, self._estimate.refined("equation"))
+        return Equation(equation_record(parts), self._design)
 
     @serial_blas()
-    def plot_data(self, kind: str = "scores", *, term: Hashable | None = None) -> Any:
-        """What `plot` draws, as a record of `sdrbinary.reports.plots.data`."""
-        data = PlotData(self._design, self._estimate, self._run.seed)
-        kinds = {
-            "scores": data.scores,
-            "link": data.link,
-            "terms": data.terms,
-            "nomogram": data.nomogram,
-            "loadings": data.loadings,
-            "effect": lambda: effect_curve(self._scenarios(), term),
-            "transforms": data.transforms,
-            "scree": data.scree,
-            "cv": data.cv,
-            "dimension": lambda: data.evidence() or self.ladle(),
-            "ladle": lambda: self.ladle(),
-        }
-        if (checks.choice("kind", kind, list(kinds)) == "effect") != (term is not None):
-            raise ValueError(
-                'plot("effect") needs the name of a variable as term, and no other kind takes one.'
-            )
-        return kinds[kind]()
+    def plot_data(
+        self,
+        kind: str = "scores",
+        *,
+        term: Hashable | None = None,
+        data: Any = None,
+        color: Any = None,
+        labels: Any = None,
+        held_out: bool = True,
+    ) -> Any:
+        """Give the numbers that `plot` draws.
 
-    def plot(self, kind: str = "scores", ax: Any = None, *, term: Hashable | None = None) -> Any:
-        """Draw a plot, and return the axes.
+        Parameters
+        ----------
+        kind, term, data, color, labels, held_out
+            As for `plot`.
 
-        The kinds are "scores", "link", "terms", "nomogram", "loadings", "effect" (of the variable `term`),
-        "transforms", "scree", "cv", "dimension" and "ladle". "terms" has a panel for each index and each
-        curve, so it takes and returns an array of axes.
+        Returns
+        -------
+        object
+            A frozen record of arrays and text, from `sdrbinary.reports.plots.data`.
         """
-        return draw(self.plot_data(kind, term=term), ax)
+        _check_plot_options(kind, term, data=data, color=color, labels=labels, held_out=held_out)
+        if kind in _OF_ROWS:
+            if not self._estimate.basis.shape[1]:
+                return NO_DIRECTION
+            rows = RowPlots(
+                self._held_out, Annotations(self._design, data, color, labels), is_held_out=held_out
+            )
+            return rows.biplot(self._correlations) if kind == "biplot" else getattr(rows, kind)()
+        model = PlotData(self._design, self._estimate)
+        others = {
+            "path": lambda: path_of(self.term_path()),
+            "effect": lambda: effect_curve(self._scenarios(), term),
+            "dimension": lambda: model.evidence() or self.ladle(),
+            "ladle": self.ladle,
+        }
+        return (others.get(kind) or getattr(model, kind))()
+
+    def plot(
+        self,
+        kind: str = "scores",
+        ax: Any = None,
+        *,
+        term: Hashable | None = None,
+        data: Any = None,
+        color: Any = None,
+        labels: Any = None,
+        held_out: bool = True,
+    ) -> Any:
+        """Draw a plot.
+
+        Parameters
+        ----------
+        kind : str, default "scores"
+            Of the rows: "scores", "biplot" (with arrows for the most correlated columns) or "link" (with the
+            fitted risk). Of the model: "terms", "nomogram", "loadings", "effect" or "transforms". Of its
+            choices: "path", "dimension", "ladle", "scree" or "cv".
+        ax : matplotlib.axes.Axes, optional
+            Where to draw; by default, on a new figure. "terms" has several panels, so it takes as many axes,
+            or one to be divided.
+        term : str, optional
+            The variable of "effect".
+        data : table, optional
+            New rows to add to a plot of the rows, as stars. If they hold the response, it colours them.
+        color : str or array_like, optional
+            Colours a plot of the rows by a column of the table, or by a value for each row.
+        labels : bool, str or array_like, optional
+            Names the rows of such a plot: True for their index, a column, a value or a flag for each row, or
+            a list of some rows' index labels. A name that would cover another is left out.
+        held_out : bool, default True
+            Whether a plot of the rows shows ``transform(held_out=True)``. The training scores need no refits,
+            but they separate the classes better than new rows would.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            For "terms", an array of them.
+
+        Examples
+        --------
+        >>> y, X, _ = sdr.datasets.make_model("I", 200, 5, random_state=0)
+        >>> ax = sdr.wopg(y, X, d=1).plot("biplot")
+        >>> "held-out" in ax.get_xlabel()
+        True
+        """
+        return draw(
+            self.plot_data(kind, term=term, data=data, color=color, labels=labels, held_out=held_out), ax
+        )

@@ -7,13 +7,13 @@ import pandas as pd
 
 from sdrbinary.api.likelihood import Fitted
 from sdrbinary.api.resampling import Bootstrap, Ladle
-from sdrbinary.api.stability import Stability
 from sdrbinary.core import checks
 from sdrbinary.core.resamples import MAX_RESAMPLES, resample_count
 from sdrbinary.effects.findings import checked_alpha
 from sdrbinary.formats.labels import as_index, by_direction
 from sdrbinary.inference.margins import critical_value
 from sdrbinary.reports import description
+from sdrbinary.reports.stability import Stability, stability_of
 
 if TYPE_CHECKING:
     pass
@@ -57,7 +57,7 @@ class UncertaintyMethods(Fitted):
         refits = estimate.refits.first(
             n_draws, estimate.basis.shape[1] if is_given else None, run, "Stability"
         )
-        return Stability.of(self._design, estimate.refits.own, refits, is_given)
+        return stability_of(self._design, estimate.refits.own, refits, is_given)
 
     def term_path(self, max_terms: int = 20) -> pd.DataFrame:
         """The terms in the order that best repeats the fit's risks, and how much the first few keep.

@@ -11,14 +11,14 @@ def _escaped(text: str) -> str:
 
 def _cell(block: Block, i: int, j: int) -> str:
     row, grid = block.rows[i], block.kind == "grid"
-    tag = "th" if {"grid": i * j == 0, "facts": j % 2 == 0, "doubts": False}[block.kind] else "td"
+    tag = "th" if {"grid": i * j == 0, "facts": j % 2 == 0, "cautions": False}[block.kind] else "td"
     span = ' colspan="3"' if block.kind == "facts" and len(row) == 2 and j == 1 else ""
     side = "right" if grid and j else "left"
     return f'<{tag}{span} style="text-align: {side}">{_escaped(row[j])}</{tag}>'
 
 
 def block_as_html(block: Block, caption: str = "") -> str:
-    caption = caption or block.caption or ("Caution" if block.kind == "doubts" else "")
+    caption = caption or block.caption or ("Caution" if block.kind == "cautions" else "")
     lines = [f"<caption>{_escaped(caption)}</caption>"] if caption else []
     for i, row in enumerate(block.rows):
         lines.append(f"<tr>{''.join(_cell(block, i, j) for j in range(len(row)))}</tr>")

@@ -11,6 +11,10 @@ DROPPED = "dropped"
 """In place of the loading of a predictor that the fit does not use."""
 CURVE = "curve"
 """In place of the loading of one that has a curve of its own."""
+ADDS = "adds"
+"""In place of the loadings of a term that only adds to the log odds."""
+MISSING = "missing"
+"""A gap, among the levels or the values of a variable."""
 
 
 def pvalue_text(value: float) -> str:

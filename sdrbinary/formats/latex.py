@@ -119,8 +119,8 @@ def _list(kind: str, items: list[str], mark: str = "") -> str:
 
 
 def _block(block: Block) -> str:
-    if block.kind == "doubts":
-        return _list("itemize", [doubt for (doubt,) in block.rows], r"[\textbf{!}]")
+    if block.kind == "cautions":
+        return _list("itemize", [caution for (caution,) in block.rows], r"[\textbf{!}]")
     caption = f"{escaped(block.caption)}\\par\\nobreak\n" if block.caption else ""
     return caption + (_facts if block.kind == "facts" else _grid)(block.rows)
 

@@ -25,16 +25,16 @@ def _one_line(text: str) -> str:
 
 @dataclass
 class Block:
-    """A row of "facts" has one or two (label, value) pairs, and a row of "doubts" a sentence.
+    """A row of "facts" has one or two (label, value) pairs, and a row of "cautions" a sentence.
 
     A "grid" has a header, a name in the first column of each row, and numbers in the others.
     """
 
-    kind: Literal["facts", "doubts", "grid"]
+    kind: Literal["facts", "cautions", "grid"]
     rows: Rows
     caption: str = ""
     name: str = ""
-    """"loadings" marks the grid that R draws again from the numbers."""
+    """R draws "loadings" again from the numbers, and with them the "correlations"."""
 
     def __post_init__(self) -> None:
         self.rows = [[_one_line(cell) for cell in row] for row in self.rows]

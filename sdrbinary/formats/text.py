@@ -51,8 +51,8 @@ def _grid(rows: Rows) -> list[str]:
 
 def block_as_text(block: Block) -> str:
     lines = _wrapped("", block.caption) if block.caption else []
-    if block.kind == "doubts":
-        return "\n".join(lines + [line for (doubt,) in block.rows for line in _wrapped("! ", doubt)])
+    if block.kind == "cautions":
+        return "\n".join(lines + [line for (caution,) in block.rows for line in _wrapped("! ", caution)])
     return "\n".join(lines + (_facts if block.kind == "facts" else _grid)(block.rows))
 
 

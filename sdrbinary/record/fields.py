@@ -41,6 +41,8 @@ class Fit(Protocol):
     @property
     def _options(self) -> Any: ...
     @property
+    def _held_out(self) -> Any: ...
+    @property
     def llf(self) -> float: ...
     @property
     def llnull(self) -> float: ...
@@ -50,7 +52,11 @@ class Fit(Protocol):
 def _page(record: FitRecord) -> Tree:
     """The summary's blocks as lines of text. The loadings have none: R draws them from the numbers."""
     page = summary_of(record, None)
-    texts = ("" if block.name == "loadings" else block_as_text(block) for block in page.blocks)
+    texts = (
+        "" if block.name == "loadings" else block_as_text(block)
+        for block in page.blocks
+        if block.name != "correlations"
+    )
     return {"blocks": [tuple(text.splitlines()) for text in texts], "notes": tuple(page.notes)}
 
 
@@ -164,8 +170,10 @@ def scored(fit: Fit, covariates: Covariates, held_out: bool = False) -> Tree:
 def _row_fields(fit: Fit, refined: bool, row_names: bool) -> Tree:
     design, estimate = fit._design, fit._estimate
     covariates = design.covariates(None, estimate.basis.any(axis=1))[0]
+    is_stuck = fit._held_out.obstacle and not fit._held_out.is_fair
     return {
         **scored(fit, covariates, held_out=True),
+        "held_out_scores": None if is_stuck else fit._held_out.scores[design.row_map],
         "logit_errors": estimate.risk_errors(estimate.risk, covariates) if refined else None,
         "class": positions(design.sample.label[design.row_map]),
         "weights": design.weights,

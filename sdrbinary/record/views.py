@@ -13,10 +13,9 @@ from sdrbinary.formats.numbers import brief
 from sdrbinary.formats.page import Page, TooComplexError
 from sdrbinary.formats.text import as_text
 from sdrbinary.record.encoding import Derived
-from sdrbinary.reports.equation import Tables
+from sdrbinary.reports.equation import EquationRecord
 from sdrbinary.reports.plots import data
 from sdrbinary.reports.plots.axis import MARGIN, Axis
-from sdrbinary.reports.stability import StabilityRecord
 
 DERIVED: Derived = {
     Axis: lambda axis: {
@@ -26,7 +25,7 @@ DERIVED: Derived = {
     },
     data.LinkSurface: lambda surface: {"levels": surface.levels},
     data.Terms: lambda terms: {"limits": terms.limits},
-    StabilityRecord: lambda record: {"shown": record.shown + 1, "headline": record.headline},
+    data.StabilityRecord: lambda record: {"shown": record.shown + 1, "headline": record.headline},
 }
 """What a record works out for its plot, so that R need not."""
 
@@ -51,10 +50,8 @@ class Formats:
         return cls(as_text(page), as_latex(page), as_csv(page))
 
 
-@dataclass(frozen=True, eq=False)
-class EquationView:
-    tables: Tables
-    notes: tuple[str, ...]
+@dataclass(frozen=True, eq=False, kw_only=True)
+class EquationView(EquationRecord):
     formats: Formats
 
 
@@ -75,6 +72,7 @@ class RowViews:
     scores: data.Scatter | data.Histograms | data.Message
     link: data.LinkCurve | data.LinkSurface | data.Message
     rugs: tuple[Floats, ...]
+    biplot: data.Biplot | data.Scatter | data.Histograms | data.Message | None = None
 
 
 def _or_refusal(make: Callable[[], Any]) -> Any:
@@ -85,8 +83,8 @@ def _or_refusal(make: Callable[[], Any]) -> Any:
 
 
 def _equation(fit: Any, offset: str | None) -> EquationView:
-    equation = replace(fit.equation(), offset=offset)
-    return EquationView(equation.tables, equation.notes, Formats.of(equation.page))
+    record = replace(fit.equation()._record, offset=offset)
+    return EquationView(**vars(record), formats=Formats.of(record.page))
 
 
 def with_rugs(terms: Any, rugs: tuple[Floats, ...] | None) -> Any:
@@ -107,7 +105,8 @@ def model_views(fit: Any, offset: str | None) -> ModelViews:
 
 
 def row_views(fit: Any, refined: bool, held_out: bool = False) -> RowViews:
+    """A fit in R can ask for held-out scores when it draws them, so it stores only its training scores."""
     panels = getattr(fit.plot_data("terms"), "panels", ()) if refined else ()
-    return RowViews(
-        fit.plot_data("scores"), fit.plot_data("link"), tuple(panel.quantiles for panel in panels)
-    )
+    scores, link = (fit.plot_data(kind, held_out=held_out) for kind in ("scores", "link"))
+    biplot = fit.plot_data("biplot") if held_out else None
+    return RowViews(scores, link, tuple(panel.quantiles for panel in panels), biplot)

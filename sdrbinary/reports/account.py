@@ -15,6 +15,8 @@ _MOST_RIVALS = 3
 _STRONG_EVIDENCE = 3.0
 """A log Bayes factor, of about 20 to 1."""
 _FEW_EVENTS = 10
+_MANY_TERMS = 15
+"""More are hard to read, and to measure in practice."""
 _INSUFFICIENT = 0.01
 _DECISIVE = 0.001
 """Of the smallest p-value, after Bonferroni's correction."""
@@ -65,6 +67,7 @@ def model_line(data: DataRecord, likelihood: LikelihoodRecord) -> str:
     """Such as "log odds = link(index) + curve(age)"."""
     parts = [f"link({', '.join(likelihood.indices)})" if likelihood.indices else "constant"]
     parts += [part.label for part in likelihood.parts if part.column is not None]
+    parts += ["additive terms"] * any(part.is_additive for part in likelihood.parts)
     parts += ["adjusting terms"] * bool(likelihood.adjusted.columns) + ["offset"] * (data.offset is not None)
     shape = f"; {'straight' if likelihood.is_straight else 'curved'} link" * bool(likelihood.indices)
     return f"log odds = {' + '.join(parts)}{shape}"
@@ -78,6 +81,8 @@ def facts(fit: FitRecord) -> Facts:
     )
     if len(fit.selected) < n_terms:
         predictors += f", {len(fit.selected):,} selected"
+    if fit.max_terms is not None:
+        predictors += f" (max_terms={fit.max_terms})"
     rule = {"given": "given", "evidence": "by evidence", "ladle": "by the ladle"}[fit.d_rule]
     lines = [(MODEL, model_line(data, fit.likelihood))] if fit.likelihood else []
     lines += [
@@ -119,7 +124,7 @@ def _no_direction(fit: FitRecord) -> str:
     return f"{cause}, so predict gives the base rate, {data.class_counts[1] / sum(data.class_counts):.3f}."
 
 
-def _dimension_doubts(fit: FitRecord) -> list[str]:
+def _dimension_cautions(fit: FitRecord) -> list[str]:
     found = [_no_direction(fit)] if fit.d == 0 else []
     if fit.d_rule == "evidence" and fit.likelihood and fit.d in fit.likelihood.evidence:
         rivals = dict(fit.likelihood.evidence)
@@ -135,7 +140,7 @@ def _dimension_doubts(fit: FitRecord) -> list[str]:
     return found
 
 
-def _test_doubts(fit: FitRecord) -> list[str]:
+def _test_cautions(fit: FitRecord) -> list[str]:
     """Where the tests contradict the fit."""
     found, test = [], _sufficiency(fit)
     if test and test.pvalue < _INSUFFICIENT:
@@ -151,7 +156,7 @@ def _test_doubts(fit: FitRecord) -> list[str]:
     return found
 
 
-def _data_doubts(fit: FitRecord) -> list[str]:
+def _data_cautions(fit: FitRecord) -> list[str]:
     data, found = fit.data, []
     if min(data.class_sizes) < _FEW_EVENTS:
         rarest = "rarer" if len(data.classes) == 2 else "rarest"
@@ -171,17 +176,17 @@ def _data_doubts(fit: FitRecord) -> list[str]:
     return found
 
 
-def doubts(fit: FitRecord) -> tuple[str, ...]:
+def cautions(fit: FitRecord) -> tuple[str, ...]:
     """What a reader should know before trusting the numbers."""
     stopped = [] if fit.converged else [convergence_note(fit.optimality)]
     adjusted = fit.likelihood.adjusted.doubts if fit.likelihood else ()
     return (
         *stopped,
-        *_dimension_doubts(fit),
-        *_test_doubts(fit),
+        *_dimension_cautions(fit),
+        *_test_cautions(fit),
         *adjusted,
         *fit.data.notes,
-        *_data_doubts(fit),
+        *_data_cautions(fit),
     )
 
 
@@ -219,6 +224,11 @@ def _model_remarks(fit: FitRecord, likelihood: LikelihoodRecord) -> list[str]:
     if close:
         others = "; or ".join(_rival_in_words(rival, fit.d) for rival in close)
         found.append(f"Nearly as likely is the model {others}. stability() shows how firm the choice is.")
+    if len(fit.selected) > _MANY_TERMS and fit.max_terms is None:
+        found.append(
+            f"The fit uses {len(fit.selected):,} terms. term_path() shows how much a few of them keep, and "
+            "max_terms gives that shorter model."
+        )
     if likelihood.monotone_evidence > _STRONG_EVIDENCE and not likelihood.monotone:
         found.append(
             'Transforms of the predictors would fit better, so marginals="monotone" is worth trying (log '
@@ -233,6 +243,10 @@ def remarks(fit: FitRecord) -> tuple[str, ...]:
     if fit.data.imputed:
         cells = listing((f"{name}: {number:,}" for name, number in fit.data.imputed.items()), most=6)
         found.append(f"Missing cells were imputed ({cells}).")
+    if fit.data.ordered and len(fit.data.classes) > 2:
+        found.append(
+            "The response is ordered, but the fit ignores that order: it treats the classes as labels."
+        )
     found += fit.notes
     if fit.likelihood:
         found += _model_remarks(fit, fit.likelihood)
@@ -240,7 +254,7 @@ def remarks(fit: FitRecord) -> tuple[str, ...]:
 
 
 def notes(fit: FitRecord) -> tuple[str, ...]:
-    return tuple(dict.fromkeys([*doubts(fit), *remarks(fit)]))
+    return tuple(dict.fromkeys([*cautions(fit), *remarks(fit)]))
 
 
 def inference_note(fit: FitRecord) -> str:

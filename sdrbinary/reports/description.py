@@ -13,8 +13,9 @@ from sdrbinary.design import Design
 from sdrbinary.effects.adjusted import adjusted_record
 from sdrbinary.formats.numbers import quantiles
 from sdrbinary.inference.estimates import Estimate, RefinedEstimate, scores_of
-from sdrbinary.inference.margins import Test, critical_value
+from sdrbinary.inference.margins import Test
 from sdrbinary.reports import records
+from sdrbinary.reports.levels import level_effects
 from sdrbinary.reports.parts import Parts
 
 _MOST_RIVALS = 30
@@ -30,7 +31,25 @@ def eigenvalues(design: Design, estimate: Estimate) -> Floats:
 
 
 def parts_of(design: Design, estimate: RefinedEstimate) -> Parts:
-    return Parts(design, estimate.risk, estimate.refinement.reduction.free_places)
+    reduction = estimate.refinement.reduction
+    return Parts(design, estimate.risk, reduction.free_places, estimate.loadings, reduction.additive_places)
+
+
+def _moment_sums(scores_at: Callable[[Floats], Floats], block: Sample) -> Sums:
+    x, scores, weight = block.x, scores_at(block.x), block.weight
+    squares = np.einsum("i,ij,ij->j", weight, x, x)
+    return weight.sum(), weight @ x, squares, weight @ scores, weight @ scores**2, x.T @ (scores.T * weight).T
+
+
+def correlations(design: Design, estimate: Estimate) -> Floats:
+    """(p, d): weighted, over every row, in one pass. The columns are centred, so no digits are lost."""
+    found = np.full((len(design.names), estimate.basis.shape[1]), np.nan)
+    if found.size:
+        total, *sums = design.source.sum(partial(_moment_sums, scores_of(estimate)))
+        x, x_squared, score, score_squared, product = (each / total for each in sums)
+        spreads = np.sqrt(np.outer(x_squared - x**2, np.maximum(score_squared - score**2, 0.0)))
+        found[design.varies] = (product - np.outer(x, score)) / np.where(spreads > 0, spreads, np.nan)
+    return np.clip(found, -1.0, 1.0)
 
 
 def smoothed_columns(design: Design, estimate: Estimate) -> Ints:
@@ -59,13 +78,6 @@ def loading_errors(design: Design, estimate: Estimate) -> Floats:
     return where_used(design, estimate.basis, estimate.loading_errors)
 
 
-def loading_limits(design: Design, estimate: Estimate, alpha: float) -> tuple[Floats, Floats]:
-    """An entry of a unit vector lies within ±1, so cutting the limits there costs no coverage."""
-    loadings = design.pad(estimate.basis)
-    margin = critical_value(alpha, design.sample.sampling.df) * loading_errors(design, estimate)
-    return np.maximum(loadings - margin, -1.0), np.minimum(loadings + margin, 1.0)
-
-
 def _data_record(design: Design) -> records.DataRecord:
     sample = design.sample
     return records.DataRecord(
@@ -87,6 +99,7 @@ def _data_record(design: Design) -> records.DataRecord:
         offset=design.offset_name,
         imputed={str(name): cells for name, cells in design.imputed.items() if cells},
         notes=design.notes,
+        ordered=design.ordered,
     )
 
 
@@ -131,6 +144,14 @@ def _part_records(parts: Parts) -> tuple[records.PartRecord, ...]:
         values = quantiles(curve.values, weight, levels)
         column = int(parts.columns[np.flatnonzero(parts.risk.basis[:, place])[0]])
         found[place] = records.PartRecord(found[place].label, column, values, curve.at(values)[:, -1])
+    risk, q = parts.risk, len(parts.columns)
+    for place in parts.additive_places:
+        direction = np.linalg.pinv(risk.basis)[place]
+        values = quantiles(risk.scores(parts.rows.x)[:, place], weight, levels)
+        added = (
+            np.outer(values, direction) @ risk.additive[:q] - risk.centre @ risk.additive
+        ) @ parts.to_log_odds
+        found[place] = replace(found[place], values=values, log_odds=added[:, -1], is_additive=True)
     return tuple(found)
 
 
@@ -172,10 +193,14 @@ def _likelihood_record(design: Design, estimate: RefinedEstimate) -> records.Lik
         indices=tuple(parts.index_names),
         is_straight=parts.is_straight,
         rivals=_rival_records(design, estimate),
+        additive=tuple(parts.additive_terms),
+        levels=level_effects(parts, estimate),
     )
 
 
-def fit_record(design: Design, estimate: Estimate, tests: bool) -> records.FitRecord:
+def fit_record(
+    design: Design, estimate: Estimate, tests: bool, correlations: Floats, max_terms: int | None
+) -> records.FitRecord:
     refined = estimate if isinstance(estimate, RefinedEstimate) else None
     inference = None
     if tests:
@@ -188,7 +213,7 @@ def fit_record(design: Design, estimate: Estimate, tests: bool) -> records.FitRe
     return records.FitRecord(
         name=estimate.name,
         d_rule=estimate.d_rule,
-        loadings=design.pad(estimate.basis),
+        loadings=design.pad(estimate.loadings),
         converged=estimate.converged,
         optimality=estimate.optimality,
         separated=_separated(design, estimate),
@@ -197,4 +222,6 @@ def fit_record(design: Design, estimate: Estimate, tests: bool) -> records.FitRe
         working=_working_record(design, estimate),
         likelihood=_likelihood_record(design, refined) if refined else None,
         inference=inference,
+        correlations=correlations,
+        max_terms=max_terms,
     )

@@ -1,4 +1,4 @@
-"""A model as tables of rounded numbers: what they give for a row, and how they are printed.
+"""What ``fit.equation()`` returns: a model as tables of rounded numbers, and what they give for a row.
 
 | table | holds |
 |---|---|
@@ -12,13 +12,20 @@
 """
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
-from sdrbinary.core.sample import Floats
+from sdrbinary.core.sample import Covariates, Floats, Mask
+from sdrbinary.design import Design
+from sdrbinary.formats.labels import by_class
 from sdrbinary.formats.numbers import plain
 from sdrbinary.formats.page import Block, Page
+from sdrbinary.formats.printed import Printed
+from sdrbinary.reports.variables import columns_in_units
 
 Tables = dict[str, pd.DataFrame]
 CONSTANT, FAR = "(constant)", "far values"
@@ -59,16 +66,19 @@ def _within_limits(tables: Tables, columns: Mapping[str, Floats]) -> tuple[dict[
 
 
 def _link(tables: Tables, indices: Floats) -> Floats:
+    """A link of one index is level beyond its table. Beyond a grid of two, nothing is known of it."""
     if indices.shape[1] == 1:
         return _looked_up(tables["link"], indices[:, 0])
-    by_class = []
+    found = []
     for grid in (table for key, table in tables.items() if key.startswith("link")):
         across = interpolated(grid.columns.to_numpy(float), np.eye(grid.shape[1]), indices[:, 1])
-        by_class.append(np.sum(_looked_up(grid, indices[:, 0]) * across, axis=1))
-    return np.column_stack(by_class)
+        corners = np.array([grid.index[[0, -1]], grid.columns[[0, -1]]], dtype=float).T
+        is_inside = ((indices >= corners[0]) & (indices <= corners[1])).all(axis=1)
+        found.append(np.where(is_inside, np.sum(_looked_up(grid, indices[:, 0]) * across, axis=1), np.nan))
+    return np.column_stack(found)
 
 
-def log_odds(tables: Tables, columns: Mapping[str, Floats], n_rows: int) -> Floats:
+def _log_odds(tables: Tables, columns: Mapping[str, Floats], n_rows: int) -> Floats:
     """(n, K − 1), but for any offset, from the `columns` of the model matrix by name."""
     columns, added = _within_limits(tables, columns)
     total = _sum(tables, "linear", "curve", columns, n_rows)
@@ -85,7 +95,10 @@ def _aligned(values: Floats) -> list[str]:
 
 def _caption(key: str, table: pd.DataFrame) -> str:
     if key.startswith("link") and table.columns.name:
-        return f"{key}: the log odds, with {table.index.name} down and {table.columns.name} across"
+        axes = f"{table.index.name} down and {table.columns.name} across"
+        return f"{key}: the log odds, with {axes}. Outside this grid there is no risk to read"
+    if key.startswith("levels("):
+        return f"{key}: add the row's level to the log odds"
     if key.endswith(")"):
         return f"{key}: look up, and add to the {'log odds' if key.startswith('curve') else 'index'}"
     return {
@@ -104,7 +117,8 @@ def _blocks(key: str, table: pd.DataFrame) -> list[Block]:
     for first in range(0, table.shape[1], _MOST_COLUMNS):
         part = table.iloc[:, first : first + _MOST_COLUMNS]
         header = [name if isinstance(name, str) else plain(name) for name in part.columns]
-        cells = [_aligned(column) if is_lookup else list(map(plain, column)) for column in part.to_numpy().T]
+        is_aligned = is_lookup or key.startswith("levels(")
+        cells = [_aligned(column) if is_aligned else list(map(plain, column)) for column in part.to_numpy().T]
         rows = [[table.index.name, *header], *map(list, zip(names, *cells, strict=True))]
         blocks.append(Block("grid", rows, _caption(key, table) + ", continued" * (first > 0)))
     return blocks
@@ -112,23 +126,111 @@ def _blocks(key: str, table: pd.DataFrame) -> list[Block]:
 
 def _sum_in_words(tables: Tables, offset: str | None) -> str:
     indices = [f"link({', '.join(tables['index'].columns)})"] if "index" in tables else []
-    others = [key for key in tables if key == "linear" or key.startswith("curve(")]
+    others = [key for key in tables if key == "linear" or key.startswith(("curve(", "levels("))]
     return " + ".join([*indices, *others, *([] if offset is None else ["offset"])])
 
 
-def equation_page(
-    tables: Tables, response: str, classes: tuple[str, ...], offset: str | None, notes: list[str]
-) -> Page:
-    if len(classes) == 2:
-        risk = f"P({response} = {classes[1]}) = 1 / (1 + exp(-log odds))"
-    else:
-        risk = f"exp(a class's log odds) / (1 + the sum of those), where {classes[0]} has log odds of 0"
-    facts = [("Log odds", _sum_in_words(tables, offset)), ("Risk", risk)]
-    facts += [] if offset is None else [("Offset", offset)]
-    if any(table.index.dtype.kind == "f" for table in tables.values()):
-        notes = [
-            "To look up a value, interpolate linearly. Beyond a table's ends, take the nearer end.",
-            *notes,
-        ]
-    blocks = [block for key, table in tables.items() for block in _blocks(key, table)]
-    return Page("The risk, step by step", [Block.of_facts(facts), *blocks], notes)
+@dataclass(frozen=True, eq=False)
+class EquationRecord:
+    """All of an equation but the way to read new rows."""
+
+    tables: dict[str, pd.DataFrame]
+    used: Mask
+    """(q,): the columns of the sample that it reads."""
+    response: str
+    classes: tuple[str, ...]
+    offset: str | None
+    """Its name."""
+    levels: dict[str, pd.DataFrame] = field(default_factory=dict)
+    """By factor: what its columns of "linear" come to at each level."""
+    level_columns: tuple[str, ...] = ()
+    """Those columns, in whose place the levels are printed."""
+    notes: tuple[str, ...] = ()
+
+    def risks(self, design: Design, covariates: Covariates) -> Floats:
+        """(n, K)"""
+        total = _log_odds(self.tables, columns_in_units(design, covariates, self.used), len(covariates.x))
+        if covariates.offset is not None:
+            total += covariates.offset[:, None]
+        return softmax(np.pad(total, ((0, 0), (1, 0))), axis=1)
+
+    @property
+    def printed_tables(self) -> Tables:
+        tables: Tables = {}
+        for key, table in self.tables.items():
+            if key in ("linear", "gaps"):
+                table = table[~table.index.isin(self.level_columns)]
+            tables |= {key: table} if len(table) else {}
+            if key == "linear":
+                tables |= {f"levels({name})": levels for name, levels in self.levels.items()}
+        return tables
+
+    @property
+    def page(self) -> Page:
+        classes, tables, notes = self.classes, self.printed_tables, list(self.notes)
+        if len(classes) == 2:
+            risk = f"P({self.response} = {classes[1]}) = 1 / (1 + exp(-log odds))"
+        else:
+            risk = f"exp(a class's log odds) / (1 + the sum of those), where {classes[0]} has log odds of 0"
+        facts = [("Log odds", _sum_in_words(tables, self.offset)), ("Risk", risk)]
+        facts += [] if self.offset is None else [("Offset", self.offset)]
+        if any(table.index.dtype.kind == "f" for table in tables.values()):
+            beyond = "Beyond a table's ends, take the nearer end"
+            but = ", but not in a grid of two indices" * any(table.columns.name for table in tables.values())
+            notes.insert(0, f"To look up a value, interpolate linearly. {beyond}{but}.")
+        if any(
+            "[" in str(name) for key in ("index", "linear") if key in tables for name in tables[key].index
+        ):
+            notes.append("A column such as g[T.b] is 1 where g is b, and 0 elsewhere.")
+        blocks = [block for key, table in tables.items() for block in _blocks(key, table)]
+        return Page("The risk, step by step", [Block.of_facts(facts), *blocks], notes)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Equation(Printed):
+    """The result of ``fit.equation()``: the model as tables of rounded numbers, in the original units.
+
+    Printing it gives the tables with instructions, so that a reader can work out a risk by hand.
+    """
+
+    _record: EquationRecord
+    _design: Design
+    """It only reads new rows into columns."""
+
+    @property
+    def tables(self) -> Tables:
+        """The DataFrames that give the risk, by name: "index", "link", "linear", "curve(x)" and so on."""
+        return self._record.tables
+
+    @property
+    def levels(self) -> Tables:
+        """For each factor in the table "linear", a DataFrame of what its rows there come to at each level."""
+        return self._record.levels
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """How near the tables' risks are to the fit's, and how to use them."""
+        return tuple(self._page.notes)
+
+    @property
+    def _page(self) -> Page:
+        return self._record.page
+
+    def predict(self, X: Any = None, *, offset: Any = None) -> pd.Series | pd.DataFrame:
+        """Work out risks from the tables alone.
+
+        Parameters
+        ----------
+        X : table, optional
+            New rows. By default, the rows of the fit.
+        offset : array_like or float, optional
+            That of the new rows, unless the fit reads it from a column of theirs.
+
+        Returns
+        -------
+        pandas.Series or pandas.DataFrame
+            As from the fit's `predict`. A row that lies outside a grid of two indices gets NaN.
+        """
+        covariates, index, incomplete = self._design.covariates(X, self._record.used, offset)
+        risks = np.where(incomplete[:, None], np.nan, self._record.risks(self._design, covariates))
+        return by_class(risks, index, self._design.classes, "probability")

@@ -1,193 +1,221 @@
-"""What ``plot("nomogram")`` shows: rulers from each predictor to points, and on to the risk."""
+"""What ``plot("nomogram")`` shows: rulers from each variable to points, and on to the risk."""
 
-import re
-from collections.abc import Iterator
-from dataclasses import replace
-from itertools import groupby, pairwise
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import expit
 
-from sdrbinary.core.rounding import TINY
+from sdrbinary.core.rounding import NEGLIGIBLE, TINY
 from sdrbinary.core.sample import Floats
-from sdrbinary.design import Design
-from sdrbinary.formats.numbers import brief, distinct, rounded
+from sdrbinary.formats.labels import MISSING
+from sdrbinary.formats.numbers import brief, distinct
 from sdrbinary.formats.page import TooComplexError
 from sdrbinary.reports.parts import Parts, Piece
 from sdrbinary.reports.plots.axis import Axis
 from sdrbinary.reports.plots.data import Nomogram, Ruler
+from sdrbinary.reports.rulers import Mark, needed, roundest, ruled, turns
+from sdrbinary.reports.variables import SourceVariable, columns_in_units, source_variables
 
 _MOST_TERMS = 30
 _POINTS = 100
 """Of the term that matters most."""
 _GRID = 400
 _FEW_VALUES = 6
-_CHARACTER = 0.011
-"""The width of one, on a chart of width one."""
-_TURN = 0.03
-"""A curve gets a further line where it turns back by this much of the chart's width."""
-_RISKS = (
-    0.5,
-    0.1,
-    0.9,
-    0.01,
-    0.99,
-    0.3,
-    0.7,
-    0.05,
-    0.95,
-    0.001,
-    0.999,
-    0.2,
-    0.8,
-    0.4,
-    0.6,
-    0.02,
-    0.15,
-    0.005,
-)
+"""So few values are each marked."""
+_TOLERANCE = 0.025
+"""In log odds: how far a reader may err by interpolating between the marks of one variable."""
+_RISK_TOLERANCE = 0.006
+"""The same in risk, for the last ruler."""
+_FINEST = 0.001
+"""Of the chart's width. Nobody could read a smaller error."""
+_OVERHANG = 0.02
+"""To end at a round value, a ruler may run past the rows by this share of its length."""
+_CERTAIN = 0.001
+"""The scale of the total ends where the risk is this near to 0 or 1, so that it has room for the rest."""
+_RISKS = np.array([500, 100, 900, 10, 990, 300, 700, 50, 950, 200, 800, 400, 600, 20, 980, 150, 5]) / 1000
 """Those that come first are marked first, while there is room."""
 
 
-def _ruled(
-    name: str, ends: tuple[float, float], marks: list[tuple[float, str]], required: int
-) -> list[Ruler]:
-    """The first `required` marks go below the line, or on another, if they must. The rest need room."""
-    sides: list[list[tuple[float, str]]] = [[]]
-    for number, (place, label) in enumerate(marks):
-        for side in sides if number < required else sides[:1]:
-            if all(abs(place - at) > _CHARACTER * (len(label) + len(text) + 2) / 2 for at, text in side):
-                side.append((place, label))
-                break
-        else:
-            sides += [[(place, label)]] * (number < required)
-    rulers = []
-    for first in range(0, len(sides), 2):
-        line = [(*mark, bool(k)) for k, side in enumerate(sides[first : first + 2]) for mark in side]
-        places, labels, below = zip(*line, strict=True) if line else ((), (), ())
-        rulers.append(
-            Ruler("" if first else name, ends, np.array(places), labels, np.array(below, dtype=bool))
-        )
-    return rulers
-
-
 def _scale(name: str, lower: float, upper: float) -> Ruler:
-    ticks = Axis(name, lower, upper).ticks(12)
-    marks = [((tick - lower) / (upper - lower), brief(tick)) for tick in ticks]
-    return replace(_ruled(name, (0.0, 1.0), marks, 0)[0], is_scale=True)
+    marks = [((tick - lower) / (upper - lower), brief(tick)) for tick in Axis(name, lower, upper).ticks(12)]
+    return replace(ruled(name, (0.0, 1.0), [], marks)[0], is_scale=True)
 
 
-def _turns(heights: Floats) -> list[int]:
-    """The places where `heights` start, turn back by `_TURN` or more, and end."""
-    turns, high, low, rising = [0], 0, 0, None
-    for k, height in enumerate(heights):
-        high, low = (k if height > heights[high] else high), (k if height < heights[low] else low)
-        if rising is not False and heights[high] - height > _TURN:
-            turns, low, rising = turns + [high] * (rising is True), k, False
-        elif rising is not True and height - heights[low] > _TURN:
-            turns, high, rising = turns + [low] * (rising is False), k, True
-    return [*turns, len(heights) - 1]
+@dataclass(frozen=True, eq=False)
+class _Factor:
+    """What each level adds to a sum."""
 
+    name: str
+    levels: list[str]
+    heights: Floats
 
-def _level_name(design: Design, pieces: list[Piece], is_on: list[bool]) -> str:
-    term = pieces[0].term
-    names = [re.sub(r"^\[(?:T\.)?(.*)\]$", r"\1", piece.name.removeprefix(term)) for piece in pieces]
-    if any(is_on):
-        return ", ".join(name for name, on in zip(names, is_on, strict=True) if on)
-    encoders = [encoder for encoder in (design.encoder, design.adjust_encoder) if encoder]
-    factors = [factor for each in encoders for factor in each.factors.values() if str(factor.label) == term]
-    rest = [str(level) for factor in factors for level in factor.levels or () if str(level) not in names]
-    return rest[0] if len(rest) == 1 else "(reference)"
-
-
-class _Term:
-    """The values that one ruler covers, and what each adds to a sum."""
-
-    def __init__(self, parts: Parts, pieces: list[Piece]) -> None:
-        self.first, self.labels = pieces[0], None
-        self.of_rows = np.sum([piece.at(piece.values)[:, 0] for piece in pieces], axis=0)
-        self.is_factor = _are_dummies(pieces)
-        if self.is_factor:
-            self.name = self.first.term
-            patterns, rows = np.unique([p.values > 0.5 for p in pieces], return_index=True, axis=1)
-            self.labels = [_level_name(parts.design, pieces, pattern.tolist()) for pattern in patterns.T]
-            self.heights = self.of_rows[rows]
-            return
-        self.name, values = self.first.name, distinct(self.first.values)
-        self.axis = Axis.of(self.name, self.first.values, parts.rows.weight)
-        self.grid = values if len(values) <= _FEW_VALUES else self.axis.grid(_GRID)
-        self.heights = self.first.at(self.grid)[:, 0]
-        if len(values) <= _FEW_VALUES:
-            self.labels = list(map(brief, rounded(values, np.diff(values).min() / 100)))
-
-    def rulers(self, unit: float) -> list[Ruler]:
-        """`unit` is the part of the sum that the chart's width stands for."""
+    def rulers(self, unit: float, _: float) -> list[Ruler]:
         places = (self.heights - self.heights.min()) / unit
-        if self.labels is not None:
-            marks = sorted(zip(places.tolist(), self.labels, strict=True))
-            # Along a straight line, the ends say where the values between them lie.
-            required = len(marks) if self.is_factor or self.first.knots is not None else 2
-            return _ruled(self.name, (0.0, places.max()), [marks[-1], *marks[:-1]], required)
+        marks = sorted(zip(places.tolist(), self.levels, strict=True))
+        return ruled(self.name, (0.0, places.max()), [marks[-1], *marks[:-1]], [])
+
+
+class _Number:
+    """What a number adds to a sum, from a round value below its least to one above its greatest."""
+
+    def __init__(self, name: str, values: Floats, at: Callable[[Floats], Floats], gap: Floats) -> None:
+        """`values` are distinct and ascending. `gap` holds what a missing one adds, if any was imputed."""
+        self.name, self.at, self.gap, self.is_few = name, at, gap, len(values) <= _FEW_VALUES
+        self.slack = np.sqrt(NEGLIGIBLE) * (np.diff(values).min() if len(values) > 1 else 1.0)
+        self.is_whole = bool(np.all(np.abs(values - values.round()) < np.sqrt(NEGLIGIBLE)))
+        if self.is_few:
+            self.grid = np.array([roundest(value - self.slack, value + self.slack) for value in values])
+        else:
+            ranked = np.interp(np.linspace(0, len(values) - 1, _GRID), np.arange(len(values)), values)
+            grid = np.r_[ranked, np.linspace(values[0], values[-1], _GRID // 4)]
+            grid = np.unique(grid.round() if self.is_whole else grid)
+            self.grid = np.r_[self._round_end(grid), grid[1:-1], self._round_end(grid[::-1])]
+        self.along = at(self.grid)
+        self.heights = np.r_[self.along, gap]
+
+    def _round_end(self, grid: Floats) -> float:
+        heights, step = self.at(grid), grid[0] - grid[1]
+        slope = abs((heights[0] - heights[1]) / step)
+        reach = np.sign(step) * _OVERHANG * min(np.ptp(grid), np.ptp(heights) / (slope + TINY))
+        return self._round(*sorted([grid[0], grid[0] + reach]))
+
+    def _round(self, low: float, high: float) -> float:
+        value = roundest(low - self.slack, high + self.slack)
+        return float(round(value)) if self.is_whole else value
+
+    def _stretches(self, tolerance: float) -> list[tuple[float, float]]:
+        """Within each the curve does not turn back, so it can be laid along one line."""
+        ends = [self.grid[0]]
+        for k in turns(self.along, tolerance)[1:-1]:
+            off = np.flatnonzero(np.abs(self.along - self.along[k]) > tolerance / 2)
+            near = off[off < k].max(initial=-1) + 1, off[off > k].min(initial=len(self.grid)) - 1
+            ends.append(self._round(*self.grid[list(near)]))
+        return list(pairwise(np.unique([*ends, self.grid[-1]]).tolist()))
+
+    def rulers(self, unit: float, tolerance: float) -> list[Ruler]:
+        """`unit` is the part of the sum that the chart's width stands for."""
+        lowest = self.heights.min()
+
+        def marks(values: list[float]) -> list[Mark]:
+            return list(
+                zip(((self.at(np.array(values)) - lowest) / unit).tolist(), map(brief, values), strict=True)
+            )
+
+        gap = [(float(height - lowest) / unit, MISSING) for height in self.gap]
+        if self.is_few:
+            every, span = marks(self.grid.tolist()), (0.0, float(np.ptp(self.heights)) / unit)
+            chord = np.interp(self.grid, self.grid[[0, -1]], self.along[[0, -1]])
+            is_straight = len(every) > 2 and np.abs(chord - self.along).max() <= tolerance
+            return ruled(self.name, span, ([every[0], every[-1]] if is_straight else every) + gap, every)
         rulers: list[Ruler] = []
-        steps = np.gradient(self.grid) * _GRID / 30
-        for first, last in pairwise(_turns(places)):
-            ends = rounded(self.grid[[first, last]], steps[[first, last]])
-            ticks = np.r_[self.axis.ticks(5), self.axis.ticks(12)]
-            values = np.r_[ends, ticks[(ticks > ends[0]) & (ticks < ends[1])]]
-            at = (self.first.at(values)[:, 0] - self.heights.min()) / unit
-            marks = list(zip(at.tolist(), map(brief, values), strict=True))
-            span = np.r_[at, places[first : last + 1]]
-            name = self.name if not rulers else "(continued)"
-            rulers += _ruled(name, (span.min(), span.max()), marks, len(ends))
+        for low, high in self._stretches(tolerance):
+            required = marks(needed(self.grid, self.along, (low, high), tolerance, self._round))
+            ticks = np.concatenate([Axis("", low, high).ticks(most) for most in (5, 12)])
+            ticks = ticks[ticks == ticks.round()] if self.is_whole else ticks
+            places = [place for place, _ in required + gap * (not rulers)]
+            name = "(continued)" if rulers else self.name
+            rulers += ruled(
+                name, (min(places), max(places)), required + gap * (not rulers), marks(ticks.tolist())
+            )
         return rulers
 
 
-def _are_dummies(pieces: list[Piece]) -> bool:
-    return all(p.name != p.term and np.isin(p.values.round(6), (0, 1)).all() for p in pieces)
+def _through(values: Floats, heights: Floats) -> Callable[[Floats], Floats]:
+    """A smooth curve through these points that overshoots none, and runs straight on past the last."""
+    from scipy.interpolate import PchipInterpolator
+
+    if len(values) == 1:
+        return lambda at: np.full(len(at), heights[0])
+    curve = PchipInterpolator(values, heights)
+
+    def at(wanted: Floats) -> Floats:
+        inside = np.clip(wanted, values[0], values[-1])
+        return np.asarray(curve(inside) + curve(inside, 1) * (wanted - inside))
+
+    return at
 
 
-def _terms(parts: Parts, pieces: list[Piece]) -> Iterator[_Term]:
-    for _, members in groupby(pieces, lambda piece: piece.term):
-        group = list(members)
-        yield from (_Term(parts, each) for each in ([group] if _are_dummies(group) else [[p] for p in group]))
+def _of_variable(parts: Parts, variable: SourceVariable, pieces: list[Piece]) -> _Factor | _Number:
+    """All its coded columns together, from rows that hold its values."""
+    design, size = parts.design, len(variable.values)
+    columns = columns_in_units(design, design.sample.covariates.take(variable.rows), parts.risk.used)
+    heights = np.sum([piece.at(columns[piece.name])[:, 0] for piece in pieces], axis=0)
+    if isinstance(variable.values, tuple):
+        return _Factor(variable.name, [*variable.values, MISSING][: len(heights)], heights)
+    return _Number(variable.name, variable.values, _through(variable.values, heights[:size]), heights[size:])
 
 
-def _section(parts: Parts, name: str, pieces: list[Piece]) -> tuple[list[Ruler], Floats, float, float]:
-    """The rulers of a sum; each row's total of points; and the sum at no points, and for each further one."""
-    terms = sorted(_terms(parts, pieces), key=lambda term: -np.ptp(term.heights))
-    if len(terms) > _MOST_TERMS:
+def _of_column(piece: Piece) -> _Number:
+    return _Number(piece.name, distinct(piece.values), lambda values: piece.at(values)[:, 0], np.empty(0))
+
+
+def _variables(parts: Parts, pieces: list[Piece]) -> Iterator[_Factor | _Number]:
+    """A term that reads several variables keeps a ruler for each of its coded columns."""
+    variables = source_variables(parts.design, {piece.term for piece in pieces})
+    for variable in variables:
+        yield _of_variable(parts, variable, [piece for piece in pieces if piece.term in variable.terms])
+    covered = {term for variable in variables for term in variable.terms}
+    yield from (_of_column(piece) for piece in pieces if piece.term not in covered)
+
+
+def _section(
+    parts: Parts, name: str, pieces: list[Piece], slope: float
+) -> tuple[list[Ruler], Floats, float, float]:
+    """The rulers of a sum; each row's total of points; and the sum at no points, and for each further one.
+
+    `slope` is the most that the log odds change for a unit of the sum.
+    """
+    lines = sorted(_variables(parts, pieces), key=lambda line: -np.ptp(line.heights))
+    if len(lines) > _MOST_TERMS:
         raise TooComplexError(
-            f'plot("nomogram") has room for {_MOST_TERMS} predictors, and this fit uses {len(terms)}. '
-            "Use equation()."
+            f'plot("nomogram") has room for {_MOST_TERMS} predictors, and this fit uses {len(lines)}. '
+            "Fit with max_terms, after a look at term_path(), or use equation()."
         )
-    unit, start = float(np.ptp(terms[0].heights)) + TINY, float(sum(term.heights.min() for term in terms))
-    rulers = [_scale(name, 0, _POINTS), *(ruler for term in terms for ruler in term.rulers(unit))]
-    totals = np.sum([np.clip(term.of_rows, term.heights.min(), term.heights.max()) for term in terms], axis=0)
+    unit, start = float(np.ptp(lines[0].heights)) + TINY, float(sum(line.heights.min() for line in lines))
+    tolerance = max(_TOLERANCE / slope, _FINEST * unit)
+    rulers = [_scale(name, 0, _POINTS), *(ruler for line in lines for ruler in line.rulers(unit, tolerance))]
+    totals = np.sum([piece.at(piece.values)[:, 0] for piece in pieces], axis=0)
     return rulers, (totals - start) * _POINTS / unit, start, unit / _POINTS
 
 
-def _risk_rulers(parts: Parts, name: str, totals: Piece) -> list[Ruler]:
-    """`totals` are of points, and give the log odds."""
-    grid = np.linspace(totals.values.min(), totals.values.max(), _GRID)
-    log_odds, marks = totals.at(grid)[:, 0], []
-    for risk in (*_RISKS, *np.arange(1, 100) / 100):
-        excess = log_odds - logit(risk)
-        for k in np.flatnonzero(np.diff(excess > 0)):
-            marks.append(((k + excess[k] / (excess[k] - excess[k + 1])) / (_GRID - 1), f"{risk:g}"))
-        if risk == _RISKS[-1] and len(marks) > _FEW_VALUES:
-            break
-    label = f"P({parts.design.response} = {parts.design.classes[1]})"
-    return [_scale(name, grid[0], grid[-1]), replace(_ruled(label, (0.0, 1.0), marks, 0)[0], is_scale=True)]
+def _risk_rulers(parts: Parts, log_odds: Callable[[Floats], Floats], totals: Floats) -> list[Ruler]:
+    """The scale of the `totals` of points that the rows have, and the risks along it."""
+    margin = _OVERHANG * np.ptp(totals) + NEGLIGIBLE
+    grid = np.linspace(max(totals.min() - margin, 0), totals.max() + margin, 5 * _GRID)
+    is_open = np.flatnonzero(np.abs(expit(log_odds(grid)) - 0.5) < 0.5 - _CERTAIN)
+    if len(is_open) > 1:
+        grid = np.linspace(grid[is_open[0]], grid[is_open[-1]], len(grid))
+    places, risks = np.linspace(0, 1, len(grid)), expit(log_odds(grid))
+
+    def crossings(risk: float) -> Floats:
+        excess = risks - risk
+        k = np.flatnonzero(np.diff(excess > 0))
+        return (k + excess[k] / (excess[k] - excess[k + 1])) / (len(grid) - 1)
+
+    def mark(place: float) -> Mark:
+        risk = float(np.interp(place, places, risks))
+        slack = min(_RISK_TOLERANCE / 2, risk / 10, (1 - risk) / 10)
+        return place, brief(roundest(risk - slack, risk + slack))
+
+    def at_round_risk(low: float, high: float) -> float:
+        reached = np.interp(np.linspace(low, high), places, risks)
+        found = crossings(roundest(reached.min(), reached.max()))
+        return float(next(iter(found[(found >= low) & (found <= high)]), (low + high) / 2))
+
+    required = list(map(mark, needed(places, risks, (0.0, 1.0), _RISK_TOLERANCE, at_round_risk)))
+    optional = [mark(place) for risk in _RISKS for place in crossings(risk)]
+    lines = ruled(f"P({parts.design.response} = {parts.design.classes[1]})", (0.0, 1.0), required, optional)
+    return [_scale("Total points", grid[0], grid[-1]), *(replace(line, is_scale=True) for line in lines)]
 
 
 def _beside_the_link(parts: Parts) -> list[Piece]:
-    pieces, offset = [*parts.curves.values(), *parts.adjusting], parts.rows.offset
+    offset = parts.rows.offset
     if offset is None or np.ptp(offset) == 0:
-        return pieces
-    return [
-        *pieces,
-        Piece("offset", "offset", offset, lambda values: values[:, None] - parts.risk.mean_offset),
-    ]
+        return parts.beside_link
+    added = Piece("offset", "", offset, lambda values: values[:, None] - parts.risk.mean_offset)
+    return [*parts.beside_link, added]
 
 
 def nomogram(parts: Parts) -> Nomogram:
@@ -197,7 +225,9 @@ def nomogram(parts: Parts) -> Nomogram:
         why = f"{n_classes} classes" if n_classes > 2 else f"a link of {free} indices"
         raise TooComplexError(
             f'plot("nomogram") needs two classes and one index at most, and this fit has {why}. '
-            'Use plot("terms") or equation().'
+            'Use plot("terms") or equation()'
+            + ", or the fit with_dimension(1)." * (n_classes == 2)
+            + "." * (n_classes > 2)
         )
     inside, pieces = list(parts.index_pieces.values()), _beside_the_link(parts)
     rulers: list[Ruler] = []
@@ -207,16 +237,18 @@ def nomogram(parts: Parts) -> Nomogram:
     if parts.is_straight:
         pieces, constant = (
             [*(piece.times(parts.link_slopes) for piece in inside), *pieces],
-            parts.link_at_zero,
+            parts.link_at_zero[0],
         )
     else:
-        name, constant = "Index points" if pieces else "Points", np.zeros(1)
-        rulers, totals, low, rise = _section(parts, name, inside)
+        grid, constant = np.linspace(parts.indices.min(), parts.indices.max(), _GRID), 0.0
+        steepest = np.abs(np.gradient(parts.link(grid[:, None])[:, 0], grid)).max() + TINY
+        rulers, totals, low, rise = _section(parts, "Index points" if pieces else "Points", inside, steepest)
         link = Piece("Total index points", "", totals, lambda at: parts.link(low + rise * at[:, None]))
         if not pieces:
-            return Nomogram((*rulers, *_risk_rulers(parts, "Total points", link)), advice)
+            return Nomogram((*rulers, *_risk_rulers(parts, lambda at: link.at(at)[:, 0], totals)), advice)
         pieces = [link, *pieces]
         advice = "Add up the index points first: their total is then one of the terms that give points."
-    more, totals, start, step = _section(parts, "Points", pieces)
-    total = Piece("", "", totals, lambda at: constant + start + step * at[:, None])
-    return Nomogram((*rulers, *more, *_risk_rulers(parts, "Total points", total)), advice)
+    more, totals, start, step = _section(parts, "Points", pieces, 1.0)
+    return Nomogram(
+        (*rulers, *more, *_risk_rulers(parts, lambda at: constant + start + step * at, totals)), advice
+    )

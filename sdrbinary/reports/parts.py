@@ -1,6 +1,6 @@
 """A fitted risk taken apart for a reader: its indices, its link and its curves, in the original units."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,9 +11,11 @@ from sdrbinary.design import Design
 from sdrbinary.formats.labels import index_names
 from sdrbinary.formats.numbers import quantiles
 from sdrbinary.refine import RiskModel
+from sdrbinary.reports.variables import SourceVariable, source_variables
 
 MOST_ROWS = 4000
 """So many rows stand for a taller table in a report."""
+ADDITIVE = "additive terms"
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,15 +40,19 @@ class Piece:
 
 @dataclass(frozen=True, eq=False)
 class Parts:
-    """log odds = link(indices) + curves + adjusting terms + offset, for each class against the first.
+    """log odds = link(indices) + curves + additive terms + adjusting terms + offset, against the first class.
 
-    An index is the score of a direction that is no column with a curve, but for far cells.
+    An index is the score of a direction that the link sees, but for far cells.
     """
 
     design: Design
     risk: RiskModel
     places: Ints
     """(free,): the direction of each index."""
+    loadings: Floats
+    """(q, d): as they are reported. They differ from the slopes `risk.basis` in a factor's rows."""
+    additive_places: Ints
+    """The directions that span the slopes of the additive terms."""
 
     @cached_property
     def rows(self) -> Sample:
@@ -62,19 +68,36 @@ class Parts:
         """(q,): the sample's columns in the model matrix."""
         return np.flatnonzero(self.design.varies)
 
+    @cached_property
+    def column_terms(self) -> list[str]:
+        """(q,): the term of each of the sample's columns."""
+        return [str(self.design.terms[j]) for j in self.columns]
+
+    @cached_property
+    def additive_terms(self) -> list[str]:
+        """Those that only add to the log odds. Under a straight link, the terms of the index do too."""
+        pieces = self.additive_pieces | (self.index_pieces if self.is_straight else {})
+        return list(dict.fromkeys(pieces[column].term for column in sorted(pieces)))
+
+    def factors(self, terms: Collection[str]) -> list[SourceVariable]:
+        """Those behind any of these terms."""
+        return [each for each in source_variables(self.design, set(terms)) if isinstance(each.values, tuple)]
+
     @property
     def index_names(self) -> list[str]:
         return index_names(len(self.places))
 
     @cached_property
     def direction_labels(self) -> list[str]:
-        """What each direction is: an index, which may be a single column, or a column with a curve."""
+        """What each direction is: an index, which may be a single column; a curve; or the additive terms."""
         labels = ["not refined"] * self.risk.basis.shape[1]
         for k, (place, name) in enumerate(zip(self.places, self.index_names, strict=True)):
             only = self.only_column(k)
             labels[place] = name if only is None else f"{name}, of {only.name}"
         for place, curve in self.curves.items():
             labels[place] = f"curve({curve.name})"
+        for place in self.additive_places:
+            labels[place] = ADDITIVE
         return labels
 
     @property
@@ -87,9 +110,13 @@ class Parts:
         contrasts = self.risk.family.contrasts
         return (contrasts[1:] - contrasts[0]).T
 
+    def log_odds_errors(self, root: Floats) -> Floats:
+        """(n, K − 1): standard errors, from a `root` (any, m, n) of the covariance of η."""
+        return np.linalg.norm(root.transpose(0, 2, 1) @ self.to_log_odds, axis=0)
+
     @cached_property
     def _to_whitened(self) -> Floats:
-        return self.risk.basis[:, self.places].T @ self.risk.index[: len(self.columns)]
+        return np.linalg.pinv(self.risk.basis)[self.places] @ self.risk.index[: len(self.columns)]
 
     @cached_property
     def _loadings(self) -> Floats:
@@ -140,7 +167,7 @@ class Parts:
         """(free, K − 1): of a straight link."""
         return self.link(np.eye(len(self.places))) - self.link_at_zero
 
-    def standardized(self, column: int, values: Floats) -> Floats:
+    def standardized(self, column: int | Ints, values: Floats) -> Floats:
         """From the units of that column of the sample to the sample's own."""
         return (values - self.design.means[self.columns[column]]) / self.design.scales[self.columns[column]]
 
@@ -157,7 +184,8 @@ class Parts:
             None if knots is None else self._in_units(column, knots),
         )
 
-    def _index_piece(self, column: int) -> Piece:
+    def _recoded_piece(self, column: int, slopes: Floats, centre: Floats) -> Piece:
+        """With these `slopes` (q + f, sums) on the recoded columns, less their `centre` (q + f,)."""
         recoding, q = self.risk.recoding, len(self.columns)
         tails = {q + k: tail for k, tail in enumerate(recoding.tails) if tail.column == column}
         transform = next((each for each in recoding.transforms if each.column == column), None)
@@ -166,7 +194,7 @@ class Parts:
             inside = np.clip(values, recoding.lower[column], recoding.upper[column])
             first = inside if transform is None else transform.at(values)
             recoded = np.column_stack([first, *(tail.at(values) for tail in tails.values())])
-            return recoded @ self._loadings[[column, *tails]]
+            return (recoded - centre[[column, *tails]]) @ slopes[[column, *tails]]
 
         if transform is not None:
             knots = [transform.knots, *(tail.knots for tail in tails.values())]
@@ -178,7 +206,20 @@ class Parts:
     def index_pieces(self) -> dict[int, Piece]:
         """By column of the sample. They add up to the indices."""
         used = np.flatnonzero(self.risk.index[: len(self.columns)].any(axis=1)).tolist()
-        return {column: self._index_piece(column) for column in used}
+        origin = np.zeros(len(self.risk.centre))
+        return {column: self._recoded_piece(column, self._loadings, origin) for column in used}
+
+    @cached_property
+    def additive_pieces(self) -> dict[int, Piece]:
+        """By column of the sample. They add to the log odds, beside the link."""
+        slopes = self.risk.additive @ self.to_log_odds
+        used = np.flatnonzero(slopes[: len(self.columns)].any(axis=1)).tolist()
+        return {column: self._recoded_piece(column, slopes, self.risk.centre) for column in used}
+
+    @property
+    def beside_link(self) -> list[Piece]:
+        """All that adds to the log odds outside the link, but for an offset."""
+        return [*self.curves.values(), *self.additive_pieces.values(), *self.adjusting]
 
     def _curve(self, k: int) -> Piece:
         curve = self.risk.smooths[k]

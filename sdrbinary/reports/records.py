@@ -9,6 +9,7 @@ from sdrbinary.core.sample import Floats
 from sdrbinary.core.weights import Reading
 from sdrbinary.effects.wording import AdjustedRecord
 from sdrbinary.inference.margins import Test
+from sdrbinary.reports.plots.data import LevelEffects
 
 Facts = tuple[tuple[str, str], ...]
 """(label, value) lines."""
@@ -43,6 +44,8 @@ class DataRecord:
     """The cells filled in, by variable."""
     notes: tuple[str, ...]
     n_strata: int | None = None
+    ordered: bool = False
+    """Whether the classes came with an order."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +66,7 @@ PROFILE_LEVELS = (0.05, 0.25, 0.5, 0.75, 0.95)
 
 @dataclass(frozen=True, eq=False)
 class PartRecord:
-    """One direction of a refined fit: an index, or a column with a curve."""
+    """One direction of a refined fit: an index, a column with a curve, or the sum of the additive terms."""
 
     label: str
     """Such as "index" or "curve(age)"."""
@@ -72,7 +75,8 @@ class PartRecord:
     values: Floats
     """Its quantiles at `PROFILE_LEVELS`, a column's in its own units. Empty for a direction not refined."""
     log_odds: Floats
-    """There, for the last class: the link with any other index at its median, or what the curve adds."""
+    """There, for the last class: the link with any other index at its median, or what the part adds."""
+    is_additive: bool = False
 
 
 class RivalRecord(NamedTuple):
@@ -109,6 +113,9 @@ class LikelihoodRecord:
     """Whether the link is."""
     rivals: tuple[RivalRecord, ...]
     """The likeliest first."""
+    additive: tuple[str, ...] = ()
+    """The terms that only add to the log odds."""
+    levels: tuple[LevelEffects, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,6 +146,9 @@ class FitRecord:
     working: WorkingRecord
     likelihood: LikelihoodRecord | None
     inference: InferenceRecord | None
+    correlations: Floats
+    """(p, d): of each column with each score. NaN for a constant column."""
+    max_terms: int | None = None
 
     @property
     def d(self) -> int:
@@ -151,9 +161,21 @@ class FitRecord:
         return [part.column for part in parts if part.column is not None]
 
     @property
+    def additive_places(self) -> list[int]:
+        """The directions of the terms that add to the log odds beside the link."""
+        parts = self.likelihood.parts if self.likelihood else ()
+        return [k for k, part in enumerate(parts) if part.is_additive]
+
+    @property
+    def added(self) -> list[int]:
+        """The columns of those terms."""
+        return np.flatnonzero(self.loadings[:, self.additive_places].any(axis=1)).tolist()
+
+    @property
     def combinations(self) -> list[int]:
         """The other directions, whose loadings are worth printing."""
-        return [k for k in range(self.d) if not self.loadings[self.smoothed, k].any()]
+        apart = self.loadings[self.smoothed + self.added].any(axis=0)
+        return np.flatnonzero(~apart).tolist()
 
     @property
     def selected(self) -> list[str]:

@@ -1,51 +1,22 @@
-"""The stability of a fit, as a record and as a page."""
+"""What ``fit.stability()`` returns."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from sdrbinary.core.sample import Floats, Ints, Mask
+from sdrbinary.core.sample import Floats, Mask
+from sdrbinary.design import Design
+from sdrbinary.formats.labels import as_index
 from sdrbinary.formats.page import Block, Page
-
-_MOST_TERMS = 30
-
-
-@dataclass(frozen=True, eq=False)
-class StabilityRecord:
-    """A fit with t terms, and its refits."""
-
-    terms: tuple[str, ...]
-    d: int
-    d_given: bool
-    in_fit: Mask
-    curve_in_fit: Mask
-    """(t,): whether the fit uses each term, and whether it gives it a curve."""
-    dimensions: Ints
-    """(refits,)"""
-    selected: Floats
-    smoothed: Floats
-    """(t,): the shares of the refits that do."""
-    distances: Floats
-    """(refits,)"""
-    share: float
-    unit: str
-    """Each refit has that share of these."""
-
-    @property
-    def dimension_shares(self) -> dict[int, float]:
-        """The fit's own d is among them, even if no refit has it."""
-        every = np.union1d(self.dimensions, [self.d]).tolist()
-        return {d: float(np.mean(self.dimensions == d)) for d in every}
-
-    @property
-    def shown(self) -> Ints:
-        """The fit's own terms and then the others, each from the most used down."""
-        return np.lexsort((-self.selected, ~self.in_fit))[:_MOST_TERMS]
-
-    @property
-    def headline(self) -> str:
-        kept = "as given" if self.d_given else f"in {self.dimension_shares[self.d]:.0%}"
-        return f"d = {self.d} {kept}; median distance {np.median(self.distances):.2f}"
+from sdrbinary.formats.printed import Printed
+from sdrbinary.inference.refits import Refit
+from sdrbinary.inference.stability import distance_at_full_size
+from sdrbinary.refine import control
+from sdrbinary.reports.plots import draw
+from sdrbinary.reports.plots.data import StabilityRecord
 
 
 def stability_page(record: StabilityRecord) -> Page:
@@ -78,3 +49,81 @@ def stability_page(record: StabilityRecord) -> Page:
         [Block.of_facts(facts), Block("grid", dimensions), Block("grid", terms)],
         notes,
     )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Stability(Printed):
+    """The result of ``fit.stability()``: what stays the same when the whole fit is made on other rows."""
+
+    _record: StabilityRecord
+    _terms: tuple[Hashable, ...]
+
+    @property
+    def n_draws(self) -> int:
+        """The number of refits."""
+        return len(self._record.distances)
+
+    @property
+    def dimension(self) -> pd.Series:
+        """The share of the refits with each d."""
+        return pd.Series(self._record.dimension_shares, name="share").rename_axis("d")
+
+    @property
+    def selected(self) -> pd.Series:
+        """The share of the refits that use each term."""
+        return pd.Series(self._record.selected, as_index(self._terms), name="share", copy=True)
+
+    @property
+    def smooths(self) -> pd.Series:
+        """The share of the refits in which each term has a curve of its own."""
+        return pd.Series(self._record.smoothed, as_index(self._terms), name="share", copy=True)
+
+    @property
+    def distances(self) -> Floats:
+        """(n_draws,): of each refit's subspace from the fit's, widened to the error of the whole fit."""
+        return self._record.distances.copy()
+
+    @property
+    def distance(self) -> float:
+        """Their median: about how far a fit like this lies from its target, in `subspace_distance`."""
+        return float(np.median(self._record.distances))
+
+    @property
+    def _page(self) -> Page:
+        return stability_page(self._record)
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw how often each term is used.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw; by default, on a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        return draw(self._record, ax)
+
+
+def stability_of(design: Design, own: Refit, refits: list[Refit], d_given: bool) -> Stability:
+    term_of_column, terms = pd.factorize(as_index(design.terms))
+
+    def by_term(columns: Any) -> Mask:
+        return np.isin(np.arange(len(terms)), term_of_column[design.varies][columns])
+
+    record = StabilityRecord(
+        terms=tuple(map(str, terms)),
+        d=own.d,
+        d_given=d_given,
+        in_fit=by_term(own.used),
+        curve_in_fit=by_term(own.smoothed),
+        dimensions=np.array([refit.d for refit in refits]),
+        selected=np.mean([by_term(refit.used) for refit in refits], axis=0),
+        smoothed=np.mean([by_term(refit.smoothed) for refit in refits], axis=0),
+        distances=np.array([distance_at_full_size(own, refit) for refit in refits]),
+        share=control.SUBSAMPLE_SHARE,
+        unit="rows" if design.sample.cluster is None else "clusters",
+    )
+    return Stability(record, tuple(terms))

@@ -3,14 +3,17 @@
 import numpy as np
 
 from sdrbinary.core.sample import Floats
-from sdrbinary.formats.labels import CURVE, DROPPED, direction_names, leading_rows, pvalue_text
+from sdrbinary.formats.labels import ADDS, CURVE, DROPPED, direction_names, leading_rows, pvalue_text
 from sdrbinary.formats.numbers import brief, rounded
 from sdrbinary.formats.page import Block, Page, Rows
 from sdrbinary.reports import account
+from sdrbinary.reports.plots.data import LevelEffects
 from sdrbinary.reports.records import PROFILE_LEVELS, FitRecord, InferenceRecord, LikelihoodRecord
 
 _MOST_DIRECTIONS = 4
-_MOST_DIRECTIONS_BESIDE_STATISTICS = 2
+_MOST_DIRECTIONS_BESIDE_STATISTICS = 1
+_MOST_DIRECTIONS_BESIDE_CORRELATIONS = 2
+_FEWEST_LEVELS = 5
 _MOST_CANDIDATES = 7
 _MOST_EIGENVALUES = 5
 _ROWS_OF_MANY = 20
@@ -57,39 +60,55 @@ def _parts(fit: FitRecord, likelihood: LikelihoodRecord) -> Block:
             [*head, *map(brief, rounded(part.values, np.clip(np.abs(part.values) / 10, step / 10, step)))]
         )
         if has_profile:
-            meaning = "  log odds" if part.column is None else "  added log odds"
+            meaning = "  log odds" if part.column is None and not part.is_additive else "  added log odds"
             rows.append([meaning, "", *(f"{value + 0.0:.2f}" for value in part.log_odds.round(2))])
     return Block(
         "grid", rows, "Each direction at five of its percentiles" + ", and the log odds there" * has_profile
     )
 
 
+def _listed_columns(fit: FitRecord) -> list[int]:
+    """A term that only adds beside the link takes one line, since its levels have a table of their own."""
+    first = {fit.data.terms[column]: column for column in reversed(fit.added)}
+    return [j for j, term in enumerate(fit.data.terms) if first.get(term, j) == j]
+
+
 def _shown_columns(fit: FitRecord, max_rows: int | None) -> tuple[list[int], list[str]]:
-    n_columns = len(fit.loadings)
-    if max_rows is None or n_columns <= max_rows:
-        return list(range(n_columns)), []
-    most = min(max_rows, _ROWS_OF_MANY)
+    listed = _listed_columns(fit)
+    if max_rows is None or len(listed) <= max_rows:
+        return listed, []
+    most, loadings = min(max_rows, _ROWS_OF_MANY), fit.loadings[listed]
     if fit.d == 0 and fit.inference:
         pvalues = [fit.inference.tests[term].pvalue for term in fit.data.terms]
         shown, which = np.sort(np.argsort(pvalues, kind="stable")[:most]), "with the smallest p-values"
     else:
-        shown = leading_rows(fit.loadings, most)
-        every_used = len(shown) == fit.loadings.any(axis=1).sum()
+        shown = leading_rows(np.where(np.isin(listed, fit.added)[:, None], 1.0, loadings), most)
+        every_used = len(shown) == loadings.any(axis=1).sum()
         which = "that are used" if every_used else "with the largest loadings"
-    return list(shown), [f"Shown are the {len(shown):,} of {n_columns:,} columns {which}; see max_rows."]
+    note = f"Shown are the {len(shown):,} of {len(fit.loadings):,} columns {which}; see max_rows."
+    return [listed[k] for k in shown], [note]
 
 
-def _loading_cells(fit: FitRecord, column: int, directions: list[int]) -> list[str]:
-    word = CURVE if column in fit.smoothed else "" if fit.loadings[column].any() else DROPPED
-    if word:
-        width = max(len(directions) * (2 if fit.inference else 1), bool(fit.d))
-        return [word, *[""] * width][:width]
-    cells = []
+def _fixed(value: float, digits: int, pattern: str = "{}") -> str:
+    return "" if np.isnan(value) else pattern.format(f"{round(value, digits) + 0.0:.{digits}f}")
+
+
+def _correlation_cell(fit: FitRecord, column: int, direction: int) -> str:
+    """The line of a term that only adds stands for all its columns, which have no one correlation."""
+    is_merged = column in fit.added and fit.data.terms.count(fit.data.terms[column]) > 1
+    return "" if is_merged else _fixed(fit.correlations[column, direction], 2)
+
+
+def _loading_cells(
+    fit: FitRecord, column: int, word: str, directions: list[int], is_roomy: bool
+) -> list[str]:
+    """A `word` says how the column enters, if it has no loadings to print."""
+    cells = [] if directions else [word] * bool(fit.d)
     for k in directions:
-        cells.append(f"{round(fit.loadings[column, k], 3) + 0.0:.3f}")
+        cells.append((word * (k == directions[0])) if word else _fixed(fit.loadings[column, k], 3))
         if fit.inference:
-            error = fit.inference.loadings_se[column, k]
-            cells.append("" if np.isnan(error) else f"({error:.3f})")
+            cells.append("" if word else _fixed(fit.inference.loadings_se[column, k], 3, "({})"))
+        cells += [_correlation_cell(fit, column, k)] * is_roomy
     return cells
 
 
@@ -104,13 +123,20 @@ def _test_rows(fit: FitRecord, inference: InferenceRecord, shown: list[int]) -> 
     return rows if len(fit.combinations) <= _MOST_DIRECTIONS_BESIDE_STATISTICS else [row[-1:] for row in rows]
 
 
-def _loadings(fit: FitRecord, max_rows: int | None) -> tuple[Block, list[str]]:
-    """A column with a curve is a direction by itself, and has no loadings to print."""
+def _loadings(fit: FitRecord, max_rows: int | None) -> tuple[list[Block], list[str]]:
+    """A column with a curve is a direction by itself, and has no loadings to print. Nor has one that adds."""
     (shown, notes), directions = _shown_columns(fit, max_rows), fit.combinations[:_MOST_DIRECTIONS]
-    header = ["Loadings"] if directions else ["Predictors", *["enters as"] * bool(fit.d)]
+    is_roomy = not fit.inference or len(directions) <= _MOST_DIRECTIONS_BESIDE_CORRELATIONS
+    names, words = direction_names(fit.d), dict.fromkeys(fit.smoothed, CURVE) | dict.fromkeys(fit.added, ADDS)
+    rows = [["Loadings"] if directions else ["Predictors", *["enters as"] * bool(fit.d)]]
     for k in directions:
-        header += [direction_names(fit.d)[k], *["(s.e.)"] * bool(fit.inference)]
-    rows = [header, *([fit.data.columns[j], *_loading_cells(fit, j, directions)] for j in shown)]
+        rows[0] += [names[k], *["(s.e.)"] * bool(fit.inference), *["corr"] * is_roomy]
+    apart = [["Correlations", *(names[k] for k in directions)]]
+    for j in shown:
+        word = words.get(j, "" if fit.loadings[j].any() else DROPPED)
+        name = (fit.data.terms if word == ADDS else fit.data.columns)[j]
+        rows.append([name, *_loading_cells(fit, j, word, directions, is_roomy)])
+        apart.append([name, *(_correlation_cell(fit, j, k) for k in directions)])
     if fit.inference:
         rows = [row + tests for row, tests in zip(rows, _test_rows(fit, fit.inference, shown), strict=True)]
     if len(directions) < len(fit.combinations):
@@ -118,8 +144,44 @@ def _loadings(fit: FitRecord, max_rows: int | None) -> tuple[Block, list[str]]:
     scale = "standardised predictors" if fit.data.standardize else "the predictors' own units"
     transformed = ", after their transforms" if fit.likelihood and fit.likelihood.monotone else ""
     signs = "; the risk rises, on average, along each direction" if len(fit.data.classes) == 2 else ""
-    legend = f"Loadings are for {scale}{transformed}{signs}. " if directions else ""
-    return Block("grid", rows, name="loadings"), [*notes, legend + account.inference_note(fit)]
+    legend = (
+        f"Loadings are for {scale}{transformed}{signs}. "
+        + "corr is the correlation with the score. " * is_roomy
+    )
+    notes.append(legend * bool(directions) + account.inference_note(fit))
+    return [
+        Block("grid", rows, name="loadings"),
+        *[Block("grid", apart, name="correlations")] * (not is_roomy),
+    ], notes
+
+
+def _level_block(table: LevelEffects, classes: tuple[str, ...]) -> Block:
+    """Of more than two classes, there is room for the log odds alone."""
+    title = f"Levels of {table.name}" if table.name else "Other additive terms"
+    rows = [[title, *(["log odds", "(s.e.)", "odds ratio"] if len(classes) == 2 else classes[1:])]]
+    for k, (level, log_odds) in enumerate(zip(table.levels, table.log_odds, strict=True)):
+        cells = [_fixed(value, 2) for value in log_odds]
+        if len(classes) == 2:
+            cells += [_fixed(table.errors[k, 0], 2, "({})"), f"{np.exp(log_odds[0]):.3g}"]
+        is_reference = k == 0 and bool(table.name)
+        rows.append([level, *(["reference", *[""] * (len(cells) - 1)] if is_reference else cells)])
+    if table.n_omitted:
+        rows.append([f"and {table.n_omitted:,} more; see max_rows", *[""] * (len(rows[0]) - 1)])
+    return Block("grid", rows)
+
+
+def _levels(
+    fit: FitRecord, tables: tuple[LevelEffects, ...], max_rows: int | None
+) -> tuple[list[Block], str]:
+    if max_rows is not None and sum(len(table.levels) for table in tables) > max_rows:
+        most = max(min(max_rows // len(tables), _ROWS_OF_MANY), _FEWEST_LEVELS)
+        tables = tuple(table.shortened(most) for table in tables)
+    against = f", of each class against {fit.data.classes[0]}" * (len(fit.data.classes) > 2)
+    note = (
+        f"A level's log odds are what it adds in the fitted model{against}. They are shrunk for prediction; "
+        "to report an effect, use a contrast."
+    )
+    return [_level_block(table, fit.data.classes) for table in tables], note
 
 
 def _working(fit: FitRecord) -> Block:
@@ -132,20 +194,21 @@ def _working(fit: FitRecord) -> Block:
 
 def summary_of(fit: FitRecord, max_rows: int | None = 60) -> Page:
     blocks, notes = [Block.of_facts(account.facts(fit))], list(account.remarks(fit))
-    if doubts := account.doubts(fit):
-        blocks.append(Block("doubts", [[doubt] for doubt in doubts]))
+    if cautions := account.cautions(fit):
+        blocks.append(Block("cautions", [[caution] for caution in cautions]))
     if not fit.likelihood:
         blocks.append(_dimensions(fit))
     elif fit.d:
         blocks.append(_parts(fit, fit.likelihood))
     if fit.d > 0 or (fit.likelihood and fit.inference):
         loadings, legend = _loadings(fit, max_rows)
-        blocks.append(loadings)
+        blocks += loadings
         notes += legend
+    if fit.likelihood and fit.likelihood.levels:
+        tables, note = _levels(fit, fit.likelihood.levels, max_rows)
+        blocks += tables
+        notes.append(note)
     if fit.likelihood and fit.likelihood.adjusted.columns:
         blocks.append(fit.likelihood.adjusted.block(fit.data.classes))
         notes += fit.likelihood.adjusted.notes
-    if not fit.likelihood:
-        return Page(fit.name, [*blocks, _working(fit)], notes)
-    start = f"One start of the search is {fit.working.name}; loss and its kin set only that."
-    return Page(fit.name, [*blocks, _dimensions(fit)], [*notes, start])
+    return Page(fit.name, [*blocks, _dimensions(fit) if fit.likelihood else _working(fit)], notes)

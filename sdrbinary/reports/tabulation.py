@@ -2,19 +2,21 @@
 
 from bisect import bisect
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
 from scipy.special import softmax
 
 from sdrbinary.core.rounding import NEGLIGIBLE, TINY
-from sdrbinary.core.sample import Floats
+from sdrbinary.core.sample import Covariates, Floats
+from sdrbinary.formats.labels import MISSING
 from sdrbinary.formats.numbers import distinct, quantiles, rounded
 from sdrbinary.formats.page import TooComplexError
-from sdrbinary.reports.equation import CONSTANT, FAR, Tables, interpolated
-from sdrbinary.reports.parts import Parts, Piece
+from sdrbinary.reports.equation import CONSTANT, FAR, EquationRecord, Tables, interpolated
+from sdrbinary.reports.parts import MOST_ROWS, Parts, Piece
+from sdrbinary.reports.variables import columns_in_units
 
 _TOLERANCE = 0.009
 """In risk: of the link's table and of each sum, at a fineness of one.
@@ -29,8 +31,17 @@ _GRID = {1: 400, 2: 60}
 """By the number of indices: the values of each that are tried, evenly spaced, and as many quantiles."""
 _OTHER_ROWS = 50
 """So many rows show what the other parts can add to the link."""
-_NEAR = 0.3
-"""In standard deviations. Further from every row, a table of two indices is rough."""
+_MARGIN = 0.1
+"""A grid of two indices runs past the rows by this share of their range, so new rows seldom fall off."""
+_CLOSE = 0.008
+"""The error in risk that 99% of the rows stay within. It leaves room under 0.01 for new rows."""
+_FAIR = 0.017
+"""The largest error on unusual rows. It leaves room under 0.02 for others like them."""
+_FINENESS = (1, 2, 3)
+_LONG = 60
+"""The rows of tables that fill a page."""
+_FEW_TERMS = 8
+"""An equation of so few terms is long for its look-up tables, which fewer terms would not shorten."""
 _MOST_DIGITS = 15
 
 
@@ -116,18 +127,20 @@ def _risk_slopes(parts: Parts, indices: Floats) -> Floats:
     ):
         risks = softmax(np.vstack([np.zeros(len(link)), (link + other).T]), axis=0)
         slopes = np.maximum(slopes, np.max(risks * (1 - risks), axis=0))
-    if indices.shape[1] > 1:  # most of a grid over two indices holds no row
-        distance = KDTree(parts.whitened(parts.indices)).query(
-            parts.whitened(indices), distance_upper_bound=_NEAR
-        )[0]
-        slopes[distance > _NEAR] = _FLATTEST
     return slopes
+
+
+def _widened(values: Floats) -> tuple[float, float]:
+    """Round ends, a little beyond the values."""
+    margin = _MARGIN * np.ptp(values) + NEGLIGIBLE
+    low, high = rounded(np.array([values.min() - margin, values.max() + margin]), margin / 3)
+    return low, high
 
 
 def _grids(parts: Parts, fineness: int) -> list[Floats]:
     size, grids = fineness * _GRID[len(parts.places)], []
     for values in parts.indices.T:
-        low, high = parts.link_ends if len(parts.places) == 1 else (values.min(), values.max())
+        low, high = parts.link_ends if len(parts.places) == 1 else _widened(values)
         high = high if high - low > NEGLIGIBLE else low + 1  # the link is level throughout
         bulk = quantiles(values, parts.rows.weight, np.linspace(0, 1, size))
         grids.append(distinct(np.r_[np.linspace(low, high, size), np.clip(bulk, low, high)]))
@@ -152,6 +165,11 @@ def _link_tables(parts: Parts, outputs: list[str], fineness: int) -> tuple[Table
         return _knots(lambda at: by_value(on([*grids[:k], at, *grids[k + 1 :]])), grids[k], by_value(allowed))
 
     knots = [knots_along(k) for k in range(len(grids))]
+    if len(knots) > 1:  # their ends are round already, and must not move inwards
+        knots = [
+            np.unique(np.r_[g[0], np.clip(k[1:-1], g[0], g[-1]), g[-1]])
+            for g, k in zip(grids, knots, strict=True)
+        ]
     steepest = np.array([np.max(np.abs(np.gradient(exact, g, axis=k)) * slopes) for k, g in enumerate(grids)])
     heights = rounded(on(knots), _TOLERANCE / fineness / _STEEPEST)
     if len(knots) == 1:
@@ -171,14 +189,14 @@ def _gaps(parts: Parts, shown: set[str]) -> Tables:
     return {"gaps": _frame(np.array(list(fills.values())), list(fills), "column", ["value"])} if fills else {}
 
 
-def tabulated(parts: Parts, fineness: int) -> Tables:
+def _tabulated(parts: Parts, fineness: int) -> Tables:
     """A higher `fineness` gives longer tables, whose errors are that many times smaller.
 
     A straight link is multiplied out, so that it needs no table, whatever the number of indices.
     """
     classes, free = parts.design.classes, len(parts.places)
     outputs = ["log odds"] if len(classes) == 2 else list(map(str, classes[1:]))
-    inside, outside = list(parts.index_pieces.values()), [*parts.curves.values(), *parts.adjusting]
+    inside, outside = list(parts.index_pieces.values()), parts.beside_link
     constant, tables = np.full(len(outputs), -parts.risk.mean_offset), {}
     pieces = [*inside, *outside]
     if parts.is_straight:
@@ -187,7 +205,7 @@ def tabulated(parts: Parts, fineness: int) -> Tables:
     elif free not in _GRID:
         raise TooComplexError(
             f"equation needs a table of the link, which can have two indices at most; this fit has {free}. "
-            "Use predict, or a fit with a smaller d."
+            "Use predict, or a fit with a smaller d or with max_terms."
         )
     else:
         link, steepest = _link_tables(parts, outputs, fineness)
@@ -198,3 +216,62 @@ def tabulated(parts: Parts, fineness: int) -> Tables:
     if "index" in tables and not tables["linear"].to_numpy().any():
         del tables["linear"]
     return tables | _gaps(parts, {piece.name for piece in pieces})
+
+
+def _with_levels(parts: Parts, record: EquationRecord) -> EquationRecord:
+    """From the rounded coefficients, so that the levels and the columns give the very same risk."""
+    design, linear, levels, replaced = parts.design, record.tables.get("linear"), {}, []
+    pieces = [*parts.index_pieces.values(), *parts.beside_link]
+    term_of = {
+        piece.name: piece.term for piece in pieces if linear is not None and piece.name in linear.index
+    }
+    for factor in parts.factors(term_of.values()):
+        assert linear is not None
+        columns = columns_in_units(design, design.sample.covariates.take(factor.rows), record.used)
+        own = [name for name, term in term_of.items() if term in factor.terms]
+        coding, slopes = np.column_stack([columns[name] for name in own]), linear.loc[own].to_numpy()
+        added = rounded(coding @ slopes, _TOLERANCE / 100)
+        names = [*map(str, factor.values), MISSING][: len(added)]
+        levels[factor.name] = _frame(added, names, factor.name, list(linear.columns))
+        replaced += own
+    return replace(record, levels=levels, level_columns=tuple(replaced))
+
+
+def _unusual_rows(parts: Parts) -> Covariates:
+    """Each term from another row, so that these reach the corners of the table's range, where no row lies."""
+    rows, rng = parts.rows, np.random.default_rng(0)
+    base = rows.covariates.take(rng.integers(rows.n_rows, size=MOST_ROWS))
+    x = np.zeros_like(base.x)
+    for term in np.unique(rows.term[parts.risk.used]):
+        own = np.flatnonzero(rows.term == term)
+        # Half of them are spread evenly over the range, and so are often in its tails.
+        order = np.argsort(rows.x[:, own[0]], kind="stable")
+        values = rows.x[order, own[0]]
+        evenly = np.searchsorted(values, rng.uniform(values[0], values[-1], MOST_ROWS // 2))
+        x[:, own] = rows.x[np.ix_(order[np.r_[evenly, rng.integers(rows.n_rows, size=MOST_ROWS // 2)]], own)]
+    return replace(base, x=x)
+
+
+def equation_record(parts: Parts) -> EquationRecord:
+    """The shortest tables that are close enough, on the fit's own rows and on unusual ones."""
+    design, probes = parts.design, (parts.rows.covariates, _unusual_rows(parts))
+    classes, exact = tuple(map(str, design.classes)), list(map(parts.risk.probabilities, probes))
+    for fineness in _FINENESS:
+        tables = _tabulated(parts, fineness)
+        record = EquationRecord(tables, parts.risk.used, design.response, classes, design.offset_name)
+        own, unusual = (
+            np.nan_to_num(np.abs(record.risks(design, rows) - risks).max(axis=1))
+            for rows, risks in zip(probes, exact, strict=True)
+        )
+        usual, worst = quantiles(own, parts.rows.draws, [0.99])[0], max(own.max(), unusual.max())
+        if usual <= _CLOSE and worst <= _FAIR:
+            break
+    notes = [
+        f"The risks are within {np.ceil(1000 * usual) / 1000:.3f} of the fit's own for 99% of its rows. The "
+        f"worst error found anywhere in their range is {np.ceil(1000 * worst) / 1000:.3f}."
+    ]
+    if parts.adjusting:
+        notes.append("These coefficients are for prediction. Report an effect from the fit's summary.")
+    if sum(map(len, tables.values())) > _LONG and len(set(parts.rows.term[parts.risk.used])) > _FEW_TERMS:
+        notes.append("A fit with max_terms has a shorter equation; term_path() shows what that would lose.")
+    return _with_levels(parts, replace(record, notes=tuple(notes)))

@@ -1,38 +1,47 @@
-"""What ``plot("terms")`` shows: each index and each curve in log odds, with its band."""
+"""What ``plot("terms")`` shows: each index, curve and additive factor in log odds, with its limits."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from sdrbinary.core.rounding import ranked
 from sdrbinary.core.sample import Floats
 from sdrbinary.formats.numbers import quantiles
+from sdrbinary.inference.estimates import RefinedEstimate
 from sdrbinary.inference.margins import critical_value
 from sdrbinary.inference.risk_errors import RiskErrors
+from sdrbinary.reports.levels import level_effects
 from sdrbinary.reports.parts import Parts
 from sdrbinary.reports.plots import data
 from sdrbinary.reports.plots.axis import Axis
 
 _POINTS = 70
 _NAMED = 3
+_MOST_LEVELS = 15
 _LABEL_WIDTH = 40
+_LONGEST_NAME = 34
 _SLICES = {"low": 0.1, "high": 0.9}
 """The quantiles of a second index at which the link is drawn too."""
 
 
 def _limits(parts: Parts, log_odds: Floats, root: Floats) -> tuple[Floats, Floats]:
     """From a `root` (any, m, n) of the covariance of η."""
-    errors = np.linalg.norm(root.transpose(0, 2, 1) @ parts.to_log_odds, axis=0)
-    margin = critical_value(data.ALPHA, parts.design.sample.sampling.df) * errors
+    margin = critical_value(data.ALPHA, parts.design.sample.sampling.df) * parts.log_odds_errors(root)
     return log_odds - margin, log_odds + margin
+
+
+def _cut(name: str) -> str:
+    return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 3]}..."
 
 
 def _index_label(parts: Parts, k: int) -> str:
     """With its largest loadings, so that the panel can be read without the summary."""
-    loadings = parts.risk.basis[:, parts.places[k]]
+    loadings = parts.loadings[:, parts.places[k]]
     used = np.flatnonzero(loadings)
     used = used[ranked(np.abs(loadings[used]))]
     if (only := parts.only_column(k)) is not None:
-        return only.name
-    terms = [f"{loadings[j]:+.2f} {parts.index_pieces[j].name}" for j in used[:_NAMED]]
+        return _cut(only.name)
+    terms = [f"{loadings[j]:+.2f} {_cut(parts.index_pieces[j].name)}" for j in used[:_NAMED]]
     lines = [f"{parts.index_names[k]}, with the loadings"]
     for term in terms + [f"and {len(used) - _NAMED} more"] * (len(used) > _NAMED):
         if len(lines) > 1 and len(lines[-1]) + len(term) < _LABEL_WIDTH:
@@ -66,7 +75,7 @@ def _index_panel(parts: Parts, errors: RiskErrors, k: int) -> data.Panel:
 def _curve_panel(parts: Parts, errors: RiskErrors, place: int) -> data.Panel:
     curve, weight = parts.curves[place], parts.rows.weight
     column = int(np.flatnonzero(parts.risk.basis[:, place])[0])
-    axis = Axis.of(curve.name, curve.values, weight)
+    axis = Axis.of(_cut(curve.name), curve.values, weight)
     assert curve.knots is not None
     grid = np.union1d(axis.grid(_POINTS // 2), axis.held(curve.knots))
     root = errors.of_smooth(parts.risk.smoothed.tolist().index(column), parts.standardized(column, grid))
@@ -77,10 +86,19 @@ def _curve_panel(parts: Parts, errors: RiskErrors, place: int) -> data.Panel:
     )
 
 
-def term_panels(parts: Parts, errors: RiskErrors) -> data.Terms:
+def _level_panels(parts: Parts, estimate: RefinedEstimate) -> tuple[data.LevelEffects, ...]:
+    """The factors of a straight link are in the panel of its index too, which their titles say."""
+    in_index = {factor.name for factor in parts.factors([p.term for p in parts.index_pieces.values()])}
+    tables = (table.shortened(_MOST_LEVELS) for table in level_effects(parts, estimate))
+    return tuple(replace(table, is_in_index=table.name in in_index) for table in tables)
+
+
+def term_panels(parts: Parts, estimate: RefinedEstimate) -> data.Terms:
     """In the order of the directions. The bands take the directions as given."""
+    errors = estimate.risk_errors
     panels = {int(place): _index_panel(parts, errors, k) for k, place in enumerate(parts.places)}
     panels |= {place: _curve_panel(parts, errors, place) for place in parts.curves}
     first, *others = map(str, parts.design.classes)
     of = f"{parts.design.response} = {others[0]}" if len(others) == 1 else f"each class against {first}"
-    return data.Terms(f"The log odds of {of}", tuple(others), tuple(panels[k] for k in sorted(panels)))
+    ordered = tuple(panels[k] for k in sorted(panels))
+    return data.Terms(f"The log odds of {of}", tuple(others), ordered, _level_panels(parts, estimate))

@@ -59,7 +59,9 @@ def test_predict_reads_the_tables(additive):
 def test_two_indices_with_a_curve_and_an_adjusting_term(classes):
     fit = sdr.wopg("y ~ .", varying_slope_and_wave(classes, 1000), adjust=["e"], d=3)
     assert list(fit.equation().tables["index"]) == ["index1", "index2"]
-    assert np.quantile(errors(fit, varying_slope_and_wave(classes, 1000, seed=1)), 0.99) < 0.01
+    found = errors(fit, varying_slope_and_wave(classes, 1000, seed=1))
+    assert np.nanquantile(found, 0.99) < 0.01
+    assert np.isnan(found).mean() < 0.005
 
 
 @pytest.mark.parametrize("marginals", ["linear", "monotone"])

@@ -60,7 +60,7 @@ def test_names_stay_text_in_html(fit):
 
 def test_csv_keeps_its_fields_and_runs_no_formula(fit):
     rows = list(csv.reader(io.StringIO(fit.summary().as_csv())))
-    by_name = {row[0]: row for row in rows}
+    by_name = {row[0]: row for row in reversed(rows)}
     assert len(set(map(len, rows))) == 1
     assert by_name["Rows used:"][1] == "1,200"
     assert by_name["Response:"][1] == "'=a#b"

@@ -49,7 +49,6 @@ def test_the_summary_fits_a_screen_and_says_what_was_done():
         "Rows dropped: 3",
         "1 (by evidence)",
         "Model: log odds = link(index);",
-        "loss and its kin set only that",
     ]:
         assert phrase in words
     assert "conditional on d and on the selected predictors" in words
@@ -63,7 +62,7 @@ def test_an_unrefined_summary_has_tests_on_request_with_one_for_each_term():
     fit = sdr.sir("y ~ .", mixed(), d=1)
     assert "p-value" not in str(fit.summary())
     rows = {line.split()[0]: line.split() for line in str(fit.summary(tests=True)).splitlines()}
-    assert (len(rows["g[T.v]"]), rows["g[T.v]"][4], len(rows["g[T.w]"])) == (6, "2", 3)
+    assert (len(rows["g[T.v]"]), rows["g[T.v]"][5], len(rows["g[T.w]"])) == (7, "2", 4)
     assert rows["a"][-1] == "<0.001"
 
 
@@ -173,7 +172,7 @@ def test_every_plot_is_labelled_and_takes_any_name(awkward, kind):
 
 def test_the_plots_show_the_fit(awkward):
     points = np.vstack([collection.get_offsets() for collection in drawn(awkward.plot, "scores").collections])
-    scores = np.clip(awkward.transform().to_numpy(), points.min(axis=0), points.max(axis=0))
+    scores = np.clip(awkward.transform(held_out=True).to_numpy(), points.min(axis=0), points.max(axis=0))
     np.testing.assert_allclose(np.sort(points, axis=0), np.sort(scores, axis=0))
     curve, choice = drawn(awkward.plot, "scree").lines
     np.testing.assert_array_equal(curve.get_ydata(), awkward.eigenvalues)

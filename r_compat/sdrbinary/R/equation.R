@@ -14,13 +14,11 @@ model_view <- function(fit, kind, what) {
 equation <- function(fit) {
   fit <- current_fit(fit, "equation")
   view <- model_view(fit, "equation", "equation()")
-  tables <- lapply(view$tables$entries, function(table) {
-    stats::setNames(data.frame(table$rows, table$values), c(table$key, table$columns))
-  })
-  names(tables) <- view$tables$keys
+  as_frame <- function(table) stats::setNames(data.frame(table$rows, table$values), c(table$key, table$columns))
+  as_frames <- function(tables) stats::setNames(lapply(tables$entries, as_frame), tables$keys)
   # The fit is kept only to read new rows, so the equation can be shared without the old ones.
   fit[c("scores", "held_out_scores", "risks", "logit_errors", "row_weights", "y", "input", "na.action", "row_views", "model_views")] <- NULL
-  structure(list(tables = tables, formats = view$formats, reader = fit), class = "sdrbinary_equation")
+  structure(list(tables = as_frames(view$tables), levels = as_frames(view[["levels"]]), formats = view$formats, reader = fit), class = "sdrbinary_equation")
 }
 
 # Linear between the knots, and level beyond them.
@@ -39,11 +37,14 @@ table_sum <- function(tables, lines, curves, x) {
   total
 }
 
+# Beyond a grid of two indices, nothing is known of the link.
 table_link <- function(tables, indices) {
   if (ncol(indices) == 1) return(looked_up(tables[["link"]], indices[, 1]))
   do.call(cbind, lapply(unname(tables[startsWith(names(tables), "link")]), function(grid) {
-    across <- interpolated(as.double(names(grid)[-1]), diag(ncol(grid) - 1), indices[, 2])
-    rowSums(looked_up(grid, indices[, 1]) * across)
+    knots <- list(grid[[1]], as.double(names(grid)[-1]))
+    outside <- function(k) indices[, k] < min(knots[[k]]) | indices[, k] > max(knots[[k]])
+    across <- interpolated(knots[[2]], diag(ncol(grid) - 1), indices[, 2])
+    replace(rowSums(looked_up(grid, indices[, 1]) * across), outside(1) | outside(2), NA)
   }))
 }
 

@@ -8,7 +8,7 @@ plain_axis <- function(label, values) {
 earlier_scatter <- function(fit, remarks = NULL) {
   rows <- which(fit$row_weights > 0)
   shown <- rows[round(seq(1, length(rows), length.out = min(length(rows), 4000)))]
-  first <- remark("Direction 1", c(if (fit$d > 2) paste("2 of", fit$d, "directions"), remarks))
+  first <- remark("Direction 1", c("training scores", if (fit$d > 2) paste("2 of", fit$d, "directions"), remarks))
   list(
     axes = list(plain_axis(first, fit$scores[shown, 1]), plain_axis("Direction 2", fit$scores[shown, 2])),
     scores = fit$scores[shown, 1:2], label = as.integer(fit$y[shown]) - 1, weight = fit$row_weights[shown],
@@ -19,7 +19,7 @@ earlier_scatter <- function(fit, remarks = NULL) {
 earlier_scores <- function(fit) {
   if (fit$d > 1) return(earlier_scatter(fit))
   weight <- counted_weights(fit)
-  axis <- plain_axis("Direction 1", fit$scores[, 1])
+  axis <- plain_axis("Direction 1 (training scores)", fit$scores[, 1])
   edges <- seq(axis$lower, axis$upper, length.out = 1 + floor(min(max(sqrt(sum(weight)), 10), 60)))
   bin <- factor(findInterval(fit$scores[, 1], edges, all.inside = TRUE), seq_along(edges[-1]))
   list(axis = axis, edges = edges, shares = unname(proportions(tapply(weight, list(bin, fit$y), sum, default = 0), 2)))

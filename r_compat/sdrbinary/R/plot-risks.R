@@ -24,11 +24,16 @@ plot_link_curve <- function(fit, link, ...) {
   shown <- classes_shown(fit)
   dots <- class_series(fit)[shown, ]
   if (length(shown) == 1) dots <- entry(paste("observed, in", length(groups$centres), "groups"), series_colours[2], 19)
-  key <- rbind(band_key(fit, link$band), if (length(shown) == 1 && !is.null(groups)) dots)
-  open_axes(link$axis, c(band_span(fit, link$band), groups$rates[, shown]), key, list(ylab = risk_label(fit)), ...)
+  marks <- if (!is.null(link[["points"]])) point_marks(fit, link$points)
+  key <- rbind(band_key(fit, link$band), if (length(shown) == 1 && !is.null(groups)) dots, marks$key)
+  taken <- open_axes(link$axis, c(band_span(fit, link$band), groups$rates[, shown]), key, list(ylab = risk_label(fit)), ...)
   draw_band(fit, placed(link$axis, link$grid), link$band)
-  if (is.null(groups)) return()
-  graphics::matpoints(placed(link$axis, groups$centres), groups$rates[, shown, drop = FALSE], col = dots$col, pch = dots$pch, cex = 0.7)
+  if (!is.null(groups)) {
+    graphics::matpoints(placed(link$axis, groups$centres), groups$rates[, shown, drop = FALSE], col = dots$col, pch = dots$pch, cex = 0.7)
+  }
+  if (is.null(marks)) return()
+  draw_points(marks)
+  name_points(marks, taken)
 }
 
 plot_link_surface <- function(fit, link, ...) {
@@ -60,8 +65,6 @@ plot_link_surface <- function(fit, link, ...) {
   more <- rbind(entry(risk_label(fit), grey, lty = 1), if (!is.null(band$lower)) entry(paste("95% band of", middle), grey, lty = 3))
   plot_scatter(fit, link$points, ..., more = more, behind = behind)
 }
-
-plot_link <- function(fit, ...) (if (fit$d == 1) plot_link_curve else plot_link_surface)(fit, row_view(fit, "link"), ...)
 
 plot_effect <- function(fit, term, ...) {
   effect <- ask_with_variables(fit, "effect_curve", "plot(fit, \"effect\")", check_variable(term))

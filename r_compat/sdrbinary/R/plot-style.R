@@ -31,6 +31,7 @@ pale <- function(colour, alpha) grDevices::adjustcolor(colour, alpha)
 without <- function(key, column) `[[<-`(key, column, value = NA)
 
 # Empty axes with the legend `key` in room made above the data. The user's `...` override the `settings`.
+# It gives the legend's box: left, right, bottom and top.
 open_plot <- function(x, y, key, settings, ...) {
   width <- max(graphics::strwidth(key$legend, "inches", cex = 0.8)) + 0.55
   columns <- max(1, min(4, nrow(key), floor(graphics::par("pin")[1] / width)))
@@ -48,27 +49,33 @@ open_plot <- function(x, y, key, settings, ...) {
     graphics::axis(2, if ("ylim" %in% ...names()) ticks else ticks[ticks <= y[2] + 0.04 * diff(y)])
   }
   drawn <- Filter(function(column) !all(is.na(column)), as.list(key))
-  do.call(graphics::legend, c("top", drawn, ncol = columns, cex = 0.8, bty = "n"))
+  box <- do.call(graphics::legend, c("top", drawn, ncol = columns, cex = 0.8, bty = "n"))$rect
+  invisible(cbind(box$left, box$left + box$w, box$top - box$h, box$top))
 }
 
 # Where an axis of reports/plots/axis.py draws these values.
 placed <- function(axis, values) if (is.finite(axis$width)) asinh((values - axis$centre) / axis$width) else values
+
+unplaced <- function(axis, places) if (is.finite(axis$width)) axis$centre + axis$width * sinh(places) else places
 
 # As open_plot, on such an axis `x`. `y` is another, or plain numbers. Further lines of a label are set smaller.
 open_axes <- function(x, y, key, settings, ...) {
   axes <- Filter(is.list, list(x = x, y = y))
   lines <- lapply(axes, function(axis) shortened(strsplit(axis$label, "\n", fixed = TRUE)[[1]], 70))
   settings$xlab <- lines$x[1]
-  if (is.list(y)) settings$ylab <- paste(lines$y, collapse = " ")
+  if (is.list(y)) settings$ylab <- lines$y[1]
   ticks <- lapply(axes, function(axis) if (is.finite(axis$width)) list(at = placed(axis, axis$ticks), labels = axis$tick_labels))
   if (!is.null(ticks$x)) settings$xaxt <- "n"
-  open_plot(placed(x, x$limits), if (is.list(y)) placed(y, y$limits) else y, key, c(settings, list(y_ticks = ticks$y)), ...)
+  settings$y_ticks <- settings[["y_ticks"]] %||% ticks$y
+  box <- open_plot(placed(x, x$limits), if (is.list(y)) placed(y, y$limits) else y, key, settings, ...)
+  if (length(lines$y) > 1 && !"ylab" %in% ...names()) graphics::mtext(paste(lines$y[-1], collapse = " "), 2, 2.1, cex = 0.7 * graphics::par("cex"))
   if (!is.null(ticks$x)) graphics::axis(1, ticks$x$at, ticks$x$labels)
   further <- lines$x[-1]
   if (graphics::par("mar")[1] < 4 + 0.8 * length(further)) further <- paste(further, collapse = " ")
   if (length(further) && !"xlab" %in% ...names()) {
     graphics::mtext(further, 1, 3 + 0.8 * seq_along(further), cex = 0.7 * graphics::par("cex"))
   }
+  invisible(box)
 }
 
 # Widens the left margin for these names, and returns the old settings. `lines` sets the other margins.

@@ -16,20 +16,39 @@ plot_panel <- function(panel, terms, rug, ...) {
   if (length(rug)) graphics::rug(placed(panel$axis, rug), 0.015, col = grey, quiet = TRUE)
 }
 
+plot_levels <- function(table, terms, ...) {
+  key <- without(series(if (length(terms$series) > 1) shortened(terms$series, 20) else "with 95% interval"), "lty")
+  rows <- rev(seq_along(table$levels))
+  names <- shortened(table$levels, if (nzchar(table$name)) 22 else 34)
+  old <- room_for(names)
+  on.exit(graphics::par(old))
+  remarks <- c(if (table$is_in_index) "part of the index", if (table$n_omitted) paste(counted(table$n_omitted), "more not shown"))
+  title <- if (nzchar(table$name)) shortened(table$name, 32) else "other additive terms"
+  labels <- list(xlab = "Added log odds", ylab = "", main = title, font.main = 1, sub = remark("", remarks), cex.sub = 0.7)
+  open_plot(c(0, table$lower, table$upper), c(0.5, length(rows) + 0.5), key, labels, ...)
+  class <- col(table$log_odds)
+  height <- rows - 0.6 * (class - mean(class)) / max(class)
+  graphics::segments(0, 0.5, 0, length(rows) + 0.5, grey, lwd = 0.5)
+  graphics::segments(table$lower, height, table$upper, height, key$col[class])
+  graphics::points(c(table$log_odds), c(height), col = key$col[class], pch = key$pch[class])
+  graphics::axis(2, rows, names, las = 1, gap.axis = -1, cex.axis = 0.8)
+}
+
 # As in termplot, a layout that the user has set is kept.
 plot_terms <- function(fit, ...) {
   terms <- model_view(fit, "terms", "plot(fit, \"terms\")")
   if (!is.null(terms[["text"]])) return(plot_message(terms$text))
-  count <- length(terms$panels)
+  count <- length(terms$panels) + length(terms$factors)
   if (count > 1 && all(graphics::par("mfrow") == 1)) {
     across <- if (count == 4) 2 else min(count, 3)
     old <- graphics::par(mfrow = c(min(ceiling(count / across), 3), across))
     on.exit(graphics::par(old))
   }
-  lines <- max(vapply(terms$panels, function(panel) length(strsplit(panel$axis$label, "\n", fixed = TRUE)[[1]]), 0))
+  lines <- max(2, vapply(terms$panels, function(panel) length(strsplit(panel$axis$label, "\n", fixed = TRUE)[[1]]), 0))
   margins <- graphics::par(mar = c(3.5 + 0.8 * lines, 4, 2.5, 1))
   on.exit(graphics::par(margins), add = TRUE, after = FALSE)
-  for (k in seq_len(count)) plot_panel(terms$panels[[k]], terms, fit[["row_views"]]$rugs[k][[1]], ...)
+  for (k in seq_along(terms$panels)) plot_panel(terms$panels[[k]], terms, fit[["row_views"]]$rugs[k][[1]], ...)
+  for (table in terms$factors) plot_levels(table, terms, ...)
 }
 
 plot_nomogram <- function(fit, ...) {
@@ -49,7 +68,7 @@ plot_nomogram <- function(fit, ...) {
     graphics::mtext(names[k], 2, 0.3, at = -k, las = 1, font = 1 + ruler$is_scale, cex = 0.8 * graphics::par("cex"))
     if (!length(ruler$places)) next
     side <- 1 - 2 * ruler$below
-    # R made the dummies, so only R knows which level has none.
+    # Before format 5, Python did not know the name of the level that has no dummy.
     reference <- setdiff(fit$coding$xlevels[[terms[k]]], unlist(lapply(chart$rulers[terms == terms[k]], `[[`, "labels")))
     if (length(reference) == 1) ruler$labels[ruler$labels == "(reference)"] <- reference
     graphics::segments(ruler$places, -k, ruler$places, -k + 0.11 * side, colour)

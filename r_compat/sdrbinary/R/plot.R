@@ -1,37 +1,4 @@
-# The plots of a fit, which show what Python's do. Here are those of the directions and of the choices.
-
-# What Python exported for a plot of the rows.
-row_view <- function(fit, kind) {
-  held(fit, "scores")
-  fit[["row_views"]][[kind]] %||% switch(kind, scores = earlier_scores(fit), link = earlier_link(fit))
-}
-
-# `behind` draws between the axes and the points.
-plot_scatter <- function(fit, points, ..., more = NULL, behind = function() NULL) {
-  key <- without(class_series(fit), "lty")
-  class <- points$label + 1
-  counts <- tabulate(class, nrow(key))
-  thinned <- counts < points$class_rows
-  key$legend[thinned] <- paste0(key$legend, " (", counted(counts), " of ", counted(points$class_rows), " shown)")[thinned]
-  open_axes(points$axes[[1]], points$axes[[2]], rbind(key, more), list(), ...)
-  behind()
-  many <- length(class) > 1000
-  size <- (if (many) 0.45 else 0.7) * sqrt(pmin(pmax(points$weight / stats::median(points$weight), 0.25), 9))
-  places <- Map(function(axis, k) placed(axis, pmin(pmax(points$scores[, k], axis$lower), axis$upper)), points$axes, 1:2)
-  graphics::points(places[[1]], places[[2]], col = pale(key$col, if (many) 0.55 else 0.9)[class], pch = key$pch[class], cex = size)
-}
-
-plot_scores <- function(fit, ...) {
-  shown <- row_view(fit, "scores")
-  if (fit$d > 1) return(plot_scatter(fit, shown, ...))
-  key <- without(class_series(fit), "pch")
-  shown$axis$limits <- range(shown$axis$limits, shown$edges)
-  open_axes(shown$axis, c(0, shown$shares), key, list(ylab = "Share of the class"), ...)
-  for (k in seq_len(nrow(key))) {
-    steps <- list(x = rep(placed(shown$axis, shown$edges), each = 2), y = c(0, rep(shown$shares[, k], each = 2), 0))
-    graphics::polygon(steps, col = pale(key$col[k], 0.2), border = key$col[k], lty = key$lty[k], lwd = 1.3)
-  }
-}
+# The plots of a fit, which show what Python's do. Here are those of the loadings and of the choices.
 
 plot_loadings <- function(fit, ...) {
   shown <- rev(rows_shown(fit$loadings, 30))
@@ -118,19 +85,25 @@ plot_cv <- function(fit, ...) {
 
 plot_ladle <- function(fit, ...) plot.sdrbinary_ladle(fit$ladle %||% ladle(fit, random_state = fit$input$options$random_state), ...)
 
-plot.sdrbinary <- function(x, kind = c("scores", "link", "terms", "nomogram", "loadings", "effect", "transforms", "scree", "cv",
-                                       "dimension", "ladle"),
-                           ..., term = NULL) {
+plot.sdrbinary <- function(x, kind = c("scores", "link", "biplot", "path", "terms", "nomogram", "loadings", "effect", "transforms",
+                                       "scree", "cv", "dimension", "ladle"),
+                           ..., term = NULL, newdata = NULL, color = NULL, labels = NULL, held_out = NULL) {
   fit <- current(x)
   kind <- match.arg(kind)
   if ((kind == "effect") == is.null(term)) {
     refuse("plot(fit, \"effect\") needs the name of a variable as term, and no other kind takes one.")
   }
-  if (fit$d == 0 && kind %in% c("scores", "link", "loadings")) {
+  if ("data" %in% ...names()) refuse("New rows go in newdata, not data.")
+  of_rows <- kind %in% c("scores", "link", "biplot")
+  given <- names(Filter(Negate(is.null), list(newdata = newdata, color = color, labels = labels, held_out = held_out)))
+  if (length(given) && !of_rows) refuse(given[1], " is for the plots of the rows, \"scores\", \"link\" and \"biplot\"; not for \"", kind, "\".")
+  if (fit$d == 0 && (of_rows || kind == "loadings")) {
     plot_message("d = 0: there is no direction to show.")
   } else {
+    view <- if (of_rows) row_view(fit, kind, newdata, color, labels, held_out)
     switch(kind,
-      scores = plot_scores(fit, ...), link = plot_link(fit, ...), loadings = plot_loadings(fit, ...),
+      scores = plot_scores(fit, view, ...), biplot = plot_biplot(fit, view, ...), path = plot_path(fit, ...),
+      link = (if (fit$d == 1) plot_link_curve else plot_link_surface)(fit, view, ...), loadings = plot_loadings(fit, ...),
       terms = plot_terms(fit, ...), nomogram = plot_nomogram(fit, ...),
       effect = plot_effect(fit, term, ...), transforms = plot_transforms(fit, ...), scree = plot_scree(fit, ...),
       cv = plot_cv(fit, ...), dimension = plot_dimension(fit, ...), ladle = plot_ladle(fit, ...)

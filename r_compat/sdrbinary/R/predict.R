@@ -71,7 +71,8 @@ predictions <- function(fit, rows, type, uncertain, level) {
 simplified <- function(values) if (ncol(values) == 1) stats::setNames(c(values), rownames(values)) else values
 
 predict.sdrbinary <- function(object, newdata = NULL, type = c("scores", "response", "link", "class"),
-                              se.fit = FALSE, interval = c("none", "confidence"), level = 0.95, offset = NULL, ...) {
+                              se.fit = FALSE, interval = c("none", "confidence"), level = 0.95, offset = NULL,
+                              held_out = FALSE, ...) {
   fit <- current(object)
   refuse_extra(...)
   check_flag(se.fit, "se.fit")
@@ -83,6 +84,8 @@ predict.sdrbinary <- function(object, newdata = NULL, type = c("scores", "respon
   if (is.null(newdata) && !is.null(offset)) refuse("offset is that of the rows of newdata, which is not given.")
   rows <- if (!is.null(newdata)) new_rows(fit, newdata, offset, type != "scores")
   padded <- function(values) if (is.null(newdata)) stats::napredict(fit[["na.action"]], values) else values
+  check_flag(held_out, "held_out")
+  if (isTRUE(held_out)) return(padded(held_out_scores(fit, newdata, type)))
   if (type == "scores") return(padded(if (is.null(rows)) held(fit, "scores") else scores_of(fit, rows)))
   parts <- lapply(predictions(fit, rows, type, isTRUE(se.fit) || limits, level), padded)
   if (type == "class") {
@@ -98,7 +101,7 @@ predict.sdrbinary <- function(object, newdata = NULL, type = c("scores", "respon
   if (isTRUE(se.fit)) list(fit = value, se.fit = simplified(parts$se.fit), df = fit$df, residual.scale = 1) else value
 }
 
-fitted.sdrbinary <- function(object, type = c("response", "scores", "link"), ...) {
+fitted.sdrbinary <- function(object, type = c("response", "scores", "link"), held_out = FALSE, ...) {
   refuse_extra(...)
-  predict.sdrbinary(object, type = match.arg(type))
+  predict.sdrbinary(object, type = match.arg(type), held_out = held_out)
 }

@@ -28,27 +28,33 @@ test_cells <- function(tests, terms) {
   cells
 }
 
-# A column with a curve is a direction by itself, and has no loadings to print.
+# A column with a curve is a direction by itself, and has no loadings to print. Nor has a term that only adds
+# beside the link, which takes one line: the summary has a table of its levels.
 print_loadings <- function(x, digits, max_rows, most_directions = Inf, inference = NULL) {
   curved <- rownames(x$loadings) %in% x[["smooths"]]
+  adds <- rowSums(x$loadings[, x[["additive_places"]], drop = FALSE] != 0) > 0
+  merged <- x$column_terms %in% x$column_terms[adds & duplicated(x$column_terms)]
   used <- rowSums(x$loadings != 0) > 0
-  word <- ifelse(curved, "curve", ifelse(used, "", "dropped"))
-  directions <- which(colSums(x$loadings[curved, , drop = FALSE] != 0) == 0)
+  word <- ifelse(curved, "curve", ifelse(adds, "adds", ifelse(used, "", "dropped")))
+  directions <- which(colSums(x$loadings[curved | adds, , drop = FALSE] != 0) == 0)
   cells <- cbind("enters as" = word)[, x$d > 0 && !length(directions), drop = FALSE]
-  rownames(cells) <- rownames(x$loadings)
+  rownames(cells) <- ifelse(merged, x$column_terms, rownames(x$loadings))
   for (k in utils::head(directions, most_directions)) {
     loadings <- ifelse(nzchar(word), if (k == directions[1]) word else "", fixed(x$loadings[, k], digits))
     se <- inference$loadings_se[, k]
-    errors <- if (length(se)) ifelse(is.na(se) | curved, "", paste0("(", fixed(se, digits), ")"))
-    cells <- cbind(cells, matrix(loadings, dimnames = list(NULL, colnames(x$loadings)[k])), "(s.e.)" = errors)
+    errors <- if (length(se)) ifelse(is.na(se) | nzchar(word), "", paste0("(", fixed(se, digits), ")"))
+    r <- if (inherits(x, "summary.sdrbinary")) x[["correlations"]][, k]
+    r <- if (length(r)) ifelse(is.na(r) | merged, "", fixed(r, 2))
+    cells <- cbind(cells, matrix(loadings, dimnames = list(NULL, colnames(x$loadings)[k])), "(s.e.)" = errors, corr = r)
   }
   tests <- inference$tests
   size <- if (x$d == 0) 2 - tests[match(x$column_terms, rownames(tests)), "p.value"] else rowSums(x$loadings^2)
-  shown <- rows_shown(x$loadings, max_rows, size)
-  beside <- if (!is.null(tests)) test_cells(tests, x$column_terms[shown])[, if (length(directions) > 2) 3 else 1:3, drop = FALSE]
+  listed <- which(!(merged & duplicated(x$column_terms)))
+  shown <- listed[rows_shown(x$loadings, max_rows, replace(size, adds, 1)[listed])]
+  beside <- if (!is.null(tests)) test_cells(tests, x$column_terms[shown])[, if (length(directions) > 1) 3 else 1:3, drop = FALSE]
   cells <- cbind(cells[shown, , drop = FALSE], beside)
   print(cells, quote = FALSE, right = TRUE, print.gap = 2)
-  if (length(shown) < length(used)) {
+  if (length(shown) < length(listed)) {
     cat("Shown are ", length(shown), " of ", length(used), " columns; max_rows = Inf shows all.\n", sep = "")
   }
 }
@@ -89,7 +95,7 @@ summary.sdrbinary <- function(object, tests = NULL, ...) {
   dimensions$ladle <- fit$ladle$table$ladle[match(k, fit$ladle$table$k)]
   kept <- c(
     "format_version", "estimator", "call", "python_formula", "d", "nobs", "response", "classes", "coefficients",
-    "loadings", "scale", "column_terms", "selected", "smooths", "notes"
+    "loadings", "scale", "column_terms", "selected", "smooths", "notes", "correlations", "additive", "additive_places"
   )
   structure(
     c(fit[intersect(kept, names(fit))], list(

@@ -4,19 +4,21 @@ from collections.abc import Callable
 from typing import Any
 
 from sdrbinary.reports.plots import data
+from sdrbinary.reports.plots.biplot import plot_biplot
 from sdrbinary.reports.plots.choices import (
     plot_comparison,
     plot_cv,
     plot_evidence,
     plot_ladle,
+    plot_path,
     plot_scree,
     plot_stability,
 )
-from sdrbinary.reports.plots.directions import plot_histograms, plot_loadings, plot_scatter, plot_transforms
+from sdrbinary.reports.plots.directions import plot_histograms, plot_loadings, plot_transforms
+from sdrbinary.reports.plots.points import plot_scatter
 from sdrbinary.reports.plots.risks import plot_effect, plot_link_curve, plot_link_surface
 from sdrbinary.reports.plots.style import plot_message
 from sdrbinary.reports.plots.terms import plot_nomogram, plot_terms
-from sdrbinary.reports.stability import StabilityRecord
 from sdrbinary.working.ladle import LadleCurves
 
 __all__ = ["draw", "plot_comparison", "plot_ladle"]
@@ -24,6 +26,8 @@ __all__ = ["draw", "plot_comparison", "plot_ladle"]
 _PLOTS: dict[type, Callable[[Any, Any], Any]] = {
     data.Message: plot_message,
     data.Scatter: plot_scatter,
+    data.Biplot: plot_biplot,
+    data.Path: plot_path,
     data.Histograms: plot_histograms,
     data.LinkCurve: plot_link_curve,
     data.LinkSurface: plot_link_surface,
@@ -36,7 +40,7 @@ _PLOTS: dict[type, Callable[[Any, Any], Any]] = {
     data.Evidence: plot_evidence,
     data.CrossValidation: plot_cv,
     LadleCurves: plot_ladle,
-    StabilityRecord: plot_stability,
+    data.StabilityRecord: plot_stability,
 }
 
 

@@ -1,11 +1,11 @@
-"""Plots behind a choice: of d, of λ, of an estimator."""
+"""Plots behind a choice: of d, of the terms, of λ, of an estimator."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sdrbinary.reports.plots.data import CrossValidation, Evidence, Scree
+from sdrbinary.reports.plots.data import CrossValidation, Evidence, Path, Scree, StabilityRecord
 from sdrbinary.reports.plots.style import (
     BLUE,
     GREEN,
@@ -18,7 +18,6 @@ from sdrbinary.reports.plots.style import (
     series_style,
     whole_ticks,
 )
-from sdrbinary.reports.stability import StabilityRecord
 from sdrbinary.working.ladle import LadleCurves
 
 _MOST_POINTS = 20
@@ -60,6 +59,23 @@ def plot_evidence(shown: Evidence, ax: Any) -> Any:
     ax.margins(0.1)
     whole_ticks(ax)
     mark_choice(ax, shown.d, f"{'given' if shown.given else 'chosen'}: d = {shown.d}")
+    return ax
+
+
+def plot_path(path: Path, ax: Any) -> Any:
+    rows = np.arange(len(path.terms))
+    ax, top = axes(ax, height=max(2.5, 1.2 + 0.22 * len(rows))), max(1.0, path.kept.max())
+    before = np.r_[0.0, path.kept[:-1]]
+    ax.barh(rows, np.minimum(before, path.kept), 0.65, color=BLUE, alpha=0.25, label="the terms above")
+    ax.barh(rows, path.kept - before, 0.65, left=before, color=BLUE, label="added by this term")
+    for row, kept in zip(rows, path.kept, strict=True):
+        ax.text(1.02 * top, row, f"{kept:.0%}", va="center", fontsize="small")
+    ax.plot([1, 1], [-0.5, len(rows) - 0.5], color=GREY, linewidth=0.8, linestyle=":")
+    ax.set_yticks(rows, [f"{k + 1}. {literal(term, 36)}" for k, term in enumerate(path.terms)])
+    ax.set_xticks(np.linspace(0, 1, 5), [f"{share:.0%}" for share in np.linspace(0, 1, 5)])
+    label = "Share kept of the full fit's gain\nover the base rate"
+    ax.set(xlabel=label, xlim=(min(0.0, path.kept.min()), 1.15 * top), ylim=(len(rows) - 0.4, -0.5))
+    legend_above(ax)
     return ax
 
 

@@ -1,6 +1,6 @@
 """What each plot shows, as arrays and text. Python and R draw from these same records."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,7 +11,10 @@ from sdrbinary.reports.plots.axis import Axis
 
 ALPHA = 0.05
 """Of every band and interval that is drawn."""
+MOST_COLOURS = 12
+"""Of the levels of a user's column."""
 _ROWS_IN_A_GROUP = 20
+_MOST_STABLE_TERMS = 30
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,14 @@ class Groups:
 
 
 @dataclass(frozen=True, eq=False)
+class Colouring:
+    name: str
+    values: Floats
+    """(m,): numbers, or places among the `levels`. NaN is a gap."""
+    levels: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
 class Scatter:
     """The first two scores of m rows. Those beyond an axis are drawn at its end."""
 
@@ -80,6 +91,43 @@ class Scatter:
     weight: Floats
     class_rows: Ints
     """(K,): the distinct rows of each class, of which fewer may be shown."""
+    n_new: int = 0
+    """So many of the last rows are new. The `label` of one is negative if its class is not known."""
+    n_incomplete: int = 0
+    """Further new rows, which have no scores."""
+    colour: Colouring | None = None
+    names: tuple[str, ...] = ()
+    """One for each row, if any is named."""
+    lanes: tuple[str, ...] = ()
+    """The ticks 0, 1, ... of the second axis, if it holds the classes and no score."""
+
+    def new_only(self) -> "Scatter":
+        """Of points that have no colours or names."""
+        new = slice(len(self.label) - self.n_new, None)
+        return replace(self, scores=self.scores[new], label=self.label[new], weight=self.weight[new])
+
+
+@dataclass(frozen=True, eq=False)
+class Biplot:
+    """The points, with arrows for k columns."""
+
+    points: Scatter
+    names: tuple[str, ...]
+    correlations: Floats
+    """(k, 2): with the two axes."""
+    used: Mask
+    """(k,): whether the fit uses each."""
+    centre: Floats
+    radius: Floats
+    """(2,) each, as the axes place their values: the arrows' start, and the length of a correlation of 1."""
+
+
+@dataclass(frozen=True, eq=False)
+class Path:
+    """The terms in their order of entry, and the share of the fit's gain that those so far keep."""
+
+    terms: tuple[str, ...]
+    kept: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,6 +149,8 @@ class LinkCurve:
     band: Band
     observed: Groups | None
     """None if adjusting terms or an offset make the rows' rates incomparable with the curve."""
+    points: Scatter | None = None
+    """Rows that the user asked to see, on the curve."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -198,15 +248,45 @@ class Panel:
 
 
 @dataclass(frozen=True, eq=False)
+class LevelEffects:
+    """What each level of a factor adds to the log odds, against the first of them."""
+
+    name: str
+    """It is empty for the table of the additive numbers, each of whose rows is a change in one of them."""
+    levels: tuple[str, ...]
+    log_odds: Floats
+    errors: Floats
+    lower: Floats
+    upper: Floats
+    """(levels, K − 1) each."""
+    n_omitted: int = 0
+    is_in_index: bool = False
+
+    def shortened(self, most: int) -> "LevelEffects":
+        """With the reference, and the levels that differ from it most surely."""
+        if len(self.levels) <= most:
+            return self
+        sureness = np.abs(self.log_odds / np.where(self.errors > 0, self.errors, 1.0)).max(axis=1)
+        sureness[0] = np.inf if self.name else sureness[0]
+        kept = np.sort(np.argsort(-sureness, kind="stable")[:most])
+        arrays = {name: getattr(self, name)[kept] for name in ("log_odds", "errors", "lower", "upper")}
+        levels = tuple(self.levels[k] for k in kept)
+        return replace(self, levels=levels, n_omitted=len(self.levels) - most, **arrays)
+
+
+@dataclass(frozen=True, eq=False)
 class Terms:
     title: str
     series: tuple[str, ...]
     """The classes but the first."""
     panels: tuple[Panel, ...]
+    factors: tuple[LevelEffects, ...] = ()
 
     @property
     def limits(self) -> tuple[float, float]:
         """Of the vertical axes. A band that flares in a tail is cut off, or it would flatten every curve."""
+        if not self.panels:
+            return -1.0, 1.0
         lines = np.concatenate([np.ravel(v) for p in self.panels for v in (p.log_odds, *p.slices.values())])
         bands = np.concatenate([np.ravel(v) for p in self.panels for v in (p.lower, p.upper)])
         room = np.ptp(lines) / 2 or 1.0
@@ -233,3 +313,41 @@ class Ruler:
 class Nomogram:
     rulers: tuple[Ruler, ...]
     advice: str
+
+
+@dataclass(frozen=True, eq=False)
+class StabilityRecord:
+    """A fit with t terms, and its refits."""
+
+    terms: tuple[str, ...]
+    d: int
+    d_given: bool
+    in_fit: Mask
+    curve_in_fit: Mask
+    """(t,): whether the fit uses each term, and whether it gives it a curve."""
+    dimensions: Ints
+    """(refits,)"""
+    selected: Floats
+    smoothed: Floats
+    """(t,): the shares of the refits that do."""
+    distances: Floats
+    """(refits,)"""
+    share: float
+    unit: str
+    """Each refit has that share of these."""
+
+    @property
+    def dimension_shares(self) -> dict[int, float]:
+        """The fit's own d is among them, even if no refit has it."""
+        every = np.union1d(self.dimensions, [self.d]).tolist()
+        return {d: float(np.mean(self.dimensions == d)) for d in every}
+
+    @property
+    def shown(self) -> Ints:
+        """The fit's own terms and then the others, each from the most used down."""
+        return np.lexsort((-self.selected, ~self.in_fit))[:_MOST_STABLE_TERMS]
+
+    @property
+    def headline(self) -> str:
+        kept = "as given" if self.d_given else f"in {self.dimension_shares[self.d]:.0%}"
+        return f"d = {self.d} {kept}; median distance {np.median(self.distances):.2f}"

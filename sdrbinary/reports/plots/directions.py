@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from sdrbinary.formats.labels import DROPPED
-from sdrbinary.reports.plots.data import Histograms, Loadings, Scatter, Transforms
+from sdrbinary.reports.plots.data import Histograms, Loadings, Transforms
 from sdrbinary.reports.plots.style import (
     GREY,
     axes,
@@ -16,29 +16,6 @@ from sdrbinary.reports.plots.style import (
     series_style,
     set_axis,
 )
-
-
-def plot_scatter(points: Scatter, ax: Any, size: float = 22) -> Any:
-    ax, many = axes(ax), len(points.scores) > 1000
-    held = np.column_stack(
-        [axis.held(values) for axis, values in zip(points.axes, points.scores.T, strict=True)]
-    )
-    area = size * (0.4 if many else 1) * np.clip(points.weight / np.median(points.weight), 0.25, 9)
-    for k, total in enumerate(points.class_rows):
-        rows, label = points.label == k, class_label(points.outcome, k)
-        if rows.sum() < total:
-            label += f"\n ({rows.sum():,} of {total:,} shown)"
-        colour, marker, _ = class_style(points.outcome, k)
-        paint = {"color": colour} if marker == "+" else {"facecolors": "none", "edgecolors": colour}
-        look = {"marker": marker, "linewidths": 0.8, "alpha": 0.55 if many else 0.9, **paint}
-        ax.scatter(*held[rows].T, s=area[rows], label=label, **look)
-    for which, axis in zip("xy", points.axes, strict=True):
-        set_axis(ax, which, axis)
-    legend_above(ax)
-    for handle in ax.get_legend().legend_handles:
-        if hasattr(handle, "set_sizes"):
-            handle.set(sizes=[30], alpha=1)
-    return ax
 
 
 def plot_histograms(scores: Histograms, ax: Any) -> Any:

@@ -6,7 +6,7 @@ import numpy as np
 
 from sdrbinary.core.sample import Floats
 from sdrbinary.reports.plots.data import Band, EffectCurve, LinkCurve, LinkSurface, Outcome
-from sdrbinary.reports.plots.directions import plot_scatter
+from sdrbinary.reports.plots.points import draw_points, even_legend, finish, name_points, scatter_axes
 from sdrbinary.reports.plots.style import (
     GREY,
     VERMILION,
@@ -42,8 +42,13 @@ def plot_link_curve(link: LinkCurve, ax: Any) -> Any:
         for k in outcome.shown:
             colour, marker, _ = class_style(outcome, k)
             ax.plot(groups.centres, groups.rates[:, k], marker, color=colour, markersize=3)
+    if link.points:
+        draw_points(ax, link.points, 22)
     set_axis(ax, "x", link.axis)
     risk_axis(ax, risk_label(outcome))
+    if link.points:
+        even_legend(ax)
+        name_points(ax, link.points)
     return ax
 
 
@@ -78,9 +83,9 @@ def _likeliest_classes(ax: Any, link: LinkSurface, shape: tuple[int, int]) -> No
 
 
 def plot_link_surface(link: LinkSurface, ax: Any) -> Any:
-    ax, shape = plot_scatter(link.points, ax, size=12), (len(link.second), len(link.first))
+    ax, shape = scatter_axes(link.points, ax, 12), (len(link.second), len(link.first))
     (_event_surface if len(link.points.outcome.classes) == 2 else _likeliest_classes)(ax, link, shape)
-    return ax
+    return finish(ax, link.points)
 
 
 def _levels(ax: Any, effect: EffectCurve) -> None:

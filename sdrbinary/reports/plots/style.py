@@ -11,7 +11,7 @@ from sdrbinary.reports.plots.axis import MARGIN, Axis
 from sdrbinary.reports.plots.data import Message, Outcome
 
 BLUE, VERMILION, GREEN, PURPLE, GREY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#555555"
-_COLOURS = (BLUE, VERMILION, GREEN, PURPLE, "#E69F00", "#56B4E9", "#000000")
+COLOURS = (BLUE, VERMILION, GREEN, PURPLE, "#E69F00", "#56B4E9", "#000000")
 _MARKERS = "os^Dv<>pPX*h"
 _LINES = ("-", "--", "-.", ":")
 
@@ -23,7 +23,7 @@ class Style(NamedTuple):
 
 
 def series_style(k: int) -> Style:
-    return Style(_COLOURS[k % len(_COLOURS)], _MARKERS[k % len(_MARKERS)], _LINES[k % len(_LINES)])
+    return Style(COLOURS[k % len(COLOURS)], _MARKERS[k % len(_MARKERS)], _LINES[k % len(_LINES)])
 
 
 def class_style(outcome: Outcome, k: int) -> Style:

@@ -5,23 +5,28 @@ from typing import Any
 
 import numpy as np
 
-from sdrbinary.reports.plots.data import Nomogram, Panel, Terms
+from sdrbinary.formats.numbers import brief
+from sdrbinary.reports.plots.axis import MARGIN, Axis
+from sdrbinary.reports.plots.data import LevelEffects, Nomogram, Panel, Terms
 from sdrbinary.reports.plots.style import BLUE, GREY, axes, literal, rug, series_style, set_axis
 
 _MOST_ACROSS = 3
+_CHARACTERS = 26
+"""Of the ticks' font, across a narrow panel."""
+_TITLE = 32
 _SLICES = (":", "--")
 
 
-def _panel_axes(ax: Any, count: int) -> list[Any]:
-    """New ones, or those given. A single one that is given is divided."""
+def _panel_axes(ax: Any, count: int, fewest: int) -> list[Any]:
+    """New ones, or those given, which may be as few as `fewest`. A single one that is given is divided."""
     across = 2 if count == 4 else min(count, _MOST_ACROSS)
     down = math.ceil(count / across)
     if ax is None:
         import matplotlib.pyplot as plt
 
-        figure = plt.figure(figsize=(1.2 + 3.2 * across, 0.5 + 3.2 * down), layout="constrained")
+        figure = plt.figure(figsize=(1.2 + 3.4 * across, 0.5 + 3.3 * down), layout="constrained")
         grid = figure.add_gridspec(down, across)
-    elif len(given := list(np.ravel(ax))) >= count:
+    elif len(given := list(np.ravel(ax))) >= count or len(given) >= max(fewest, 2):
         return given[:count]
     elif len(given) == 1 and given[0].get_subplotspec() is not None:
         figure, grid = given[0].figure, given[0].get_subplotspec().subgridspec(down, across)
@@ -29,6 +34,17 @@ def _panel_axes(ax: Any, count: int) -> list[Any]:
     else:
         raise ValueError(f'plot("terms") draws {count} panels here, so ax must hold as many axes, or one.')
     return [figure.add_subplot(grid[divmod(k, across)]) for k in range(count)]
+
+
+def _few_ticks(ax: Any, axis: Axis) -> None:
+    """As many as have room in a panel, however many digits they need."""
+    for most in range(7, 1, -1):
+        ticks = axis.ticks(most)
+        labels, places = list(map(brief, ticks)), axis.place(ticks) / np.ptp(axis.place(axis.grid(2, MARGIN)))
+        widths = np.array(list(map(len, labels)))
+        if np.all(_CHARACTERS * np.diff(places) > (widths[1:] + widths[:-1]) / 2 + 1):
+            break
+    ax.set_xticks(ticks, [label.replace("-", "\N{MINUS SIGN}") for label in labels])
 
 
 def _draw_panel(ax: Any, panel: Panel, names: tuple[str, ...]) -> None:
@@ -46,26 +62,50 @@ def _draw_panel(ax: Any, panel: Panel, names: tuple[str, ...]) -> None:
     set_axis(ax, "x", panel.axis)
     ax.set_ylabel(panel.meaning)
     ax.xaxis.label.set_fontsize("small" if "\n" in panel.axis.label else "medium")
-    if panel.axis.is_linear:
-        ax.locator_params("x", nbins=5)
-    ax.set_title(literal(panel.title, 45), fontsize="medium")
+    _few_ticks(ax, panel.axis)
+    ax.set_title(literal(panel.title, _TITLE), fontsize="medium")
+
+
+def _draw_levels(ax: Any, table: LevelEffects, names: tuple[str, ...]) -> None:
+    rows = np.arange(len(table.levels))
+    for k, name in enumerate(names):
+        colour, marker, _ = series_style(k)
+        reach = np.abs([table.lower[:, k], table.upper[:, k]] - table.log_odds[:, k])
+        heights = rows + 0.6 * (k - (len(names) - 1) / 2) / len(names)
+        look = {"fmt": marker, "color": colour, "markersize": 4, "linewidth": 1.2}
+        ax.errorbar(table.log_odds[:, k], heights, xerr=reach, label=f" {literal(name, 20)}", **look)
+    ax.axvline(0, color=GREY, linewidth=0.5, zorder=0)
+    ax.set_yticks(rows, [literal(level, 22 if table.name else 34) for level in table.levels], fontsize=8)
+    remarks = ["part of the index"] * table.is_in_index + [f"{table.n_omitted:,} more not shown"] * bool(
+        table.n_omitted
+    )
+    ax.set_xlabel(
+        "Added log odds, 95% interval" + f"\n({'; '.join(remarks)})" * bool(remarks), fontsize="small"
+    )
+    ax.set_ylim(len(rows) - 0.5, -0.5)
+    ax.locator_params("x", nbins=4)
+    ax.set_title(literal(table.name, _TITLE) or "other additive terms", fontsize="medium")
 
 
 def plot_terms(terms: Terms, ax: Any) -> Any:
-    """It returns an array of axes. They share one vertical scale, so that the parts can be compared."""
-    panels = list(map(axes, _panel_axes(ax, len(terms.panels))))
-    for place, (own, panel) in enumerate(zip(panels, terms.panels, strict=True)):
+    """It returns an array of axes. The curves share one vertical scale, so that they can be compared."""
+    panels = list(map(axes, _panel_axes(ax, len(terms.panels) + len(terms.factors), len(terms.panels))))
+    for place, (own, panel) in enumerate(zip(panels, terms.panels, strict=False)):
         _draw_panel(own, panel, terms.series)
         own.set_ylim(terms.limits)
         if place == 0 or panel.slices:
             own.legend(fontsize="small", frameon=False)
+    for own, table in zip(panels[len(terms.panels) :], terms.factors, strict=False):
+        _draw_levels(own, table, terms.series)
+    if not terms.panels and len(terms.series) > 1:
+        panels[0].legend(fontsize="small", frameon=False)
     if ax is None:
         panels[0].figure.suptitle(literal(terms.title, 100), fontsize="medium")
     return np.array(panels)
 
 
 def plot_nomogram(chart: Nomogram, ax: Any) -> Any:
-    ax = axes(ax, height=0.9 + 0.42 * len(chart.rulers), width=8.5)
+    ax = axes(ax, height=0.9 + 0.44 * len(chart.rulers), width=9)
     for row, ruler in enumerate(chart.rulers):
         colour = "black" if ruler.is_scale else BLUE
         ax.plot(ruler.ends, [row, row], color=colour, linewidth=1.2)

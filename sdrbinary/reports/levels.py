@@ -1,0 +1,59 @@
+"""The terms that only add to the log odds, as small tables of what each level adds."""
+
+import numpy as np
+
+from sdrbinary.core.sample import Covariates, Floats
+from sdrbinary.formats.labels import MISSING
+from sdrbinary.formats.numbers import quantiles
+from sdrbinary.inference.estimates import RefinedEstimate
+from sdrbinary.inference.margins import critical_value
+from sdrbinary.inference.risk_errors import RiskErrors
+from sdrbinary.reports.parts import Parts
+from sdrbinary.reports.plots.data import ALPHA, LevelEffects
+from sdrbinary.reports.variables import SourceVariable
+
+
+def _effects(
+    parts: Parts, errors: RiskErrors, name: str, levels: list[str], x: Floats, base: Floats
+) -> LevelEffects:
+    """Of a change from each row of `base` to that of `x`, both (levels, q)."""
+    log_odds = parts.risk.log_odds(Covariates(x)) - parts.risk.log_odds(Covariates(base))
+    error = parts.log_odds_errors(errors.of_change(parts.risk, x, base))
+    margin = critical_value(ALPHA, parts.design.sample.sampling.df) * error
+    return LevelEffects(name, tuple(levels), log_odds, error, log_odds - margin, log_odds + margin)
+
+
+def _factor_effects(parts: Parts, errors: RiskErrors, factor: SourceVariable) -> LevelEffects:
+    """Against the level that is coded as zeros, or else the first."""
+    own = np.isin(parts.column_terms, factor.terms)
+    x = parts.design.sample.x[factor.rows] * own
+    is_zero = np.isclose(x[:, own], parts.standardized(np.flatnonzero(own), np.zeros(1))).all(axis=1)
+    order = np.argsort(~is_zero, kind="stable")
+    levels = [*map(str, factor.values), MISSING]
+    return _effects(parts, errors, factor.name, [levels[k] for k in order], x[order], x[[order[0]] * len(x)])
+
+
+def _number_effects(parts: Parts, errors: RiskErrors, columns: list[int]) -> LevelEffects:
+    """From each column's lower quartile to its upper, or from end to end if those are one value."""
+    base, x = np.zeros((2, len(columns), len(parts.columns)))
+    levels = []
+    for k, column in enumerate(columns):
+        piece = parts.additive_pieces[column]
+        ends = quantiles(piece.values, parts.rows.weight, [0.25, 0.75])
+        ends = ends if ends[0] < ends[1] else np.array([piece.values.min(), piece.values.max()])
+        base[k, column], x[k, column] = parts.standardized(column, ends)
+        low, high = np.where(np.abs(ends) < 1e-9 * np.ptp(ends), 0.0, ends)  # rounding error
+        levels.append(f"{piece.name}, {low:.4g} to {high:.4g}")
+    return _effects(parts, errors, "", levels, x, base)
+
+
+def level_effects(parts: Parts, estimate: RefinedEstimate) -> tuple[LevelEffects, ...]:
+    """A table for each additive factor, and one without a name for the other additive columns.
+
+    Under a straight link the factors of the index only add too, and its numbers are read from their loadings.
+    """
+    factors = parts.factors(parts.additive_terms)
+    tabled = {term for factor in factors for term in factor.terms}
+    numbers = [column for column, piece in parts.additive_pieces.items() if piece.term not in tabled]
+    tables = [_factor_effects(parts, estimate.risk_errors, factor) for factor in factors]
+    return (*tables, *([_number_effects(parts, estimate.risk_errors, numbers)] if numbers else []))

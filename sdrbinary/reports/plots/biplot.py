@@ -1,0 +1,103 @@
+"""The scores with an arrow for each of the most correlated variables."""
+
+from typing import Any
+
+import numpy as np
+
+from sdrbinary.core.sample import Floats
+from sdrbinary.reports.plots.axis import MARGIN
+from sdrbinary.reports.plots.data import Biplot
+from sdrbinary.reports.plots.points import even_legend, name_points, scatter_axes
+from sdrbinary.reports.plots.style import GREY, axes, legend_above, literal
+
+_FONT = 8
+_LINE = 12
+"""The height that each name is given, in points."""
+_LONGEST = 28
+_PAD = 0.1
+"""From the longest arrow on a side to the names, as a correlation."""
+_MOST_ROOM = 0.36
+"""Of the width, for the names on one side."""
+
+
+def spread_out(heights: Floats, gap: float) -> Floats:
+    """Near these heights, in the same order, and at least `gap` apart."""
+    order, steps = np.argsort(heights), gap * np.arange(len(heights))
+    slack, moved = heights[order] - steps, np.empty(len(heights))
+    moved[order] = steps + (np.maximum.accumulate(slack) + np.minimum.accumulate(slack[::-1])[::-1]) / 2
+    return moved
+
+
+def _widened(ends: Floats, columns: Floats, widths: Floats) -> Floats:
+    """The ends of an axis at which names fit outside their two `columns`. `widths` are shares of the axis."""
+    for _ in range(20):
+        reach = columns + np.array([-1, 1]) * np.minimum(widths, _MOST_ROOM) * np.ptp(ends)
+        ends = np.array([min(ends[0], reach[0]), max(ends[1], reach[1])])
+    return ends
+
+
+def plot_biplot(shown: Biplot, ax: Any) -> Any:
+    """The names stand in a column on each side, so that arrows which bunch together can still be read."""
+    from matplotlib.patches import FancyArrowPatch
+
+    ax = scatter_axes(shown.points, axes(ax, height=5.2, width=7.2), 14)
+    across, up = shown.points.axes
+
+    def at(places: Floats) -> tuple[Any, Any]:
+        return across.value(places[..., 0]), up.value(places[..., 1])
+
+    angles = np.linspace(0, 2 * np.pi, 200)
+    circle = shown.centre + shown.radius * np.column_stack([np.cos(angles), np.sin(angles)])
+    ax.plot(*at(circle), color=GREY, linewidth=0.6, linestyle=":", label="correlation of 1")
+    tips, is_right = shown.centre + shown.radius * shown.correlations, shown.correlations[:, 0] >= 0
+    colours = np.where(shown.used, "black", "#777777")
+    for used, label in ((True, "in the fit"), (False, "dropped from the fit")):
+        if (shown.used == used).any():
+            ax.plot(
+                [], [], "-" if used else "--", color=colours[shown.used == used][0], linewidth=1, label=label
+            )
+    for tip, colour, used in zip(tips, colours, shown.used, strict=True):
+        look = {"arrowstyle": "-|>", "color": colour, "linewidth": 0.9, "shrinkA": 0, "shrinkB": 0}
+        ax.add_artist(
+            FancyArrowPatch(
+                at(shown.centre), at(tip), mutation_scale=8, linestyle="-" if used else "--", zorder=4, **look
+            )
+        )
+    box = {"facecolor": "white", "alpha": 0.8, "edgecolor": "none", "pad": 0.8}
+    texts = [
+        ax.text(
+            0,
+            0,
+            literal(name, _LONGEST),
+            fontsize=_FONT,
+            color=colour,
+            ha="left" if right else "right",
+            va="center",
+            bbox=box,
+            zorder=5,
+        )
+        for name, colour, right in zip(shown.names, colours, is_right, strict=True)
+    ]
+    widths = np.array([text.get_window_extent().width for text in texts]) / ax.bbox.width + 0.01
+    columns = np.array([tips[:, 0].min(), tips[:, 0].max()]) + np.array([-_PAD, _PAD]) * shown.radius[0]
+    ends = [
+        np.r_[axis.place(axis.grid(2, MARGIN)), 1.04 * (circle[:, k] - shown.centre[k]) + shown.centre[k]]
+        for k, axis in enumerate((across, up))
+    ]
+    x_ends, y_ends = (np.array([each.min(), each.max()]) for each in ends)
+    x_ends = _widened(
+        x_ends, columns, np.array([widths[side].max(initial=0) for side in (~is_right, is_right)])
+    )
+    ax.set(xlim=across.value(x_ends), ylim=up.value(y_ends))
+    legend_above(ax)
+    even_legend(ax)
+    gap = _LINE * np.ptp(up.place(np.array(ax.get_ylim()))) / (72 * ax.bbox.height / ax.figure.dpi)
+    for column, side in zip(columns, (~is_right, is_right), strict=True):
+        heights = spread_out(tips[side, 1], gap)
+        heights += max(y_ends[0] + gap / 2 - heights.min(initial=np.inf), 0)
+        heights -= max(heights.max(initial=-np.inf) + gap / 2 - y_ends[1], 0)
+        for k, height in zip(np.flatnonzero(side), heights, strict=True):
+            texts[k].set_position(at(place := np.array([column, height])))
+            ax.plot(*at(np.array([tips[k], place])), color=GREY, linewidth=0.4, zorder=4)
+    name_points(ax, shown.points)
+    return ax

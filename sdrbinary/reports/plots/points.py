@@ -1,0 +1,153 @@
+"""Rows as points: by class or by a colour of the user's, with new rows and with names."""
+
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from sdrbinary.core.sample import Floats, Mask
+from sdrbinary.reports.plots.data import Colouring, Scatter
+from sdrbinary.reports.plots.style import (
+    COLOURS,
+    GREY,
+    axes,
+    class_label,
+    class_style,
+    legend_above,
+    literal,
+    set_axis,
+)
+
+_MANY = 1000
+"""More points are drawn smaller and paler."""
+_MOST_NAMES = 300
+"""No more are tried, since no more could have room."""
+_GAP = "#BBBBBB"
+_MORE_COLOURS = ("#882255", "#999933", "#332288", "#44AA99", "#AA4499")
+"""From Paul Tol's muted scheme."""
+
+
+def _places(points: Scatter) -> Floats:
+    return np.column_stack(
+        [axis.held(values) for axis, values in zip(points.axes, points.scores.T, strict=True)]
+    )
+
+
+def _colours(ax: Any, colour: Colouring) -> Floats:
+    """(m, 4), after adding their key."""
+    from matplotlib import cm, colors
+
+    is_known, name = np.isfinite(colour.values), literal(colour.name, 30)
+    if colour.levels:
+        palette = colors.to_rgba_array([*COLOURS, *_MORE_COLOURS])
+        for level, each in zip(colour.levels, palette, strict=False):
+            ax.plot(
+                [],
+                [],
+                "s",
+                color=each,
+                label=f" {literal(colour.name, 14)}: " * bool(name) + f" {literal(level, 16)}",
+            )
+        found = palette[np.where(is_known, colour.values, 0).astype(int)]
+    else:
+        low, high = np.quantile(colour.values[is_known], [0.01, 0.99]) if is_known.any() else (0, 1)
+        scale = cm.ScalarMappable(colors.Normalize(low, high) if low < high else None, "viridis")
+        found = scale.to_rgba(np.ma.masked_invalid(colour.values))
+        ax.figure.colorbar(scale, ax=ax, label=name)
+    return np.where(is_known[:, None], found, colors.to_rgba(_GAP))
+
+
+def draw_points(ax: Any, points: Scatter, size: float) -> None:
+    """Under a colour of the user's, the markers alone tell the classes apart."""
+    places, many = _places(points), len(points.scores) > _MANY
+    area = (
+        size
+        * (0.4 if many else 1)
+        * np.clip(points.weight / np.median(points.weight if len(places) else 1), 0.25, 9)
+    )
+    is_new = np.arange(len(places)) >= len(places) - points.n_new
+    colours = None if points.colour is None else _colours(ax, points.colour)
+
+    def draw(rows: Mask, own: str, marker: str, label: str, *, is_open: bool, **look: Any) -> None:
+        def paint(colour: Any) -> dict[str, Any]:
+            return {"facecolors": "none", "edgecolors": colour} if is_open else {"c": colour}
+
+        if colours is not None:
+            ax.scatter([], [], marker=marker, label=label, **paint(GREY))
+        colour, label = (own, label) if colours is None else (colours[rows], "")
+        ax.scatter(*places[rows].T, marker=marker, label=label, **paint(colour), **look)
+
+    for k, total in enumerate(points.class_rows):
+        rows, label = (points.label == k) & ~is_new, class_label(points.outcome, k)
+        label += f"\n ({rows.sum():,} of {total:,} shown)" * bool(rows.sum() < total)
+        colour, marker, _ = class_style(points.outcome, k)
+        if rows.any():
+            alpha = 0.55 if many or points.n_new else 0.9
+            draw(
+                rows, colour, marker, label, is_open=marker != "+", s=area[rows], linewidths=0.8, alpha=alpha
+            )
+    label = "new rows" + f" ({points.n_incomplete:,} with gaps not shown)" * bool(points.n_incomplete)
+    for k in np.unique(points.label[is_new]):
+        colour = "black" if k < 0 else class_style(points.outcome, k).colour
+        look = {"s": 70 if points.n_new < 100 else 30, "edgecolors": "black", "linewidths": 0.4, "zorder": 3}
+        draw(is_new & (points.label == k), colour, "*", "", is_open=False, **look)
+    if points.n_new or points.n_incomplete:
+        ax.scatter([], [], marker="*", color="black", label=label)
+
+
+def even_legend(ax: Any) -> None:
+    for handle in ax.get_legend().legend_handles:
+        if hasattr(handle, "set_sizes"):
+            handle.set(sizes=[30], alpha=1)
+
+
+def name_points(ax: Any, points: Scatter) -> None:
+    """Each name goes where it covers no other text: those of new rows first, and then the outermost rows'."""
+    named = np.flatnonzero([bool(name) for name in points.names])
+    if not len(named):
+        return
+    places, label = _places(points), ax.get_xlabel()
+    ax.set_xlabel(f"{label}\n(names)")  # the room for a count, which the layout must know of
+    ax.figure.draw_without_rendering()
+    pixels = ax.transData.transform(places)
+    distance = np.linalg.norm(pixels[named] - pixels.mean(axis=0), axis=1)
+    order = named[np.lexsort((-distance, named < len(places) - points.n_new))]
+    taken, n_shown = [each.get_window_extent() for each in (*ax.texts, ax.get_legend())], 0
+    for row in order[:_MOST_NAMES]:
+        text = ax.annotate(
+            literal(points.names[row], 20), places[row], (0, 0), textcoords="offset points", fontsize=7
+        )
+        for up, right in product((1, -1), repeat=2):
+            text.set(
+                position=(3 * right, 2 * up), ha=("right", "left")[right > 0], va=("top", "bottom")[up > 0]
+            )
+            box = text.get_window_extent().padded(2)
+            if not box.count_overlaps(taken) and ax.bbox.count_contains(box.corners()) == 4:
+                taken.append(box)
+                n_shown += 1
+                break
+        else:
+            text.remove()
+    ax.set_xlabel(label + f"\n({n_shown:,} of {len(named):,} names have room)" * (n_shown < len(named)))
+
+
+def scatter_axes(points: Scatter, ax: Any, size: float) -> Any:
+    """The points on their axes, without a legend or names yet."""
+    ax = axes(ax)
+    draw_points(ax, points, size)
+    for which, axis in zip("xy", points.axes, strict=True):
+        set_axis(ax, which, axis)
+    if points.lanes:
+        ax.set_yticks(range(len(points.lanes)), [literal(lane, 20) for lane in points.lanes])
+    return ax
+
+
+def finish(ax: Any, points: Scatter) -> Any:
+    legend_above(ax)
+    even_legend(ax)
+    name_points(ax, points)
+    return ax
+
+
+def plot_scatter(points: Scatter, ax: Any) -> Any:
+    return finish(scatter_axes(points, ax, 22), points)
