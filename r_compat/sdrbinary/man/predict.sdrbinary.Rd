@@ -7,8 +7,10 @@
 \usage{
 \method{predict}{sdrbinary}(object, newdata = NULL,
   type = c("scores", "response", "link", "class"), se.fit = FALSE,
-  interval = c("none", "confidence"), level = 0.95, offset = NULL, ...)
-\method{fitted}{sdrbinary}(object, type = c("response", "scores", "link"), ...)
+  interval = c("none", "confidence"), level = 0.95, offset = NULL,
+  held_out = FALSE, ...)
+\method{fitted}{sdrbinary}(object, type = c("response", "scores", "link"),
+  held_out = FALSE, ...)
 \method{augment}{sdrbinary}(x, data = NULL, newdata = NULL,
   type.predict = c("response", "link"), se_fit = FALSE,
   interval = c("none", "confidence"), conf.level = 0.95, ...)
@@ -23,6 +25,8 @@ is the log odds against the first class, and \code{"class"} the likeliest class.
 \item{se.fit, se_fit, interval}{Whether to add standard errors, and confidence limits. Both allow for the
 directions and the link, and need a refined fit.}
 \item{level, conf.level}{The confidence level.}
+\item{held_out}{Whether to score each fitted row, or cluster, as if it had been left out. Such scores do not flatter the
+fit. For a fit made in R they need Python, which refits it five times.}
 \item{offset}{That of the new rows, in place of the fit's argument \code{offset}, or else of its formula's.}
 \item{data}{The table of the fit, to which the columns are added. By default, the variables that the fit holds.}
 \item{...}{Must be empty.}
