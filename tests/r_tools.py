@@ -17,7 +17,7 @@ from vignettes.check_r import install_r_package, run_r
 
 NO_PYTHON = "/nowhere/bin/python"
 R_PACKAGES = (
-    *("reticulate", "testthat", "generics", "MASS", "bit64"),
+    *("reticulate", "testthat", "jsonlite", "generics", "MASS", "bit64"),
     *("broom", "car", "lmtest", "mice", "rms", "survey", "survival"),
 )
 """Those that the R package suggests, which its check needs."""

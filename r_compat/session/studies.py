@@ -32,7 +32,8 @@ def _scores(frame: pd.DataFrame) -> Fields:
 
 
 def _validation_fields(found: Validation) -> Fields:
-    decision = found.decision if len(found.classes) == 2 else None
+    decision = found._decision if len(found._classes) == 2 else None
+    roc = found.roc_curve
     return {
         "table": _scores(found.table),
         "by_class": None if decision else _scores(found.by_class),
@@ -40,20 +41,22 @@ def _validation_fields(found: Validation) -> Fields:
         "predictions": numbers(found.predictions),
         "calibration": [
             {"name": name, "centres": numbers(groups.centres), "rates": numbers(groups.rates[:, 0])}
-            for name, groups in found.calibration.groups.items()
+            for name, groups in found._calibration.groups.items()
         ],
         "calibration_curve": _columns(found.calibration_curve),
-        "net_benefit": decision and _columns(found.net_benefit(decision.thresholds).reset_index()),
+        "roc_curve": {roc.index.name: numbers(roc.index), **_columns(roc.rename(columns=str))},
+        "net_benefit": decision and _columns(found.net_benefit().reset_index()),
+        "decision_curve": decision and _columns(found.net_benefit(decision.thresholds).reset_index()),
         "benefit_limits": decision and numbers(decision.limits),
     }
 
 
 def validation(saved: Fields, options: Fields, by: Fields | None) -> Fields:
-    groups = None if by is None else column_of(by)
-    fit = recalled(saved)
     # R's rows have no labels that Python shares, so they are paired by position.
-    subgroups = None if groups is None else Subgroups.of(groups.iloc[fit._design.rows])
-    return _validation_fields(replace(fit.validate(**options), by=subgroups))
+    fit = recalled(saved)
+    groups = None if by is None else column_of(by).iloc[fit._design.rows]
+    subgroups = None if groups is None else Subgroups.of(groups)
+    return _validation_fields(replace(fit.validate(**options), _by=subgroups))
 
 
 def new_rows_validation(fields: Fields, by: Fields | None) -> Fields:

@@ -1,128 +1,88 @@
-"""The validation study of section 6, for any table, estimators, classifier and score."""
+"""`compare`: check its options, and turn the names of methods into fits that validation can repeat."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from sdrbinary.api.contestants import BASELINE, Split, is_classifier, label_of, read_methods
-from sdrbinary.api.estimators import options_of
-from sdrbinary.api.fitting import prepare
-from sdrbinary.api.holdout import Parts, map_parts
-from sdrbinary.api.options import Options
+from sdrbinary.api import estimators
+from sdrbinary.api.fitting import prepare, refit_of
+from sdrbinary.api.options import COLUMN_OPTIONS, Options
 from sdrbinary.core import checks
 from sdrbinary.core.checks import names_its_options
-from sdrbinary.core.folds import training_shares
-from sdrbinary.core.limits import check_size
-from sdrbinary.core.sample import Floats
-from sdrbinary.core.wording import count, listing
 from sdrbinary.dask import is_partitioned, needs_memory
-from sdrbinary.design import Design, read_arguments
+from sdrbinary.design import read_arguments
+from sdrbinary.validation.comparison import BASELINE, Comparison, Study, train_share
+from sdrbinary.validation.parts import Parts
 from sdrbinary.validation.scores import SCORES
+from sdrbinary.validation.splits import is_classifier
 
+_OWN = {name: getattr(estimators, name) for name in ("wopg", "sir", "save", "phd", "dr", "pre", "pwsvm")}
+METHODS: dict[str, Callable[..., Any]] = {
+    "wopg": estimators.wopg,
+    "wopg-lr": partial(estimators.wopg, refine=False),
+    "wopg-svm": partial(estimators.wopg, refine=False, loss="hinge"),
+    **_OWN,
+}
+_FOR_TWO_CLASSES = ("phd", "pre", "pwsvm")
 _FROM_RANKS = ("error", "auc")
 """The scores that need no probabilities."""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
-    """The result of `compare`."""
-
-    scores: dict[str, pd.DataFrame]
-    """For each score asked for, and for "error": a row for each split and a column for each method, the
-    baseline first."""
-    dimensions: pd.DataFrame
-    """The number of columns that the classifier saw, in the same shape."""
-    scoring: tuple[str, ...]
-    classifier: Any
-    """The scikit-learn classifier that was given, or one with the default vote's `n_neighbors`."""
-
-    @property
-    def errors(self) -> pd.DataFrame:
-        """The share of test rows misclassified."""
-        return self.scores["error"]
-
-    @property
-    def table(self) -> pd.DataFrame:
-        """By method: the first score's mean, its paired change from the baseline, the others, and the mean d.
-
-        The standard errors describe the choice of splits, not the sampling of the table.
-        """
-        first, *others = self.scoring
-        lead = self.scores[first]
-        change = lead.sub(lead[BASELINE], axis=0)
-        columns = {first: lead.mean(), "se": lead.sem(), "change": change.mean(), "change_se": change.sem()}
-        for name in others:
-            columns |= {name: self.scores[name].mean(), f"{name}_se": self.scores[name].sem()}
-        return pd.DataFrame({**columns, "d": self.dimensions.mean()})
-
-    @property
-    def _title(self) -> str:
-        name = type(self.classifier).__name__
-        if name == "KNeighborsClassifier":
-            name = f"{self.classifier.n_neighbors}-NN"
-        return f"Test {self.scoring[0].replace('_', ' ').replace('auc', 'AUC')} of {name}"
-
-    def plot(self, ax: Any = None) -> Any:
-        """Draw a box plot of the first score, as in the paper's Figure 3, and return the axes."""
-        from sdrbinary.reports.plots import plot_comparison
-
-        return plot_comparison(self.scores[self.scoring[0]], self._title, ax)
-
-    def __repr__(self) -> str:
-        table = self.table.to_string(float_format="{:.3f}".format, formatters={"d": "{:.1f}".format})
-        return f"{self._title} over {count(len(self.errors), 'split')}\n{table}"
+def label_of(method: Any) -> str:
+    if isinstance(method, partial):
+        return f"{label_of(method.func)}({', '.join(f'{k}={v!r}' for k, v in method.keywords.items())})"
+    return method if isinstance(method, str) else getattr(method, "__name__", None) or repr(method)
 
 
-@dataclass(frozen=True, eq=False)
-class _Contest:
-    parts: Parts
-    options: Options
-    methods: dict[str, Any]
-    scoring: tuple[str, ...]
-    classifier: Any
-    n_neighbors: int
-    train_share: float
-
-    def _split(self, share: Floats) -> Split:
-        sample = self.parts.design.sample
-        # Within a cluster no draws are parted, but counts still vote as that many rows.
-        draws = np.maximum(np.rint(sample.draws), 1)
-        train = np.repeat(np.arange(len(share)), np.rint(share * draws).astype(np.intp))
-        sizes = np.bincount(sample.label[train], minlength=sample.n_classes)
-        if sizes.min() < 2 or (self.classifier is None and len(train) < self.n_neighbors):
-            raise ValueError(
-                f"A split leaves {listing(f'{size:,}' for size in sizes)} rows of the classes to train on. "
-                f"Each needs 2, and together they need n_neighbors = {self.n_neighbors}."
-            )
-        design = self.parts.trained(share, self.options)
-        x = self.parts.covariates(design, np.arange(len(share))).x
-        weight = (sample.weight / draws)[train]
-        return Split(self.parts, self.options, share, design, x, train, weight, np.flatnonzero(share < 1))
-
-    def __call__(self, number: int) -> list[list[float]]:
-        """For the baseline and each method: the number of columns, then the scores."""
-        rng = np.random.default_rng([self.options.run.seed, 102, number])
-        share = training_shares(self.parts.design.sample, self.train_share, rng)
-        split, rows, outcomes = self._split(share), self.parts.held_out(1 - share[None]), []
-        for name, method in {BASELINE: None, **self.methods}.items():
-            if is_classifier(method):
-                columns, risks = split.standardized, split.classified(method, split.coded)
-            else:
-                columns = split.standardized if method is None else split.reduced(name, method)
-                risks = split.risks_from(columns, self.classifier, self.n_neighbors)
-            outcomes.append([columns.shape[1], *(SCORES[score](risks, rows)[0] for score in self.scoring)])
-        return outcomes
+def read_methods(methods: Any, n_classes: int) -> dict[str, Any]:
+    if methods is None:
+        return {
+            name: each for name, each in METHODS.items() if n_classes == 2 or name not in _FOR_TWO_CLASSES
+        }
+    if isinstance(methods, Mapping):
+        pairs = [(str(name), method) for name, method in methods.items()]
+    else:
+        alone = isinstance(methods, str) or hasattr(methods, "fit") or not np.iterable(methods)
+        pairs = [(label_of(method), method) for method in ([methods] if alone else methods)]
+    labels = [BASELINE, *(name for name, _ in pairs)]
+    if not pairs or len(set(labels)) < len(labels):
+        raise ValueError(f"methods needs one method or more, each under its own name; got {labels[1:]}.")
+    return {
+        name: method
+        if callable(method) or hasattr(method, "fit")
+        else METHODS[checks.choice("A method", method, list(METHODS))]
+        for name, method in pairs
+    }
 
 
-def _train_share(design: Design, train_size: Any) -> float:
-    total = int(np.maximum(np.rint(design.sample.draws), 1).sum())
-    check_size(total, len(design.names))
-    if isinstance(train_size, float) and 0 < train_size < 1:
-        return train_size
-    return checks.whole("train_size", train_size, 4, total - 2, ", or a share between 0 and 1") / total
+def _options_of(name: str, method: Any, shared: Options, n_classes: int) -> Options | None:
+    """Of one of this package's estimators: those that it states, and else the shared ones."""
+    function, stated = (method.func, method.keywords) if isinstance(method, partial) else (method, {})
+    if function not in _OWN.values():
+        return None
+    if about_table := [option for option in stated if option in (*COLUMN_OPTIONS, "weight_type", "data")]:
+        raise ValueError(f"{name}: a method cannot set {about_table[0]}, since all share one table.")
+    d = shared.d and min(shared.d, n_classes - 1) if function is estimators.sir else shared.d
+    given = {"d": d, "standardize": shared.standardize, "missing": shared.missing}
+    given = {**given, "random_state": shared.run.seed, **stated}
+    checks.whole_or_none("d", given["d"], 0)
+    options = estimators.options_of(function.__name__, **given)
+    if options.refine and shared.max_terms is not None:
+        return estimators.options_of("wopg", **{"max_terms": shared.max_terms, **given})
+    return options
+
+
+def _with_refits(methods: dict[str, Any], shared: Options, n_classes: int) -> dict[str, Any]:
+    own = {
+        name: found
+        for name, method in methods.items()
+        if (found := _options_of(name, method, shared, n_classes))
+    }
+    if shared.max_terms is not None and not any(options.refine for options in own.values()):
+        raise ValueError("max_terms limits the refined fit, and none of the methods is one. Add 'wopg'.")
+    return methods | {name: refit_of(options, name) for name, options in own.items()}
 
 
 def _read_scoring(scoring: Any, classifiers: list[Any]) -> tuple[str, ...]:
@@ -148,11 +108,13 @@ def compare(
     data: Any = None,
     methods: Any = None,
     d: int | None = 2,
+    max_terms: int | None = None,
     classifier: Any = None,
     scoring: str | Sequence[str] = "error",
     n_splits: int = 100,
     train_size: float | int = 0.5,
     n_neighbors: int | None = None,
+    event: Any = None,
     standardize: bool = True,
     weights: Any = None,
     weight_type: str | None = None,
@@ -170,7 +132,9 @@ def compare(
 
     Parameters
     ----------
-    y, X, data, standardize, weights, weight_type, cluster, strata, missing, random_state, n_jobs, progress
+    y, X, data, event, standardize, weights, weight_type, cluster, strata, missing
+        As for `wopg`.
+    random_state, n_jobs, progress
         As for `wopg`.
     methods : list, or dict by name, optional
         Each is a name ("wopg", the published "wopg-lr" and "wopg-svm", "sir", "save", "phd", "dr", "pre",
@@ -180,48 +144,54 @@ def compare(
         and the dummy-coded table, and `d` does not apply to them.
     d : int or None
         The number of directions, or as many as a method can give. None lets each choose.
+    max_terms : int, optional
+        As for `wopg`, in each method that is its refined fit.
     classifier : scikit-learn classifier, optional
         What is fitted on the scores. By default the nearest neighbours vote.
     scoring : str or list
         "error", "log_loss", "auc", "brier", "calibration_slope" or "calibration_intercept". The first
         leads the table and the plot.
     n_splits : int
+        The number of random splits.
     train_size : float or int
         The share or the number of rows to train on.
     n_neighbors : int, optional
-        How many neighbours vote, five by default.
+        How many neighbours vote, five by default. The probabilities count one more vote, shared equally.
+
+    Returns
+    -------
+    Comparison
+
+    Examples
+    --------
+    >>> y, X, _ = sdr.datasets.make_model("IV", n=200, p=4)
+    >>> sdr.compare(y, X, methods=["wopg", "sir"], n_splits=3).table.index.tolist()
+    ['no reduction', 'wopg', 'sir']
     """
     d = checks.whole_or_none("d", d, 0)
-    shared = {"standardize": standardize, "missing": missing, "weight_type": weight_type}
-    options = options_of("wopg", d=d, random_state=random_state, n_jobs=n_jobs, progress=progress, **shared)
+    shared = {
+        "standardize": standardize,
+        "missing": missing,
+        "weight_type": weight_type,
+        "max_terms": max_terms,
+    }
+    options = estimators.options_of(
+        "wopg", d=d, random_state=random_state, n_jobs=n_jobs, progress=progress, **shared
+    )
     n_splits = checks.whole("n_splits", n_splits, 1, 100_000)
     if classifier is not None and n_neighbors is not None:
         raise ValueError("n_neighbors belongs to the default classifier; set it on your own classifier.")
     n_neighbors = checks.whole_or_none("n_neighbors", n_neighbors, 1) or 5
     if is_partitioned(y, X, data):
         raise needs_memory("compare")
-    table = read_arguments(y, X, data, weights, cluster=cluster, strata=strata)
+    table = read_arguments(y, X, data, weights, cluster=cluster, strata=strata, event=event)
     design = prepare(table, options)
     if design.sample.offset is not None:
         raise ValueError("compare cannot honour an offset, as its classifiers take none. Use fit.validate().")
     methods = read_methods(methods, design.sample.n_classes)
     classifiers = [*filter(is_classifier, methods.values()), *([] if classifier is None else [classifier])]
     scoring = _read_scoring(scoring, classifiers)
-    computed = tuple(dict.fromkeys([*scoring, "error"]))
-    contest = _Contest(
-        Parts(design, table.take(design.rows)),
-        options,
-        methods,
-        computed,
-        classifier,
-        n_neighbors,
-        _train_share(design, train_size),
-    )
-    outcomes = np.array(map_parts(contest, n_splits, options.run, "splits"))
-    labels = {"index": pd.RangeIndex(n_splits, name="split"), "columns": [BASELINE, *methods]}
-    dimensions, *scores = (pd.DataFrame(each, **labels) for each in outcomes.transpose(2, 0, 1))
-    if classifier is None:
-        from sklearn.neighbors import KNeighborsClassifier
-
-        classifier = KNeighborsClassifier(n_neighbors)
-    return Comparison(dict(zip(computed, scores, strict=True)), dimensions.astype(int), scoring, classifier)
+    methods = _with_refits(methods, options, design.sample.n_classes)
+    parts, share = Parts(design, table.take(design.rows)), train_share(design, train_size)
+    study = Study(parts, refit_of(options), methods, scoring, classifier, n_neighbors, share)
+    return study.compared(n_splits, options.run)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from sdrbinary.api.options import Options
 from sdrbinary.core import checks
@@ -12,6 +13,7 @@ from sdrbinary.dask import PartitionedTable, partitioned_design
 from sdrbinary.design import Design, Table, build_design
 from sdrbinary.inference.estimates import Estimate, RefinedEstimate, unrefined_estimate
 from sdrbinary.refine import bulk_scales, fit_refined
+from sdrbinary.validation.parts import Refit
 from sdrbinary.working import competitors
 from sdrbinary.working.fit import WorkingFit
 from sdrbinary.working.published import fit_published
@@ -78,3 +80,15 @@ def estimate_of(design: Design, options: Options, report: Report | None = None) 
     if d is not None:
         d = checks.dimension(d, design.varies, working.max_dimension, working.name)
     return unrefined_estimate(sample, working, d, options.run)
+
+
+def _estimate_of_part(options: Options, trained: Design) -> Estimate:
+    """On one worker and with no bar, since the parts have those. A part may have fewer columns than d."""
+    d = options.d and min(options.d, trained.sample.x.shape[1])
+    return estimate_of(trained, replace(options, d=d, run=checks.Run(options.run.seed, 1, False)))
+
+
+def refit_of(options: Options, name: str = "") -> Refit:
+    """How validation repeats a fit with these options."""
+    estimate = partial(_estimate_of_part, options)
+    return Refit(name or options.estimator, options.standardize, options.missing, options.run.seed, estimate)

@@ -46,7 +46,7 @@ def accidental_categories(lazy: Any) -> list[Hashable]:
     """The columns of a Dask frame whose categories come in the order in which its files show them."""
     dtypes = lazy.dtypes.items()
     unordered = (name for name, kind in dtypes if isinstance(kind, pd.CategoricalDtype) and not kind.ordered)
-    return [name for name in unordered if not lazy[name].cat.known]
+    return [name for name in unordered if not lazy[name].cat.known or lazy.dtypes[name].categories.empty]
 
 
 def with_sorted_categories(frame: pd.DataFrame, names: Collection[Hashable]) -> pd.DataFrame:

@@ -114,4 +114,4 @@ class Table:
     def take(self, rows: Ints | Mask) -> "Table":
         names = ("response", "predictors", "weights", "cluster", "strata", "offset")
         parts = {name: getattr(self, name).iloc[rows] for name in names if getattr(self, name) is not None}
-        return replace(self, is_part=True, survey=None, whole=None, term_variables={}, **parts)
+        return replace(self, is_part=True, survey=None, event=None, whole=None, term_variables={}, **parts)

@@ -1,11 +1,8 @@
 """The classifiers that validation sets beside a fit. Each tunes itself on folds of its training rows."""
 
-from collections.abc import Iterator
-from itertools import islice
-from typing import Any
+from itertools import product
 
 import numpy as np
-from scipy.special import log_softmax, softmax
 
 from sdrbinary.core.folds import dealt_shares
 from sdrbinary.core.sample import Covariates, Floats, Sample
@@ -16,15 +13,27 @@ _TALL_ROWS = 10_000
 """Past this many rows, one fold is enough to tune on."""
 _PENALTIES = 10.0 ** np.arange(5, -4.1, -0.5)
 _DEPTHS = (2, 5)
-_ROUNDS = (50, 150, 450)
-"""Boosting goes on to the next of these while the last quarter of its rounds gained a hundredth."""
+_RATE = 0.15
+_MOST_ROUNDS = 400
+_PATIENCE = 10
+"""Boosting stops when this many rounds have gained under a thousandth of the base rate's held-out log loss."""
+_ALL_COLUMNS = 30
+"""Of more columns than this, each tree sees a random part: the geometric mean of the two numbers."""
+_SMALL_ROUND = 20_000
+"""If the trees of one round read more cells than this, boosting tunes on two folds."""
 
 
-def _held_out_weights(sample: Sample, rng: np.random.Generator) -> list[Floats]:
-    """Of the inner folds that leave every class some rows to train on."""
+def _held_out_weights(sample: Sample, rng: np.random.Generator) -> Floats:
+    """(folds, n): of the inner folds that leave every class some rows to train on."""
     held = [share * sample.weight for share in dealt_shares(sample, _FOLDS, rng) if share.any()]
     held = [out for out in held if np.bincount(sample.label, sample.weight - out).all()]
-    return held[: 1 if len(sample.label) > _TALL_ROWS else None]
+    return np.array(held[: 1 if len(sample.label) > _TALL_ROWS else None])
+
+
+def _normalised(scores: Floats) -> Floats:
+    """The log risks of (fits, K, rows) scores."""
+    scores = scores - scores.max(axis=1, keepdims=True)
+    return scores - np.log(np.exp(scores).sum(axis=1, keepdims=True))
 
 
 def _columns(rows: Covariates) -> Floats:
@@ -42,9 +51,10 @@ class Ridge:
         principal = Spectrum.of_factor(sample.x / scale * np.sqrt(sample.weight)[:, None])
         self.sample, self.axes = sample, principal.vectors / scale[:, None]
         self.design = self._design(sample.covariates)
-        self.penalised = (np.arange(self.design.shape[1]) < len(principal.values))[:, None]
-        self.spread = (
-            (sample.weight @ self.design**2)[:, None] * sample.class_shares * (1 - sample.class_shares)
+        self.penalised = np.arange(self.design.shape[1]) < len(principal.values)
+        self.happened = sample.label == np.arange(sample.n_classes)[:, None]
+        self.spread = np.outer(
+            sample.class_shares * (1 - sample.class_shares), sample.weight @ self.design**2
         )
 
     def _design(self, rows: Covariates) -> Floats:
@@ -54,93 +64,115 @@ class Ridge:
 
     @staticmethod
     def _log_risks(design: Floats, offset: Floats | None, coefficients: Floats) -> Floats:
-        linear = coefficients.T @ design.T
+        """(fits, K, rows)"""
+        linear = (coefficients.reshape(-1, design.shape[1]) @ design.T).reshape(*coefficients.shape[:2], -1)
         if offset is not None:
-            linear[1] += offset
-        return log_softmax(linear, axis=0)
+            linear[:, 1] += offset
+        return _normalised(linear)
 
-    def solve(self, weight: Floats, penalty: float, start: Floats | None = None) -> Floats:
-        """(columns, K). The other coefficients get the least penalty, which keeps them finite."""
+    def solve(self, weights: Floats, penalty: float, start: Floats | None = None) -> Floats:
+        """(fits, K, columns), for each row of `weights` (fits, n). One search serves them all.
+
+        The coefficients that are not shrunk get the least penalty, which keeps them finite.
+        """
         from scipy.optimize import minimize
 
         ridge = np.where(self.penalised, penalty, _PENALTIES[-1])
         unit = (self.spread + ridge) ** -0.5  # about the Hessian's diagonal, as the columns are orthogonal
-        happened = (self.sample.label == np.arange(self.sample.n_classes)[:, None]) * weight
+        happened, shape = self.happened * weights[:, None], (len(weights), *unit.shape)
 
         def objective(scaled: Floats) -> tuple[float, Floats]:
-            coefficients = scaled.reshape(unit.shape) * unit
+            coefficients = scaled.reshape(shape) * unit
             log_risks = self._log_risks(self.design, self.sample.offset, coefficients)
-            gradient = ((weight * np.exp(log_risks) - happened) @ self.design).T + ridge * coefficients
+            residuals = (weights[:, None] * np.exp(log_risks) - happened).reshape(-1, len(self.design))
+            gradient = (residuals @ self.design).reshape(shape) + ridge * coefficients
             value = np.sum(ridge * coefficients**2) / 2 - np.vdot(happened, log_risks)
             return value, (gradient * unit).ravel()
 
-        first = np.zeros(unit.size) if start is None else (start / unit).ravel()
-        found = minimize(objective, first, jac=True, method="L-BFGS-B", options={"gtol": 1e-3, "ftol": 1e-9})
-        return found.x.reshape(unit.shape) * unit
+        first = np.zeros(shape) if start is None else start / unit
+        # The gradient is in standard errors, so a search that only ranks penalties can stop early.
+        options = {"gtol": 1e-3 if len(weights) == 1 else 2e-2, "ftol": 1e-9}
+        return (
+            minimize(objective, first.ravel(), jac=True, method="L-BFGS-B", options=options).x.reshape(shape)
+            * unit
+        )
 
-    def loss(self, coefficients: Floats, weight: Floats) -> float:
+    def loss(self, coefficients: Floats, weights: Floats) -> float:
         log_risks = self._log_risks(self.design, self.sample.offset, coefficients)
-        return float(-weight @ log_risks[self.sample.label, np.arange(len(weight))])
+        return float(-np.vdot(self.happened * weights[:, None], log_risks))
 
     def risks(self, coefficients: Floats, rows: Covariates) -> Floats:
-        return np.exp(self._log_risks(self._design(rows), rows.offset, coefficients)).T
+        return np.exp(self._log_risks(self._design(rows), rows.offset, coefficients)[0]).T
 
 
 def logistic_risks(sample: Sample, rows: Covariates, rng: np.random.Generator) -> Floats:
     """(rows, K), at the penalty with the least held-out log loss."""
     model, held = Ridge(sample), _held_out_weights(sample, rng)
-    fits: list[Any] = [None] * len(held)
-    losses: list[float] = []
-    for penalty in _PENALTIES:
-        fits = [model.solve(sample.weight - out, penalty, fit) for out, fit in zip(held, fits, strict=True)]
-        losses.append(sum(model.loss(fit, out) for out, fit in zip(held, fits, strict=True)))
-        if losses[-1] > 1.05 * min(losses):
+    fits, best, least = None, (_PENALTIES[0], None), np.inf
+    for penalty in _PENALTIES if len(held) else ():
+        fits = model.solve(sample.weight - held, penalty, fits)
+        if (loss := model.loss(fits, held)) < least:
+            best, least = (penalty, fits.mean(axis=0, keepdims=True)), loss
+        elif loss > 1.05 * least or penalty < best[0] / 50:
             break
-    return model.risks(model.solve(sample.weight, _PENALTIES[np.argmin(losses)]), rows)
+    return model.risks(model.solve(sample.weight[None], *best), rows)
 
 
-def _tree_columns(rows: Covariates) -> Floats:
-    """scikit-learn's boosting takes no offset, so it gets it as one more column."""
-    return _columns(rows) if rows.offset is None else np.column_stack([_columns(rows), rows.offset])
+def _n_seen(n_columns: int) -> int:
+    return min(n_columns, int(np.sqrt(_ALL_COLUMNS * n_columns)))
 
 
-def _stages(model: Any, x: Floats) -> Iterator[Floats]:
-    """The log risks after each round."""
-    for raw in model.staged_decision_function(x):
-        yield raw if raw.ndim == 2 and raw.shape[1] > 1 else np.column_stack([np.zeros(len(raw)), raw])
+class _Booster:
+    """A boosted model for each inner fold. The trees score the new rows as they grow, so none is kept."""
 
+    def __init__(self, sample: Sample, rows: Covariates, held: Floats) -> None:
+        from sdrbinary.validation.trees import binned
 
-def _boosted(sample: Sample, held: list[Floats], depth: int) -> tuple[float, int, list[Any]]:
-    """The least held-out log loss, the number of rounds that gives it, and a model for each fold."""
-    from sklearn.ensemble import HistGradientBoostingClassifier
+        self.n_known, n_classes = sample.n_rows, sample.n_classes
+        self.bins, self.sizes = binned(np.vstack([_columns(sample.covariates), _columns(rows)]), self.n_known)
+        self.weights, self.happened = sample.weight - held, sample.label == np.arange(n_classes)[:, None]
+        self.tested = self.happened * held[:, None]
+        is_trained = np.pad(self.weights > 0, ((0, 0), (0, len(rows.x))))
+        self.orders, self.n_trained = np.argsort(~is_trained, axis=1, kind="stable"), is_trained.sum(axis=1)
+        # Of two classes, the first keeps a score of zero.
+        self.grown = range(int(n_classes == 2), n_classes)
+        self.start = np.log(self.weights @ self.happened.T)[:, :, None] + np.zeros(self.bins.shape[1])
+        if sample.offset is not None and rows.offset is not None:
+            self.start[:, 1] += np.r_[sample.offset, rows.offset] - np.average(
+                sample.offset, weights=sample.weight
+            )
 
-    x, leaf = _tree_columns(sample.covariates), int(np.clip(len(sample.label) // 30, 1, 20))
-    options = {"max_depth": depth, "min_samples_leaf": leaf, "l2_regularization": 1.0, "random_state": 0}
-    if sample.n_classes > 2:  # each round grows a tree for every class
-        held, options["learning_rate"] = held[:2], 0.2
-    models = [HistGradientBoostingClassifier(early_stopping=False, warm_start=True, **options) for _ in held]
-    for rounds in _ROUNDS:
-        losses = np.zeros(rounds)
-        for model, out in zip(models, held, strict=True):
-            train, test = sample.weight > out, out > 0
-            weight = (sample.weight - out)[train]
-            model.set_params(max_iter=rounds)
-            model.fit(x[train], sample.label[train], None if (weight == 1).all() else weight)
-            own = np.arange(test.sum()), sample.label[test]
-            losses -= [out[test] @ log_softmax(raw, axis=1)[own] for raw in _stages(model, x[test])]
-        if losses[-1] > 0.99 * losses[: rounds * 3 // 4].min():
-            break
-    return float(losses.min()), int(np.argmin(losses)) + 1, models
+    def run(self, depth: int, rng: np.random.Generator) -> tuple[float, Floats]:
+        """The least held-out log loss of any round, and the scores (folds, K, new rows) after that round."""
+        from sdrbinary.validation.trees import add_tree
+
+        scores, n_columns, losses = self.start.copy(), len(self.bins), [np.inf]
+        leaf, n_seen = int(np.clip(self.n_known // 30, 1, 20)), _n_seen(n_columns)
+        columns, slopes = np.arange(n_columns), np.empty((*self.tested.shape, 2))
+        for _ in range(_MOST_ROUNDS):
+            log_risks = _normalised(scores[:, :, : self.n_known])
+            loss = float(-np.vdot(self.tested, log_risks))
+            if loss < losses[-1]:
+                best = scores[:, :, self.n_known :].copy()
+            losses.append(min(loss, losses[-1]))
+            if len(losses) > _PATIENCE and losses[-_PATIENCE - 1] - losses[-1] < 1e-3 * losses[1]:
+                break
+            risks = np.exp(log_risks)
+            slopes[..., 0] = self.weights[:, None] * (risks - self.happened)
+            slopes[..., 1] = self.weights[:, None] * risks * (1 - risks)
+            for fold, k in product(range(len(scores)), self.grown):
+                if n_seen < n_columns:
+                    columns = rng.choice(n_columns, n_seen, replace=False)
+                rows = self.orders[fold], self.n_trained[fold], slopes[fold, k]
+                add_tree(self.bins, self.sizes, columns, *rows, depth, leaf, _RATE, scores[fold, k])
+        return losses[-1], best
 
 
 def boosting_risks(sample: Sample, rows: Covariates, rng: np.random.Generator) -> Floats:
     """(rows, K): the mean of the inner folds' models, at the best depth and number of rounds."""
-    import sklearn.ensemble  # noqa: F401  (its OpenMP must be loaded to be found)
-    from threadpoolctl import ThreadpoolController
-
-    if not (held := _held_out_weights(sample, rng)):
+    if not len(held := _held_out_weights(sample, rng)):
         return np.tile(sample.class_shares, (len(rows.x), 1))
-    with ThreadpoolController().select(user_api="openmp").limit(limits=1):
-        _, rounds, models = min((_boosted(sample, held, depth) for depth in _DEPTHS), key=lambda fit: fit[0])
-        last = [next(islice(_stages(model, _tree_columns(rows)), rounds - 1, None)) for model in models]
-    return softmax(last, axis=2).mean(axis=0)
+    cells = sample.n_rows * _n_seen(sample.x.shape[1]) * (1 if sample.n_classes == 2 else sample.n_classes)
+    booster = _Booster(sample, rows, held[: 2 if cells > _SMALL_ROUND else None])
+    scores = min((booster.run(depth, rng) for depth in _DEPTHS), key=lambda outcome: outcome[0])[1]
+    return np.exp(_normalised(scores)).mean(axis=0).T

@@ -15,6 +15,10 @@ _SETTLED = 1e-8
 _KNOTS = ((0.05, 0.35, 0.65, 0.95), (0.1, 0.5, 0.9), (0.0, 1.0))
 """Quantiles for the curve's natural spline (Harrell, 2015). The first set that the rows support is used."""
 _EVENTS_FOR_A_KNOT = 10
+_KNOT_SPACING = 0.05
+"""Knots closer than this share of their span lie in one clump of risks, and would fit its noise."""
+_FEW_RISKS = 10
+"""With no more distinct risks than this, the rate is counted at each, and no curve is fitted."""
 _DRAWN = (0.01, 0.99)
 """The curve spans these quantiles of the risks."""
 
@@ -110,12 +114,32 @@ def _natural_spline(knots: Floats, at: Floats) -> Floats:
     return np.moveaxis(spline(inside) + spline(inside, 1) * (at - inside)[..., None], -1, 0)
 
 
+def _rates(risk: Floats, happened: Floats, rows: HeldOut, n_levels: int) -> tuple[Floats, Estimates]:
+    """The observed rate at each of a few risks. The folds' versions of one risk are counted together."""
+    values, place = np.unique(log_odds_of(risk), return_inverse=True)
+    starts = np.sort(np.argsort(-np.diff(values), kind="stable")[: n_levels - 1])
+    level = np.searchsorted(starts, place.reshape(risk.shape))
+    weight = (level == np.arange(level.max() + 1)[:, None, None]) * rows.share[:, None]
+    weight /= weight.sum(axis=(1, 2), keepdims=True)
+    predicted, observed = (np.sum(weight * each, axis=(1, 2)) for each in (risk, happened))
+    variance = rows.covariance(np.sum(weight * (happened - observed[:, None, None]), axis=2)).diagonal()
+    spread = observed * (1 - observed)
+    error = np.sqrt(variance.clip(0)) / np.where(spread > NEGLIGIBLE, spread, np.nan)
+    return predicted, Estimates(log_odds_of(observed), error, rows.sampling.df, "logit")
+
+
 def calibration_curve(risks: Floats, rows: HeldOut, points: int = 50) -> tuple[Floats, Estimates] | None:
     """Predicted risks (points,), and the rates observed at them. More than two classes are pooled.
 
-    There is none if the risks are constant, or separate the classes.
+    There is none if the risks are constant, or if a curve is fitted and they separate the classes.
     """
     risk, happened = rows.events(risks)
+    n_levels = max(
+        len(np.unique(log_odds_of(risk[rows.fold == fold]).round(9))) for fold in np.unique(rows.fold)
+    )
+    # A few rows have few risks too, but then no risk is shared by enough of them to give a rate.
+    if n_levels <= min(_FEW_RISKS, rows.sample.draws.sum() / (rows.fold.max() + 1) / 3):
+        return _rates(risk, happened, rows, n_levels) if n_levels > 1 else None
     log_odds, order = log_odds_of(risk), np.argsort(risk, axis=None)
     below = np.cumsum(np.repeat(rows.share, risk.shape[1])[order])
 
@@ -124,13 +148,17 @@ def calibration_curve(risks: Floats, rows: HeldOut, points: int = 50) -> tuple[F
 
     fewest = np.bincount(rows.label, rows.sample.draws, risks.shape[1]).min()
     for knots in map(quantiles, _KNOTS):
-        if np.diff(knots).min() < _SETTLED or (len(knots) > 2 and fewest < _EVENTS_FOR_A_KNOT * len(knots)):
+        is_crowded = np.diff(knots).min() < max(_SETTLED, _KNOT_SPACING * np.ptp(knots))
+        if is_crowded or (len(knots) > 2 and fewest < _EVENTS_FOR_A_KNOT * len(knots)):
             continue
         columns = _natural_spline(knots, log_odds)
         coefficients, influence = _regression(columns, np.zeros(risk.shape), happened, rows.share)
         if np.isfinite(coefficients).all():
             low, high = quantiles(_DRAWN)
-            grid = np.linspace(expit(low), expit(high), points)
+            # Each point moves up to a risk that occurs, so nothing is claimed of a gap between them.
+            ordered = risk.ravel()[order]
+            above = np.searchsorted(ordered, np.linspace(expit(low), expit(high), points) - CERTAINTY)
+            grid = np.unique(ordered[above.clip(max=len(ordered) - 1)])
             basis = _natural_spline(knots, log_odds_of(grid))
             variance = np.sum(basis * (rows.covariance(influence) @ basis), axis=0)
             return grid, Estimates(coefficients @ basis, np.sqrt(variance.clip(0)), rows.sampling.df, "logit")

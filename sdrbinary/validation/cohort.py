@@ -9,15 +9,23 @@ import pandas as pd
 from sdrbinary.core import checks
 from sdrbinary.core.conditions import DataError, Problem, warn_of
 from sdrbinary.core.sample import Ints, Mask, Sample
+from sdrbinary.core.threads import serial_blas
 from sdrbinary.core.weights import are_whole, interpret
-from sdrbinary.core.wording import quoted, show
+from sdrbinary.core.wording import not_a_column, quoted, show
 from sdrbinary.design import Design, Table, read_arguments
+from sdrbinary.design.arguments import response_of
 from sdrbinary.design.build import survey_of
-from sdrbinary.design.frames import as_frame
+from sdrbinary.design.columns import places_of
+from sdrbinary.design.containers import computed
+from sdrbinary.design.factors import in_table_order
+from sdrbinary.design.frames import as_frame, has_index, matched, paired_column
 from sdrbinary.design.grouping import nested, stratum_problems
 from sdrbinary.design.response import unstated_weights
 from sdrbinary.design.rows import Rows
+from sdrbinary.design.table import ResponseRule
+from sdrbinary.inference.estimates import Estimate
 from sdrbinary.validation.rows import HeldOut
+from sdrbinary.validation.scoring import Subgroups, Validation
 
 
 class _AsFitted:
@@ -43,6 +51,28 @@ def _as_fitted(design: Design, option: str, columns: set[str]) -> list[str] | No
     )
 
 
+def _computed_response(rule: ResponseRule, frame: pd.DataFrame) -> pd.Series:
+    """At the cut that the fitted rows gave, if the formula takes it from the rows."""
+    source, reads = rule.source, list(rule.source.reads)
+    frame = matched(frame, reads, [tuple(reads)], True)
+    response = response_of(source, frame, rule.state)
+    if in_table_order(source, frame):  # it reads neighbouring rows, as a lead does, and has no cut
+        return response
+    # A rule that looks at one row at a time gives the rows of a class their label when they are alone too.
+    codes, labels = pd.factorize(response)
+    for code, label in enumerate(labels[:2]):
+        try:
+            is_same = set(response_of(source, frame[codes == code], rule.state)) == {label}
+        except ValueError:
+            is_same = False
+        if not is_same:
+            raise ValueError(
+                f"The response {show(source.label)} depends on the other rows of the table, so data would be "
+                "cut afresh. Write the cut into the formula, or pass the classes of the new rows as y=."
+            )
+    return response
+
+
 def cohort_table(design: Design, data: Any, y: Any, given: dict[str, Any]) -> Table:
     """The response, weights, clusters and strata of `data`. By default they are read as the fit's were."""
     columns = set(map(str, as_frame(data, "data").columns))
@@ -55,16 +85,17 @@ def cohort_table(design: Design, data: Any, y: Any, given: dict[str, Any]) -> Ta
     response = design.response if y is None else y
     if response in columns:
         return read_arguments(f"`{response}` ~ .", data, **options)
-    if y is not None or design.formula is None or response.isidentifier():
+    if y is not None or design.response_rule is None:
         raise ValueError(
             f"data has no column {show(response)} for the response. Pass it, or its name, as y=."
         )
-    return read_arguments(f"{response} ~ .", data, **options)
+    labels = _computed_response(design.response_rule, as_frame(data, "data"))
+    return read_arguments(labels if has_index(data) else labels.array, data, **options)
 
 
 def _labels(response: pd.Series, classes: tuple[Any, ...]) -> Ints:
     codes, values = pd.factorize(response)
-    number = {label: k for k, label in enumerate(classes)}
+    number = places_of(classes)
     if unknown := [value for value in values.tolist() if value not in number]:
         raise ValueError(
             f"The response has values that the fit has not seen: {quoted(unknown)}. Its classes are "
@@ -104,3 +135,34 @@ def cohort_rows(
     sample = Sample(no_columns, label, weight, everyone[:0], len(classes), ones, cluster, stratum=stratum)
     sample = interpret(replace(sample, survey=survey_of(table, used)), weight_type, False)[0]
     return HeldOut(sample, np.zeros_like(everyone), sample.sampling), used
+
+
+def _subgroups(by: Any, data: Any, n_rows: int) -> Subgroups | None:
+    if not np.isscalar(by):
+        return None if by is None else Subgroups.of(paired_column(by, "by", n_rows, data))
+    frame = as_frame(data, "data")
+    if by not in frame.columns:
+        absent = not_a_column(str(by), list(map(str, frame.columns)))
+        raise ValueError(f"by names {absent} For any other column, pass its values.")
+    return Subgroups.of(frame[by])
+
+
+@serial_blas()
+def cohort_validation(
+    design: Design,
+    estimate: Estimate,
+    name: str,
+    data: Any,
+    columns: dict[str, Any],
+    *,
+    y: Any,
+    offset: Any,
+    weight_type: str | None,
+    by: Any,
+) -> Validation:
+    """Score a fit on `data`. `columns` are the options for its weights, clusters and strata."""
+    data, basis = computed(data), estimate.basis
+    covariates, index, incomplete = design.covariates(data, np.asarray(basis.any(axis=1)), offset)
+    rows, used = cohort_rows(cohort_table(design, data, y, columns), design.classes, incomplete, weight_type)
+    risks, subgroups = {name: estimate.risk.probabilities(covariates)[used]}, _subgroups(by, data, len(index))
+    return Validation(risks, rows, used, index, design.response, design.classes, basis.shape[1:], subgroups)

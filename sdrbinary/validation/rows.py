@@ -1,6 +1,7 @@
 """The rows that are scored, with the sampling design that gives a score its error."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.special import logit
@@ -53,10 +54,21 @@ class HeldOut:
         """(k, k): of estimates whose errors are the sums of `influences` (k, n), given the fits."""
         return self.sampling.variance(self.sample.totals(self.sampling, influences))
 
+    def shows_spread(self, rows: Mask | slice = slice(None)) -> bool:
+        """Whether these rows lie in more than one sampling unit."""
+        if self.sample.cluster is None:
+            return bool(self.sample.draws[rows].sum() > 1.5)
+        cluster = self.sample.cluster[rows]
+        return bool((cluster != cluster[:1]).any())
+
+    @cached_property
+    def has_lone_class(self) -> bool:
+        """Whether some class has one sampling unit, so that nothing shows how its risks vary."""
+        return not all(self.shows_spread(self.label == label) for label in np.unique(self.label))
+
     def standard_error(self, influence: Floats) -> float:
-        """NaN if the rows lie within one sampling unit, which shows no spread."""
-        cluster = self.sample.cluster
-        if self.sample.draws.sum() <= 1 or (cluster is not None and (cluster == cluster[0]).all()):
+        """NaN if the rows lie within one sampling unit."""
+        if not self.shows_spread():
             return np.nan
         return float(np.sqrt(np.maximum(self.covariance(influence[None]).item(), 0)))
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from sdrbinary.core.rounding import CERTAINTY
-from sdrbinary.core.sample import Floats, Ints
+from sdrbinary.core.sample import Floats, Ints, Mask
 from sdrbinary.validation.calibration import calibration_intercept, calibration_slope
 from sdrbinary.validation.rows import HeldOut
 
@@ -64,6 +64,25 @@ def auc(risks: Floats, rows: HeldOut) -> tuple[float, Floats]:
     if not values:
         return rows.undefined
     return float(np.mean(values)), np.mean(influences, axis=0)
+
+
+def roc(risk: Floats, event: Mask, rows: HeldOut, false_rates: Floats) -> Floats:
+    """The true positive rate of `risk` (n,) at each of the `false_rates`.
+
+    It is the mean of the folds' curves, weighted by their pairs, so the area under it is `auc`.
+    """
+    total, pairs = np.zeros(len(false_rates)), 0.0
+    for fold in np.unique(rows.fold):
+        at = rows.fold == fold
+        rank = np.unique(-risk[at], return_inverse=True)[1]
+        true, false = (
+            np.r_[0, np.bincount(rank, rows.share[at] * (event[at] == is_event)).cumsum()]
+            for is_event in (True, False)
+        )
+        if true[-1] and false[-1]:
+            total += false[-1] * np.interp(false_rates, false / false[-1], true)
+            pairs += true[-1] * false[-1]
+    return total / (pairs or np.nan)
 
 
 def net_benefit(risk: Floats, rows: HeldOut, thresholds: Floats) -> Floats:

@@ -9,26 +9,35 @@ import numpy as np
 import pandas as pd
 
 from sdrbinary.core import checks
+from sdrbinary.core.rounding import CERTAINTY
 from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.core.wording import count, show
 from sdrbinary.design.columns import level_codes
+from sdrbinary.formats.html import block_as_html
 from sdrbinary.formats.labels import as_index, by_class
-from sdrbinary.reports.plots.data import Band
+from sdrbinary.formats.page import Block
+from sdrbinary.reports.plots.data import Band, Outcome
 from sdrbinary.reports.plots.validation import (
     Calibration,
     Decision,
     calibration,
     plot_calibration,
     plot_decision,
+    plot_roc,
 )
 from sdrbinary.validation.calibration import calibration_curve, joint_intercept
 from sdrbinary.validation.rows import HeldOut
-from sdrbinary.validation.scores import SCORES, net_benefit
+from sdrbinary.validation.scores import SCORES, net_benefit, roc
 
 _SCORES = ("log_loss", "auc", "brier", "calibration_slope", "calibration_intercept")
+_OF_SPREAD = ("auc", "calibration_slope", "joint_intercept")
+"""The scores whose errors come from the spread of the risks within each class."""
 _MOST_SUBGROUPS = 200
 _THRESHOLDS = np.r_[1:10, 10:1000:5] / 1000
 """They are closer together under 1%, where the decisions about a rare event lie."""
+_FALSE_RATES = np.linspace(0, 1, 201)
+_WORTH_DRAWING = 0.1
+"""A decision curve ends a little after the last threshold that keeps this share of the greatest benefit."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +68,8 @@ def _scores(risks: dict[str, Floats], rows: HeldOut) -> pd.DataFrame:
             own["log_loss_change"] = own["log_loss"][0] - value, own["log_loss"][1] - influence
         elif risks[name].shape[1] == 2:
             own["joint_intercept"] = joint_intercept(risks[name], rows)
+    for own in scored.values() if rows.has_lone_class else ():
+        own.update({score: (own[score][0], rows.undefined[1]) for score in _OF_SPREAD if score in own})
     table = {
         name: {
             column: number
@@ -72,20 +83,25 @@ def _scores(risks: dict[str, Floats], rows: HeldOut) -> pd.DataFrame:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Validation:
-    """The result of ``fit.validate()``. Each table is computed when it is first read."""
+    """The result of ``fit.validate()``. Each table is computed when it is first read.
 
-    risks: dict[str, Floats]
+    Attributes
+    ----------
+    dimensions : tuple of int
+        The d of each fold's fit. On new rows, that of the fit alone.
+    """
+
+    _risks: dict[str, Floats]
     """For each model, the fit first: (entries, K)."""
-    rows: HeldOut
+    _rows: HeldOut
     """An entry for each row that was scored, or for each fold's share of one that holds a count."""
-    place: Ints
-    """(entries,): the position of each in `index`."""
-    index: pd.Index
-    response: str
-    classes: tuple[Any, ...]
+    _place: Ints
+    """(entries,): the position of each in `_index`."""
+    _index: pd.Index
+    _response: str
+    _classes: tuple[Any, ...]
     dimensions: tuple[int, ...]
-    """The d of each fold's fit. On new rows, that of the fit alone."""
-    by: Subgroups | None = None
+    _by: Subgroups | None = None
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -93,97 +109,156 @@ class Validation:
 
         With `by` there is a block for each level, which is the first level of the index.
         """
-        if self.by is None:
-            return _scores(self.risks, self.rows)
-        code = self.by.code[self.place]
+        if self._by is None:
+            return _scores(self._risks, self._rows)
+        code = self._by.code[self._place]
         present = np.unique(code[code >= 0])
         blocks = [
-            _scores({name: risk[members] for name, risk in self.risks.items()}, self.rows.take(members))
+            _scores({name: risk[members] for name, risk in self._risks.items()}, self._rows.take(members))
             for members in (code == k for k in present)
         ]
-        return pd.concat(blocks, keys=as_index([self.by.levels[k] for k in present]), names=[self.by.name])
+        return pd.concat(blocks, keys=as_index([self._by.levels[k] for k in present]), names=[self._by.name])
 
     @cached_property
     def by_class(self) -> pd.DataFrame:
         """The scores of each class against the rest, over all the rows."""
         blocks = [
             _scores(
-                {name: np.column_stack([1 - risk[:, k], risk[:, k]]) for name, risk in self.risks.items()},
-                replace(self.rows, sample=self.rows.sample.against_rest(k)),
+                {name: np.column_stack([1 - risk[:, k], risk[:, k]]) for name, risk in self._risks.items()},
+                replace(self._rows, sample=self._rows.sample.against_rest(k)),
             )
-            for k in range(len(self.classes))
+            for k in range(len(self._classes))
         ]
-        return pd.concat(blocks, keys=as_index(self.classes), names=["class"])
+        return pd.concat(blocks, keys=as_index(self._classes), names=["class"])
 
     @property
     def _own(self) -> Floats:
-        return next(iter(self.risks.values()))
+        return next(iter(self._risks.values()))
 
     @property
     def predictions(self) -> pd.Series | pd.DataFrame:
         """The fit's held-out risk of each row, shaped as by `predict`. An unscored row has NaN."""
-        share, size = self.rows.share, len(self.index)
-        total = np.bincount(self.place, share, size)
-        sums = np.column_stack([np.bincount(self.place, share * risk, size) for risk in self._own.T])
+        share, size = self._rows.share, len(self._index)
+        total = np.bincount(self._place, share, size)
+        sums = np.column_stack([np.bincount(self._place, share * risk, size) for risk in self._own.T])
         risks = sums / np.where(total > 0, total, np.nan)[:, None]
-        return by_class(risks, self.index, self.classes, "probability")
+        return by_class(risks, self._index, self._classes, "probability")
 
     @cached_property
-    def calibration(self) -> Calibration:
+    def _calibration(self) -> Calibration:
         """What the calibration plot draws."""
-        found, rows = calibration_curve(self._own, self.rows), self.rows
-        shown = calibration(self.risks, rows.label, rows.sample.weight, self.response, self.classes)
+        found, rows = calibration_curve(self._own, self._rows), self._rows
+        shown = calibration(self._risks, rows.label, rows.sample.weight, self._response, self._classes)
         return replace(shown, curve=found and (found[0], Band.of(found[1])))
 
     @property
     def calibration_curve(self) -> pd.DataFrame:
         """The rate `observed` at each `predicted` risk, with 95% limits. It is empty if there is no curve."""
-        curve = self.calibration.curve
+        curve = self._calibration.curve
         values = np.empty((4, 0)) if curve is None else np.array([curve[0], *vars(curve[1]).values()])
         return pd.DataFrame(values.T, columns=["predicted", "observed", "lower", "upper"])
 
     def net_benefit(self, thresholds: Any = None) -> pd.DataFrame:
-        """By threshold: the net benefit of treating the rows whose risk reaches it, and of treating all."""
-        if len(self.classes) > 2:
+        """The net benefit of treating the rows whose risk reaches a threshold, for two classes.
+
+        Parameters
+        ----------
+        thresholds : float or sequence, optional
+            Risks between 0 and 1. By default a fine grid.
+
+        Returns
+        -------
+        DataFrame
+            A row for each threshold, and a column for each model and for "treat all".
+        """
+        if len(self._classes) > 2:
             raise ValueError(
-                f"A decision curve needs two classes, and this fit has {len(self.classes)}. Fit the class "
+                f"A decision curve needs two classes, and this fit has {len(self._classes)}. Fit the class "
                 "that is to be treated against the rest."
             )
         given = _THRESHOLDS if thresholds is None else np.ravel(thresholds)
         at = np.unique([checks.positive("thresholds", each, below=1) for each in given])
-        rules = {name: risk[:, 1] for name, risk in self.risks.items()} | {
-            "treat all": np.ones(len(self.place))
+        rules = {name: risk[:, 1] for name, risk in self._risks.items()} | {
+            "treat all": np.ones(len(self._place))
         }
-        benefits = {name: net_benefit(risk, self.rows, at) for name, risk in rules.items()}
+        benefits = {name: net_benefit(risk, self._rows, at) for name, risk in rules.items()}
         return pd.DataFrame(benefits, index=pd.Index(at, name="threshold"))
 
-    @property
-    def decision(self) -> Decision:
-        """What the decision curve draws: the thresholds up to the first that no risk reaches."""
-        highest = max(risk[:, 1].max() for risk in self.risks.values())
-        table = self.net_benefit(_THRESHOLDS[: np.searchsorted(_THRESHOLDS, highest) + 2])
+    @cached_property
+    def _decision(self) -> Decision:
+        """What the decision curve draws. Its thresholds scale with the event rate."""
+        rate = max(float(self._rows.share @ (self._rows.label == 1)), CERTAINTY)
+        wide = self.net_benefit(np.geomspace(min(rate, 0.5), 0.99, 100))
+        best = wide.max(axis=1)
+        last = min(1.25 * max(best.index[best >= _WORTH_DRAWING * rate], default=0), 0.99)
+        table = self.net_benefit(np.linspace(0, max(last, min(2 * rate, 0.99)), 101)[1:])
         benefits = {name: column.to_numpy() for name, column in table.items()}
         treat_all = benefits.pop("treat all")
-        return Decision(self.calibration.outcome, table.index.to_numpy(), benefits, treat_all)
+        return Decision(self._outcome, table.index.to_numpy(), benefits, treat_all)
+
+    @property
+    def _outcome(self) -> Outcome:
+        return Outcome(self._response, tuple(map(str, self._classes)))
+
+    @property
+    def roc_curve(self) -> pd.DataFrame:
+        """The true positive rate by the false positive rate, averaged over the folds.
+
+        There is a column for each model, or with more than two classes for each class against the rest.
+        """
+        label, classes = self._rows.label, self._classes
+        if len(classes) == 2:
+            curves = {name: (risk[:, 1], label == 1) for name, risk in self._risks.items()}
+        else:
+            curves = {name: (self._own[:, k], label == k) for k, name in enumerate(classes)}
+        rates = {name: roc(*pair, self._rows, _FALSE_RATES) for name, pair in curves.items()}
+        return pd.DataFrame(rates, pd.Index(_FALSE_RATES, name="false_positive_rate"))
 
     def plot(self, ax: Any = None, *, kind: str = "calibration") -> Any:
-        """Draw the "calibration" plot or the "decision" curve of all the rows, and return the axes."""
+        """Draw a curve of all the rows.
+
+        Parameters
+        ----------
+        ax : matplotlib axes, optional
+        kind : {"calibration", "decision", "roc"}
+            The calibration curve with its band and the observed rates by tenths, the net benefits, or the
+            ROC curves.
+
+        Returns
+        -------
+        matplotlib axes
+        """
         if isinstance(ax, str):  # as in a fit's plot, the kind may come first
             ax, kind = None, ax
-        if checks.choice("kind", kind, ("calibration", "decision")) == "decision":
-            return plot_decision(self.decision, ax)
-        return plot_calibration(self.calibration, ax)
+        if checks.choice("kind", kind, ("calibration", "decision", "roc")) == "decision":
+            return plot_decision(self._decision, ax)
+        if kind == "roc":
+            curves = {str(name): rates.to_numpy() for name, rates in self.roc_curve.items()}
+            return plot_roc(_FALSE_RATES, curves, ax)
+        return plot_calibration(self._calibration, ax)
 
-    def __repr__(self) -> str:
-        table, folds = self.table, len(self.dimensions)
+    @property
+    def _caption(self) -> str:
+        folds = len(self.dimensions)
+        what = (
+            f"{folds}-fold cross-validation" if folds > 1 else f"Scores on {count(len(self._place), 'row')}"
+        )
+        return f"{what}, with standard errors; d = {', '.join(map(str, self.dimensions))}"
+
+    @property
+    def _cells(self) -> pd.DataFrame:
+        table = self.table
         cells = {
             name: [f"{row[name]:.3f} ({row[f'{name}_se']:.3f})" for _, row in table.iterrows()]
             for name in table.columns[::2]
         }
-        title = (
-            f"{folds}-fold cross-validation" if folds > 1 else f"Scores on {count(len(self.place), 'row')}"
-        )
-        return (
-            f"{title}, with standard errors; d = {', '.join(map(str, self.dimensions))}\n"
-            f"{pd.DataFrame(cells, table.index).to_string()}"
-        )
+        return pd.DataFrame(cells, table.index)
+
+    def __repr__(self) -> str:
+        return f"{self._caption}\n{self._cells.to_string()}"
+
+    def _repr_html_(self) -> str:
+        cells, corner = self._cells, "" if self._by is None else str(self._by.name)
+        names = cells.index if self._by is None else [f"{level}: {model}" for level, model in cells.index]
+        rows = [[name, *row] for name, row in zip(names, cells.to_numpy().tolist(), strict=True)]
+        return block_as_html(Block("grid", [[corner, *cells.columns], *rows], self._caption))

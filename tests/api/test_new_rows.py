@@ -9,7 +9,6 @@ from scipy.special import expit, logit
 from sklearn import metrics
 
 import sdrbinary as sdr
-from sdrbinary.api import validation_methods as validation
 from sdrbinary.core.sample import Sample
 from sdrbinary.validation.calibration import calibration_curve
 from sdrbinary.validation.rows import HeldOut
@@ -164,8 +163,7 @@ def test_constant_risks_have_no_curve():
     assert found.table["auc"].item() == pytest.approx(0.5)
 
 
-def test_cross_validated_risks_reproduce_the_scores_of_each_subgroup(monkeypatch):
-    monkeypatch.delitem(validation._BASELINES, "boosting")
+def test_cross_validated_risks_reproduce_the_scores_of_each_subgroup():
     frame = NEW.round()  # so that rows repeat, and their copies fall in different folds and subgroups
     found = sdr.wopg("y ~ a + b", frame).validate(3, by=frame["sex"][::-1])
     expected = ((found.predictions - EVENT) ** 2).groupby(frame["sex"]).mean()

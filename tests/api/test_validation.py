@@ -13,19 +13,12 @@ from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
 import sdrbinary as sdr
-from sdrbinary.api import validation_methods as validation
 from sdrbinary.core.sample import Sample
 from sdrbinary.validation import scores
 from sdrbinary.validation.baselines import Ridge
 from sdrbinary.validation.rows import HeldOut
 from tests.samples import classes_sample, noisy_sample
 from tests.tables import mixed
-
-
-@pytest.fixture
-def without_boosting(monkeypatch):
-    """It takes nearly all the time."""
-    monkeypatch.delitem(validation._BASELINES, "boosting")
 
 
 def held_out(label, weight, fold, cluster=None):
@@ -92,7 +85,7 @@ def test_ridge_matches_scikit_learn():
     witness = LogisticRegression(C=0.2, tol=1e-8).fit(z, sample.label, sample.weight).predict_proba(z)
     model = Ridge(sample)
     np.testing.assert_allclose(
-        model.risks(model.solve(sample.weight, 5.0), sample.covariates), witness, atol=1e-3
+        model.risks(model.solve(sample.weight[None], 5.0), sample.covariates), witness, atol=1e-3
     )
 
 
@@ -103,7 +96,7 @@ def test_ridge_shrinks_neither_the_offset_nor_the_adjusting_terms():
         sample.label, sm.add_constant(sample.adjust), sm.families.Binomial(), sample.offset
     ).fit()
     model = Ridge(sample)
-    risks = model.risks(model.solve(sample.weight, 1e9), sample.covariates)
+    risks = model.risks(model.solve(sample.weight[None], 1e9), sample.covariates)
     np.testing.assert_allclose(risks[:, 1], witness.fittedvalues, atol=1e-3)
 
 
@@ -124,7 +117,7 @@ def test_a_curved_boundary_favours_the_fit_and_boosting(capsys):
     assert "Folds" in capsys.readouterr().err
 
 
-def test_noise_with_more_columns_than_rows_has_an_auc_of_one_half(without_boosting):
+def test_noise_with_more_columns_than_rows_has_an_auc_of_one_half():
     rng, aucs = np.random.default_rng(0), []
     for _ in range(4):
         fit = sdr.wopg(np.arange(61) % 2, rng.standard_normal((61, 100)), d=1)
@@ -132,7 +125,7 @@ def test_noise_with_more_columns_than_rows_has_an_auc_of_one_half(without_boosti
     np.testing.assert_allclose(np.mean(aucs, axis=0), 0.5, atol=0.12)
 
 
-def test_a_cluster_is_never_on_both_sides(without_boosting):
+def test_a_cluster_is_never_on_both_sides():
     rng, cluster = np.random.default_rng(0), np.repeat(np.arange(60), 5)
     x = rng.standard_normal((60, 50))[cluster] + 0.05 * rng.standard_normal((300, 50))
     apart, together = (sdr.sir(cluster % 2, x, d=1, cluster=c).validate(3).table for c in (None, cluster))
@@ -141,7 +134,7 @@ def test_a_cluster_is_never_on_both_sides(without_boosting):
     assert (together["auc_se"] > 0.05).all()
 
 
-def test_an_aggregated_table_is_validated_as_its_rows(without_boosting):
+def test_an_aggregated_table_is_validated_as_its_rows():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.integers(3, size=(900, 2)), columns=["a", "b"])
     frame["y"] = rng.random(900) < expit(frame["a"] - frame["b"])
@@ -153,7 +146,7 @@ def test_an_aggregated_table_is_validated_as_its_rows(without_boosting):
     )
 
 
-def test_the_scale_of_sampling_weights_does_not_matter(without_boosting):
+def test_the_scale_of_sampling_weights_does_not_matter():
     frame = mixed(200)
     weight = np.where(frame["y"], 0.3, 2.0)
     small, large = (

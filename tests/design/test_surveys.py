@@ -6,8 +6,9 @@ import pytest
 
 import sdrbinary as sdr
 from sdrbinary.api.estimators import options_of
-from sdrbinary.api.holdout import Parts
+from sdrbinary.api.fitting import refit_of
 from sdrbinary.core.folds import dealt_shares, training_shares
+from sdrbinary.validation.parts import Parts
 from tests.tables import design_of, simulated
 
 ROWS = np.arange(240)
@@ -76,7 +77,7 @@ def test_a_part_keeps_the_strata_and_collapses_those_left_with_one_cluster():
         np.unique(sample.cluster[sample.stratum == 1])[0],
     )
     for clusters, n_strata in (((), 12), (dropped[:1], 11), (dropped, 11)):
-        trained = parts.trained(1.0 - np.isin(sample.cluster, clusters), options_of("wopg"))
+        trained = parts.trained(1.0 - np.isin(sample.cluster, clusters), refit_of(options_of("wopg")))
         assert (trained.n_strata, trained.sample.sampling.sizes.min()) == (n_strata, 2)
 
 

@@ -1,7 +1,7 @@
 # Validation. Python scores the held-out risks; R prints and draws what it finds.
 
 new_validation <- function(fields, fit, row_names) {
-  tables <- c("table", "by_class", "calibration_curve", "net_benefit")
+  tables <- c("table", "by_class", "calibration_curve", "roc_curve", "net_benefit", "decision_curve")
   fields[tables] <- lapply(fields[tables], function(columns) if (!is.null(columns)) list2DF(columns))
   risks <- matrix(fields$predictions, length(row_names), dimnames = list(row_names, fit$classes[classes_shown(fit)]))
   fields$predictions <- simplified(risks)
@@ -20,9 +20,9 @@ subgroup_fields <- function(by, columns, n_rows) {
   list(name = if (is_name) as_utf8(by) else "by", kind = "factor", values = pack(values), levels = text_list(levels(values)))
 }
 
-cross_validate <- function(fit, folds = 5, ..., by = NULL) {
+cross_validate <- function(fit, folds = 5, ..., by = NULL, compare = TRUE) {
   fit <- current_fit(fit, "cross_validate")
-  options <- python_options(with_seed(list(folds = folds, ...)))
+  options <- python_options(with_seed(list(folds = folds, compare = compare, ...)))
   if (any(c("data", "newdata") %in% names(options))) refuse("To score the fit on other rows, use validate_on().")
   input <- input_of(fit, "cross_validate()", "fit.validate()")
   groups <- subgroup_fields(by, c(as.list(input$frame), input$variables), nrow(input$frame))
@@ -117,7 +117,7 @@ plot_calibration <- function(x, ...) {
   span <- range(0, unlist(lapply(groups, `[`, c("centres", "rates"))), unlist(curve))
   labels <- list(xlab = paste0("Held-out ", risk_label(x), if (length(x$classes) > 2) ", all classes pooled"), ylab = "Observed rate")
   if (smoothed) key$lty[1] <- NA
-  more <- rbind(if (smoothed) entry("smoothed, with 95% band", key$col[1], lty = 1), entry("calibrated", grey, lty = 1))
+  more <- rbind(if (smoothed) entry("observed, with 95% band", key$col[1], lty = 1), entry("calibrated", grey, lty = 1))
   open_plot(span, span, rbind(key, more), labels, ...)
   graphics::lines(span, span, col = grey)
   if (smoothed) {
@@ -129,7 +129,7 @@ plot_calibration <- function(x, ...) {
 
 plot_decision <- function(x, ...) {
   if (length(x$classes) > 2) refuse("A decision curve needs two classes. Fit the class that is to be treated against the rest.")
-  benefit <- x[["net_benefit"]] %||% refuse("This validation was saved without a decision curve. Run it again.")
+  benefit <- x[["decision_curve"]] %||% x[["net_benefit"]] %||% refuse("This validation was saved without a decision curve. Run it again.")
   key <- rbind(without(series(setdiff(names(benefit), c("threshold", "treat all"))), "pch"), entry("treat all", grey, lty = 3))
   labels <- list(xlab = paste("Threshold of", risk_label(x)), ylab = "Net benefit")
   open_plot(benefit$threshold, x$benefit_limits, rbind(key, entry("treat none", grey, lty = 1)), labels, ...)
@@ -137,7 +137,15 @@ plot_decision <- function(x, ...) {
   for (k in seq_len(nrow(key))) draw_series(benefit$threshold, benefit[[key$legend[k]]], key[k, ], "l")
 }
 
-plot.sdrbinary_validation <- function(x, kind = c("calibration", "decision"), ...) {
-  if (match.arg(kind) == "decision") plot_decision(x, ...) else plot_calibration(x, ...)
+plot_roc <- function(x, ...) {
+  curves <- x[["roc_curve"]] %||% refuse("This validation was saved without an ROC curve. Run it again.")
+  key <- without(series(shortened(names(curves)[-1], 20)), "pch")
+  open_plot(0:1, 0:1, rbind(key, without(entry("chance", grey, lty = 1), "pch")), list(xlab = "False positive rate", ylab = "True positive rate"), ...)
+  graphics::lines(0:1, 0:1, col = grey)
+  for (k in seq_len(nrow(key))) draw_series(c(0, curves[[1]]), c(0, curves[[k + 1]]), key[k, ], "l")
+}
+
+plot.sdrbinary_validation <- function(x, kind = c("calibration", "decision", "roc"), ...) {
+  switch(match.arg(kind), calibration = plot_calibration, decision = plot_decision, roc = plot_roc)(x, ...)
   invisible(x)
 }

@@ -55,7 +55,7 @@ def plot_calibration(shown: Calibration, ax: Any = None) -> Any:
             continue
         grid, band = shown.curve
         ax.scatter(groups.centres, groups.rates[:, 0], 16, colour, marker=marker, label=label, zorder=3)
-        ax.plot(grid, band.risk, color=colour, label="smoothed, with 95% band")
+        ax.plot(grid, band.risk, color=colour, label="observed, with 95% band")
         ax.fill_between(grid, band.lower, band.upper, color=colour, alpha=0.18, linewidth=0)
     top = min(max(*ax.get_xlim(), *ax.get_ylim()), 1.0)
     ax.plot([0, top], [0, top], color=GREY, linewidth=0.8, zorder=0, label="calibrated")
@@ -77,7 +77,7 @@ class Decision:
     @property
     def limits(self) -> tuple[float, float]:
         """No rule gains more than the event rate, and how far one falls below zero is of no interest."""
-        top = max(self.treat_all.max(), *(benefit.max() for benefit in self.models.values()), 0.01)
+        top = max(0.0, self.treat_all.max(), *(benefit.max() for benefit in self.models.values())) or 1.0
         return -0.15 * top, 1.05 * top
 
 
@@ -89,5 +89,23 @@ def plot_decision(shown: Decision, ax: Any = None) -> Any:
     ax.plot(shown.thresholds, shown.treat_all, ":", color=GREY, linewidth=1, label="treat all")
     ax.axhline(0, color=GREY, linewidth=0.8, label="treat none")
     ax.set(xlabel=f"Threshold of {risk_label(shown.outcome)}", ylabel="Net benefit", ylim=shown.limits)
+    ax.set_xlim(0, shown.thresholds[-1])
+    legend_above(ax)
+    return ax
+
+
+def plot_roc(false_rates: Floats, curves: dict[str, Floats], ax: Any = None) -> Any:
+    ax = axes(ax, height=4.6, width=4.8)
+    for k, (name, true_rates) in enumerate(curves.items()):
+        colour, _, line = series_style(k)
+        ax.plot(
+            np.r_[0, false_rates],
+            np.r_[0, true_rates],
+            linestyle=line,
+            color=colour,
+            label=f" {literal(name, 20)}",
+        )
+    ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, zorder=0, label="chance")
+    ax.set(xlabel="False positive rate", ylabel="True positive rate", xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     legend_above(ax)
     return ax

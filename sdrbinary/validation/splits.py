@@ -1,36 +1,16 @@
-"""What `compare` can set side by side, and how each is fitted on one split."""
+"""One split of `compare`: how a reduction or a classifier is fitted on it."""
 
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from sdrbinary.api import estimators
-from sdrbinary.api.holdout import Parts, note_convergence, quiet_estimate
-from sdrbinary.api.options import COLUMN_OPTIONS, Options
-from sdrbinary.core import checks
 from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.design import Design
-
-BASELINE = "no reduction"
-_OWN = {name: getattr(estimators, name) for name in ("wopg", "sir", "save", "phd", "dr", "pre", "pwsvm")}
-METHODS: dict[str, Callable[..., Any]] = {
-    "wopg": estimators.wopg,
-    "wopg-lr": partial(estimators.wopg, refine=False),
-    "wopg-svm": partial(estimators.wopg, refine=False, loss="hinge"),
-    **_OWN,
-}
-_FOR_TWO_CLASSES = ("phd", "pre", "pwsvm")
-
-
-def label_of(method: Any) -> str:
-    if isinstance(method, partial):
-        return f"{label_of(method.func)}({', '.join(f'{k}={v!r}' for k, v in method.keywords.items())})"
-    return method if isinstance(method, str) else getattr(method, "__name__", None) or repr(method)
+from sdrbinary.validation.parts import Parts, Refit, note_convergence
 
 
 def is_classifier(method: Any) -> bool:
@@ -38,33 +18,13 @@ def is_classifier(method: Any) -> bool:
     return hasattr(method, "fit") and not hasattr(method, "transform")
 
 
-def read_methods(methods: Any, n_classes: int) -> dict[str, Any]:
-    if methods is None:
-        return {
-            name: each for name, each in METHODS.items() if n_classes == 2 or name not in _FOR_TWO_CLASSES
-        }
-    if isinstance(methods, Mapping):
-        pairs = [(str(name), method) for name, method in methods.items()]
-    else:
-        alone = isinstance(methods, str) or hasattr(methods, "fit") or not np.iterable(methods)
-        pairs = [(label_of(method), method) for method in ([methods] if alone else methods)]
-    labels = [BASELINE, *(name for name, _ in pairs)]
-    if not pairs or len(set(labels)) < len(labels):
-        raise ValueError(f"methods needs one method or more, each under its own name; got {labels[1:]}.")
-    return {
-        name: method
-        if callable(method) or hasattr(method, "fit")
-        else METHODS[checks.choice("A method", method, list(METHODS))]
-        for name, method in pairs
-    }
-
-
 @dataclass(frozen=True, eq=False)
 class Split:
     """One split. Its matrices have a row for each row of the whole sample, coded as the training part was."""
 
     parts: Parts
-    options: Options
+    shared: Refit
+    """How `design` was scaled and imputed."""
     share: Floats
     design: Design
     """Of the training part."""
@@ -99,9 +59,8 @@ class Split:
 
     def reduced(self, name: str, method: Any) -> Floats:
         """The scores of every row, from a reduction fitted on the training part."""
-        function, stated = (method.func, method.keywords) if isinstance(method, partial) else (method, {})
-        if function in _OWN.values():
-            return self._own_scores(name, function.__name__, stated)
+        if isinstance(method, Refit):
+            return self._own_scores(method)
         coded, rows = self.coded, self._unweighted()
         if hasattr(method, "fit"):
             fit = self._fitted(method, coded)
@@ -110,23 +69,12 @@ class Split:
         note_convergence(name, getattr(fit, "converged", True))
         return np.asarray(fit.transform(coded), dtype=float)
 
-    def _own_scores(self, name: str, estimator: str, stated: dict[str, Any]) -> Floats:
-        if about_table := [option for option in stated if option in (*COLUMN_OPTIONS, "weight_type")]:
-            raise ValueError(f"{name}: a method cannot set {about_table[0]}, since all share one table.")
-        shared, most = self.options, self.design.sample.n_classes - 1
-        given: dict[str, Any] = {
-            "standardize": shared.standardize,
-            "missing": shared.missing,
-            "random_state": shared.run.seed,
-        }
-        given["d"] = shared.d and min(shared.d, most) if estimator == "sir" else shared.d
-        options = estimators.options_of(estimator, **given | stated)
-        checks.whole_or_none("d", options.d, 0)
+    def _own_scores(self, refit: Refit) -> Floats:
         design, x = self.design, self.standardized
-        if (options.standardize, options.missing) != (shared.standardize, shared.missing):
-            design = self.parts.trained(self.share, options)
+        if (refit.standardize, refit.missing) != (self.shared.standardize, self.shared.missing):
+            design = self.parts.trained(self.share, refit)
             x = self.parts.covariates(design, np.arange(len(x))).x
-        return quiet_estimate(name, design, options).scores(x)
+        return refit(design).scores(x)
 
     def classified(self, classifier: Any, columns: pd.DataFrame) -> Floats:
         """(test rows, K) probabilities. From a classifier with none, only their order means anything."""

@@ -10,8 +10,6 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from sdrbinary.api.fitting import estimate_of
-from sdrbinary.api.options import Options
 from sdrbinary.core.checks import Run
 from sdrbinary.core.conditions import ConvergenceWarning, collected, warn
 from sdrbinary.core.parallel import map_numbered
@@ -19,10 +17,32 @@ from sdrbinary.core.rounding import NEGLIGIBLE
 from sdrbinary.core.sample import Covariates, Floats, Ints
 from sdrbinary.core.wording import show
 from sdrbinary.design import Design, Table, build_design
+from sdrbinary.design.columns import as_labels
 from sdrbinary.inference.estimates import Estimate
 from sdrbinary.validation.rows import HeldOut
 
 Result = TypeVar("Result")
+
+
+def note_convergence(name: str, converged: bool) -> None:
+    if not converged:
+        warn(f"{name} stopped at an iteration cap.", ConvergenceWarning)
+
+
+@dataclass(frozen=True, eq=False)
+class Refit:
+    """One of this package's estimators with its options, to be repeated on parts of a table."""
+
+    name: str
+    standardize: bool
+    missing: str
+    seed: int
+    estimate_of: Callable[[Design], Estimate]
+
+    def __call__(self, trained: Design) -> Estimate:
+        estimate = self.estimate_of(trained)
+        note_convergence(self.name, estimate.converged)
+        return estimate
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +58,7 @@ class Parts:
         """For each row of the sample, one of the table's rows that were merged into it."""
         return np.unique(self.design.row_map, return_index=True)[1]
 
-    def trained(self, share: Floats, options: Options) -> Design:
+    def trained(self, share: Floats, refit: Refit) -> Design:
         """The design of a part. Its weights are read as they were for the whole table."""
         sample = self.design.sample
         if not (present := np.bincount(sample.label, share) > 0).all():
@@ -53,10 +73,16 @@ class Parts:
         weights = (sample.weight * share / draws)[rows]
         whole = np.rint(weights)
         weights = np.where(np.isclose(weights, whole, atol=0), whole, weights)
+        classes = pd.Categorical.from_codes(sample.label[rows], as_labels(self.design.classes))
+        index = part.predictors.index
         return build_design(
-            replace(part, weights=pd.Series(weights, index=part.predictors.index)),
-            standardize=options.standardize,
-            missing=options.missing,
+            replace(
+                part,
+                response=pd.Series(classes, index, name=part.response.name),
+                weights=pd.Series(weights, index),
+            ),
+            standardize=refit.standardize,
+            missing=refit.missing,
             weight_type="frequency" if sample.units is None else "sampling",
         )
 
@@ -91,19 +117,6 @@ class Parts:
         fold, place = np.nonzero(overlap > NEGLIGIBLE * part)
         entry = (np.cumsum(shares > 0) - 1).reshape(shares.shape)[fold, row_map[place]]
         return HeldOut.of(self.design.sample, row_map[place], overlap[fold, place], fold), place, entry
-
-
-def note_convergence(name: str, converged: bool) -> None:
-    if not converged:
-        warn(f"{name} stopped at an iteration cap.", ConvergenceWarning)
-
-
-def quiet_estimate(name: str, trained: Design, options: Options) -> Estimate:
-    """On one worker and with no bar, since the parts have those. A part may have fewer columns than d."""
-    d = options.d and min(options.d, trained.sample.x.shape[1])
-    estimate = estimate_of(trained, replace(options, d=d, run=Run(options.run.seed, 1, False)))
-    note_convergence(name, estimate.converged)
-    return estimate
 
 
 def _with_warnings(task: Callable[[int], Result], number: int) -> tuple[Result, list[Warning]]:
