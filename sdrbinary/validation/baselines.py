@@ -16,7 +16,7 @@ _DEPTHS = (2, 5)
 _RATE = 0.15
 _MOST_ROUNDS = 400
 _PATIENCE = 10
-"""Boosting stops when this many rounds have gained under a thousandth of the base rate's held-out log loss."""
+"""Boosting stops when this many rounds have gained under a thousandth of the first held-out log loss."""
 _ALL_COLUMNS = 30
 """Of more columns than this, each tree sees a random part: the geometric mean of the two numbers."""
 _SMALL_ROUND = 20_000
@@ -149,14 +149,8 @@ class _Booster:
         scores, n_columns, losses = self.start.copy(), len(self.bins), [np.inf]
         leaf, n_seen = int(np.clip(self.n_known // 30, 1, 20)), _n_seen(n_columns)
         columns, slopes = np.arange(n_columns), np.empty((*self.tested.shape, 2))
+        log_risks = _normalised(scores[:, :, : self.n_known])
         for _ in range(_MOST_ROUNDS):
-            log_risks = _normalised(scores[:, :, : self.n_known])
-            loss = float(-np.vdot(self.tested, log_risks))
-            if loss < losses[-1]:
-                best = scores[:, :, self.n_known :].copy()
-            losses.append(min(loss, losses[-1]))
-            if len(losses) > _PATIENCE and losses[-_PATIENCE - 1] - losses[-1] < 1e-3 * losses[1]:
-                break
             risks = np.exp(log_risks)
             slopes[..., 0] = self.weights[:, None] * (risks - self.happened)
             slopes[..., 1] = self.weights[:, None] * risks * (1 - risks)
@@ -165,6 +159,12 @@ class _Booster:
                     columns = rng.choice(n_columns, n_seen, replace=False)
                 rows = self.orders[fold], self.n_trained[fold], slopes[fold, k]
                 add_tree(self.bins, self.sizes, columns, *rows, depth, leaf, _RATE, scores[fold, k])
+            log_risks = _normalised(scores[:, :, : self.n_known])
+            if (loss := float(-np.vdot(self.tested, log_risks))) < losses[-1]:
+                best = scores[:, :, self.n_known :].copy()
+            losses.append(min(loss, losses[-1]))
+            if len(losses) > _PATIENCE and losses[-_PATIENCE - 1] - losses[-1] < 1e-3 * losses[1]:
+                break
         return losses[-1], best
 
 

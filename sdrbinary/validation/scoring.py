@@ -59,14 +59,14 @@ class Subgroups:
         return cls(name, levels, code)
 
 
-def _scores(risks: dict[str, Floats], rows: HeldOut) -> pd.DataFrame:
+def _scores(risks: dict[str, Floats], rows: HeldOut, is_one_fit: bool) -> pd.DataFrame:
     """A row for each model. Several are compared with the first."""
     scored = {name: {score: SCORES[score](risk, rows) for score in _SCORES} for name, risk in risks.items()}
     value, influence = next(iter(scored.values()))["log_loss"]
     for name, own in scored.items():
         if len(risks) > 1:
             own["log_loss_change"] = own["log_loss"][0] - value, own["log_loss"][1] - influence
-        elif risks[name].shape[1] == 2:
+        elif is_one_fit and risks[name].shape[1] == 2:
             own["joint_intercept"] = joint_intercept(risks[name], rows)
     for own in scored.values() if rows.has_lone_class else ():
         own.update({score: (own[score][0], rows.undefined[1]) for score in _OF_SPREAD if score in own})
@@ -110,11 +110,15 @@ class Validation:
         With `by` there is a block for each level, which is the first level of the index.
         """
         if self._by is None:
-            return _scores(self._risks, self._rows)
+            return _scores(self._risks, self._rows, self._is_one_fit)
         code = self._by.code[self._place]
         present = np.unique(code[code >= 0])
         blocks = [
-            _scores({name: risk[members] for name, risk in self._risks.items()}, self._rows.take(members))
+            _scores(
+                {name: risk[members] for name, risk in self._risks.items()},
+                self._rows.take(members),
+                self._is_one_fit,
+            )
             for members in (code == k for k in present)
         ]
         return pd.concat(blocks, keys=as_index([self._by.levels[k] for k in present]), names=[self._by.name])
@@ -126,10 +130,15 @@ class Validation:
             _scores(
                 {name: np.column_stack([1 - risk[:, k], risk[:, k]]) for name, risk in self._risks.items()},
                 replace(self._rows, sample=self._rows.sample.against_rest(k)),
+                self._is_one_fit,
             )
             for k in range(len(self._classes))
         ]
         return pd.concat(blocks, keys=as_index(self._classes), names=["class"])
+
+    @property
+    def _is_one_fit(self) -> bool:
+        return len(self.dimensions) == 1
 
     @property
     def _own(self) -> Floats:

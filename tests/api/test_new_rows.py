@@ -103,7 +103,7 @@ def test_the_band_covers_a_bent_calibration():
         grid, curve = calibration_curve(expit(np.outer(linear, [-1, 1])), rows)
         truth, (lower, upper) = expit(logit(grid) - 0.2 * logit(grid) ** 2), curve.interval(0.05)
         covered.append((lower < truth) & (truth < upper))
-    assert 0.91 < np.mean(covered) < 0.98
+    assert 0.91 < np.concatenate(covered).mean() < 0.98
 
 
 def test_gaps_are_left_out_and_other_responses_are_read(fit):
@@ -132,7 +132,7 @@ def test_gaps_are_left_out_and_other_responses_are_read(fit):
         ({"data": NEW, "by": "a"}, "Cut a number"),
         ({"data": NEW, "cluster": "region", "strata": "region"}, "two sampling units"),
         ({"weights": "w"}, "cannot use weights"),
-        ({"by": "sex"}, "pass its values"),
+        ({"by": "colour"}, "pass its values"),
     ],
 )
 def test_what_cannot_be_honoured_is_refused(fit, options, message):
