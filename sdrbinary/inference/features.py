@@ -10,7 +10,7 @@ from scipy.linalg import block_diag
 from sdrbinary.core.rounding import ROUNDING, TINY, ranked
 from sdrbinary.core.sample import Covariates, Floats, Ints, Mask, Sample
 from sdrbinary.core.source import RowSource
-from sdrbinary.inference.linearised import doubts
+from sdrbinary.inference.linearised import curvature_weights
 from sdrbinary.refine import Refinement, control
 from sdrbinary.refine.tangent import Tangent
 
@@ -98,7 +98,7 @@ def _column_sums(tangent: Tangent, block: Sample) -> tuple[Floats, Floats, _Rang
     values, members = bounded(tangent, block.covariates), block.label == np.arange(block.n_classes)[:, None]
     low = np.array([values[rows].min(axis=0, initial=np.inf) for rows in members])
     high = np.array([values[rows].max(axis=0, initial=-np.inf) for rows in members])
-    doubt = doubts(tangent, block)
+    doubt = curvature_weights(tangent, block)
     sizes = np.array([doubt.sum(), doubt @ (doubt / block.draws)])
     return (members * block.weight) @ values, block.weight @ values**2, _Range(low, high), sizes
 

@@ -16,10 +16,15 @@ def total_variance(root: Floats) -> Floats:
     return np.einsum("abn,abn->n", root, root)
 
 
-def doubts(tangent: Tangent, block: Sample) -> Floats:
+def curvature_weights(tangent: Tangent, block: Sample) -> Floats:
     """(n,): the rows' weights in the likelihood's curvature."""
     variance = tangent.family.moments(tangent.at(block.covariates).eta, block.label)[2]
     return block.weight * np.trace(variance)
+
+
+def effective_rows(weight: Floats, draws: Floats) -> float:
+    """Kish's effective size under these weights."""
+    return float(weight.sum() ** 2 / (weight @ (weight / draws)))
 
 
 class Linearised:

@@ -1,126 +1,255 @@
-"""Each term's own part: what a regression on flexible functions of the other predictors leaves of it."""
+"""What the other predictors say of a variable, and so its own part, which is what they leave, (E1).
 
+Tests and effects both rest on the own part alone. The regression behind it has the curves and products for
+which there is evidence, in the variable or in the fit's residuals: the double selection of Belloni,
+Chernozhukov and Hansen (2014). Where there is none it is linear, and costs no precision.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtri
 
-from sdrbinary.core.rounding import ROUNDING
-from sdrbinary.core.sample import Floats, Ints, Mask, Sample
-from sdrbinary.core.source import RowSource
-from sdrbinary.inference.features import distribution
-from sdrbinary.inference.linearised import doubts
-from sdrbinary.inference.quadratic import softened
-from sdrbinary.refine import control
-from sdrbinary.refine.control import MOST_PARAMETERS, SUMMARY_ROWS
-from sdrbinary.refine.tangent import Tangent
+from sdrbinary.core.rounding import ROUNDING, TINY, ranked
+from sdrbinary.core.sample import Covariates, Floats, Ints, Mask, Sample
+from sdrbinary.core.sampling import GroupSums
+from sdrbinary.inference.basis import Basis, Functions
+from sdrbinary.inference.linearised import effective_rows, total_variance
 
-
-@dataclass(frozen=True, eq=False)
-class _Functions:
-    """The constant, the adjusting columns, some predictors, and the normal scores of the numeric ones among
-    them, alone and in products."""
-
-    linear: Ints
-    normal_scores: dict[int, tuple[Floats, Floats]]
-    """By column: the knots and the values of an interpolation."""
-    pairs: Ints
-    """(2, products): places among the normal scores."""
-
-    @classmethod
-    def of(cls, spread: Sample, tangent: Tangent) -> "_Functions":
-        used, numeric, most = np.isin(spread.term, tangent.terms), tangent.numeric, MOST_PARAMETERS // 2
-
-        def widest(fits: Mask, among: Mask) -> Mask:
-            """All of `among` if they fit, or else those that the model uses, or else none."""
-            return among if fits[among.sum()] else among & used & fits[(among & used).sum()]
-
-        counts = np.arange(len(used) + 1)
-        linear = widest(counts <= most, np.ones_like(used))
-        curved = widest(2 * counts <= control.LARGE_MODEL, numeric & linear)
-        paired = widest(counts * (counts - 1) / 2 <= control.LARGE_MODEL, curved)[curved]
-        normal_scores = {}
-        for column in np.flatnonzero(curved):
-            values, shares = distribution(spread.x[:, column], spread.weight)
-            # A few hundred knots keep the interpolation quick.
-            scores = np.linspace(ndtri(shares[0]), ndtri(shares[-1]), control.LARGE_MODEL)
-            normal_scores[int(column)] = np.interp(scores, ndtri(shares), values), scores
-        pairs = np.nonzero(np.triu(np.outer(paired, paired)) | np.eye(len(paired), dtype=bool))
-        return cls(np.flatnonzero(linear), normal_scores, np.array(pairs))
-
-    def __call__(self, x: Floats, adjust: Floats | None) -> Floats:
-        """(functions, n)"""
-        scores = np.array([np.interp(x[:, j], *curve) for j, curve in self.normal_scores.items()])
-        scores, fixed = scores.reshape(-1, len(x)), [] if adjust is None else [adjust.T]
-        products = scores[self.pairs[0]] * scores[self.pairs[1]]
-        return np.vstack([np.ones(len(x)), *fixed, x.T[self.linear], scores, products])
-
-    def terms(self, term: Ints, n_adjusting: int) -> Ints:
-        """(2, functions): the terms that each function reads, or -1."""
-        curved = term[list(self.normal_scores)]
-        alone = np.r_[np.full(1 + n_adjusting, -1), term[self.linear], curved]
-        return np.hstack([[alone, alone], curved[self.pairs]])
+SELECTION_ROWS = 10_000
+"""Functions are chosen on at most this many rows."""
+_ROUNDS = 6
+"""Of screening and refitting. A variable gains one curve or product in each."""
+_MOST_OMITTED = 6
+"""The terms, curves and products that are taken for their bearing on the fit's residuals."""
+_ROWS_OF_FUNCTION = 8
+"""Each function takes about one row's worth of the own part, so the errors grow by 7% at most."""
+_ROOM = (24, 200)
+"""The least and the most functions that there is room for, whatever the rows."""
+_PAIR_WORK = 2e9
+"""Multiplications that screening all products may take. Past that, only the terms in use are paired."""
+_WIDEST_PAIRED = 8
+"""A term with more columns is in no product."""
+_COMPANION = 3.0
+"""Once one shape of a curve is chosen, so are its others whose χ² on each degree of freedom passes this."""
+_DERIVED = 0.01
+"""A variable of which curves and products leave less than this share of what lines leave was computed from
+the others, as x² is from x. It is then held against their lines alone, as in any regression."""
 
 
 @dataclass(frozen=True, eq=False)
-class OwnParts:
-    """Ridge regressions under the weights of the likelihood, each on the functions of the other terms."""
+class Regressand:
+    """Some functions of one variable, which are to be regressed on the terms that do not read it."""
 
-    tangent: Tangent
-    functions: _Functions
+    size: int
+    terms: Ints
+    """Those that do read it."""
+    is_derived: bool = False
+
+
+def ridge_coefficients(
+    functions: Functions, gram: Floats, cross: Floats, regressands: Sequence[Regressand], n_rows: float
+) -> Floats:
+    """(r, functions), from the functions' weighted products with themselves and with the r regressands.
+
+    The first function is the constant. The ridge is worth one row, which keeps a wide table solvable.
+    """
+    ridge = gram[0, 0] * np.r_[0, np.full(len(gram) - 1, 1 / n_rows)]
+    precision = np.linalg.inv(gram + np.diag(ridge))
+    coefficients, start, is_curve = cross @ precision, 0, ~functions.is_line
+    for each in regressands:
+        rows, barred = coefficients[start : start + each.size], functions.reads(each.terms)
+        barred, start = np.flatnonzero(barred | (is_curve & each.is_derived)), start + each.size
+        if len(barred):
+            rows -= rows[:, barred] @ np.linalg.solve(precision[np.ix_(barred, barred)], precision[barred])
+            rows[:, barred] = 0.0
+    return coefficients
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    functions: Functions
     coefficients: Floats
-    """(q, functions)"""
-    scale: Floats
-    """(q,): the standard deviation of each own part."""
-    square_coefficients: Floats
-    """(q, functions): the same for the softened squares of the own parts."""
-    informative_rows: float
+    """(r, functions)"""
 
-    @classmethod
-    def of(cls, source: RowSource, tangent: Tangent) -> "OwnParts":
-        functions = _Functions.of(source.spread(SUMMARY_ROWS), tangent)
-        gram, cross, squares, doubt_squared = source.sum(partial(_first_sums, tangent, functions))
-        total, reads = gram[0, 0], functions.terms(source.term, source.n_adjusting)
-        size = total**2 / doubt_squared
-        # The prior is that the columns each foretell much of a term, and that their curves share out more.
-        is_curve = np.arange(len(gram)) > source.n_adjusting + len(functions.linear)
-        ridge = (
-            np.where(is_curve, control.SMALL_SHARE * is_curve.sum(), (reads[0] >= 0) * 1.0) / size + ROUNDING
+    def __call__(self, covariates: Covariates) -> Floats:
+        """(r, n): the fitted values."""
+        return self.coefficients @ self.functions(covariates)
+
+    def only(self, chosen: Mask) -> "Regression":
+        """The part that these of the functions contribute."""
+        return Regression(self.functions.take(chosen), self.coefficients[:, chosen])
+
+
+def _evidence(squares: Floats, variances: Floats, df: Floats) -> Floats:
+    """Minus the log of Chernoff's bound on the χ² tail of `df` scores, from the sums of their squares and of
+    their variances. No rotation of the scores changes it."""
+    ratio = np.maximum(squares / (variances + TINY), 1.0)
+    return df * (ratio - 1 - np.log(ratio)) / 2
+
+
+class Selection:
+    """Chooses functions on some rows that stand for the table, under the weights of the likelihood."""
+
+    def __init__(self, basis: Basis, rows: Sample, weight: Floats | None = None) -> None:
+        """A `weight` takes the place of the likelihood's."""
+        self.basis, self.rows, self.atoms = basis, rows, basis.atoms(rows.covariates)
+        self.weight = rows.weight * total_variance(self._fit[1]) if weight is None else weight
+        self.n_rows, self.sizes = effective_rows(self.weight, rows.draws), np.bincount(basis.term)
+
+    @cached_property
+    def _fit(self) -> tuple[Floats, Floats]:
+        tangent = self.basis.tangent
+        return tangent.family.fit(tangent.at(self.rows.covariates).eta, self.rows.label)[1:]
+
+    def _paired(self, n_regressands: int) -> Ints:
+        """The terms whose products there is time to screen."""
+        tangent, is_narrow = self.basis.tangent, self.sizes <= _WIDEST_PAIRED
+        is_used = np.isin(np.arange(len(self.sizes)), tangent.terms)
+        is_used[self.rows.term.max() + 1 :] = True
+        for terms in (np.flatnonzero(is_narrow), np.flatnonzero(is_narrow & is_used)):
+            if n_regressands * self.rows.n_rows * self.sizes[terms].sum() ** 2 <= _PAIR_WORK:
+                return terms
+        return np.arange(0)
+
+    def _scores(self, pulls: Floats, starts: Ints, atoms: Ints) -> Floats:
+        """(2, regressands, atoms): the squared sums of the atoms times the `pulls`, and their variances."""
+        values = self.atoms[atoms].T
+        both = np.array([(pulls @ values) ** 2, (pulls**2 / self.rows.draws) @ values**2])
+        return np.add.reduceat(both, starts, axis=1)
+
+    def _product_scores(self, pulls: Floats, atoms: Ints, starts: Ints) -> Floats:
+        """(2, terms, terms): the same for one regressand and the products, of terms with these `starts`."""
+        values, both = self.atoms[atoms], np.zeros((2, len(atoms), len(atoms)))
+        for pull in pulls:
+            both[0] += ((values * pull) @ values.T) ** 2
+        rooted = values**2 * np.sqrt(np.sum(pulls**2, axis=0) / self.rows.draws)
+        both[1] = rooted @ rooted.T
+        return np.add.reduceat(np.add.reduceat(both, starts, axis=1), starts, axis=2)
+
+    @cached_property
+    def _scored_atoms(self) -> Ints:
+        """(q + a,): each column's atom in a product, with its normal scores in the place of a skewed one."""
+        basis, atoms = self.basis, 1 + np.arange(len(self.basis.term))
+        scores, share = basis.curve_atoms[:, 0], self.rows.weight / self.rows.total
+        products = (self.atoms[scores] * self.atoms[1 + basis.curved]) @ share
+        is_skewed = (products**2 < 0.9 * (self.atoms[scores] ** 2 @ share)) & (
+            self.sizes[basis.term[basis.curved]] == 1
         )
-        precision = np.linalg.inv(gram + np.diag(ridge * gram.diagonal() + ROUNDING * total))
+        atoms[basis.curved[is_skewed]] = scores[is_skewed]
+        return atoms
 
-        def solved(sums: Floats) -> Floats:
-            coefficients = sums @ precision
-            for term in np.unique(reads[reads >= 0]):
-                own, rows = np.flatnonzero((reads == term).any(axis=0)), source.term == term
-                without = np.linalg.solve(precision[np.ix_(own, own)], precision[own])
-                coefficients[rows] -= coefficients[rows][:, own] @ without
-            return coefficients
+    def _lines(self, pulls: Floats, regressands: Sequence[Regressand]) -> list[list[Ints]]:
+        """For each regressand, the terms that are evidently related to its `pulls`, the clearest first."""
+        term, sizes = self.basis.term, np.array([each.size for each in regressands])
+        scores, found = self._scores(pulls, np.cumsum(sizes) - sizes, 1 + np.arange(len(term))), []
+        for each, squares, variances in zip(regressands, *scores, strict=True):
+            evidence = _evidence(np.bincount(term, squares), np.bincount(term, variances), self.sizes * each.size)
+            evidence[each.terms] = 0
+            clear = np.flatnonzero(evidence > np.log(len(self.sizes) + 1))
+            found.append([self.basis.lines(np.flatnonzero(term == k)).pairs for k in clear[ranked(evidence[clear])]])
+        return found
 
-        coefficients = solved(cross)
-        left = squares - np.sum(coefficients * (2 * cross - coefficients @ gram), axis=1)
-        scale = np.sqrt(np.maximum(left, ROUNDING * (squares + total)) / total)
-        parts = cls(tangent, functions, coefficients, scale, coefficients, size)
-        return replace(parts, square_coefficients=solved(source.sum(partial(_square_sums, parts))[0]))
+    def _curves(
+        self, pulls: Floats, regressands: Sequence[Regressand], paired: Ints, most: int
+    ) -> list[list[Ints]]:
+        """The same for at `most` so many curves and products."""
+        basis, sizes = self.basis, np.array([each.size for each in regressands])
+        starts, shapes = np.cumsum(sizes) - sizes, basis.curve_atoms[:, 1:]
+        scores = self._scores(pulls, starts, shapes.ravel()).reshape(2, len(sizes), *shapes.shape)
+        columns = basis.columns_of(paired)
+        columns, widths = columns[np.argsort(basis.term[columns], kind="stable")], self.sizes[paired]
+        codings = np.unique([1 + columns, self._scored_atoms[columns]], axis=0) if len(paired) > 1 else []
+        first, (left, right) = np.cumsum(widths) - widths, np.triu_indices(len(paired), 1)
+        threshold = np.log(shapes.size + len(codings) * len(left) + 1)
+        found: list[list[Ints]] = []
+        for each, start, squares, variances in zip(regressands, starts, *scores, strict=True):
+            own, is_allowed = pulls[start : start + each.size], np.ones(len(self.sizes), dtype=bool)
+            is_allowed[each.terms] = False
+            evidence = [_evidence(squares, variances, each.size).max(axis=1, initial=0) * is_allowed[basis.term[basis.curved]]]
+            for atoms in codings:
+                sums = self._product_scores(own, atoms, first)[:, left, right]
+                df = widths[left] * widths[right] * each.size
+                evidence.append(_evidence(*sums, df) * is_allowed[paired[left]] * is_allowed[paired[right]])
+            every, blocks = np.concatenate(evidence), []
+            clear = np.flatnonzero(every > threshold)
+            for k in clear[ranked(every[clear])][:most]:
+                if k < len(shapes):
+                    halves = np.zeros(1, dtype=np.intp), shapes[k, squares[k] > _COMPANION * variances[k]]
+                else:
+                    coding, pair = divmod(k - len(shapes), len(left))
+                    halves = tuple(codings[coding][first[j] : first[j] + widths[j]] for j in (left[pair], right[pair]))
+                blocks.append(np.stack(np.meshgrid(*halves), axis=-1).reshape(-1, 2))
+            found.append([pairs for pairs in blocks if len(pairs) and self._holds_over_clusters(pairs, own, threshold)])
+        return found
 
-    def at(self, block: Sample) -> tuple[Floats, Floats]:
-        """Each (q, n): the standardised own parts, and the own parts of their squares."""
-        x = self.tangent.bounded(block.x)
-        functions = self.functions(x, block.adjust)
-        own = (x.T - self.coefficients @ functions) / self.scale[:, None]
-        return own, softened(own) - self.square_coefficients @ functions
+    def _holds_over_clusters(self, pairs: Ints, pulls: Floats, threshold: float) -> bool:
+        """Whether the evidence stands when the clusters, and not the rows, are taken as independent."""
+        if self.rows.cluster is None:
+            return True
+        parts = (Functions(self.basis, pairs).of_atoms(self.atoms)[:, None] * pulls).reshape(-1, pulls.shape[1])
+        sums = GroupSums.of(self.rows.cluster, parts.T).parts[0][1]
+        spread = np.sum((sums - sums.mean(axis=0)) ** 2) * len(sums) / max(len(sums) - 1, 1)
+        df, bound = len(parts), np.sum(sums.sum(axis=0) ** 2)
+        # Student's tail in place of the normal's, or a few clusters would pass by chance.
+        return bool(len(sums) * np.log1p(2 * _evidence(bound, spread, df) / len(sums)) > 2 * threshold)
 
+    @cached_property
+    def omitted(self) -> Functions:
+        """The terms, curves and products that the fit's residuals call for."""
+        pulls = self._fit[0] * self.rows.weight
+        response = [Regressand(len(pulls), np.arange(0))]
+        lines = self._lines(pulls, response)[0][:_MOST_OMITTED]
+        curves = self._curves(pulls, response, self._paired(len(pulls)), _MOST_OMITTED)[0]
+        return self.basis.lines(np.arange(0)).extended(*lines, *curves)
 
-def _first_sums(tangent: Tangent, of: _Functions, block: Sample) -> tuple[Floats, ...]:
-    x, doubt = tangent.bounded(block.x), doubts(tangent, block)
-    root = np.sqrt(doubt)
-    functions, x = of(x, block.adjust) * root, x.T * root
-    return functions @ functions.T, x @ functions.T, np.sum(x**2, axis=1), doubt @ (doubt / block.draws)
+    def regression(
+        self, values: Floats, regressands: Sequence[Regressand], start: Functions, add_lines: bool = False
+    ) -> tuple[Regression, list[Regressand]]:
+        """Of `values` (r, n), on the functions of `start` and on the curves and products that are chosen.
 
+        With `add_lines`, terms are chosen too, and before those. It also says which regressands are derived.
+        """
+        functions, paired = start.extended(np.zeros((1, 2), dtype=np.intp)), self._paired(len(values))
+        room = np.clip(self.n_rows / _ROWS_OF_FUNCTION, *_ROOM) + len(functions)
+        owner = np.repeat(np.arange(len(regressands)), [each.size for each in regressands])
+        barred = np.concatenate([np.arange(0), *(each.terms for each in regressands if each.is_derived)])
+        is_active = np.array([not each.is_derived for each in regressands], dtype=bool)
+        fitted, left = self._fitted(functions, values, regressands)
+        for _ in range(_ROUNDS * (1 + add_lines)):
+            active = [replace(each, terms=np.r_[each.terms, barred]) for each, flag in zip(regressands, is_active, strict=True) if flag]
+            pulls = left[is_active[owner]] * self.weight
+            found = self._lines(pulls, active) if add_lines else []
+            if active and not any(found):
+                found = self._curves(pulls, active, paired, 1)
+                is_active[is_active] = list(map(bool, found))
+            blocks = [pairs for each in found for pairs in each]
+            fits = np.cumsum(list(map(len, blocks))) <= room - len(functions)
+            grown = functions.extended(*(pairs for pairs, flag in zip(blocks, fits, strict=True) if flag))
+            if len(grown) == len(functions):
+                break
+            functions = grown
+            fitted, left = self._fitted(functions, values, regressands)
+        if functions.is_line.all():
+            return fitted, list(regressands)
+        # The ridge leaves a little of any variable, so this comparison is made with next to none.
+        curved, straight = (
+            np.bincount(owner, self._fitted(some, values, regressands, 1 / _DERIVED)[1] ** 2 @ self.weight)
+            for some in (functions, functions.take(functions.is_line))
+        )
+        if not (is_derived := curved < _DERIVED * straight).any():
+            return fitted, list(regressands)
+        marked = [replace(each, is_derived=each.is_derived or flag) for each, flag in zip(regressands, is_derived, strict=True)]
+        return self.regression(values, marked, start, add_lines)
 
-def _square_sums(parts: OwnParts, block: Sample) -> tuple[Floats]:
-    x = parts.tangent.bounded(block.x)
-    functions = parts.functions(x, block.adjust)
-    own = (x.T - parts.coefficients @ functions) / parts.scale[:, None]
-    return ((softened(own) * doubts(parts.tangent, block)) @ functions.T,)
+    def _fitted(
+        self, functions: Functions, values: Floats, regressands: Sequence[Regressand], lightness: float = 1
+    ) -> tuple[Regression, Floats]:
+        """The regression and what it leaves."""
+        design = functions.of_atoms(self.atoms)
+        weighted = design * self.weight
+        coefficients = ridge_coefficients(
+            functions, weighted @ design.T, values @ weighted.T, regressands, lightness * self.n_rows
+        )
+        return Regression(functions, coefficients), values - coefficients @ design

@@ -1,15 +1,21 @@
-"""The test that some sums of residuals have mean zero, (E4). Coordinate tests and sufficiency share it."""
+"""The test that some sums of residuals have mean zero, (E5). Coordinate tests and sufficiency share it."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import betainc, chdtrc
+from scipy.special import betainc, chdtrc, chdtri, xlogy
 
 from sdrbinary.core.rounding import ROUNDING
 from sdrbinary.core.sample import Floats, Sample
 from sdrbinary.core.sampling import Sampling, Totals
-from sdrbinary.refine import control
 from sdrbinary.refine.model.columns import drawn_in
+
+_OBSERVED = 1 / 3
+"""The weight of the observed variance beside the expected, with which a score statistic matches the
+likelihood ratio to third order. Either alone is fooled by a rare category with one event, or with none."""
+_SURPRISE = 0.08
+"""A term's curve counts against the null hypothesis only in so far as its own p-value is under this. A higher
+value finds more curves, and fewer straight effects."""
 
 
 def softened(values: Floats) -> Floats:
@@ -37,11 +43,32 @@ def quadratic_test(score: Floats, variance: Floats, error_df: float) -> tuple[Fl
     components = np.einsum("...ij,...i->...j", vectors, score)
     statistic = np.sum(components**2 / np.where(informative, values, np.inf), axis=-1)
     df = np.maximum(informative.sum(axis=-1), 1.0)
-    if np.isinf(error_df):
-        return statistic, df, chdtrc(df, statistic)
+    return statistic, df, _tail(statistic, df, error_df)
+
+
+def _tail(statistic: Floats, df: Floats, error_df: float | Floats) -> Floats:
+    if np.all(np.isinf(error_df)):
+        return chdtrc(df, statistic)
     left = error_df - df + 1
-    tail = betainc(np.where(left > 0, left, np.nan) / 2, df / 2, error_df / (error_df + statistic))
-    return statistic, df, tail
+    return betainc(np.where(left > 0, left, np.nan) / 2, df / 2, error_df / (error_df + statistic))
+
+
+def two_part_test(score: Floats, variance: Floats, error_df: float, n_first: int) -> tuple[Floats, ...]:
+    """As `quadratic_test`, with nearly all the power of a test of the first `n_first` scores alone.
+
+    The p-value of the other scores, given those, is independent of theirs. It multiplies theirs where it is
+    small, and the product has a known distribution, (E6). The statistic is the χ² with the same p-value.
+    """
+    first, df, pvalue = quadratic_test(score[..., :n_first], variance[..., :n_first, :n_first], error_df)
+    whole, whole_df, _ = quadratic_test(score, variance, error_df)
+    more_df, excess = whole_df - df, np.maximum(whole - first, 0)
+    if np.isfinite(error_df):  # Rao's test for additional information
+        excess = excess * np.maximum(error_df - df, 0) / (error_df + first)
+    has_more = (more_df > 0) & (error_df >= whole_df)
+    more = _tail(excess, np.maximum(more_df, 1), np.maximum(error_df - df, 1))
+    product = pvalue * np.minimum(more / _SURPRISE, 1)
+    pvalue = np.where(has_more, product - _SURPRISE * xlogy(product, product), pvalue)
+    return np.where(pvalue == 0, whole, chdtri(df, pvalue)), df, pvalue
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,16 +98,14 @@ class Scores:
             by_cluster,
         )
 
-    def test(
-        self, sampling: Sampling, ratio: float, observed: float = control.OBSERVED
-    ) -> tuple[Floats, ...]:
-        """The statistic, the degrees of freedom and the p-value.
+    def variance(self, sampling: Sampling, ratio: float, observed: float = _OBSERVED) -> tuple[Floats, float]:
+        """The variance of `total`, and its degrees of freedom.
 
         The expected variance is taken times `ratio`, and the rows' own has the weight `observed`.
         """
         excess = (1 - observed) * (ratio * self.expected - self.observed)
         if self.by_cluster is None:
-            return quadratic_test(self.total, self.observed + excess, np.inf)
+            return self.observed + excess, np.inf
         values, vectors = np.linalg.eigh(excess)
         excess = (vectors * np.maximum(values, 0)[..., None, :]) @ vectors.swapaxes(-1, -2)
-        return quadratic_test(self.total, sampling.variance(self.by_cluster) + excess, sampling.df)
+        return sampling.variance(self.by_cluster) + excess, sampling.df

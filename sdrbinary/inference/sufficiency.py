@@ -1,4 +1,4 @@
-"""Do the d directions carry all that the predictors say? A score test, (E5).
+"""Do the d directions carry all that the predictors say? A score test, (E7).
 
 If they do, the residuals are uncorrelated with what the scores leave of the predictors: alone, times simple
 functions of the scores, and in products.
@@ -12,10 +12,17 @@ from sdrbinary.core.rounding import ROUNDING
 from sdrbinary.core.sample import Floats, Mask
 from sdrbinary.core.spectrum import Spectrum
 from sdrbinary.core.threads import serial_blas
-from sdrbinary.inference.linearised import Linearised, total_variance
-from sdrbinary.inference.quadratic import Scores, dispersion, softened
-from sdrbinary.refine import Refinement, control
-from sdrbinary.refine.control import SUMMARY_ROWS
+from sdrbinary.inference.linearised import Linearised, effective_rows, total_variance
+from sdrbinary.inference.quadratic import Scores, dispersion, quadratic_test, softened
+from sdrbinary.refine import Refinement
+
+_MOST_ROWS = 20_000
+_MOST_FEATURES = 200
+"""For two classes, and twice as many for more. Further ones cost time and power."""
+_FEATURES_OF_ROW = 0.75
+"""Of each informative row. With more, the statistic is far from χ²."""
+_PRIOR_SHARE = 0.01
+"""Of the fit's prior, which is kept so that its parameters stay determined."""
 
 
 def _features(x: Floats, scores: Floats, eta: Floats, numeric: Mask, share: Floats, room: int) -> Floats:
@@ -54,30 +61,30 @@ def sufficiency_test(refinement: Refinement) -> tuple[float, int, float]:
     if d == q:
         return 0.0, 0, 1.0
     part, family, sampling = (
-        source.subsample(SUMMARY_ROWS, np.random.default_rng(0)),
+        source.subsample(_MOST_ROWS, np.random.default_rng(0)),
         tangent.family,
         source.sampling,
     )
     local, outputs = tangent.at(part.covariates), family.n_outputs
     eta = local.eta + family.predictor_of(part.class_shares / source.class_shares)[:, None]
     _, residual, root = family.fit(eta, part.label)
-    doubt, x = part.weight * total_variance(root), tangent.bounded(part.x)
-    size = doubt.sum() ** 2 / (doubt @ (doubt / part.draws))
-    room = int(min(control.ROOM * size, sampling.df / 2, control.LARGE_MODEL * min(outputs, 2)) / outputs)
+    weight, x = part.weight * total_variance(root), tangent.bounded(part.x)
+    size = effective_rows(weight, part.draws)
+    room = int(min(_FEATURES_OF_ROW * size, sampling.df / 2, _MOST_FEATURES * min(outputs, 2)) / outputs)
     scores = np.hstack([local.scores.T, x[:, refinement.smoothed]])
-    features = _features(x, scores, eta, tangent.numeric, doubt / doubt.sum(), room)
+    features = _features(x, scores, eta, tangent.numeric, weight / weight.sum(), room)
     if not features.size:
         return 0.0, 0, 1.0
 
     # The features' scores are taken net of the fit's own parameters, whose prior is all but lifted.
     rows, own = Linearised(tangent, part.covariates, features.T), len(tangent.precision)
     information = rows.information(root * np.sqrt(part.weight))
-    factor = cholesky(information[:own, :own] + control.SMALL_SHARE**2 * tangent.precision)
+    factor = cholesky(information[:own, :own] + _PRIOR_SHARE * tangent.precision)
     net = np.hstack([-cho_solve((factor, True), information[:own, own:]).T, np.eye(len(information) - own)])
     if sampling.is_weighted:
         information = rows.information(root * (part.weight / np.sqrt(part.draws)))
     found = Scores.of(part, sampling, net @ rows.jacobian(residual * part.weight), net @ information @ net.T)
     # With this many features, the observed variance rests on too few rows to be used beyond its scale.
     ratio = dispersion(found.observed, found.expected) / max(1 - tangent.freedom / outputs / size, 0.5)
-    statistic, df, pvalue = found.test(sampling, ratio, observed=0)
+    statistic, df, pvalue = quadratic_test(found.total, *found.variance(sampling, ratio, observed=0))
     return float(statistic), int(df), float(pvalue)

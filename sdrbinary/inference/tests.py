@@ -1,4 +1,4 @@
-"""Is a term needed, given the rest? A generalised covariance measure (Shah and Peters, 2020), (E4).
+"""Is a term needed, given the rest? A generalised covariance measure (Shah and Peters, 2020), (E5).
 
 Each term is split into what the other predictors foretell and its own part. The test is that the residuals
 of the fit without that part are uncorrelated with it. The level holds if either the fit without the term or
@@ -12,17 +12,95 @@ import numpy as np
 
 from sdrbinary.core.blocks import Sums
 from sdrbinary.core.linear_algebra import principal_axes
+from sdrbinary.core.rounding import ROUNDING, ranked
 from sdrbinary.core.sample import Floats, Ints, Mask, Sample
 from sdrbinary.core.sampling import Sampling
+from sdrbinary.core.source import RowSource
 from sdrbinary.core.threads import serial_blas
-from sdrbinary.inference.features import leading_terms
-from sdrbinary.inference.linearised import doubts
-from sdrbinary.inference.own_parts import OwnParts
-from sdrbinary.inference.quadratic import Scores, dispersion
-from sdrbinary.refine import Refinement, control
-from sdrbinary.refine.control import SUMMARY_ROWS
+from sdrbinary.inference.basis import Basis, Functions
+from sdrbinary.inference.linearised import curvature_weights
+from sdrbinary.inference.own_parts import SELECTION_ROWS, Regressand, Selection, ridge_coefficients
+from sdrbinary.inference.quadratic import Scores, dispersion, softened, two_part_test
+from sdrbinary.refine import Refinement
 from sdrbinary.refine.model.family import RowFit
 from sdrbinary.refine.tangent import Tangent
+
+_MOST_LINES = 600
+"""Past this many columns, "the rest" means the terms that the fit uses."""
+_VARYING_SHARE = 0.1
+"""A slope of the link is tested if this share of its mean square is variation between rows."""
+_BATCH_TERMS = 200
+"""The terms that are tested at once, which bounds the memory."""
+
+
+def leading_terms(refinement: Refinement, terms: Ints, most_columns: float) -> Ints:
+    """As many of `terms` as have that many columns: those that the user kept, and then by their loadings."""
+    source, sizes = refinement.source, np.bincount(refinement.source.term)
+    order = terms[ranked(np.bincount(source.term, np.sum(refinement.basis**2, axis=1))[terms].astype(float))]
+    order = order[np.argsort(~np.isin(order, source.keep), kind="stable")]
+    order = order[sizes[order] <= most_columns]
+    return order[np.cumsum(sizes[order]) <= most_columns]
+
+
+@dataclass(frozen=True, eq=False)
+class _OwnParts:
+    """Of all the q columns, from regressions on every row."""
+
+    functions: Functions
+    coefficients: Floats
+    """(q, functions)"""
+    scale: Floats
+    """(q,): the standard deviation of each own part."""
+    square_coefficients: Floats
+    """(q, functions): for the softened squares of the own parts."""
+
+    @classmethod
+    def of(cls, source: RowSource, selection: Selection) -> "_OwnParts":
+        basis, term = selection.basis, source.term
+        is_line = np.isin(term, basis.tangent.terms) | (len(term) <= _MOST_LINES)
+        is_line &= is_line.sum() <= _MOST_LINES
+        lines = basis.lines(np.flatnonzero(np.r_[is_line, np.ones(source.n_adjusting, dtype=bool)]))
+        start = lines.extended(selection.omitted.pairs)
+        # The other terms are in no function, so they can be regressed on all of them.
+        read = np.intersect1d(basis.atom_terms[start.pairs], term)
+        order = np.argsort(np.where(np.isin(term, read), term, len(term)), kind="stable")
+        regressands = [Regressand(size, k[None]) for k, size in zip(read, np.bincount(term)[read], strict=True)]
+        values = selection.atoms[1 + order[: np.isin(term, read).sum()]]
+        chosen, regressands = selection.regression(values, regressands, start)
+        functions = chosen.functions.take(~chosen.functions.reads(np.setdiff1d(basis.term[basis.curved], np.r_[read, basis.term[len(term) :]])))
+        gram, cross, squares = source.sum(partial(_first_sums, functions))
+        n_rows = selection.n_rows * source.total / selection.rows.total
+
+        def solved(sums: Floats) -> Floats:
+            return ridge_coefficients(functions, gram, sums[order], regressands, n_rows)[np.argsort(order)]
+
+        coefficients = solved(cross)
+        left = squares - np.sum(coefficients * (2 * cross - coefficients @ gram), axis=1)
+        scale = np.sqrt(np.maximum(left, ROUNDING * (squares + gram[0, 0])) / gram[0, 0])
+        parts = cls(functions, coefficients, scale, np.zeros_like(coefficients))
+        return replace(parts, square_coefficients=solved(source.sum(partial(_square_sums, parts))[0]))
+
+    @property
+    def tangent(self) -> Tangent:
+        return self.functions.basis.tangent
+
+    def at(self, block: Sample) -> tuple[Floats, Floats, Floats]:
+        """The standardised own parts (q, n), the own parts of their squares (q, n), and the functions."""
+        functions = self.functions(block.covariates)
+        own = (self.tangent.bounded(block.x).T - self.coefficients @ functions) / self.scale[:, None]
+        return own, softened(own) - self.square_coefficients @ functions, functions
+
+
+def _first_sums(functions: Functions, block: Sample) -> Sums:
+    tangent = functions.basis.tangent
+    root = np.sqrt(curvature_weights(tangent, block))
+    values, x = functions(block.covariates) * root, tangent.bounded(block.x).T * root
+    return values @ values.T, x @ values.T, np.sum(x**2, axis=1)
+
+
+def _square_sums(parts: _OwnParts, block: Sample) -> Sums:
+    _, squares, functions = parts.at(block)
+    return ((squares * curvature_weights(parts.tangent, block)) @ functions.T,)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,14 +115,14 @@ class _Slopes:
     @classmethod
     def of(cls, tangent: Tangent, spread: Sample) -> "_Slopes":
         local = tangent.at(spread.covariates)
-        share = doubts(tangent, spread)
+        share = curvature_weights(tangent, spread)
         mean = local.slope @ (share / share.sum())
         centred = local.slope - mean[:, :, None]
         varying = np.einsum("akn,aln->kl", centred * (share / share.sum()), centred)
         values, vectors = principal_axes(varying + mean.T @ mean)
         whitening = vectors / np.sqrt(values)
         shares, vectors = np.linalg.eigh(whitening.T @ varying @ whitening)
-        return cls(mean, whitening @ vectors[:, shares > control.SMALL_SHARE])
+        return cls(mean, whitening @ vectors[:, shares > _VARYING_SHARE])
 
     def times(self, slope: Floats, along: Floats) -> Floats:
         """(m + any, n): `along` (m, n) times each way in which η could respond to a term: by a constant, or
@@ -70,7 +148,7 @@ def _batches(term: Ints, used_terms: Ints, numeric: Mask) -> list[_Batch]:
     used = set(used_terms.tolist())
     alike: dict[tuple[int, ...], list[int]] = {}
     for number, own in enumerate(columns):
-        key = (number,) if number in used else (len(own), numeric[own].sum(), number // control.LARGE_MODEL)
+        key = (number,) if number in used else (len(own), numeric[own].sum(), number // _BATCH_TERMS)
         alike.setdefault(key, []).append(number)
     batches = []
     for terms in alike.values():
@@ -82,10 +160,10 @@ def _batches(term: Ints, used_terms: Ints, numeric: Mask) -> list[_Batch]:
 
 
 def _scores(
-    parts: OwnParts, slopes: _Slopes, batches: list[_Batch], sampling: Sampling, block: Sample
+    parts: _OwnParts, slopes: _Slopes, batches: list[_Batch], sampling: Sampling, block: Sample
 ) -> Sums:
     """For each batch its `Scores`, and then what its dispersion needs."""
-    tangent, (own, squares) = parts.tangent, parts.at(block)
+    tangent, (own, squares, _) = parts.tangent, parts.at(block)
     whole, scale = tangent.at(block.covariates), block.weight / np.sqrt(block.draws)
     whole_fit, x = tangent.family.fit(whole.eta, block.label), tangent.bounded(block.x).copy()
 
@@ -99,9 +177,9 @@ def _scores(
         return found
 
     def features(batch: _Batch, slope: Floats, along: Floats) -> Floats:
-        """(terms, features, n): each times `along` (m, n)."""
+        """(terms, features, n): each times `along` (m, n). The own parts themselves come first."""
         both = (
-            own[batch.columns][:, :, None] * slopes.times(slope, along),
+            own[batch.columns][:, None] * slopes.times(slope, along)[:, None],
             squares[batch.squared][:, :, None] * along,
         )
         return np.concatenate([part.reshape(len(part), -1, block.n_rows) for part in both], axis=1)
@@ -131,14 +209,16 @@ def _scores(
 def coordinate_tests(refinement: Refinement) -> tuple[Floats, Floats, Floats]:
     """The statistic, the degrees of freedom and the p-value of each term."""
     tangent, source = refinement.tested
-    parts, used = OwnParts.of(source, tangent), tangent.terms
-    if len(used) > max(parts.informative_rows, control.LARGE_MODEL):
+    spread, used = source.spread(SELECTION_ROWS), tangent.terms
+    selection = Selection(Basis.of(tangent, spread, np.zeros(source.n_adjusting, dtype=np.intp)), spread)
+    if len(used) > max(selection.n_rows, _BATCH_TERMS):
         # With more terms than rows, all but the leading ones add so little that the fit is the same without.
-        used = leading_terms(refinement, used, parts.informative_rows)
-    batches = _batches(source.term, used, tangent.numeric)
-    slopes = _Slopes.of(tangent, source.spread(SUMMARY_ROWS))
-    sums = source.sum(partial(_scores, parts, slopes, batches, source.sampling))
+        used = leading_terms(refinement, used, selection.n_rows)
+    parts, batches = _OwnParts.of(source, selection), _batches(source.term, used, tangent.numeric)
+    sums = source.sum(partial(_scores, parts, _Slopes.of(tangent, spread), batches, source.sampling))
     results = np.empty((source.term.max() + 1, 3))
     for batch, found, variances in zip(batches, sums[::2], sums[1::2], strict=True):
-        results[batch.terms] = np.transpose(found.test(source.sampling, dispersion(*variances)))
+        variance = found.variance(source.sampling, dispersion(*variances))
+        n_straight = batch.columns.shape[1] * tangent.family.n_outputs
+        results[batch.terms] = np.transpose(two_part_test(found.total, *variance, n_straight))
     return results[:, 0], results[:, 1], results[:, 2]

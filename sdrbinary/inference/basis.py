@@ -1,0 +1,170 @@
+"""The functions of the columns that tests and effects may allow for: lines, curves and products.
+
+Columns are numbered over the q predictors and then the a adjusting ones. Each function is the product of two
+*atoms*: the constant, a column, or one shape of a numeric column's curve.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from sdrbinary.core.linear_algebra import inverse_root
+from sdrbinary.core.rounding import ROUNDING
+from sdrbinary.core.sample import Covariates, Floats, Ints, Mask, Sample
+from sdrbinary.refine.tangent import Tangent
+
+_KNOT_SCORES = np.linspace(-3.2, 3.2, 33)
+"""A curve is straight between the quantiles of these normal scores, which follow a square within 0.1%."""
+_WAVES = np.arange(2, 6)
+"""Half periods of the cosines in a column's ranks, which take up bumps and steps."""
+_SHAPES = 3 + len(_WAVES)
+"""A square, the normal scores, a cube and the cosines."""
+_MOST_CURVED = 128
+"""Past this many numeric columns, only those that the fit uses get a curve."""
+
+
+def joined(covariates: Covariates) -> Floats:
+    """(n, q + a): the predictors, then the adjusting columns."""
+    return covariates.x if covariates.adjust is None else np.hstack([covariates.x, covariates.adjust])
+
+
+def bounded(tangent: Tangent, covariates: Covariates) -> Floats:
+    """The same, with the predictors' far cells drawn in."""
+    return joined(Covariates(tangent.bounded(covariates.x), covariates.adjust))
+
+
+def quantile_knots(values: Floats, weight: Floats, shares: Floats) -> tuple[Floats, Floats]:
+    """The values at these shares of the weight, and the share below each, with half of its own."""
+    distinct, place = np.unique(values, return_inverse=True)
+    mass = np.bincount(place, weight) / weight.sum()
+    below = np.cumsum(mass)
+    # Where a share falls exactly between two values, rounding must not choose.
+    found = np.minimum(np.searchsorted(below, shares - ROUNDING), len(distinct) - 1)
+    return distinct[found], (below - mass / 2)[found]
+
+
+def _curve_heights(knots: Floats, ranks: Floats) -> Floats:
+    """(columns, 1 + shapes, knots): the normal scores, then shapes that are orthonormal to a line."""
+    mass, scores = np.exp(-(_KNOT_SCORES**2) / 2), ndtri(ranks)
+    mass /= mass.sum()
+    waves = np.cos(np.pi * _WAVES[:, None, None] * ranks)
+    axes = [np.ones_like(knots)]
+    for shape in (knots, knots**2, scores, knots**3, *waves):
+        left = shape
+        for axis in axes:
+            left = left - axis * ((left * axis) @ mass)[:, None]
+        variance = left**2 @ mass  # a column with few values has no room for the later shapes
+        axes.append(left / np.sqrt(np.where(variance > ROUNDING, variance, np.inf))[:, None])
+    return np.stack([scores, *axes[2:]], axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    """Atom 0 is the constant, 1 + j is column j, and the curves' atoms follow. It holds no row."""
+
+    tangent: Tangent
+    term: Ints
+    """(q + a,): the adjusting terms follow the predictors'."""
+    mean: Floats
+    scale: Floats
+    mixings: tuple[tuple[Ints, Floats], ...]
+    """The columns of each term that has several, and what whitens them, so that its coding does not matter."""
+    curved: Ints
+    knots: Floats
+    """(curved, knots), standardised."""
+    heights: Floats
+
+    @classmethod
+    def of(cls, tangent: Tangent, rows: Sample, adjusting_terms: Ints) -> "Basis":
+        """`rows` stand for the table, and `adjusting_terms` (a,) says which of those columns are one term."""
+        term, share = np.r_[rows.term, rows.term.max() + 1 + adjusting_terms], rows.weight / rows.total
+        values = bounded(tangent, rows.covariates)
+        values = values - (mean := share @ values)
+        values /= (scale := np.sqrt(share @ values**2) + ROUNDING)
+        mixings = []
+        for number in np.flatnonzero(np.bincount(term) > 1):
+            own = values[:, term == number]
+            mixings.append((np.flatnonzero(term == number), inverse_root((own.T * share) @ own)))
+        adjusting = values[:, len(rows.term) :]
+        many = ((adjusting > adjusting.min(axis=0)) & (adjusting < adjusting.max(axis=0))).any(axis=0)
+        numeric = np.r_[tangent.numeric, many & (np.bincount(adjusting_terms, many)[adjusting_terms] == 1)]
+        if numeric.sum() > _MOST_CURVED:
+            numeric[: len(rows.term)] &= np.isin(rows.term, tangent.terms)
+        curved = np.flatnonzero(numeric) if numeric.sum() <= _MOST_CURVED else np.arange(0)
+        found = [quantile_knots(values[:, j], share, ndtr(_KNOT_SCORES)) for j in curved]
+        knots, ranks = np.reshape(found, (len(curved), 2, len(_KNOT_SCORES))).swapaxes(0, 1)
+        return cls(tangent, term, mean, scale, tuple(mixings), curved, knots, _curve_heights(knots, ranks))
+
+    @cached_property
+    def curve_atoms(self) -> Ints:
+        """(curved, 1 + shapes): the normal scores come first."""
+        return 1 + len(self.term) + np.arange(len(self.curved) * (1 + _SHAPES)).reshape(-1, 1 + _SHAPES)
+
+    @cached_property
+    def atom_terms(self) -> Ints:
+        """The term that each atom reads, or -1."""
+        return np.r_[-1, self.term, self.term[self.curved].repeat(1 + _SHAPES)]
+
+    def columns_of(self, terms: Ints) -> Ints:
+        return np.flatnonzero(np.isin(self.term, terms))
+
+    def atoms(self, covariates: Covariates, wanted: Mask | None = None) -> Floats:
+        """(atoms, n). Those that are not `wanted` may be left at zero."""
+        wanted = np.ones(len(self.atom_terms), dtype=bool) if wanted is None else wanted
+        raw, values = bounded(self.tangent, covariates).T, np.zeros((len(wanted), len(covariates.x)))
+        values[0], columns = 1.0, np.flatnonzero(wanted[1 : 1 + len(raw)])
+        values[1 + columns] = (raw[columns] - self.mean[columns, None]) / self.scale[columns, None]
+        for own, mixing in self.mixings:
+            if wanted[1 + own[0]]:
+                values[1 + own] = mixing @ values[1 + own]
+        for k in np.flatnonzero(wanted[self.curve_atoms].any(axis=1)):
+            j, shapes = self.curved[k], wanted[self.curve_atoms[k]]
+            place = np.interp((raw[j] - self.mean[j]) / self.scale[j], self.knots[k], np.arange(len(_KNOT_SCORES)))
+            piece, heights = np.minimum(place.astype(np.intp), len(_KNOT_SCORES) - 2), self.heights[k, shapes]
+            rise = np.diff(heights).take(piece, axis=1) * (place - piece)
+            values[self.curve_atoms[k, shapes]] = heights.take(piece, axis=1) + rise
+        return values
+
+    def lines(self, columns: Ints) -> "Functions":
+        """These columns, which must be whole terms."""
+        return Functions(self, np.column_stack([np.zeros_like(columns), 1 + columns]))
+
+
+@dataclass(frozen=True, eq=False)
+class Functions:
+    """Some functions of a `Basis`."""
+
+    basis: Basis
+    pairs: Ints
+    """(functions, 2): the two atoms of each, the lower first."""
+
+    def __len__(self) -> int:
+        return len(self.pairs)
+
+    def __call__(self, covariates: Covariates) -> Floats:
+        """(functions, n)"""
+        wanted = np.bincount(self.pairs.ravel(), minlength=len(self.basis.atom_terms)) > 0
+        return self.of_atoms(self.basis.atoms(covariates, wanted))
+
+    def of_atoms(self, atoms: Floats) -> Floats:
+        return atoms[self.pairs[:, 0]] * atoms[self.pairs[:, 1]]
+
+    @property
+    def is_line(self) -> Mask:
+        """Whether each is the constant or a column."""
+        return (self.pairs[:, 0] == 0) & (self.pairs[:, 1] <= len(self.basis.term))
+
+    def reads(self, terms: Ints) -> Mask:
+        """Whether each depends on one of these terms."""
+        return np.asarray((self.basis.atom_terms[self.pairs][..., None] == terms).any(axis=(1, 2)))
+
+    def take(self, chosen: Mask) -> "Functions":
+        return Functions(self.basis, self.pairs[chosen])
+
+    def extended(self, *pairs: Ints) -> "Functions":
+        """With these too, in order of their atoms and without repeats."""
+        size = len(self.basis.atom_terms)
+        keys = np.unique(np.sort(np.vstack([self.pairs, *pairs]), axis=1) @ [size, 1])
+        return Functions(self.basis, np.column_stack(np.divmod(keys, size)))
