@@ -30,8 +30,7 @@ class EffectMethods(Fitted):
 
     def _scenarios(self, by: Hashable = None, data: Any = None) -> Scenarios:
         """The rows that effects are averaged over, ready to have a variable set."""
-        estimate = self._estimate.refined("An effect on the risk")
-        return Scenarios(self._design, estimate, self._design, target_of(self._design, data), by)
+        return Scenarios(self._design, self._estimate, self._design.variables, target_of(self._design, data, by), by)
 
     @property
     def adjusted(self) -> pd.DataFrame:

@@ -106,6 +106,11 @@ class Sampling:
         return not (self.is_weighted or self.n_clusters or self.n_strata > 1)
 
     @property
+    def is_survey(self) -> bool:
+        """Whether the rows were drawn to stand for a population, by sampling weights or within strata."""
+        return self.is_weighted or self.n_strata > 1
+
+    @property
     def df(self) -> float:
         """Student's degrees of freedom for a variance: units less strata, or infinite for a plain sample."""
         if self.n_clusters or self.n_strata > 1:

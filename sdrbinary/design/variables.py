@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sdrbinary.core.sample import Covariates, Floats
+from sdrbinary.core.sample import Covariates, Floats, Mask
 from sdrbinary.core.wording import show
 from sdrbinary.design.columns import as_categorical, as_numbers, is_numeric
-from sdrbinary.design.encoder import Scaled
+from sdrbinary.design.encoder import Encoder, Scaled
 from sdrbinary.design.factors import Factor, Values, evaluate
 from sdrbinary.design.offsets import Offsets
 
@@ -38,6 +38,8 @@ def _own_levels(factor: Factor, frame: pd.DataFrame) -> tuple[Any, ...] | None:
 
 
 class Variables:
+    """Those of one fit, with the terms that read each."""
+
     def __init__(
         self, frame: pd.DataFrame, predictors: Scaled, adjusting: Scaled | None, offsets: Offsets
     ) -> None:
@@ -88,13 +90,13 @@ class Variables:
             "table. Compute that column before fitting."
         )
 
-    def _changed(
-        self, part: Scaled, matrix: Floats, frame: pd.DataFrame, name: Hashable, column: pd.Series
-    ) -> Floats:
-        affected, places = part.only(self.terms_reading[name])
-        if not places.any():
-            return matrix
-        encoder = affected.encoder
+    def columns(self, name: Hashable) -> Mask:
+        """Of the sample's predictors and then its adjusting columns: those of the terms that read a variable."""
+        terms = self.terms_reading[name]
+        return np.concatenate([part.encoder.columns_of(terms)[part.kept] for part in self.parts])
+
+    def _coded(self, encoder: Encoder, frame: pd.DataFrame, name: Hashable, column: pd.Series) -> Floats:
+        """The encoder's columns for these rows, with `column` in the place of the variable."""
         columns = {read: column if read == name else frame[read] for read in encoder.reads}
 
         def values(factor: Factor) -> Values:
@@ -102,7 +104,18 @@ class Variables:
                 return self._as_trained(factor, columns)
             return evaluate(factor.source, columns, factor.state)
 
-        coded, matrix = encoder.code(columns, len(frame), values), matrix.copy()
+        return encoder.code(columns, len(frame), values)
+
+    def _offset_change(self, frame: pd.DataFrame, name: Hashable, column: pd.Series) -> Floats:
+        return self.offsets.change(frame, name, column)
+
+    def _changed(
+        self, part: Scaled, matrix: Floats, frame: pd.DataFrame, name: Hashable, column: pd.Series
+    ) -> Floats:
+        affected, places = part.only(self.terms_reading[name])
+        if not places.any():
+            return matrix
+        coded, matrix = self._coded(affected.encoder, frame, name, column), matrix.copy()
         # A value at which a term is undefined is not a gap to be imputed.
         matrix[:, places] = np.nan if np.isnan(coded).all(axis=0).any() else affected(coded)
         return matrix
@@ -112,7 +125,7 @@ class Variables:
 
         `base` holds those rows as they are.
         """
-        frame = frame.reset_index(drop=True)
+        frame = frame if frame.index.is_unique else frame.reset_index(drop=True)
 
         def encode(name: Hashable = None, values: Any = None) -> Covariates:
             if name is None:
@@ -126,7 +139,7 @@ class Variables:
                 if base.adjust is None
                 else self._changed(self.parts[1], base.adjust, frame, name, column)
             )
-            offset = None if base.offset is None else base.offset + self.offsets.change(frame, name, column)
+            offset = None if base.offset is None else base.offset + self._offset_change(frame, name, column)
             return Covariates(x, adjust, offset)
 
         return encode

@@ -42,9 +42,9 @@ class Finding:
         covariances: Sequence[Floats] = (),
     ) -> "Finding":
         every = Estimates.stacked(list(estimates))
-        notes += [*wording.width_notes(scenarios.effects.adjusts_for_all), *wording.df_notes(every)]
+        notes += [*wording.width_notes(scenarios.models.adjusts_for_all), *wording.df_notes(every)]
         doubts += wording.remark_notes([name] * len(rows), every)
-        notes += [wording.AGAINST_PREDICT] * (not doubts)
+        notes += [wording.dropped_note(name)] * (scenarios.is_dropped(name) and not doubts)
         groups = scenarios.by, scenarios.group_labels
         return cls(
             rows,
@@ -76,9 +76,9 @@ class Finding:
 
 def contrast(scenarios: Scenarios, name: Any, a: Any, b: Any) -> Finding:
     name = scenarios.variable(name)
-    averages, notes, doubts = scenarios.averages_for(name, [a, b])
-    pairs = list(zip(*scenarios.risks(averages, name, [a, b]), strict=True))
-    estimates, covariances = zip(*averages.compared(pairs, list(MEASURES.values())), strict=True)
+    estimator, risks, notes, doubts = scenarios.risks(name, [a, b])
+    pairs = list(zip(*risks, strict=True))
+    estimates, covariances = zip(*estimator.compared(pairs, list(MEASURES.values())), strict=True)
     notes = [*scenarios.rows_notes(wording.contrast_question(name, a, b)), *notes]
     notes += [wording.EQUALITY] * (scenarios.by is not None)
     return Finding.of(scenarios, name, pd.Index(list(MEASURES)), estimates, notes, doubts, covariances)
@@ -89,9 +89,8 @@ def average_risk(scenarios: Scenarios, name: Any, values: Any) -> Finding:
     values = list(scenarios.grid(name) if values is None else values if np.ndim(values) else [values])
     if not values:
         raise ValueError("values must hold at least one value.")
-    averages, notes, doubts = scenarios.averages_for(name, values)
-    risks = scenarios.risks(averages, name, values)
-    found = averages.estimates([risk.on("logit") for by_group in risks for risk in by_group], "logit")[0]
+    estimator, risks, notes, doubts = scenarios.risks(name, values)
+    found = estimator.estimates([risk.on("logit") for by_group in risks for risk in by_group], "logit")[0]
     estimates = [found.take(rows) for rows in np.arange(len(found.centre)).reshape(len(values), -1)]
     notes = [*scenarios.rows_notes(wording.risk_question(name)), *notes]
     return Finding.of(scenarios, name, pd.Index(values, name=name), estimates, notes, doubts)

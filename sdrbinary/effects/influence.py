@@ -1,10 +1,9 @@
-"""The covariance of estimates from a refit, through their influence functions and the sampling design, (E3).
+"""The covariance of estimates from a refit, through their influence functions and the sampling design, (E8).
 
 To first order an estimate errs by Σ wᵢ cᵢ · rᵢ, where rᵢ is a row's residual and cᵢ is its loading.
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -12,16 +11,17 @@ import numpy as np
 
 from sdrbinary.core.blocks import Sums
 from sdrbinary.core.rounding import TINY
-from sdrbinary.core.sample import Covariates, Floats, Mask, Sample
+from sdrbinary.core.sample import Floats, Mask, Sample
 from sdrbinary.core.sampling import GroupSums, Sampling
 from sdrbinary.core.source import RowSource
 from sdrbinary.effects.refit import Refit
 from sdrbinary.inference.linearised import variance_times
-from sdrbinary.refine import control
-from sdrbinary.refine.control import MOST_PARAMETERS
 
-Loadings = Callable[[Covariates], Floats]
-"""From n rows to (m, k, n)."""
+_MATCHED = 0.75
+"""A cluster with more leverage than this cannot show its own error. An effect is withheld if such clusters
+hold more than the rest of its variance."""
+_MOST_HAT_CELLS = 1_500_000
+"""Of the hat matrices of all the estimates together."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,16 +36,12 @@ class Uncertainty:
     """Whether it rests on clusters that the refit matches so closely that they cannot show its error."""
 
 
-def _sums(
-    refit: Refit, sampling: Sampling, steps: Floats, further: Loadings | None, exact: bool, block: Sample
-) -> Sums:
+def _sums(refit: Refit, sampling: Sampling, steps: Floats, exact: bool, block: Sample) -> Sums:
     rows, weight = refit.at(block.covariates), block.weight
     _, residual, root = refit.fit(rows, block)
-    loadings = rows.change(steps) + (0 if further is None else further(block.covariates))
+    loadings = rows.change(steps)
     scaled = np.einsum("abn,akn->kbn", root, loadings)
     flat = (scaled * (weight / np.sqrt(block.draws))).reshape(len(scaled), -1)
-    if sampling.is_simple:
-        return (flat @ flat.T,)
     residual = residual - variance_times(root, rows.change(refit.step[:, None])[:, 0])
     totals = block.totals(sampling, np.einsum("akn,an->kn", loadings, residual * weight))
     if block.cluster is None:
@@ -68,37 +64,32 @@ def _by_cluster(refit: Refit, sampling: Sampling, sums: Sums) -> tuple[Floats, F
         # Where the whole hat matrix would be too large, the estimate's own direction stands for it.
         absorbed = refit.whitened(pulls[k].T).T if pulls else own[:, None] / np.sqrt(own.sum())
         absorbed /= np.sqrt(own)[:, None]
-        matched = np.sum(absorbed**2, axis=1) > control.ROOM
-        few[k] = variance[matched].sum() > (1 - control.ROOM) * variance.sum()
+        matched = np.sum(absorbed**2, axis=1) > _MATCHED
+        few[k] = variance[matched].sum() > (1 - _MATCHED) * variance.sum()
         factors, df[k] = sampling.small_sample(variance, absorbed)
         totals[:, k] *= factors
     root = sampling.centred(totals)
     return root.T @ root, df, few
 
 
-def uncertainty(
-    source: RowSource, refit: Refit, gradients: Floats, separated: Mask, further: Loadings | None = None
-) -> Uncertainty:
-    """For estimates with `gradients` (k, parameters), and with any `further` loadings beside the refit's.
+def uncertainty(source: RowSource, refit: Refit, steps: Floats, separated: Mask) -> Uncertainty:
+    """For k estimates, from their gradients once `solved`, which are (parameters, k).
 
     A plain sample gets the variance that the refit expects, and any other design that of its residuals. The
     residuals of a `separated` level all vanish, so there the expected variance is the least that is allowed.
     """
-    sampling, steps = source.sampling, refit.solved(gradients.T)
-    prior = steps.T @ refit.precision @ steps / refit.information_scale
-    df, few = np.full(len(gradients), sampling.df), np.zeros(len(gradients), dtype=bool)
-    if sampling.is_simple and further is None:
-        covariance = expected = gradients @ steps - prior
+    sampling, prior = source.sampling, steps.T @ refit.precision @ steps / refit.information_scale
+    df, few = np.full(len(prior), sampling.df), np.zeros(len(prior), dtype=bool)
+    if sampling.is_simple:
+        root = refit.factor.T @ steps
+        covariance = expected = root.T @ root - prior
     else:
-        exact = sampling.n_clusters * steps.size <= MOST_PARAMETERS**2
-        expected, *sums = source.sum(partial(_sums, refit, sampling, steps, further, exact))
-        if sampling.is_simple:
-            covariance = expected
-        elif sampling.n_clusters:
+        exact = sampling.n_clusters * steps.size <= _MOST_HAT_CELLS
+        expected, *sums = source.sum(partial(_sums, refit, sampling, steps, exact))
+        if sampling.n_clusters:
             covariance, df, few = _by_cluster(refit, sampling, tuple(sums))
         else:
             size = sampling.sizes.sum()
             covariance = sampling.variance(sums[0]) * size / max(size - refit.freedom, math.sqrt(size))
     shortfall = separated * np.maximum(expected.diagonal() - covariance.diagonal(), 0)
-    undetermined = refit.undetermined(gradients.T)
-    return Uncertainty(covariance + prior + np.diag(shortfall), df, undetermined, few)
+    return Uncertainty(covariance + prior + np.diag(shortfall), df, refit.undetermined(steps), few)

@@ -1,21 +1,21 @@
 """The average marginal effect of every variable."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from sdrbinary.core.rounding import ROUNDING
 from sdrbinary.design.variables import AcrossRowsError
 from sdrbinary.effects import wording
-from sdrbinary.effects.averages import Averages, Linear
+from sdrbinary.effects.averages import Estimator, Linear, mean_slope
 from sdrbinary.effects.findings import MarginalEffects
+from sdrbinary.effects.labels import Levels
+from sdrbinary.effects.models import FEW_LEVELS
 from sdrbinary.effects.scenarios import Scenarios
-from sdrbinary.effects.slopes import Rise, small_rise, unit_rise
-from sdrbinary.inference.features import joined
+from sdrbinary.effects.slopes import Rise, cells, small_rise, unit_rise
 from sdrbinary.inference.margins import Estimates
-from sdrbinary.refine import control
 
 _Pairs = list[tuple[Linear, Linear]]
 
@@ -30,12 +30,23 @@ class _Table:
     """The effects by name. Those from the shared refit wait, so that one pass gives all their errors."""
 
     def __init__(self, scenarios: Scenarios, dummy: bool) -> None:
-        self.scenarios, self.dummy, design = scenarios, dummy, scenarios.design
-        self.shared, self.estimated = scenarios.effects.of_all(scenarios.averaged.population.groups)
-        self.shape = len(scenarios.averaged.is_spread), design.sample.n_classes
-        q = design.sample.x.shape[1]
-        # Nearly all of a wide table's, which are then not worth encoding.
-        self.left_out = set(design.terms_of(design.pad(np.where(self.estimated[:q], 0.0, 1.0)) > 0))
+        self.scenarios, self.dummy, models = scenarios, dummy, scenarios.models
+        has_room, design = models.with_room(scenarios.n_groups()), scenarios.design
+        # Nearly all of a wide table's variables lack room, and are not worth a look each.
+        lacking = set(design.terms_of(design.pad(1.0 - has_room[design.sample.term]) > 0))
+        reading = scenarios.variables.terms_reading
+        self.terms = {name: scenarios.terms(name) for name in scenarios.variables.inputs if not reading[name] & lacking}
+        varying = {name: terms for name, terms in self.terms.items() if len(terms)}
+        source, rows = scenarios.labelled(None)
+        refits = models.of_all(source, rows, list(varying.values()), scenarios.n_groups()) if varying else []
+        self.refits, self.population = dict(zip(varying, refits, strict=True)), scenarios.population
+        if refits:
+            held = replace(self.population.rows, controls=refits[0].terms[-1].features(self.population.rows))
+            self.population = replace(self.population, rows=held)
+            self.shared = Estimator(source, refits[0], self.population)
+        spread = cells(rows.covariates).std(axis=0)
+        self.cell_scales = np.where(spread > ROUNDING, spread, 1.0)
+        self.shape = len(self.population.members), design.sample.n_classes
         self.names: list[Hashable] = []
         self.done: dict[Hashable, Estimates] = {}
         self.slopes: dict[Hashable, list[Linear]] = {}
@@ -43,7 +54,6 @@ class _Table:
         self.discrete: list[Hashable] = []
         self.counts: list[Hashable] = []
         self.notes: list[str] = []
-        self.doubts: list[str] = []
 
     def add(self, name: Hashable) -> None:
         labels = self.scenarios.variables.inputs[name]
@@ -51,68 +61,67 @@ class _Table:
         rows = rows or [name]
         self.names += rows
         try:
-            reason = "no room" if name in self.left_out else self._estimate(name, rows, labels is not None)
+            reason = self._estimate(name, rows, labels is not None) if name in self.terms else "no room"
         except AcrossRowsError:
             reason = "other rows"
         if reason:
             self.done.update(dict.fromkeys(rows, Estimates.withheld(self.shape, reason)))
 
-    def _estimate(self, name: Hashable, rows: list[Any], is_factor: bool) -> str:
+    def _estimate(self, name: Hashable, rows: list[Hashable], is_factor: bool) -> str:
         """The reason that there is no estimate, if there is none."""
         levels = self.scenarios.levels(name)
-        if levels is not None and len(levels) == 1:
+        if name not in self.refits or (levels.values is not None and len(levels) == 1):
             return "constant"
-        if levels is not None and (is_factor or self.dummy):
-            return self._changes(name, rows, levels)
+        if levels.values is not None and (is_factor or self.dummy):
+            self._changes(levels, rows)
+            return ""
         return self._slope(name)
 
-    def _changes(self, name: Hashable, rows: list[Any], levels: Sequence[Any]) -> str:
-        scenarios, averages = self.scenarios, self.shared
-        changed = scenarios.changed(name, levels[:2])
-        if len(levels) <= control.FEW and scenarios.effects.is_exposure[changed].any():
-            averages, notes, doubts = scenarios.averages_for(name, levels)
-            self.notes += notes
-            self.doubts += doubts
-        elif not self.estimated[changed].all():
-            return "no room"
-        first, *others = scenarios.risks(averages, name, levels)
-        pairs = {row: list(zip(first, risks, strict=True)) for row, risks in zip(rows, others, strict=True)}
-        if averages is self.shared:
+    def _changes(self, levels: Levels, rows: list[Hashable]) -> None:
+        scenarios, name, values = self.scenarios, levels.name, levels.values or ()
+        is_exposure = len(levels) <= FEW_LEVELS and np.isin(self.terms[name], scenarios.models.exposures).any()
+        if is_exposure or scenarios.n_groups(name) < scenarios.n_groups():
+            estimator, risks, notes, cautions = scenarios.risks(name, values)
+            self.notes += notes + cautions
+        else:
+            estimator, counts = self.shared, scenarios.counts(scenarios.labelled(levels)[0], levels)
+            risks = scenarios.under(self.refits[name], self.population, levels, values, counts)
+        pairs = {row: list(zip(risks[0], own, strict=True)) for row, own in zip(rows, risks[1:], strict=True)}
+        if estimator is self.shared:
             self.changes.update(pairs)
         else:
-            self._compare(averages, pairs)
+            self._compare(estimator, pairs)
         self.discrete.append(name)
-        return ""
 
     def _slope(self, name: Hashable) -> str:
-        scenarios, averaged = self.scenarios, self.scenarios.averaged
-        values, encode = scenarios.numbers(name, averaged=True), partial(averaged.encode, name)
-        unit = unit_rise(encode, values) if self.dummy and _is_count(scenarios.numbers(name)) else None
-        rise = unit or small_rise(encode, values, scenarios.cell_scales)
+        population, encode = self.population, partial(self.population.encode, name)
+        values, fitted = (
+            frame[name].to_numpy(dtype=float, na_value=np.nan)
+            for frame in (population.frame, self.scenarios.variables.frame)
+        )
+        unit = unit_rise(encode, values) if self.dummy and _is_count(fitted) else None
+        rise = unit or small_rise(encode, values, self.cell_scales)
         if not isinstance(rise, Rise):
             return rise
-        moves = np.abs(joined(rise.after) - joined(rise.before)).max(axis=0)
-        if not self.estimated[moves > ROUNDING**2].all():
-            return "no room"
         known = ~np.isnan(values)
-        if not all(known[members].any() for members, _, _ in averaged.groups()):
+        if not all(known[members].any() for members in population.members):
             return "empty"
         self.counts += [name] * (unit is not None)
-        self.slopes[name] = [
-            self.shared.slope(
-                rise.before.take(rows), rise.after.take(rows), rise.step[rows], weight * known[rows], spread
+        before, after, self.slopes[name] = population.moved(rise.before), population.moved(rise.after), []
+        for group, (rows, share) in enumerate(population.groups()):
+            among_known = share * known[rows] / (share @ known[rows])
+            self.slopes[name].append(
+                mean_slope(self.refits[name], before.take(rows), after.take(rows), rise.step[rows], among_known, group)
             )
-            for rows, weight, spread in averaged.groups()
-        ]
         return ""
 
     def _file(self, rows: Sequence[Hashable], found: Estimates) -> None:
         groups = self.shape[0]
         self.done.update({row: found.take(slice(k * groups, (k + 1) * groups)) for k, row in enumerate(rows)})
 
-    def _compare(self, averages: Averages, pairs: dict[Hashable, _Pairs]) -> None:
+    def _compare(self, estimator: Estimator, pairs: dict[Hashable, _Pairs]) -> None:
         flat = [pair for by_group in pairs.values() for pair in by_group]
-        self._file(list(pairs), averages.compared(flat, ["identity"])[0][0])
+        self._file(list(pairs), estimator.compared(flat, ["identity"])[0][0])
 
     def estimates(self) -> Estimates:
         """(effects, groups, K)"""
@@ -133,9 +142,8 @@ def marginal_effects(scenarios: Scenarios, dummy: bool) -> MarginalEffects:
         *scenarios.rows_notes("Changes in risk per unit of each variable"),
         *wording.marginal_notes(table.discrete, table.counts),
         *table.notes,
-        *table.doubts,
         *wording.remark_notes(table.names, estimates),
-        *wording.width_notes(scenarios.effects.adjusts_for_all),
+        *wording.width_notes(scenarios.models.adjusts_for_all),
         *wording.df_notes(estimates),
         wording.AGAINST_TESTS,
     )

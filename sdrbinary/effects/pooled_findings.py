@@ -14,7 +14,7 @@ from sdrbinary.effects.findings import MarginalEffects, reported, reported_table
 from sdrbinary.effects.pooled_page import rubin_note, shared_notes
 from sdrbinary.effects.rubin import pooled, pooled_covariance
 from sdrbinary.effects.scenarios import Scenarios
-from sdrbinary.effects.wording import AGAINST_PREDICT, AdjustedRecord
+from sdrbinary.effects.wording import AdjustedRecord
 from sdrbinary.inference.margins import Estimates
 
 
@@ -62,9 +62,7 @@ def pooled_finding(parts: Sequence[Finding]) -> PooledFinding:
     )
     own = [Estimates.stacked(list(part.estimates)) for part in parts]
     doubts = tuple(shared_notes([part.doubts for part in parts], own))
-    # A doubt about any table takes back the advice to report the effect.
-    each = [[note for note in part.notes if not doubts or note != AGAINST_PREDICT] for part in parts]
-    notes = (*shared_notes(each, own), rubin_note(len(parts), np.array(missing)))
+    notes = (*shared_notes([part.notes for part in parts], own), rubin_note(len(parts), np.array(missing)))
     found = replace(parts[0], estimates=estimates, covariances=covariances, notes=notes, doubts=doubts)
     return PooledFinding(**vars(found), missing=np.array(missing))
 

@@ -1,61 +1,59 @@
-"""The rows that effects are averaged over: those used, some of them, or another table's."""
+"""The rows that an effect is averaged over: those used, some of them, or another table's."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Protocol
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sdrbinary.core.sample import Covariates, Floats, Ints, Mask
+from sdrbinary.core.rounding import ROUNDING
+from sdrbinary.core.sample import Covariates, Floats, Ints, Mask, Sample
 from sdrbinary.design import Design
-from sdrbinary.effects.exposure import Patterns
+from sdrbinary.design.frames import as_frame, has_index
+from sdrbinary.design.variables import Variables
+from sdrbinary.effects.labels import Labelled
+from sdrbinary.inference.basis import joined
 
-
-class Variables(Protocol):
-    """The user's own variables behind some rows. The design has those of the rows used, unless R made its
-    matrix."""
-
-    @property
-    def inputs(self) -> Mapping[Hashable, Sequence[Any] | None]:
-        """The levels of each, or None for a number."""
-
-    @property
-    def frame(self) -> pd.DataFrame:
-        """A row for each row, and at least the numeric variables."""
-
-    def scenarios(self, rows: Ints) -> Callable[..., Covariates]:
-        """A function of (name, values) that encodes these rows with one variable set, or none."""
+_LEAST_ROWS = 50
+"""Of each group, when rows are thinned."""
 
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """Some rows of `variables`, with their weights."""
+    """Some rows of a `frame`, with their weights."""
 
     variables: Variables
+    frame: pd.DataFrame
     rows: Ints
     weight: Floats
     covariates: Covariates
     place: Ints
     """Of each of the rows among the `covariates`."""
-    is_table: bool = False
-    """Whether these are all the rows used."""
+    sample: Sample | None = None
+    """The fit's, if these are rows that it used. It then has the `covariates`."""
     notes: tuple[str, ...] = ()
+
+    @property
+    def is_table(self) -> bool:
+        """Whether these are all the rows used."""
+        return self.sample is not None and len(self.rows) == len(self.frame)
 
     @classmethod
     def of_table(cls, design: Design, variables: Variables, chosen: Mask | None = None) -> "Target":
-        """The rows used, or the `chosen` ones of them."""
+        """The rows used, or the `chosen` ones of them, in an order that does not depend on the table's."""
         rows = np.arange(len(design.rows)) if chosen is None else np.flatnonzero(chosen)
         if not len(rows):
             raise ValueError("data chooses none of the rows that the fit used.")
-        is_table = len(rows) == len(design.rows)
+        rows, sample = rows[np.argsort(design.row_map[rows], kind="stable")], design.sample
         return cls(
-            variables, rows, design.weights[rows], design.sample.covariates, design.row_map[rows], is_table
+            variables, variables.frame, rows, design.weights[rows], sample.covariates, design.row_map[rows], sample
         )
 
     @classmethod
     def of_others(
-        cls, design: Design, variables: Variables, covariates: Covariates, incomplete: Mask
+        cls, design: Design, variables: Variables, frame: pd.DataFrame, covariates: Covariates, incomplete: Mask
     ) -> "Target":
         """Another table's rows. If they all occur in the fitted table, they keep their weights."""
         rows, notes = np.flatnonzero(~incomplete), []
@@ -63,52 +61,129 @@ class Target:
             raise ValueError("data has no complete row to average over.")
         if incomplete.any():
             notes.append(f"Left out {incomplete.sum():,} of the rows given, for missing values.")
-        weight = np.ones(len(rows))
-        if design.weighted:
-            patterns = Patterns.of_rows(design.sample.covariates)
-            own, found = patterns(design.sample.covariates)[design.row_map], patterns(covariates)[rows]
-            if np.all(found >= 0):
-                weight = np.bincount(own, design.weights)[found] / np.bincount(own)[found]
-            else:
-                notes.append("The rows given are not all the fitted table's, so they count equally.")
-        return cls(variables, rows, weight, covariates, rows, False, tuple(notes))
+        weight = _fitted_weights(design, covariates.take(rows)) if design.weighted else np.ones(len(rows))
+        if weight is None:
+            notes.append("The rows given are not all the fitted table's, so they count equally.")
+            weight = np.ones(len(rows))
+        return cls(variables, frame, rows, weight, covariates, rows, None, tuple(notes))
 
 
-@dataclass(frozen=True, eq=False)
-class _NewRows:
-    design: Design
-    frame: pd.DataFrame
-    covariates: Covariates
-
-    @property
-    def inputs(self) -> Mapping[Hashable, Sequence[Any] | None]:
-        return self.design.inputs
-
-    def scenarios(self, rows: Ints) -> Callable[..., Covariates]:
-        return self.design.variables.setter(self.frame.iloc[rows], self.covariates.take(rows))
+def _fitted_weights(design: Design, rows: Covariates) -> Floats | None:
+    """For each row, the mean weight of the fitted rows with its covariates; or None if one has no such row."""
+    combination = np.random.default_rng(0).standard_normal(joined(rows).shape[1])
+    own, keys = (joined(design.sample.covariates) @ combination)[design.row_map], joined(rows) @ combination
+    order = np.argsort(own)
+    first, last = (np.searchsorted(own[order], keys + side * ROUNDING) for side in (-1, 1))
+    mass = np.r_[0, np.cumsum(design.weights[order])]
+    return (mass[last] - mass[first]) / (last - first) if np.all(last > first) else None
 
 
 def _chosen(design: Design, mask: Any) -> Mask:
     """For the rows used, from a flag for each row of the user's table. A missing flag is false."""
-    if isinstance(mask, pd.Series) and mask.index.is_unique and design.index.isin(mask.index).all():
-        return mask.loc[design.index].astype("boolean").to_numpy(bool, na_value=False)
-    if len(mask) != design.n_rows:
+    is_aligned = has_index(mask) and design.index.isin(mask.index).all()
+    if not is_aligned and len(mask) != design.n_rows:
         raise ValueError(f"data has {len(mask):,} flags, but the fitted table has {design.n_rows:,} rows.")
-    return pd.array(np.ravel(mask), "boolean").to_numpy(bool, na_value=False)[design.rows]
+    return design.column(mask, "data").astype("boolean").to_numpy(bool, na_value=False)
 
 
-def target_of(design: Design, data: Any) -> Target:
+def target_of(design: Design, data: Any, by: Any) -> Target:
     """`data` is None, a table, or a flag for each row of the fitted table."""
     if data is None:
-        return Target.of_table(design, design)
+        return Target.of_table(design, design.variables)
     if len(getattr(data, "shape", ())) < 2 and pd.api.types.infer_dtype(np.ravel(data)) == "boolean":
-        return Target.of_table(design, design, _chosen(design, data))
+        return Target.of_table(design, design.variables, _chosen(design, data))
     if design.offsets.supplied:
         raise ValueError(
             "The fit's offset was given as values, which data lacks. Give data as a flag for each row of the "
             "fitted table, or name the offset's column when fitting."
         )
-    covariates, _, incomplete = design.covariates(data, np.ones(design.sample.x.shape[1], dtype=bool))
-    return Target.of_others(
-        design, _NewRows(design, design.columns_of(data), covariates), covariates, incomplete
-    )
+    covariates, index, incomplete = design.covariates(data, np.ones(design.sample.x.shape[1], dtype=bool))
+    if design.source is design.sample and index.is_unique and design.index.is_unique:
+        # A part of the fitted table is those very rows, with their weights, clusters and strata.
+        rows = design.index.get_indexer(index[~incomplete])
+        own, given = design.sample.covariates.take(design.row_map[rows]), covariates.take(~incomplete)
+        pairs = zip(vars(own).values(), vars(given).values(), strict=True)
+        if rows.size and rows.min() >= 0 and all(a is None or np.allclose(a, b) for a, b in pairs):
+            return Target.of_table(design, design.variables, np.isin(np.arange(len(design.rows)), rows))
+    frame = design.columns_of(data)
+    if np.isscalar(by) and by not in frame and by in (given_frame := as_frame(data, "data")):
+        frame = pd.concat([frame, given_frame[by]], axis=1)
+    return Target.of_others(design, design.variables, frame, covariates, incomplete)
+
+
+def spread_rows(scores: Floats, log_odds: Floats, weight: Floats, most: int) -> tuple[Ints, Floats]:
+    """The rows to average over and their weights: all, or `most` at even steps through the weight.
+
+    The steps run through a grid on the leading `scores` (n, d), and in each cell along the `log_odds` (n,).
+    Effects vary mostly with those, so these rows stand for the table far better than a random sample.
+    """
+    if len(weight) <= most:
+        return np.arange(len(weight)), weight
+    leading = scores[:, :2].T
+    cuts = np.linspace(0, 1, round(most ** (1 / (len(leading) + 1))) + 1)[1:-1]
+    order = np.lexsort([log_odds, *(np.searchsorted(np.quantile(score, cuts), score) for score in leading)])
+    mass = np.cumsum(weight[order])
+    return order[np.searchsorted(mass, (np.arange(most) + 0.5) * mass[-1] / most)], np.full(most, mass[-1] / most)
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    """The rows that stand for a target, group after group."""
+
+    frame: pd.DataFrame
+    rows: Labelled
+    weight: Floats
+    members: tuple[slice, ...]
+    is_thinned: tuple[bool, ...]
+    """For each group, whether its rows are only some of the target's."""
+    encode: Callable[..., Covariates]
+    survey: Sample | None
+    """The same rows with their design, if they were sampled from the population that the effect is of."""
+
+    @classmethod
+    def of(cls, target: Target, group: Ints, order: tuple[Floats, Floats], most: int) -> "Population":
+        """With about `most` of the target's rows at most. `order` has their scores and their log odds."""
+        (scores, log_odds), n_groups, chosen, weights, is_thinned = order, group.max() + 1, [], [], []
+        for members in (np.flatnonzero(group == k) for k in range(n_groups)):
+            room = max(most // n_groups, _LEAST_ROWS)
+            kept, weight = spread_rows(scores[members], log_odds[members], target.weight[members], room)
+            chosen.append(members[kept])
+            weights.append(weight)
+            is_thinned.append(len(kept) < len(members))
+        members_of = tuple(slice(*ends) for ends in pairwise(np.cumsum([0, *map(len, chosen)]).tolist()))
+        kept, weight, survey = np.concatenate(chosen), np.concatenate(weights), target.sample
+        place, frame = target.place[kept], target.frame.iloc[target.rows[kept]]
+        if survey is not None and survey.sampling.is_survey:
+            draws = survey.draws[place] * weight / np.bincount(target.place, target.weight)[place]
+            survey = replace(survey.take(place), units=draws, table_sampling=survey.sampling)
+        else:
+            survey = None
+        base = target.covariates.take(place)
+        rows = Labelled(**vars(base), level=np.zeros_like(kept), group=group[kept])
+        return cls(frame, rows, weight, members_of, tuple(is_thinned), target.variables.setter(frame, base), survey)
+
+    def moved(self, covariates: Covariates, level: int = 0) -> Labelled:
+        """The rows, once a variable has been set to that level, or to a value that gives these covariates."""
+        return replace(self.rows, **vars(covariates), level=np.full_like(self.rows.level, level))
+
+    def groups(self) -> Iterator[tuple[slice, Floats]]:
+        """The rows of each, and their shares of its weight."""
+        for members in self.members:
+            yield members, self.weight[members] / self.weight[members].sum()
+
+    def variances(self, group: int, deviations: Floats) -> Floats:
+        """(2, K): what thinning the rows, and what sampling them from a population, add to a mean's variance.
+
+        `deviations` (K, rows of the group) are the rows' own values less the mean, times their shares. The
+        second variance is Graubard and Korn's (1999).
+        """
+        variances = np.zeros((2, len(deviations)))
+        if self.is_thinned[group]:
+            # Neighbours in an even spread differ about as much as each does from the rows that it stands for.
+            variances[0] = np.sum(np.diff(deviations)[:, ::2] ** 2, axis=1)
+        if self.survey is not None:
+            rows, sampling = self.survey.take(self.members[group]), self.survey.sampling
+            variances[1] = sampling.variance(rows.totals(sampling, deviations)).diagonal()
+            if self.is_thinned[group] and sampling.n_clusters:  # their sums vary by the thinning too
+                variances[1] -= deviations**2 @ np.maximum(1 - 1 / rows.draws, 0)
+        return np.maximum(variances, 0)

@@ -1,4 +1,4 @@
-"""The logistic refit that effects are read from, (E1) of docs/effects.md.
+"""The logistic refit that effects are read from, (E2) of docs/effects.md.
 
 The fit's log odds are its offset. Its terms are the fit's Jacobian, under the fit's prior but centred on the
 fit, and the `free` terms under a weak prior. It is convex, and is taken to convergence. The `partialled`
@@ -8,19 +8,34 @@ their confounding as a full fit would, without inflating the other coefficients 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
+from itertools import count
 
 import numpy as np
 from scipy.linalg import block_diag, cho_solve, solve_triangular
 
+from sdrbinary.core.blocks import Sums
 from sdrbinary.core.linear_algebra import cholesky
+from sdrbinary.core.rounding import TINY
 from sdrbinary.core.sample import Covariates, Floats, Mask, Sample
 from sdrbinary.core.source import RowSource
-from sdrbinary.inference.features import Added, ColumnSummary, stacked
+from sdrbinary.effects.terms import WEAK_PRIOR, Added, ColumnSummary, stacked
 from sdrbinary.inference.linearised import Linearised, total_variance, variance_times
-from sdrbinary.refine import control
 from sdrbinary.refine.model.family import RowFit
 from sdrbinary.refine.tangent import Tangent
+
+_TOLERANCE = 1e-3
+"""The refit has converged when its next step is this short, in squared standard errors."""
+_SIZINGS = 2
+"""The adaptive priors are sized at this many of Newton's first steps, and then held."""
+_SIZES = 2.0 ** np.arange(15)
+"""Of an adaptive prior, if its terms act: its variance over that of their best determined combination."""
+_NEEDLESS = 0.8
+"""The prior chance that some adaptive terms do nothing."""
+_UNDERSMOOTHING = 4.0
+"""The prior that predicts best leaves a bias as large as the error, so its variance is taken this many times."""
+_FLAT_POWER = 1000
+"""The shrinkage to this power keeps only the directions of which the data say next to nothing."""
 
 
 def _information_scale(source: RowSource) -> float:
@@ -60,6 +75,30 @@ def _shrinkage(factor: Floats, precision: Floats) -> Floats:
     return cho_solve((factor, True), precision[: len(factor), : len(factor)])
 
 
+def _prior_variance(information: Floats, score: Floats) -> float:
+    """For some coefficients, from their information and score net of all others, (E4). It is at most one."""
+    values, vectors = np.linalg.eigh(information)
+    values = np.maximum(values, TINY)
+    shares = 1 / (1 + values[-1] / (_SIZES[:, None] * values))
+    squares = (score @ vectors) ** 2 / np.maximum(values, values[-1] / _SIZES[-1] ** 2)
+    evidence = np.sum(shares * squares + np.log1p(-shares), axis=1) / 2
+    logs = np.r_[np.log(_NEEDLESS / (1 - _NEEDLESS) * len(_SIZES)), evidence]
+    posterior = np.exp(logs - np.logaddexp.reduce(logs))
+    return float(np.clip(np.expm1(posterior[1:] @ np.log1p(_UNDERSMOOTHING * _SIZES)) / values[-1], 1e-9, 1))
+
+
+def _sized(widest: Floats, factor: Floats, estimate: Floats, blocks: Sequence[slice], scale: float) -> Floats:
+    """The precision `widest`, with these blocks of it scaled. `factor` and `estimate` are those under it."""
+    precision = widest.copy()
+    for own in blocks:
+        root = np.zeros((len(factor), own.stop - own.start))
+        root[own] = cholesky(widest[own, own] * scale)  # into coordinates in which the prior is standard
+        half = solve_triangular(factor, root, lower=True, check_finite=False)
+        inverse = np.linalg.inv(half.T @ half / scale)
+        precision[own, own] /= _prior_variance(inverse - np.eye(len(inverse)), inverse @ (estimate @ root))
+    return precision
+
+
 @dataclass(frozen=True, eq=False)
 class Refit:
     """It holds no row. Its parameters are those of `Linearised`, counted from the fit."""
@@ -68,8 +107,8 @@ class Refit:
     terms: tuple[Added, ...]
     point: Floats
     """At convergence, with the partialled terms at zero."""
-    step: Floats
-    """From there to the estimate. It is applied through derivatives."""
+    score: Floats
+    """Minus the objective's gradient there. The last step, to the estimate, is applied through derivatives."""
     factor: Floats
     """The lower Cholesky factor of the penalised information H + Λ."""
     precision: Floats
@@ -80,6 +119,8 @@ class Refit:
     """The effective number of parameters of each output."""
     optimism: float
     """How far a row draws its own η towards its class, for each unit of its residual."""
+    controls: Floats | None = None
+    """(any, r), orthonormal: if given, only these combinations of the last r terms enter."""
 
     @classmethod
     def of(
@@ -94,62 +135,77 @@ class Refit:
         precision[places] = precision[:, places] = 0
         precision[np.ix_(places, places)] = np.kron(adjusting.precision, outputs)
         centre[places] = -tangent.adjusting_coefficients.T.ravel()
-        precision /= scale
+        widest = precision = precision / scale
+        ends = len(tangent.precision) + len(outputs) * np.cumsum([0, *(len(term.precision) for term in free)])
+        adaptive = [slice(*ends[k : k + 2]) for k, term in enumerate(free) if term.is_adaptive and len(term.precision)]
 
-        def newton(some: Sequence[Added], point: Floats, optimism: float = 0) -> tuple[Floats, ...]:
-            """The objective, the sum of the variances, minus the gradient, and the Hessian's factor."""
-            (loss, doubt), score, information = source.sum(
-                partial(_expansion, tangent, some, point, optimism)
-            )
+        def penalised(sums: Sums, point: Floats, precision: Floats) -> tuple[float, Floats, Floats]:
+            """The objective, minus its gradient, and the factor of its Hessian."""
+            (loss, _), score, information = sums
             prior, distance = precision[: len(point), : len(point)], point - centre[: len(point)]
-            objective = loss + distance @ prior @ distance / 2
-            return objective, doubt, score - prior @ distance, cholesky(information + prior)
+            return loss + distance @ prior @ distance / 2, score - prior @ distance, cholesky(information + prior)
 
-        point = np.zeros(len(tangent.precision) + len(outputs) * sum(len(term.precision) for term in free))
-        objective, doubt, score, factor = newton(free, point)
-        step, optimism = cho_solve((factor, True), score), 0.0
-        while scale * score @ step > control.REFIT_TOLERANCE:
-            trial = newton(free, point + step)
-            if trial[0] <= objective:
-                point, (objective, doubt, score, factor) = point + step, trial
-                step = cho_solve((factor, True), score)
-            else:
+        point = np.zeros(ends[-1])
+        sums, optimism = source.sum(partial(_expansion, tangent, free, point, 0.0)), 0.0
+        for n_steps in count():
+            if adaptive and n_steps < _SIZINGS:
+                _, score, factor = penalised(sums, point, widest)
+                precision = _sized(widest, factor, point + cho_solve((factor, True), score), adaptive, scale)
+            objective, score, factor = penalised(sums, point, precision)
+            step = cho_solve((factor, True), score)
+            while is_moving := scale * score @ step > _TOLERANCE:
+                trial = source.sum(partial(_expansion, tangent, free, point + step, 0.0))
+                if penalised(trial, point + step, precision)[0] <= objective:
+                    break
                 step = step / 2
+            if not is_moving:
+                break
+            point, sums = point + step, trial
         if len(point) < len(precision):
             # The fit and then the refit have each shrunk by S.
             shrinkage = _shrinkage(factor, precision)
             freedom = len(point) - float(np.sum(shrinkage * shrinkage.T))
             leverage = min(freedom / len(outputs) / columns.informative_rows, 0.5)
-            optimism = min(freedom / float(doubt) / (1 - leverage), control.PRIOR_SCALE)
+            optimism = min(freedom / float(sums[0][1]) / (1 - leverage), WEAK_PRIOR)
             point = np.pad(point, (0, len(precision) - len(point)))
-            *_, score, factor = newton(terms, point, optimism)
-            step = cho_solve((factor, True), score)
+            sums = source.sum(partial(_expansion, tangent, terms, point, optimism))
+            _, score, factor = penalised(sums, point, precision)
         freedom = (len(point) - float(np.trace(_shrinkage(factor, precision)))) / len(outputs)
-        return cls(tangent, terms, point, step, factor, precision, scale, freedom, optimism)
+        return cls(tangent, terms, point, score, factor, precision, scale, freedom, optimism)
 
     def fit(self, rows: Linearised, block: Sample) -> RowFit:
-        """That of a block of the table at `point`, from which `step` was taken."""
+        """That of a block of the table at `point`, from which the last step was taken."""
         return _held_out(self.tangent, rows.eta(self.point), self.optimism, block)
 
     def at(self, covariates: Covariates) -> Linearised:
         return Linearised(self.tangent, covariates, stacked(self.terms, covariates))
 
-    def solved(self, gradients: Floats) -> Floats:
-        """(H + Λ)⁻¹ `gradients`, which are (parameters, k)."""
-        return cho_solve((self.factor, True), gradients, check_finite=False)
+    @cached_property
+    def step(self) -> Floats:
+        """The last one."""
+        return cho_solve((self.factor, True), self.score)
 
-    def undetermined(self, gradients: Floats) -> Mask:
+    def solved(self, gradients: Floats) -> Floats:
+        """(H + Λ)⁻¹ `gradients`, which are (parameters, k), in the model that has only its own `controls`."""
+        half = self.whitened(gradients)
+        if self.controls is not None:
+            # Once whitened, leaving combinations of the last terms out is a projection of their rows.
+            kept = np.kron(self.controls, np.eye(self.tangent.family.n_outputs))
+            last = slice(len(half) - kept.shape[1], None)
+            axes = np.linalg.qr(self.factor[last, last].T @ kept.T)[0]
+            half[last] = axes @ (axes.T @ half[last])
+        return solve_triangular(self.factor, half, lower=True, trans="T", check_finite=False)
+
+    def undetermined(self, steps: Floats) -> Mask:
         """Whether most of each estimate's variance lies along directions of which the data say nothing.
 
-        A high power of the shrinkage S keeps only those directions.
+        `steps` (parameters, k) are the estimates' gradients, `solved`.
         """
-        steps = self.solved(gradients)
+        gradients = self.factor @ (self.factor.T @ steps)
         half = np.sum(gradients * steps, axis=0) / 2
         found = np.sum(steps * (self.precision @ steps), axis=0) > half
         if found.any():
-            flat = np.linalg.matrix_power(
-                _shrinkage(self.factor, self.precision), round(1 / control.REFIT_TOLERANCE)
-            )
+            flat = np.linalg.matrix_power(_shrinkage(self.factor, self.precision), _FLAT_POWER)
             found &= np.sum(gradients * (flat @ steps), axis=0) > half
         return found
 

@@ -1,222 +1,211 @@
-"""Effects of the user's own variables: set each to other values, encode again, and average the risk."""
+"""The estimand: one of the user's own variables is set in every row of a population, group by group."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import pairwise
-from typing import Any
+from collections.abc import Hashable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from sdrbinary.core.rounding import ROUNDING
-from sdrbinary.core.sample import Covariates, Floats, Ints, Mask
+from sdrbinary.core.sample import Covariates, Floats, Ints
+from sdrbinary.core.source import RowSource
 from sdrbinary.core.wording import quoted, show
 from sdrbinary.design import Design
+from sdrbinary.design.columns import level_codes
+from sdrbinary.design.variables import Variables
 from sdrbinary.effects import wording
-from sdrbinary.effects.averages import Averages, Linear, spread_rows
-from sdrbinary.effects.exposure import Patterns
-from sdrbinary.effects.populations import Target, Variables
-from sdrbinary.effects.refits import Overlap, Population, effects_of
-from sdrbinary.effects.slopes import cells
-from sdrbinary.inference.estimates import RefinedEstimate
-from sdrbinary.inference.features import joined
-from sdrbinary.refine import control
+from sdrbinary.effects.averages import Estimator, Linear, mean_risk
+from sdrbinary.effects.labels import LabelledSample, Levels, class_counts
+from sdrbinary.effects.models import FEW_LEVELS, models_of
+from sdrbinary.effects.populations import Population, Target
+from sdrbinary.effects.refit import Refit
+from sdrbinary.inference.basis import quantile_knots
+from sdrbinary.inference.estimates import Estimate
+from sdrbinary.inference.own_parts import SELECTION_ROWS
 
-_SPREAD_ROWS = 10_000
-_MOST_ROWS = 200_000
-"""Effects are averaged over a fifth of a tall table's rows, within these, to cost less than the fit."""
-_LEAST_ROWS = 50
+_AVERAGED_ROWS = (10_000, 200_000)
+"""Effects are averaged over a fifth of a tall table's rows, within these, to cost less than the fit. A survey
+has the most, since its clusters' own means are needed."""
 _MOST_GROUPS = 50
 _GRID_POINTS = 25
-_GRID_RANGE = (0.01, 0.99)
+_GRID_RANGE = np.array([0.01, 0.99])
 """In quantiles, since a few far values would leave most of a curve without data."""
+_POOR_OVERLAP = 0.05
+"""The share of the rows that may hardly ever have a level, before that is pointed out."""
 
 
-@dataclass(frozen=True, eq=False)
-class Averaged:
-    """The rows that stand for a target, group after group."""
-
-    rows: Ints
-    population: Population
-    is_spread: tuple[bool, ...]
-    """For each group, whether its rows are only some of the target's."""
-    encode: Callable[..., Covariates]
-
-    def groups(self) -> Iterator[tuple[slice, Floats, bool]]:
-        for members, is_spread in zip(self.population.members, self.is_spread, strict=True):
-            yield members, self.population.weight[members], is_spread
+class Risks(NamedTuple):
+    estimator: Estimator
+    risks: list[list[Linear]]
+    """By value, and then by group."""
+    notes: list[str]
+    cautions: list[str]
 
 
 class Scenarios:
     """A target's rows, or an even spread of very many, with one variable at a time changed."""
 
-    def __init__(
-        self, design: Design, estimate: RefinedEstimate, variables: Variables, target: Target, by: Any
-    ) -> None:
-        """`variables` are those of the rows used, and `by` names one of them, or is None."""
+    def __init__(self, design: Design, estimate: Estimate, variables: Variables, target: Target, by: Any) -> None:
+        """`variables` are those of the rows used. `by` is None, a column's name, or a value for each row."""
         self.design, self.variables, self.target = design, variables, target
-        self.effects = effects_of(estimate)
+        self.models = models_of(design, estimate, "An effect on the risk")
+        self.used_terms = estimate.refined("").refinement.terms
         covariates, place = target.covariates, target.place
         self._order = estimate.scores(covariates.x)[place], estimate.risk.log_odds(covariates)[place, -1]
-        self.by = None if by is None else self.variable(by, "by")
-        self._groups, self.group_labels, self._members = self._grouped()
-        self.averaged = self.thinned(int(np.clip(len(place) // 5, _SPREAD_ROWS, _MOST_ROWS)))
+        self.groups, self._group, self._target_group = self._grouped(by)
+        self.by, self.group_labels = self.groups.name, self.groups.values or ()
+        is_survey = target.sample is not None and target.sample.sampling.is_survey
+        self.population = self.thinned(int(np.clip(np.inf if is_survey else len(place) // 5, *_AVERAGED_ROWS)))
 
     # The variables
 
-    def variable(self, name: Any, role: str = "") -> Hashable:
-        if role and np.ndim(name):
-            raise TypeError(f"{role} must be the name of one variable of the fit.")
+    def variable(self, name: Any) -> Hashable:
         for known in self.variables.inputs:
             if str(known) == str(name):
                 return known
         raise ValueError(
-            f"{role and role + '='}{show(name)} is not a variable of this fit. Its variables are "
-            f"{quoted(self.variables.inputs)}."
+            f"{show(name)} is not a variable of this fit. Its variables are {quoted(self.variables.inputs)}."
         )
 
-    def numbers(self, name: Hashable, averaged: bool = False) -> Floats:
-        """In the rows used, or in those that are averaged over."""
-        column = (self.target.variables if averaged else self.variables).frame[name]
-        return (column.iloc[self.averaged.rows] if averaged else column).to_numpy(
-            dtype=float, na_value=np.nan
-        )
+    def terms(self, name: Hashable) -> Ints:
+        """The numbers of those that read the variable."""
+        return np.unique(self.models.basis.term[self.variables.columns(name)])
 
-    def levels(self, name: Hashable, most: int = 2) -> tuple[Any, ...] | None:
+    def is_dropped(self, name: Hashable) -> bool:
+        return not np.isin(self.terms(name), np.r_[self.used_terms, self.models.adjusting_terms]).any()
+
+    def levels(self, name: Hashable, most: int = 2) -> Levels:
         """Those of a factor, or the values of a number that has at most so many."""
         if (levels := self.variables.inputs[name]) is not None:
-            return tuple(levels)
+            return Levels(name, tuple(levels))
         column = self.variables.frame[name]
-        if column.iloc[:_SPREAD_ROWS].nunique() > most:
-            return None
-        values = pd.Series(column.dropna().unique()).sort_values()
-        return tuple(values.tolist()) if len(values) <= most else None
+        if column.iloc[:SELECTION_ROWS].nunique() > most or column.nunique() > most:
+            return Levels(name, None)
+        return Levels(name, tuple(level_codes(name, column)[1]))
 
-    def at(self, name: Hashable, value: Any, encode: Callable[..., Covariates]) -> Covariates:
+    def _at(self, name: Hashable, value: Any, population: Population) -> Covariates:
         levels = self.variables.inputs[name]
         if levels is None:
             if not isinstance(value, int | float | np.number | np.bool_) or not np.isfinite(value):
                 raise ValueError(f"{show(name)} is numeric, so it cannot be set to {show(value)}.")
         elif np.ndim(value) or value not in levels:
             raise ValueError(f"{show(name)} has no level {show(value)}. Its levels are {quoted(levels)}.")
-        covariates = encode(name, float(value) if levels is None else value)
+        covariates = population.encode(name, float(value) if levels is None else value)
         if not all(part is None or np.isfinite(part).all() for part in vars(covariates).values()):
             raise ValueError(f"The formula is undefined where {show(name)} is {show(value)}.")
         return covariates
 
-    @cached_property
-    def _used(self) -> Callable[..., Covariates]:
-        """Encodes a spread of the rows used, which shows what a variable does to the columns."""
-        count = len(self.design.rows)
-        return self.variables.scenarios(np.arange(0, count, -(-count // _SPREAD_ROWS)))
+    def quantiles(self, name: Hashable, shares: Floats) -> Floats:
+        """Of a number, in the population."""
+        values = self.population.frame[name].to_numpy(dtype=float, na_value=np.nan)
+        known = ~np.isnan(values)
+        return quantile_knots(values[known], self.population.weight[known], shares)[0]
 
-    def _patterns(self, name: Hashable, levels: Sequence[Any]) -> Patterns | None:
-        return Patterns.of_levels(self.at(name, level, self._used) for level in levels)
-
-    @cached_property
-    def cell_scales(self) -> Floats:
-        scales = cells(self._used()).std(axis=0)
-        return np.where(scales > ROUNDING, scales, 1.0)
+    def grid(self, name: Hashable) -> tuple[Any, ...] | Floats:
+        """The levels, or even steps over the bulk of a number's values."""
+        if (levels := self.levels(name).values) is not None:
+            return levels
+        low, high = self.quantiles(name, _GRID_RANGE)
+        column = self.variables.frame[name]
+        return np.linspace(*((low, high) if low < high else (column.min(), column.max())), _GRID_POINTS)
 
     # The rows
 
-    def _grouped(self) -> tuple[Patterns | None, tuple[Any, ...], list[Ints]]:
-        """What recognises the groups that occur in the target, their labels, and their places in it."""
-        if self.by is None:
-            return None, (), [np.arange(len(self.target.rows))]
-        levels = self.levels(self.by, _MOST_GROUPS)
-        if levels is None or len(levels) > _MOST_GROUPS:
-            raise ValueError(
-                f"by={show(self.by)} has over {_MOST_GROUPS} values. Cut it into a few groups first."
-            )
-        patterns = self._patterns(self.by, levels)
-        if patterns is None or len(levels) < 2:
-            raise ValueError(
-                f"by={show(self.by)} needs a term of its own in the fit, which tells its values apart."
-            )
-        group = patterns(self.target.covariates)[self.target.place]
-        present = np.unique(group[group >= 0])
+    def _grouped(self, by: Any) -> tuple[Levels, Ints, Ints]:
+        """The groups that occur in the target; and the group of each row used, and of each of the target's."""
+        target, known = self.target, {str(name): name for name in self.variables.inputs}
+        if by is None:
+            return Levels(None, None), np.zeros(len(self.design.rows), np.intp), np.zeros_like(target.rows)
+        is_variable = np.isscalar(by) and str(by) in known
+        column = self.variables.frame[known[str(by)]] if is_variable else self.design.column(by, "by")
+        name = "by" if column.name is None else column.name
+        if column.nunique() > _MOST_GROUPS:
+            raise ValueError(f"by={show(name)} has over {_MOST_GROUPS} values. Cut it into a few groups first.")
+        if target.sample is None and not (np.isscalar(by) and name in target.frame):
+            raise ValueError("With another table as data, by must name a column of both it and the fitted table.")
+        theirs = (column if target.sample is not None else target.frame[name]).iloc[target.rows]
+        values = self.variables.inputs[name] if is_variable else None
+        values = tuple(values or level_codes(name, column)[1])
+        present = np.setdiff1d(Levels(name, values)(theirs), -1)
         if not len(present):
-            raise ValueError(f"No row of the data has one of the fit's values of {show(self.by)}.")
-        labels, members = tuple(levels[k] for k in present), [np.flatnonzero(group == k) for k in present]
-        return Patterns(patterns.columns, patterns.keys[present]), labels, members
+            raise ValueError(f"No row of the data has one of the fit's values of {show(name)}.")
+        groups = Levels(name, tuple(values[k] for k in present))
+        return groups, groups(column), groups(theirs)
 
-    def thinned(self, most: int) -> Averaged:
-        """With at most about so many rows."""
-        target, (scores, log_odds), rows, weights = self.target, self._order, [], []
-        for members in self._members:
-            room = max(most // len(self._members), _LEAST_ROWS)
-            kept, weight = spread_rows(scores[members], log_odds[members], target.weight[members], room)
-            rows.append(target.rows[members[kept]])
-            weights.append(weight * (target.weight[members].sum() / weight.sum()))
-        slices = tuple(slice(*ends) for ends in pairwise(np.cumsum([0, *map(len, rows)]).tolist()))
-        encode = target.variables.scenarios(np.concatenate(rows))
-        population = Population(encode(), np.concatenate(weights), slices, self._groups, target.is_table)
-        is_spread = tuple(len(kept) < len(members) for kept, members in zip(rows, self._members, strict=True))
-        return Averaged(np.concatenate(rows), population, is_spread, encode)
+    def thinned(self, most: int) -> Population:
+        return Population.of(self.target, self._target_group, self._order, most)
+
+    def labelled(self, levels: Levels | None) -> tuple[RowSource, LabelledSample]:
+        """All the rows used, with their groups and these levels; and some that stand for them."""
+        design = self.design
+        level = np.zeros_like(self._group) if levels is None else levels(self.variables.frame[levels.name])
+        source = LabelledSample.of_table(design.sample, design.row_map, design.weights, level, self._group)
+        rows = source.spread(SELECTION_ROWS)
+        assert isinstance(rows, LabelledSample)
+        return source, rows
+
+    def n_groups(self, name: Hashable = None) -> int:
+        """The groups that have effects of their own: none if they are a cut of that variable itself."""
+        if self.by is None or name is None:
+            return len(self.group_labels)
+        codes, values = level_codes(name, self.variables.frame[name])
+        pairs = np.unique((codes * (len(self.groups) + 1) + self._group + 1)[codes >= 0])
+        is_function = len(pairs) == len(np.unique(codes[codes >= 0]))
+        n_runs = 1 + np.count_nonzero(np.diff(pairs % (len(self.groups) + 1)))
+        is_cut = self.variables.inputs[name] is not None or n_runs <= min(2 * len(self.groups) + 1, len(values))
+        return 0 if is_function and is_cut else len(self.groups)
 
     def rows_notes(self, what: str) -> list[str]:
-        n_rows = sum(map(len, self._members))
-        note = wording.rows_note(what, len(self.averaged.rows), n_rows, self.target.is_table)
+        n_rows, population = int(np.sum(self._target_group >= 0)), self.population
+        note = wording.rows_note(what, len(population.weight), n_rows, self.target.is_table, bool(population.survey))
         return [note, *self.target.notes]
 
     # The risks
 
-    def changed(self, name: Hashable, values: Sequence[Any]) -> Mask:
-        """(q + a,): the columns that move when the variable is set to these values."""
-        observed = joined(self._used())
-        moves = (np.abs(joined(self.at(name, value, self._used)) - observed).max(axis=0) for value in values)
-        return np.asarray(np.max(list(moves), axis=0) > ROUNDING)
+    def counts(self, source: RowSource, levels: Levels) -> Floats:
+        """(groups + 1, levels, K): the observations of each class. The last are those of the whole table."""
+        (counts,) = source.sum(partial(class_counts, len(self.groups), len(levels)))
+        counts[-1] = counts.sum(axis=0)
+        return np.asarray(counts if self.n_groups(levels.name) else np.broadcast_to(counts[-1], counts.shape))
 
-    def averages_for(self, name: Hashable, values: Sequence[Any]) -> tuple[Averages, list[str], list[str]]:
-        """The refit for one variable at these values; the notes on it; and any doubts about overlap."""
-        levels, population = self.levels(name, control.FEW) or (), self.averaged.population
-        is_modelled = 1 < len(levels) <= control.FEW and all(np.ndim(v) == 0 and v in levels for v in values)
-        changed = self.changed(name, levels if is_modelled else [values[0], values[-1]])
-        averages = self.effects.of_variable(
-            changed, self._patterns(name, levels) if is_modelled else None, population
-        )
-        if averages.targeting is None:
-            return averages, [], []
-        overlap = Overlap.of(averages.targeting, population)
-        doubts = wording.overlap_notes(name, levels, overlap)
-        return averages, [wording.robustness_note(name, levels, overlap)], doubts
-
-    def risks(self, averages: Averages, name: Hashable, values: Sequence[Any]) -> list[list[Linear]]:
-        """By value and then by group, the mean risk with the variable set to that value."""
-        averaged, are_levels = self.averaged, self.levels(name, control.FEW) is not None
-        if are_levels and len(values) > _GRID_POINTS:
-            # Each of many levels has so few rows of its own that a small spread adds little to its error.
-            averaged = self.thinned(len(averaged.rows) * 2 // len(values))
-        found, heads = [], []
+    def under(
+        self, refit: Refit, population: Population, levels: Levels, values: Sequence[Any], counts: Floats
+    ) -> list[list[Linear]]:
+        """By value and then by group, the refit's mean risk with the variable set to that value."""
+        found = []
         for value in values:
-            scenario = self.at(name, value, averaged.encode)
-            heads.append(scenario.take(np.linspace(0, len(scenario.x) - 1, control.FEW).astype(np.intp)))
-            found.append(
-                [
-                    averages.risk(scenario.take(members), weight, is_spread, group)
-                    for group, (members, weight, is_spread) in enumerate(averaged.groups())
-                ]
-            )
-        levels = Patterns.of_levels(heads) if are_levels and averages.targeting is None else None
-        if levels is not None and len(levels.columns):
-            for row, counts in zip(found, levels.class_counts(averages.source), strict=True):
-                row[:] = [risk.counted(counts) if counts.any() else risk for risk in row]
+            covariates, level = self._at(levels.name, value, population), _places(levels, [value])[0]
+            scenario = population.moved(covariates, level)
+            risks = [mean_risk(refit, scenario.take(rows), share, k) for k, (rows, share) in enumerate(population.groups())]
+            found.append(risks if levels.values is None else list(map(Linear.counted, risks, counts[:-1, level])))
         return found
 
-    def quantiles(self, name: Hashable, levels: Floats) -> Floats:
-        values = self.numbers(name, averaged=True)
-        known = np.flatnonzero(~np.isnan(values))
-        order = known[np.argsort(values[known], kind="stable")]
-        mass = np.cumsum(self.averaged.population.weight[order])
-        return values[order[np.searchsorted(mass, levels * mass[-1])]]
+    def risks(self, name: Hashable, values: Sequence[Any]) -> Risks:
+        """From the variable's own refit."""
+        models, terms, population = self.models, self.terms(name), self.population
+        levels = self.levels(name, FEW_LEVELS)
+        if self.variables.inputs[name] is None and levels.values is not None:
+            # A number is taken level by level only if those are what is asked, and its terms tell them apart.
+            is_told = len(levels) <= 2 or models.basis.numeric[self.variables.columns(name)].any()
+            levels = levels if is_told and _places(levels, values).min() >= 0 else Levels(name, None)
+        if len(levels) > 1 and len(values) > _GRID_POINTS:
+            # Each of many levels has so few rows of its own that a small spread adds little to its error.
+            population = self.thinned(len(population.weight) * 2 // len(values))
+        source, rows = self.labelled(levels)
+        others = None if self.target.is_table else population
+        refit, balance = models.of_variable(source, rows, terms, len(levels), self.n_groups(name), others)
+        counts = np.empty(0) if levels.values is None else self.counts(source, levels)
+        found = Risks(Estimator(source, refit, population), self.under(refit, population, levels, values, counts), [], [])
+        if balance is not None and levels.values is not None:
+            efficiencies = balance.efficiencies(rows.covariates, rows.weight, rows.draws)
+            found.notes.append(wording.robustness_note(name, levels.values, counts[-1].sum(axis=1), efficiencies))
+            unlikely, situation = balance.unlikely(population), (self.by is not None, self.target.is_table)
+            for k in np.unique(_places(levels, values)):
+                if unlikely[k] > _POOR_OVERLAP:
+                    found.cautions.append(wording.overlap_note(name, levels.values[k], unlikely[k], *situation))
+        return found
 
-    def grid(self, name: Hashable) -> tuple[Any, ...] | Floats:
-        """The levels, or even steps over the bulk of a number's values."""
-        if (levels := self.levels(name)) is not None:
-            return levels
-        low, high = self.quantiles(name, np.array(_GRID_RANGE))
-        values = self.numbers(name)
-        low, high = (low, high) if low < high else (np.nanmin(values), np.nanmax(values))
-        return np.linspace(low, high, _GRID_POINTS)
+
+def _places(levels: Levels, values: Sequence[Any]) -> Ints:
+    """The level of each of the values that the user gave, or -1."""
+    return levels(pd.Series([value if np.isscalar(value) else str(value) for value in values]))

@@ -8,7 +8,6 @@ import numpy as np
 
 from sdrbinary.core.sample import Floats
 from sdrbinary.core.wording import listing, quoted, show
-from sdrbinary.effects.refits import Overlap
 from sdrbinary.formats.labels import pvalue_text
 from sdrbinary.formats.page import Block, Page
 from sdrbinary.inference.margins import Estimates
@@ -40,10 +39,6 @@ _NOT_ALL = (
     "The table is too wide to adjust for every predictor. This adjusts for those that the fit kept, and "
     "for the combination of the others that goes most with each adjusting or kept term."
 )
-AGAINST_PREDICT = (
-    "Report this as the effect: it is free of selection and shrinkage. Differences of predict are shrunk, to "
-    "forecast well."
-)
 EQUALITY = "pvalue_equal tests that a measure is the same in every group."
 AGAINST_TESTS = (
     "Each p-value asks whether the average effect is zero. The summary's tests ask whether a predictor is "
@@ -62,9 +57,17 @@ def remark_notes(names: Sequence[object], estimates: Estimates) -> list[str]:
     ]
 
 
-def rows_note(what: str, n_averaged: int, n_rows: int, is_table: bool) -> str:
+def rows_note(what: str, n_averaged: int, n_rows: int, is_table: bool, is_survey: bool) -> str:
     rows = f"{n_rows:,} rows" if n_averaged >= n_rows else f"{n_averaged:,} rows spread over all {n_rows:,}"
-    return f"{what}, averaged over {rows}{'' if is_table else ' of the data given'}."
+    whose = "" if is_table else " of the data given"
+    return f"{what}, averaged over {rows}{whose}{', as a sample of their population' * is_survey}."
+
+
+def dropped_note(name: object) -> str:
+    return (
+        f"The fit dropped {show(name)}, so predict does not move with it. Report this estimate, which comes "
+        "from a refit in which it is free."
+    )
 
 
 def contrast_question(name: object, a: object, b: object) -> str:
@@ -92,22 +95,18 @@ def df_notes(estimates: Estimates) -> list[str]:
     return [f"Intervals and tests use Student's t on {span} degrees of freedom."]
 
 
-def robustness_note(name: object, levels: Sequence[object], overlap: Overlap) -> str:
-    sizes = zip(levels, overlap.counts.sum(axis=0), overlap.effective_sizes.sum(axis=0), strict=True)
+def robustness_note(name: object, levels: Sequence[object], counts: Floats, efficiencies: Floats) -> str:
+    sizes = zip(levels, counts, counts * efficiencies, strict=True)
     worth = listing(f"{size:,.0f} of {rows:,.0f} at {show(level)}" for level, rows, size in sizes)
     return f"Doubly robust, with a model of {show(name)} too. Once balanced, the rows are worth {worth}."
 
 
-def overlap_notes(name: object, levels: Sequence[object], overlap: Overlap) -> list[str]:
-    return [
-        f"Poor overlap: {share:.0%} of the rows{' of a group' * (len(overlap.counts) > 1)} hardly ever have "
-        f"{show(name)} = {show(level)}, so their risk there is extrapolated. The effect among the "
-        "rows at that level needs less: give them as data, and report that."
-        for level, share, is_poor in zip(
-            levels, overlap.unlikely.max(axis=0), overlap.is_poor.max(axis=0), strict=True
-        )
-        if is_poor
-    ]
+def overlap_note(name: object, level: object, share: float, is_grouped: bool, is_table: bool) -> str:
+    remedy = " The effect among the rows at that level needs less: give them as data, and report that."
+    return (
+        f"Poor overlap: {share:.0%} of the rows{' of a group' * is_grouped} hardly ever have {show(name)} = "
+        f"{show(level)}, so their risk there is extrapolated.{remedy * is_table}"
+    )
 
 
 def _number(value: float) -> str:

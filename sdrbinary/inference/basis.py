@@ -71,6 +71,8 @@ class Basis:
     scale: Floats
     mixings: tuple[tuple[Ints, Floats], ...]
     """The columns of each term that has several, and what whitens them, so that its coding does not matter."""
+    numeric: Mask
+    """(q + a,): the columns that are measurements, and so could act through a curve."""
     curved: Ints
     knots: Floats
     """(curved, knots), standardised."""
@@ -90,12 +92,13 @@ class Basis:
         adjusting = values[:, len(rows.term) :]
         many = ((adjusting > adjusting.min(axis=0)) & (adjusting < adjusting.max(axis=0))).any(axis=0)
         numeric = np.r_[tangent.numeric, many & (np.bincount(adjusting_terms, many)[adjusting_terms] == 1)]
-        if numeric.sum() > _MOST_CURVED:
-            numeric[: len(rows.term)] &= np.isin(rows.term, tangent.terms)
-        curved = np.flatnonzero(numeric) if numeric.sum() <= _MOST_CURVED else np.arange(0)
+        curved = np.flatnonzero(numeric)
+        if len(curved) > _MOST_CURVED:
+            curved = curved[np.isin(term[curved], tangent.terms) | (curved >= len(rows.term))]
+            curved = curved[: len(curved) * (len(curved) <= _MOST_CURVED)]
         found = [quantile_knots(values[:, j], share, ndtr(_KNOT_SCORES)) for j in curved]
         knots, ranks = np.reshape(found, (len(curved), 2, len(_KNOT_SCORES))).swapaxes(0, 1)
-        return cls(tangent, term, mean, scale, tuple(mixings), curved, knots, _curve_heights(knots, ranks))
+        return cls(tangent, term, mean, scale, tuple(mixings), numeric, curved, knots, _curve_heights(knots, ranks))
 
     @cached_property
     def curve_atoms(self) -> Ints:

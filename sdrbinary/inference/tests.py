@@ -213,7 +213,7 @@ def coordinate_tests(refinement: Refinement) -> tuple[Floats, Floats, Floats]:
     selection = Selection(Basis.of(tangent, spread, np.zeros(source.n_adjusting, dtype=np.intp)), spread)
     if len(used) > max(selection.n_rows, _BATCH_TERMS):
         # With more terms than rows, all but the leading ones add so little that the fit is the same without.
-        used = leading_terms(refinement, used, selection.n_rows)
+        used = leading_terms(refinement.full or refinement, used, selection.n_rows)
     parts, batches = _OwnParts.of(source, selection), _batches(source.term, used, tangent.numeric)
     sums = source.sum(partial(_scores, parts, _Slopes.of(tangent, spread), batches, source.sampling))
     results = np.empty((source.term.max() + 1, 3))

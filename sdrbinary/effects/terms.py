@@ -1,0 +1,199 @@
+"""The terms that a refit adds to a fit: columns, the shapes of a number, and products."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.linalg import block_diag
+from scipy.special import ndtr, ndtri
+
+from sdrbinary.core.rounding import ROUNDING, TINY
+from sdrbinary.core.sample import Covariates, Floats, Ints, Mask, Sample
+from sdrbinary.core.source import RowSource
+from sdrbinary.effects.labels import Labelled, LabelledSample
+from sdrbinary.inference.basis import Basis, bounded, quantile_knots
+from sdrbinary.inference.linearised import curvature_weights
+from sdrbinary.refine.tangent import Tangent
+
+Features = Callable[[Any], Floats]
+"""From n rows, which may be `Labelled`, to (features, n)."""
+
+WEAK_PRIOR = 2.5
+"""In log odds, of a level or of a standard deviation. It is flat in effect, but finite under separation."""
+_BEND_KNOTS = np.array([0.01, 0.5, 0.99])
+_ROUGH_KNOTS = np.linspace(0, 1, 17)
+"""As shares of the rows. A step is placed to within a sixteenth of them."""
+_SCORE_KNOTS = ndtr(np.linspace(-2.4, 2.4, 13))
+_DISTINCT_SHAPE = 0.05
+"""A number's normal scores are a free shape if a line and a bend leave this share of their variance, as they
+do where it is skewed or has heavy tails."""
+_SPIKE = (0.1, 1.5)
+"""A value has a term of its own if it holds this share of the rows, and this many times the next one's."""
+
+
+@dataclass(frozen=True, eq=False)
+class Added:
+    """Some terms of a refit. Each has a coefficient for every output."""
+
+    features: Features
+    precision: Floats
+    """(r, r): of the prior on one output's coefficients."""
+    is_adaptive: bool = False
+    """Whether that is only the widest prior, and the data choose its size."""
+
+    @classmethod
+    def standard(cls, features: Features, count: int, is_adaptive: bool = False) -> "Added":
+        """Of indicators, or of features with about unit variance."""
+        return cls(features, np.eye(count) / WEAK_PRIOR**2, is_adaptive)
+
+    @classmethod
+    def together(cls, terms: Sequence["Added"]) -> "Added":
+        """With one size for their priors, which the data choose."""
+        return cls(partial(stacked, terms), block_diag(*(term.precision for term in terms)), True)
+
+    def times(self, other: Features, count: int) -> "Added":
+        """Each of these terms times each of `count` indicators or standard features."""
+        features = partial(_products, other, self.features)
+        return replace(self, features=features, precision=block_diag(*[self.precision] * count))
+
+
+def _products(first: Features, second: Features, covariates: Covariates) -> Floats:
+    return (first(covariates)[:, None] * second(covariates)).reshape(-1, len(covariates.x))
+
+
+def stacked(terms: Sequence[Added], covariates: Covariates) -> Floats:
+    features = (term.features(covariates) for term in terms if len(term.precision))
+    return np.vstack([np.empty((0, len(covariates.x))), *features])
+
+
+def _centred(tangent: Tangent, columns: Ints, mean: Floats, covariates: Covariates) -> Floats:
+    return (bounded(tangent, covariates)[:, columns] - mean).T
+
+
+def _bend(knots: Floats, values: Floats) -> Floats:
+    """The curved part of the natural cubic spline with three knots, which is straight outside them."""
+    (low, middle, high), (first, second, third) = knots, np.maximum(values - knots[:, None], 0) ** 3
+    return ((first - second) / (middle - low) - (second - third) / (high - middle)) / (high - low)
+
+
+def _spike(value: float, values: Floats) -> Floats:
+    return (np.abs(values - value) < ROUNDING).astype(float)
+
+
+def _shapes(standard: Features, functions: Sequence[Callable[[Floats], Floats]], rows: Labelled) -> Floats:
+    """Functions of one standardised column. They are zero where its variable has a gap."""
+    values = standard(rows)[0]
+    return np.array([function(values) for function in functions]) * (rows.level >= 0)
+
+
+def number_shapes(standard: Features, rows: LabelledSample) -> tuple[Added, Added]:
+    """Beside its line, the ways in which a number may act: the cheap shapes, and all the rest, (E4).
+
+    `standard` gives its standardised column. The rest is a random walk in its ranks.
+    """
+    known = rows.take(rows.level >= 0)
+    values, share = standard(known.covariates)[0], known.weight / known.total
+    distinct, place = np.unique(values, return_inverse=True)
+    mass, cheap = np.bincount(place, share), []
+    if mass.max() >= max(_SPIKE[0], _SPIKE[1] * np.sort(mass)[-2:][0]):
+        cheap.append(partial(_spike, distinct[mass.argmax()]))
+    knots = np.interp(_BEND_KNOTS, np.cumsum(mass) - mass / 2, distinct)
+    if np.all(np.diff(knots) > 0):
+        cheap.append(partial(_bend, knots))
+    knots, ranks = quantile_knots(values, share, _SCORE_KNOTS)
+    scores = partial(np.interp, xp=knots, fp=ndtri(ranks))
+    design = np.array([np.ones(len(values)), values, *(shape(values) for shape in cheap), scores(values)])
+    left = np.linalg.qr((design * np.sqrt(share)).T, "r")[:, -1]
+    if len(left) == len(design) and left[-1] ** 2 > _DISTINCT_SHAPE * (left[1:] @ left[1:]):
+        cheap.append(scores)
+    knots = np.unique(quantile_knots(values, share, _ROUGH_KNOTS)[0])
+    ramps = [partial(np.interp, xp=knots[k : k + 2], fp=[0.0, 1.0]) for k in range(len(knots) - 1)]
+    return (
+        Added.standard(partial(_shapes, standard, cheap), len(cheap)),
+        Added.standard(partial(_shapes, standard, ramps), len(ramps), is_adaptive=True),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Range:
+    """The least and the greatest values, which `+` gathers over blocks."""
+
+    low: Floats
+    high: Floats
+
+    def __add__(self, other: "_Range") -> "_Range":
+        return _Range(np.minimum(self.low, other.low), np.maximum(self.high, other.high))
+
+
+def _column_sums(tangent: Tangent, block: Sample) -> tuple[Floats, Floats, _Range, Floats]:
+    values, members = bounded(tangent, block.covariates), block.label == np.arange(block.n_classes)[:, None]
+    low = np.array([values[rows].min(axis=0, initial=np.inf) for rows in members])
+    high = np.array([values[rows].max(axis=0, initial=-np.inf) for rows in members])
+    weight = curvature_weights(tangent, block)
+    sizes = np.array([weight.sum(), weight @ (weight / block.draws)])
+    return (members * block.weight) @ values, block.weight @ values**2, _Range(low, high), sizes
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnSummary:
+    """What one pass tells of the q + a columns, with far cells drawn in."""
+
+    tangent: Tangent
+    term: Ints
+    mean: Floats
+    variance: Floats
+    class_means: Floats
+    low: Floats
+    high: Floats
+    """These three are (K, q + a)."""
+    informative_rows: float
+    """Kish's effective size under the weights of the likelihood: a row of certain class tells nothing."""
+
+    @classmethod
+    def of(cls, source: RowSource, basis: Basis) -> "ColumnSummary":
+        sums, squares, limits, (total, squared) = source.sum(partial(_column_sums, basis.tangent))
+        mean = sums.sum(axis=0) / source.total
+        return cls(
+            basis.tangent,
+            basis.term,
+            mean,
+            np.maximum(squares / source.total - mean**2, TINY),
+            sums / (source.total * source.class_shares[:, None]),
+            limits.low,
+            limits.high,
+            float(total**2 / squared),
+        )
+
+    @property
+    def is_indicator(self) -> Mask:
+        """Only a column with two values has the greatest variance that its mean and its range allow."""
+        greatest = (self.mean - self.low.min(axis=0)) * (self.high.max(axis=0) - self.mean)
+        return self.variance > (1 - ROUNDING) * greatest
+
+    @property
+    def span(self) -> Floats:
+        return self.high.max(axis=0) - self.low.min(axis=0)
+
+    def separates(self, columns: Ints) -> Mask:
+        """Whether each of one term's columns, or the level at which all are low, tells two classes apart."""
+        low, high = self.low[:, columns], self.high[:, columns]
+        found = np.asarray(high.min(axis=0) <= low.max(axis=0))
+        if self.is_indicator[columns].all():
+            others = (self.class_means[:, columns] - low.min(axis=0)) @ (1 / self.span[columns])
+            found |= np.any(np.abs(others - 1) < ROUNDING)
+        return found
+
+    def standardised(self, columns: Ints, covariates: Covariates) -> Floats:
+        """(columns, n)"""
+        scale = np.sqrt(self.variance[columns])[:, None]
+        return _centred(self.tangent, columns, self.mean[columns], covariates) / scale
+
+    def linear(self, columns: Ints) -> Added:
+        """These columns. The levels of a factor get the same prior, whichever of them is the reference."""
+        term, indicator = self.term[columns], self.is_indicator[columns]
+        together = (term[:, None] == term) & indicator[:, None] & indicator
+        scale = np.where(indicator, self.span[columns], np.sqrt(self.variance[columns])) / WEAK_PRIOR
+        precision = (np.eye(len(columns)) - together / (together.sum(axis=1) + 1)) * np.outer(scale, scale)
+        return Added(partial(_centred, self.tangent, columns, self.mean[columns]), precision)
