@@ -1,20 +1,23 @@
 """The actions that give a variable's effects."""
 
 from collections.abc import Hashable, Iterable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from sdrbinary.core.sample import Floats, Ints
+from sdrbinary.design import Design
+from sdrbinary.design.encoder import Encoder
+from sdrbinary.design.variables import Variables
 from sdrbinary.effects import contrasts, marginal
 from sdrbinary.effects.pooled_findings import average_risks, pooled_finding, pooled_margins
 from sdrbinary.effects.populations import Target
 from sdrbinary.effects.scenarios import Scenarios
 from sdrbinary.reports.effect_curve import effect_curve as curve_of
 
-from ..inputs import Request, Variables
-from ..packing import Fields, numbers, strings, unpacked
+from ..inputs import Request, column_of
+from ..packing import Fields, numbers, positions, strings, unpacked
 from .recall import recalled
 from .tables import rows_of, table_fields
 
@@ -25,25 +28,73 @@ _R_NAMES = {
 }
 
 
-def _target(request: Request, own: Variables, fields: Fields) -> Target:
-    design = own.design
+class _VariablesInR(Variables):
+    """The user's own variables in some `rows` of R's table, from what `python_variables` wrote."""
+
+    def __init__(self, request: Request, design: Design, fields: Fields, rows: Ints) -> None:
+        self.fields, self.each = fields, {one["name"]: one for one in fields["each"]}
+        self.places = {name: j for j, name in enumerate(request.fields["columns"])}
+        self.inputs = {name: tuple(one["levels"] or ()) or None for name, one in self.each.items()}
+        columns: dict[Hashable, Any] = {
+            name: unpacked(one["values"])[rows] for name, one in self.each.items()
+        }
+        for name, levels in self.inputs.items():
+            if levels:
+                columns[name] = pd.Categorical.from_codes(
+                    np.nan_to_num(columns[name]).astype(int) - 1, levels
+                )
+        super().__init__(pd.DataFrame(columns, rows), design.predictors, design.adjusting, design.offsets)
+        self.terms_reading = {
+            name: {request.fields["terms"][int(j) - 1] for j in unpacked(one["columns"])}
+            for name, one in self.each.items()
+        }
+
+    def ask(self, action: str, rows: Any, *arguments: Any) -> Floats:
+        """(rows, any). An undefined cell is NaN, which the caller names."""
+        reply = self.fields[action](positions(rows), *arguments)
+        if isinstance(reply, str):
+            raise ValueError(reply)
+        cells = unpacked(reply).reshape(len(rows), -1, order="F")
+        return np.where(np.isinf(cells), np.nan, cells)
+
+    def _setting(self, name: Hashable, column: pd.Series) -> tuple[int, Any]:
+        return list(self.each).index(name) + 1, column.iloc[0] if self.inputs[name] else numbers(column)
+
+    def _coded(self, encoder: Encoder, frame: pd.DataFrame, name: Hashable, column: pd.Series) -> Floats:
+        wanted, one = [self.places[label] for label in encoder.coded_names], self.each[name]
+        if one["plain"] and len(wanted) == 1:
+            return column.to_numpy(float)[:, None]
+        # Terms that read nothing else are the same in every row.
+        some = slice(1 if one["alone"] and column.nunique(dropna=False) == 1 else None)
+        coded = self.ask(
+            "encode", frame.index[some], *self._setting(name, column.iloc[some]), positions(wanted)
+        )
+        return np.broadcast_to(coded, (len(frame), len(wanted)))
+
+    def _offset_change(self, frame: pd.DataFrame, name: Hashable, column: pd.Series) -> Floats:
+        return self.ask("offset_change", frame.index, *self._setting(name, column))[:, 0]
+
+
+def _target(request: Request, design: Design, own: Variables, fields: Fields) -> Target:
     if fields["variables"] is None:
         flags = None if fields["flags"] is None else unpacked(fields["flags"])[design.rows] > 0
         return Target.of_table(design, own, flags)
-    rows = np.arange(fields["variables"]["size"])
-    others = Variables(request, design, fields["variables"], rows)
-    covariates = others.scenarios(rows)()
-    incomplete = np.isnan(covariates.x.sum(axis=1))
-    return Target.of_others(design, others, replace(covariates, x=np.nan_to_num(covariates.x)), incomplete)
+    cells = unpacked(fields["matrix"]).reshape(-1, len(request.fields["columns"]) + 1, order="F")
+    cells = np.where(np.isinf(cells), np.nan, cells)
+    others = _VariablesInR(request, design, fields["variables"], np.arange(len(cells)))
+    covariates = request.coded(design, cells[:, :-1], None if design.sample.offset is None else cells[:, -1])
+    return Target.of_others(design, others, others.frame, covariates, np.isnan(covariates.x).any(axis=1))
 
 
 def scenarios_of(asked: Fields) -> Scenarios:
     """From what `effect_fields` of R/findings.R wrote. An action gets one for each fit of a pool."""
     saved, rows = asked["saved"], asked["rows"]
     result, request = recalled(saved), Request(saved["request"])
-    own = Variables(request, result._design, rows["variables"], result._design.rows)
-    estimate = result._estimate.refined("An effect on the risk")
-    return Scenarios(result._design, estimate, own, _target(request, own, rows["target"]), rows["by"])
+    design, by = result._design, rows["by"]
+    own = _VariablesInR(request, design, rows["variables"], design.rows)
+    if rows["groups"] is not None:
+        by = column_of(rows["groups"]).iloc[design.rows].set_axis(design.index)
+    return Scenarios(design, result._estimate, own, _target(request, design, own, rows["target"]), by)
 
 
 def _in_r(text: str) -> str:

@@ -10,12 +10,15 @@ import pandas as pd
 from sdrbinary.api.likelihood import Fitted
 from sdrbinary.core import checks
 from sdrbinary.core.threads import serial_blas
+from sdrbinary.dask import PartitionedDesign
+from sdrbinary.dask.scenarios import PartitionedScenarios
 from sdrbinary.effects import contrasts
 from sdrbinary.effects.adjusted import adjusted_record
 from sdrbinary.effects.findings import EffectTable, MarginalEffects, checked_alpha, class_table
 from sdrbinary.effects.marginal import marginal_effects
 from sdrbinary.effects.populations import target_of
 from sdrbinary.effects.scenarios import Scenarios
+from sdrbinary.effects.wording import AdjustedRecord
 from sdrbinary.formats.labels import as_index
 from sdrbinary.inference.margins import Test
 from sdrbinary.reports.description import term_tests
@@ -30,7 +33,13 @@ class EffectMethods(Fitted):
 
     def _scenarios(self, by: Hashable = None, data: Any = None) -> Scenarios:
         """The rows that effects are averaged over, ready to have a variable set."""
-        return Scenarios(self._design, self._estimate, self._design.variables, target_of(self._design, data, by), by)
+        design = self._design
+        if isinstance(design, PartitionedDesign) and design.remote:
+            return PartitionedScenarios(design, self._estimate, by, data)
+        return Scenarios(design, self._estimate, design.variables, target_of(design, data, by), by)
+
+    def _adjusted_record(self) -> AdjustedRecord:
+        return adjusted_record(self._design, self._estimate)
 
     @property
     def adjusted(self) -> pd.DataFrame:
@@ -39,7 +48,7 @@ class EffectMethods(Fitted):
         With more than two classes there is a block for each class, against the first. With clusters or
         strata, `df` has the degrees of freedom of each.
         """
-        found = adjusted_record(self._design, self._estimate)
+        found = self._adjusted_record()
         columns = {name: getattr(found, name).T for name in ("coef", "se", "lower", "upper", "pvalue")}
         columns |= dict(zip(("odds_ratio", "or_lower", "or_upper"), found.ratios.swapaxes(1, 2), strict=True))
         if np.isfinite(self._design.sample.sampling.df):

@@ -14,7 +14,7 @@ from sdrbinary.core.blocks import Sums
 from sdrbinary.core.sample import Floats
 from sdrbinary.core.source import RowSource
 from sdrbinary.dask.build import PartitionedDesign
-from sdrbinary.dask.reading import Chunk
+from sdrbinary.dask.reading import Chunk, Reader
 from sdrbinary.dask.source import Coder
 from sdrbinary.effects import wording
 from sdrbinary.effects.labels import Labelled, LabelledSample, Levels
@@ -60,6 +60,10 @@ class _LabellingCoder:
     levels: Levels | None
     groups: Levels | None
 
+    @property
+    def reader(self) -> Reader:
+        return self.coder.reader
+
     def __call__(self, chunk: Chunk) -> LabelledSample:
         level, group = (
             np.zeros(len(chunk.frame), np.intp) if own is None else own(chunk.frame[own.name])
@@ -85,7 +89,9 @@ class PartitionedScenarios(Scenarios):
         assert remote is not None
         coder: Any = _LabellingCoder(remote.coder, levels, None if self.by is None else self.groups)
         # A gathered row stands for many, but is evidence as one.
-        return replace(remote, coder=coder), replace(rows, weight=rows.weight / rows.draws.mean(), units=np.ones(rows.n_rows))
+        return replace(remote, coder=coder), replace(
+            rows, weight=rows.weight / rows.draws.mean(), units=np.ones(rows.n_rows)
+        )
 
     def _calibrated(self, risk: RiskModel) -> Floats:
         """The weights of the gathered rows."""
@@ -114,4 +120,6 @@ class PartitionedScenarios(Scenarios):
         if not self.target.is_table:
             return super().rows_notes(what)
         population = self.population
-        return [wording.rows_note(what, len(population.weight), self.design.n_used, True, bool(population.survey))]
+        return [
+            wording.rows_note(what, len(population.weight), self.design.n_used, True, bool(population.survey))
+        ]

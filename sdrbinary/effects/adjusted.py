@@ -21,7 +21,11 @@ def _coefficients(models: Models) -> tuple[Estimates, Floats]:
         for j, separates in zip(columns - models.q, models.columns.separates(columns), strict=True):
             gradient = contrasts @ (tangent.adjusting[:, j, None] == np.arange(len(refit.point)))
             steps = refit.solved(gradient.T).T
-            value = contrasts @ tangent.adjusting_coefficients[:, j] + gradient @ refit.point + steps @ refit.score
+            value = (
+                contrasts @ tangent.adjusting_coefficients[:, j]
+                + gradient @ refit.point
+                + steps @ refit.score
+            )
             parts[j] = Linear(value, steps, steps[:, :0], fewest=0 if separates else np.inf)
     return Estimator(models.source, models.of_adjusting[0]).estimates([parts[j] for j in sorted(parts)])
 

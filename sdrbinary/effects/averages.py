@@ -87,7 +87,9 @@ def mean_risk(refit: Refit, scenario: Labelled, share: Floats, group: int) -> Li
     return replace(found, value=risk, steps=slope @ found.steps)
 
 
-def mean_slope(refit: Refit, before: Labelled, after: Labelled, rise: Floats, share: Floats, group: int) -> Linear:
+def mean_slope(
+    refit: Refit, before: Labelled, after: Labelled, rise: Floats, share: Floats, group: int
+) -> Linear:
     """The mean change in risk per unit, from rows in which a variable has had that `rise` (n,)."""
     first, second = (_totals(refit, rows, share / rise) for rows in (before, after))
     found = _mean(refit, second[0] - first[0], second[1] - first[1], share, group)
@@ -112,7 +114,9 @@ class Estimator:
         found = uncertainty(self.source, self.refit, steps.T, fewest < _SPARSE)
         covariance, df = found.covariance, found.df
         if self.population is not None:
-            thinning, sampled = np.hstack([self.population.variances(part.group, part.deviations) for part in parts])
+            thinning, sampled = np.hstack(
+                [self.population.variances(part.group, part.deviations) for part in parts]
+            )
             covariance, most = covariance + np.diag(thinning + sampled), self.source.sampling.df
             if sampled.any() and np.isfinite(most):  # Satterthwaite's, for the sum of two variances
                 share = sampled / (covariance.diagonal() + TINY)
@@ -124,9 +128,7 @@ class Estimator:
         }
         remark = np.select([*withheld.values(), fewest == 0], [*withheld, "separated"], "")
         blank = np.where(np.any(list(withheld.values()), axis=0), np.nan, 1).reshape(centre.shape)
-        error, df = (
-            values.reshape(centre.shape) * blank for values in (np.sqrt(covariance.diagonal()), df)
-        )
+        error, df = (values.reshape(centre.shape) * blank for values in (np.sqrt(covariance.diagonal()), df))
         estimates = Estimates(centre * blank, error, df, scale, remark=remark.reshape(centre.shape))
         return estimates, covariance.reshape(centre.shape * 2)
 

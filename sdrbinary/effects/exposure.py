@@ -64,7 +64,9 @@ class Propensity:
             weight=np.r_[own.weight, weight * (weight.sum() / (weight @ weight))],
             term=own.term,
             units=np.r_[own.draws, np.ones(len(weight))],
-            adjust=None if own.adjust is None or others.adjust is None else np.vstack([own.adjust, others.adjust]),
+            adjust=None
+            if own.adjust is None or others.adjust is None
+            else np.vstack([own.adjust, others.adjust]),
         )
         return cls.of(Selection(selection.basis, both, both.weight), both.label, 2, terms)
 

@@ -58,10 +58,14 @@ class LabelledSample(Sample):
 
     @classmethod
     def of(cls, rows: Sample, level: Ints, group: Ints) -> "LabelledSample":
-        return cls(**{name: getattr(rows, name) for name in Sample.__dataclass_fields__}, level=level, group=group)
+        return cls(
+            **{name: getattr(rows, name) for name in Sample.__dataclass_fields__}, level=level, group=group
+        )
 
     @classmethod
-    def of_table(cls, merged: Sample, place: Ints, weight: Floats, level: Ints, group: Ints) -> "LabelledSample":
+    def of_table(
+        cls, merged: Sample, place: Ints, weight: Floats, level: Ints, group: Ints
+    ) -> "LabelledSample":
         """From the `place` in `merged`, the weight and the labels of each of a table's rows.
 
         Rows that were merged as identical are parted again if their labels differ.
@@ -78,7 +82,9 @@ class LabelledSample(Sample):
 
         rows, mass = whole.take(place[first]), np.bincount(part, weight)
         units = None if rows.units is None else rows.units * shares(mass**2 / np.bincount(part, weight**2))
-        return cls.of(replace(rows, weight=rows.weight * shares(mass), units=units), level[first], group[first])
+        return cls.of(
+            replace(rows, weight=rows.weight * shares(mass), units=units), level[first], group[first]
+        )
 
     @property
     def covariates(self) -> Labelled:

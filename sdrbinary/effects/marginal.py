@@ -35,7 +35,9 @@ class _Table:
         # Nearly all of a wide table's variables lack room, and are not worth a look each.
         lacking = set(design.terms_of(design.pad(1.0 - has_room[design.sample.term]) > 0))
         reading = scenarios.variables.terms_reading
-        self.terms = {name: scenarios.terms(name) for name in scenarios.variables.inputs if not reading[name] & lacking}
+        self.terms = {
+            name: scenarios.terms(name) for name in scenarios.variables.inputs if not reading[name] & lacking
+        }
         varying = {name: terms for name, terms in self.terms.items() if len(terms)}
         source, rows = scenarios.labelled(None)
         refits = models.of_all(source, rows, list(varying.values()), scenarios.n_groups()) if varying else []
@@ -79,7 +81,9 @@ class _Table:
 
     def _changes(self, levels: Levels, rows: list[Hashable]) -> None:
         scenarios, name, values = self.scenarios, levels.name, levels.values or ()
-        is_exposure = len(levels) <= FEW_LEVELS and np.isin(self.terms[name], scenarios.models.exposures).any()
+        is_exposure = (
+            len(levels) <= FEW_LEVELS and np.isin(self.terms[name], scenarios.models.exposures).any()
+        )
         if is_exposure or scenarios.n_groups(name) < scenarios.n_groups():
             estimator, risks, notes, cautions = scenarios.risks(name, values)
             self.notes += notes + cautions
@@ -111,7 +115,14 @@ class _Table:
         for group, (rows, share) in enumerate(population.groups()):
             among_known = share * known[rows] / (share @ known[rows])
             self.slopes[name].append(
-                mean_slope(self.refits[name], before.take(rows), after.take(rows), rise.step[rows], among_known, group)
+                mean_slope(
+                    self.refits[name],
+                    before.take(rows),
+                    after.take(rows),
+                    rise.step[rows],
+                    among_known,
+                    group,
+                )
             )
         return ""
 

@@ -100,7 +100,12 @@ class Models:
         return [Added.standard(partial(_combined, second, weights), len(exposures))]
 
     def _refit(
-        self, source: RowSource, columns: Ints, chosen: Functions, free: Sequence[Added], last: Sequence[Added] = ()
+        self,
+        source: RowSource,
+        columns: Ints,
+        chosen: Functions,
+        free: Sequence[Added],
+        last: Sequence[Added] = (),
     ) -> Refit:
         """With these columns, the `chosen` functions and the `free` terms; the other predictors follow."""
         lines, curves = chosen.pairs[chosen.is_line, 1] - 1, chosen.take(~chosen.is_line)
@@ -120,7 +125,9 @@ class Models:
         basis, selection = self.basis, Selection(self.basis, rows)
         own = [basis.columns_of(terms) for terms in variables]
         columns = np.concatenate([np.arange(0), *own])
-        lines = basis.lines(np.union1d(np.r_[columns, self._adjusted_for], np.arange(self.q, len(basis.term))))
+        lines = basis.lines(
+            np.union1d(np.r_[columns, self._adjusted_for], np.arange(self.q, len(basis.term)))
+        )
         regressands = list(map(Regressand, map(len, own), variables))
         regression = selection.regression(selection.atoms[1 + columns], regressands, lines)[0]
         curved = regression.only(~regression.functions.is_line)
@@ -148,15 +155,25 @@ class Models:
         room = min(outside_largest, 2 * _MOST_COEFFICIENTS) / self.tangent.family.n_outputs / max(n_groups, 1)
         if self.q <= room / 2:
             return np.ones(len(terms), dtype=bool)
-        return np.isin(terms, np.r_[leading_terms(self.refinement, self.tangent.terms, room), self.adjusting_terms])
+        return np.isin(
+            terms, np.r_[leading_terms(self.refinement, self.tangent.terms, room), self.adjusting_terms]
+        )
 
-    def of_all(self, source: RowSource, rows: Sample, variables: Sequence[Ints], n_groups: int) -> list[Refit]:
+    def of_all(
+        self, source: RowSource, rows: Sample, variables: Sequence[Ints], n_groups: int
+    ) -> list[Refit]:
         """For the marginal effects of the variables with these terms."""
         linear = self.columns.linear(self.basis.columns_of(np.concatenate(variables)))
         return self._shared(source, rows, variables, np.arange(0), _by_group([linear], n_groups))
 
     def of_variable(
-        self, source: RowSource, rows: LabelledSample, terms: Ints, n_levels: int, n_groups: int, others: Population | None
+        self,
+        source: RowSource,
+        rows: LabelledSample,
+        terms: Ints,
+        n_levels: int,
+        n_groups: int,
+        others: Population | None,
     ) -> tuple[Refit, Balance | None]:
         """For the mean risks at any values of the variable with these terms; and its weights, if it has any.
 
@@ -177,7 +194,9 @@ class Models:
         else:
             none, own = basis.lines(np.arange(0)), []
             regressands = [Regressand(len(columns), terms)] * bool(len(columns))
-            regression = selection.regression(selection.atoms[1 + columns], regressands, none, add_lines=True)[0]
+            regression = selection.regression(
+                selection.atoms[1 + columns], regressands, none, add_lines=True
+            )[0]
             modifiers = [effect.times(regression, len(columns))] * (len(columns) <= FEW_LEVELS)
             if len(numeric):
                 cheap, rough = number_shapes(partial(self.columns.standardised, numeric), rows)
@@ -201,6 +220,8 @@ def models_of(design: Design, estimate: Estimate, purpose: str) -> Models:
     """Made once for each estimate. They are kept beside it, so that its pickle does not hold them."""
     if estimate not in _OF_ESTIMATE:
         numbers: dict[object, int] = {}
-        terms = np.array([numbers.setdefault(term, len(numbers)) for term in design.adjust_terms], dtype=np.intp)
+        terms = np.array(
+            [numbers.setdefault(term, len(numbers)) for term in design.adjust_terms], dtype=np.intp
+        )
         _OF_ESTIMATE[estimate] = Models(estimate.refined(purpose).refinement, terms)
     return _OF_ESTIMATE[estimate]

@@ -48,12 +48,23 @@ class Target:
             raise ValueError("data chooses none of the rows that the fit used.")
         rows, sample = rows[np.argsort(design.row_map[rows], kind="stable")], design.sample
         return cls(
-            variables, variables.frame, rows, design.weights[rows], sample.covariates, design.row_map[rows], sample
+            variables,
+            variables.frame,
+            rows,
+            design.weights[rows],
+            sample.covariates,
+            design.row_map[rows],
+            sample,
         )
 
     @classmethod
     def of_others(
-        cls, design: Design, variables: Variables, frame: pd.DataFrame, covariates: Covariates, incomplete: Mask
+        cls,
+        design: Design,
+        variables: Variables,
+        frame: pd.DataFrame,
+        covariates: Covariates,
+        incomplete: Mask,
     ) -> "Target":
         """Another table's rows. If they all occur in the fitted table, they keep their weights."""
         rows, notes = np.flatnonzero(~incomplete), []
@@ -65,6 +76,7 @@ class Target:
         if weight is None:
             notes.append("The rows given are not all the fitted table's, so they count equally.")
             weight = np.ones(len(rows))
+        covariates = replace(covariates, x=np.nan_to_num(covariates.x))
         return cls(variables, frame, rows, weight, covariates, rows, None, tuple(notes))
 
 
@@ -123,7 +135,9 @@ def spread_rows(scores: Floats, log_odds: Floats, weight: Floats, most: int) -> 
     cuts = np.linspace(0, 1, round(most ** (1 / (len(leading) + 1))) + 1)[1:-1]
     order = np.lexsort([log_odds, *(np.searchsorted(np.quantile(score, cuts), score) for score in leading)])
     mass = np.cumsum(weight[order])
-    return order[np.searchsorted(mass, (np.arange(most) + 0.5) * mass[-1] / most)], np.full(most, mass[-1] / most)
+    return order[np.searchsorted(mass, (np.arange(most) + 0.5) * mass[-1] / most)], np.full(
+        most, mass[-1] / most
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,7 +174,9 @@ class Population:
             survey = None
         base = target.covariates.take(place)
         rows = Labelled(**vars(base), level=np.zeros_like(kept), group=group[kept])
-        return cls(frame, rows, weight, members_of, tuple(is_thinned), target.variables.setter(frame, base), survey)
+        return cls(
+            frame, rows, weight, members_of, tuple(is_thinned), target.variables.setter(frame, base), survey
+        )
 
     def moved(self, covariates: Covariates, level: int = 0) -> Labelled:
         """The rows, once a variable has been set to that level, or to a value that gives these covariates."""

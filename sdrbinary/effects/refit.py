@@ -137,13 +137,19 @@ class Refit:
         centre[places] = -tangent.adjusting_coefficients.T.ravel()
         widest = precision = precision / scale
         ends = len(tangent.precision) + len(outputs) * np.cumsum([0, *(len(term.precision) for term in free)])
-        adaptive = [slice(*ends[k : k + 2]) for k, term in enumerate(free) if term.is_adaptive and len(term.precision)]
+        adaptive = [
+            slice(*ends[k : k + 2]) for k, term in enumerate(free) if term.is_adaptive and len(term.precision)
+        ]
 
         def penalised(sums: Sums, point: Floats, precision: Floats) -> tuple[float, Floats, Floats]:
             """The objective, minus its gradient, and the factor of its Hessian."""
             (loss, _), score, information = sums
             prior, distance = precision[: len(point), : len(point)], point - centre[: len(point)]
-            return loss + distance @ prior @ distance / 2, score - prior @ distance, cholesky(information + prior)
+            return (
+                loss + distance @ prior @ distance / 2,
+                score - prior @ distance,
+                cholesky(information + prior),
+            )
 
         point = np.zeros(ends[-1])
         sums, optimism = source.sum(partial(_expansion, tangent, free, point, 0.0)), 0.0

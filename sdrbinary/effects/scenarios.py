@@ -45,7 +45,9 @@ class Risks(NamedTuple):
 class Scenarios:
     """A target's rows, or an even spread of very many, with one variable at a time changed."""
 
-    def __init__(self, design: Design, estimate: Estimate, variables: Variables, target: Target, by: Any) -> None:
+    def __init__(
+        self, design: Design, estimate: Estimate, variables: Variables, target: Target, by: Any
+    ) -> None:
         """`variables` are those of the rows used. `by` is None, a column's name, or a value for each row."""
         self.design, self.variables, self.target = design, variables, target
         self.models = models_of(design, estimate, "An effect on the risk")
@@ -55,7 +57,9 @@ class Scenarios:
         self.groups, self._group, self._target_group = self._grouped(by)
         self.by, self.group_labels = self.groups.name, self.groups.values or ()
         is_survey = target.sample is not None and target.sample.sampling.is_survey
-        self.population = self.thinned(int(np.clip(np.inf if is_survey else len(place) // 5, *_AVERAGED_ROWS)))
+        self.population = self.thinned(
+            int(np.clip(np.inf if is_survey else len(place) // 5, *_AVERAGED_ROWS))
+        )
 
     # The variables
 
@@ -120,9 +124,13 @@ class Scenarios:
         column = self.variables.frame[known[str(by)]] if is_variable else self.design.column(by, "by")
         name = "by" if column.name is None else column.name
         if column.nunique() > _MOST_GROUPS:
-            raise ValueError(f"by={show(name)} has over {_MOST_GROUPS} values. Cut it into a few groups first.")
+            raise ValueError(
+                f"by={show(name)} has over {_MOST_GROUPS} values. Cut it into a few groups first."
+            )
         if target.sample is None and not (np.isscalar(by) and name in target.frame):
-            raise ValueError("With another table as data, by must name a column of both it and the fitted table.")
+            raise ValueError(
+                "With another table as data, by must name a column of both it and the fitted table."
+            )
         theirs = (column if target.sample is not None else target.frame[name]).iloc[target.rows]
         values = self.variables.inputs[name] if is_variable else None
         values = tuple(values or level_codes(name, column)[1])
@@ -152,12 +160,16 @@ class Scenarios:
         pairs = np.unique((codes * (len(self.groups) + 1) + self._group + 1)[codes >= 0])
         is_function = len(pairs) == len(np.unique(codes[codes >= 0]))
         n_runs = 1 + np.count_nonzero(np.diff(pairs % (len(self.groups) + 1)))
-        is_cut = self.variables.inputs[name] is not None or n_runs <= min(2 * len(self.groups) + 1, len(values))
+        is_cut = self.variables.inputs[name] is not None or n_runs <= min(
+            2 * len(self.groups) + 1, len(values)
+        )
         return 0 if is_function and is_cut else len(self.groups)
 
     def rows_notes(self, what: str) -> list[str]:
         n_rows, population = int(np.sum(self._target_group >= 0)), self.population
-        note = wording.rows_note(what, len(population.weight), n_rows, self.target.is_table, bool(population.survey))
+        note = wording.rows_note(
+            what, len(population.weight), n_rows, self.target.is_table, bool(population.survey)
+        )
         return [note, *self.target.notes]
 
     # The risks
@@ -176,8 +188,13 @@ class Scenarios:
         for value in values:
             covariates, level = self._at(levels.name, value, population), _places(levels, [value])[0]
             scenario = population.moved(covariates, level)
-            risks = [mean_risk(refit, scenario.take(rows), share, k) for k, (rows, share) in enumerate(population.groups())]
-            found.append(risks if levels.values is None else list(map(Linear.counted, risks, counts[:-1, level])))
+            risks = [
+                mean_risk(refit, scenario.take(rows), share, k)
+                for k, (rows, share) in enumerate(population.groups())
+            ]
+            found.append(
+                risks if levels.values is None else list(map(Linear.counted, risks, counts[:-1, level]))
+            )
         return found
 
     def risks(self, name: Hashable, values: Sequence[Any]) -> Risks:
@@ -195,14 +212,23 @@ class Scenarios:
         others = None if self.target.is_table else population
         refit, balance = models.of_variable(source, rows, terms, len(levels), self.n_groups(name), others)
         counts = np.empty(0) if levels.values is None else self.counts(source, levels)
-        found = Risks(Estimator(source, refit, population), self.under(refit, population, levels, values, counts), [], [])
+        found = Risks(
+            Estimator(source, refit, population),
+            self.under(refit, population, levels, values, counts),
+            [],
+            [],
+        )
         if balance is not None and levels.values is not None:
             efficiencies = balance.efficiencies(rows.covariates, rows.weight, rows.draws)
-            found.notes.append(wording.robustness_note(name, levels.values, counts[-1].sum(axis=1), efficiencies))
+            found.notes.append(
+                wording.robustness_note(name, levels.values, counts[-1].sum(axis=1), efficiencies)
+            )
             unlikely, situation = balance.unlikely(population), (self.by is not None, self.target.is_table)
             for k in np.unique(_places(levels, values)):
                 if unlikely[k] > _POOR_OVERLAP:
-                    found.cautions.append(wording.overlap_note(name, levels.values[k], unlikely[k], *situation))
+                    found.cautions.append(
+                        wording.overlap_note(name, levels.values[k], unlikely[k], *situation)
+                    )
         return found
 
 

@@ -98,7 +98,9 @@ class Basis:
             curved = curved[: len(curved) * (len(curved) <= _MOST_CURVED)]
         found = [quantile_knots(values[:, j], share, ndtr(_KNOT_SCORES)) for j in curved]
         knots, ranks = np.reshape(found, (len(curved), 2, len(_KNOT_SCORES))).swapaxes(0, 1)
-        return cls(tangent, term, mean, scale, tuple(mixings), numeric, curved, knots, _curve_heights(knots, ranks))
+        return cls(
+            tangent, term, mean, scale, tuple(mixings), numeric, curved, knots, _curve_heights(knots, ranks)
+        )
 
     @cached_property
     def curve_atoms(self) -> Ints:
@@ -124,7 +126,9 @@ class Basis:
                 values[1 + own] = mixing @ values[1 + own]
         for k in np.flatnonzero(wanted[self.curve_atoms].any(axis=1)):
             j, shapes = self.curved[k], wanted[self.curve_atoms[k]]
-            place = np.interp((raw[j] - self.mean[j]) / self.scale[j], self.knots[k], np.arange(len(_KNOT_SCORES)))
+            place = np.interp(
+                (raw[j] - self.mean[j]) / self.scale[j], self.knots[k], np.arange(len(_KNOT_SCORES))
+            )
             piece, heights = np.minimum(place.astype(np.intp), len(_KNOT_SCORES) - 2), self.heights[k, shapes]
             rise = np.diff(heights).take(piece, axis=1) * (place - piece)
             values[self.curve_atoms[k, shapes]] = heights.take(piece, axis=1) + rise

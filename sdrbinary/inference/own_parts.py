@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sdrbinary.core.rounding import ROUNDING, TINY, ranked
+from sdrbinary.core.rounding import TINY, ranked
 from sdrbinary.core.sample import Covariates, Floats, Ints, Mask, Sample
 from sdrbinary.core.sampling import GroupSums
 from sdrbinary.inference.basis import Basis, Functions
@@ -145,10 +145,14 @@ class Selection:
         term, sizes = self.basis.term, np.array([each.size for each in regressands])
         scores, found = self._scores(pulls, np.cumsum(sizes) - sizes, 1 + np.arange(len(term))), []
         for each, squares, variances in zip(regressands, *scores, strict=True):
-            evidence = _evidence(np.bincount(term, squares), np.bincount(term, variances), self.sizes * each.size)
+            evidence = _evidence(
+                np.bincount(term, squares), np.bincount(term, variances), self.sizes * each.size
+            )
             evidence[each.terms] = 0
             clear = np.flatnonzero(evidence > np.log(len(self.sizes) + 1))
-            found.append([self.basis.lines(np.flatnonzero(term == k)).pairs for k in clear[ranked(evidence[clear])]])
+            found.append(
+                [self.basis.lines(np.flatnonzero(term == k)).pairs for k in clear[ranked(evidence[clear])]]
+            )
         return found
 
     def _curves(
@@ -167,7 +171,10 @@ class Selection:
         for each, start, squares, variances in zip(regressands, starts, *scores, strict=True):
             own, is_allowed = pulls[start : start + each.size], np.ones(len(self.sizes), dtype=bool)
             is_allowed[each.terms] = False
-            evidence = [_evidence(squares, variances, each.size).max(axis=1, initial=0) * is_allowed[basis.term[basis.curved]]]
+            evidence = [
+                _evidence(squares, variances, each.size).max(axis=1, initial=0)
+                * is_allowed[basis.term[basis.curved]]
+            ]
             for atoms in codings:
                 sums = self._product_scores(own, atoms, first)[:, left, right]
                 df = widths[left] * widths[right] * each.size
@@ -179,16 +186,22 @@ class Selection:
                     halves = np.zeros(1, dtype=np.intp), shapes[k, squares[k] > _COMPANION * variances[k]]
                 else:
                     coding, pair = divmod(k - len(shapes), len(left))
-                    halves = tuple(codings[coding][first[j] : first[j] + widths[j]] for j in (left[pair], right[pair]))
+                    halves = tuple(
+                        codings[coding][first[j] : first[j] + widths[j]] for j in (left[pair], right[pair])
+                    )
                 blocks.append(np.stack(np.meshgrid(*halves), axis=-1).reshape(-1, 2))
-            found.append([pairs for pairs in blocks if len(pairs) and self._holds_over_clusters(pairs, own, threshold)])
+            found.append(
+                [pairs for pairs in blocks if len(pairs) and self._holds_over_clusters(pairs, own, threshold)]
+            )
         return found
 
     def _holds_over_clusters(self, pairs: Ints, pulls: Floats, threshold: float) -> bool:
         """Whether the evidence stands when the clusters, and not the rows, are taken as independent."""
         if self.rows.cluster is None:
             return True
-        parts = (Functions(self.basis, pairs).of_atoms(self.atoms)[:, None] * pulls).reshape(-1, pulls.shape[1])
+        parts = (Functions(self.basis, pairs).of_atoms(self.atoms)[:, None] * pulls).reshape(
+            -1, pulls.shape[1]
+        )
         sums = GroupSums.of(self.rows.cluster, parts.T).parts[0][1]
         spread = np.sum((sums - sums.mean(axis=0)) ** 2) * len(sums) / max(len(sums) - 1, 1)
         df, bound = len(parts), np.sum(sums.sum(axis=0) ** 2)
@@ -218,7 +231,11 @@ class Selection:
         is_active = np.array([not each.is_derived for each in regressands], dtype=bool)
         fitted, left = self._fitted(functions, values, regressands)
         for _ in range(_ROUNDS * (1 + add_lines)):
-            active = [replace(each, terms=np.r_[each.terms, barred]) for each, flag in zip(regressands, is_active, strict=True) if flag]
+            active = [
+                replace(each, terms=np.r_[each.terms, barred])
+                for each, flag in zip(regressands, is_active, strict=True)
+                if flag
+            ]
             pulls = left[is_active[owner]] * self.weight
             found = self._lines(pulls, active) if add_lines else []
             if active and not any(found):
@@ -240,7 +257,10 @@ class Selection:
         )
         if not (is_derived := curved < _DERIVED * straight).any():
             return fitted, list(regressands)
-        marked = [replace(each, is_derived=each.is_derived or flag) for each, flag in zip(regressands, is_derived, strict=True)]
+        marked = [
+            replace(each, is_derived=each.is_derived or flag)
+            for each, flag in zip(regressands, is_derived, strict=True)
+        ]
         return self.regression(values, marked, start, add_lines)
 
     def _fitted(

@@ -64,10 +64,16 @@ class _OwnParts:
         # The other terms are in no function, so they can be regressed on all of them.
         read = np.intersect1d(basis.atom_terms[start.pairs], term)
         order = np.argsort(np.where(np.isin(term, read), term, len(term)), kind="stable")
-        regressands = [Regressand(size, k[None]) for k, size in zip(read, np.bincount(term)[read], strict=True)]
+        regressands = [
+            Regressand(size, k[None]) for k, size in zip(read, np.bincount(term)[read], strict=True)
+        ]
         values = selection.atoms[1 + order[: np.isin(term, read).sum()]]
         chosen, regressands = selection.regression(values, regressands, start)
-        functions = chosen.functions.take(~chosen.functions.reads(np.setdiff1d(basis.term[basis.curved], np.r_[read, basis.term[len(term) :]])))
+        functions = chosen.functions.take(
+            ~chosen.functions.reads(
+                np.setdiff1d(basis.term[basis.curved], np.r_[read, basis.term[len(term) :]])
+            )
+        )
         gram, cross, squares = source.sum(partial(_first_sums, functions))
         n_rows = selection.n_rows * source.total / selection.rows.total
 

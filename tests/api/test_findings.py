@@ -11,7 +11,7 @@ import statsmodels.formula.api as smf
 from scipy.special import expit, softmax
 
 import sdrbinary as sdr
-from sdrbinary.effects.averages import spread_rows
+from sdrbinary.effects.populations import spread_rows
 
 
 def study(n=1500, seed=0):
@@ -219,7 +219,7 @@ def test_a_spread_of_rows_stands_for_a_tall_table_and_owns_its_error(monkeypatch
         return np.r_[effects.margeff, contrast["estimate"]], np.r_[effects.margeff_se, contrast["se"]]
 
     whole, whole_se = findings()
-    monkeypatch.setattr("sdrbinary.effects.scenarios._MOST_ROWS", 800)
+    monkeypatch.setattr("sdrbinary.effects.scenarios._AVERAGED_ROWS", (800, 800))
     part, part_se = findings()
     assert (abs(part - whole) < 1.5 * part_se).all()
     assert part_se[0] > 1.2 * whole_se[0]

@@ -148,7 +148,7 @@ def test_chosen_rows_keep_their_sampling_weights():
     ("options", "message"),
     [
         ({"by": "x1"}, "over 50 values"),
-        ({"by": "sex"}, "by='sex' is not a variable"),
+        ({"by": "sex"}, "'sex', which is not a column"),
         ({"data": np.ones(7, dtype=bool)}, "7 flags"),
         ({"data": np.zeros(3000, dtype=bool)}, "none of the rows"),
         ({"data": pd.DataFrame({"x1": [0.0]})}, "lack"),

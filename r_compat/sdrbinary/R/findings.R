@@ -1,26 +1,26 @@
 # Effects and the sufficiency test. Python computes them; R encodes the rows that it asks about.
 
-effect_fields <- function(fit, newdata, by, what, in_python) {
+effect_fields <- function(fit, newdata, by, home, what, in_python) {
   if (is.null(fit$risk$errors)) refuse_without_likelihood(fit, what)
   input <- input_of(fit, what, in_python)
   own <- own_variables(fit, input, what)
   check_rowwise(fit, input, own$data, what)
-  if (inherits(by, "formula") && length(by) == 2 && is.name(by[[2]])) by <- as.character(by[[2]])
-  rows <- list(
-    variables = python_variables(fit, own$each, own$data, input$design$offset),
-    target = python_target(fit, input, own$each, newdata), by = if (!is.null(by)) check_variable(by, "by")
+  rows <- c(
+    list(variables = python_variables(fit, own$each, own$data), target = python_target(fit, input, own$each, newdata)),
+    python_groups(fit, input, own$each, by, home)
   )
   list(saved = saved_fields(fit, what), rows = rows)
 }
 
-ask_with_variables <- function(fit, action, what, ..., by = NULL, newdata = NULL, in_python = paste0("fit.", action, "()")) {
+ask_with_variables <- function(fit, action, what, ..., by = NULL, newdata = NULL, home = globalenv(),
+                               in_python = paste0("fit.", action, "()")) {
   fits <- if (is_pool(fit)) fit$fits else list(fit)
   tables <- if (is_pool(fit)) rows_for_each(fit, newdata) else list(newdata)
-  ask_python(action, Map(function(one, rows) effect_fields(one, rows, by, what, in_python), fits, tables), ...)
+  ask_python(action, Map(function(one, rows) effect_fields(one, rows, by, home, what, in_python), fits, tables), ...)
 }
 
-check_variable <- function(term, argument = "term") {
-  if (!is.character(term) || length(term) != 1 || is.na(term)) refuse(argument, " must be the name of one variable.")
+check_variable <- function(term) {
+  if (!is.character(term) || length(term) != 1 || is.na(term)) refuse("term must be the name of one variable.")
   as_utf8(term)
 }
 
@@ -63,7 +63,8 @@ marginal_effects <- function(fit, conf.level = 0.95, dummy = TRUE, by = NULL, ne
   check_flag(dummy, "dummy")
   alpha <- 1 - check_level(conf.level)
   as_findings(ask_with_variables(
-    fit, "marginal_effects", "marginal_effects()", alpha, dummy, by = by, newdata = newdata, in_python = "fit.get_margeff()"
+    fit, "marginal_effects", "marginal_effects()", alpha, dummy, by = by, newdata = newdata, home = parent.frame(),
+    in_python = "fit.get_margeff()"
   ))
 }
 
@@ -72,14 +73,18 @@ risk_contrast <- function(fit, term, from, to, conf.level = 0.95, by = NULL, new
   if (length(from) != 1 || length(to) != 1) refuse("from and to must each be one value.")
   values <- list(python_values(from, "from"), python_values(to, "to"))
   alpha <- 1 - check_level(conf.level)
-  as_findings(ask_with_variables(fit, "contrast", "risk_contrast()", check_variable(term), values, alpha, by = by, newdata = newdata))
+  as_findings(ask_with_variables(
+    fit, "contrast", "risk_contrast()", check_variable(term), values, alpha, by = by, newdata = newdata, home = parent.frame()
+  ))
 }
 
 average_risk <- function(fit, term, values = NULL, conf.level = 0.95, by = NULL, newdata = NULL) {
   fit <- fit_or_pool(fit, "average_risk")
   values <- if (!is.null(values)) python_values(values, "values")
   alpha <- 1 - check_level(conf.level)
-  as_findings(ask_with_variables(fit, "average_risk", "average_risk()", check_variable(term), values, alpha, by = by, newdata = newdata))
+  as_findings(ask_with_variables(
+    fit, "average_risk", "average_risk()", check_variable(term), values, alpha, by = by, newdata = newdata, home = parent.frame()
+  ))
 }
 
 sufficiency_test <- function(fit) {

@@ -41,6 +41,7 @@ set_variable <- function(data, variable, value) {
 
 # A term such as rank(x) means something else once x is set alike in every row.
 check_rowwise <- function(fit, input, data, what) {
+  if (all(vapply(variables_of(fit$terms)[-1], is.name, NA))) return(invisible())
   half <- which(input$used)[c(TRUE, FALSE)]
   again <- tryCatch(terms_matrix(fit, data[half, , drop = FALSE]), error = function(error) NULL)
   same <- !is.null(again) && isTRUE(all.equal(c(again), c(encode(input$frame[half, , drop = FALSE], fit$coding))))
@@ -61,24 +62,44 @@ offset_change <- function(fit, name, before, after) {
   Reduce(`+`, changes, 0)
 }
 
-# What Python's `Variables` reads, for the rows of `data`, whose offsets are `offset`.
-python_variables <- function(fit, each, data, offset) {
-  offset <- rep_len(offset %||% 0, nrow(data))
-  encode_rows <- function(rows, number, value) {
-    rows <- unpack(rows)
-    before <- data[rows, , drop = FALSE]
-    after <- if (number > 0) set_variable(before, each[[number]], unpack(value)) else before
-    change <- if (number > 0) offset_change(fit, each[[number]]$name, before, after) else 0
-    pack(cbind(terms_matrix(fit, after), offset[rows] + change))
-  }
-  variables <- lapply(each, function(variable) {
-    values <- data[[variable$name]]
-    numbers <- if (is.null(variable$levels)) pack(unclass(if (is.matrix(values)) values[, variable$column] else values))
-    list(name = as_utf8(variable$label), levels = text_list(variable$levels), numbers = numbers)
+# For each variable: its columns of the model matrix; whether their terms read nothing else (`alone`); and whether
+# it is one of those columns as it stands (`plain`). Python needs little or no encoding for the last two.
+variable_columns <- function(fit, each, data) {
+  expressions <- variables_of(fit$terms)
+  reads <- lapply(expressions, function(expression) intersect(names_in(expression), names(data)))
+  uses <- attr(fit$terms, "factors") > 0
+  readers <- split(rep(seq_along(reads), lengths(reads)), unlist(reads))
+  lapply(each, function(variable) {
+    terms <- which(colSums(uses[readers[[variable$name]], , drop = FALSE]) > 0)
+    involved <- which(rowSums(uses[, terms, drop = FALSE]) > 0)
+    columns <- which(fit$coding$term %in% terms)
+    plain <- is.null(variable$levels) && length(involved) == 1 && is.name(expressions[[involved]]) && !is.object(data[[variable$name]])
+    if (plain) columns <- columns[variable$column %||% 1]
+    list(columns = pack(columns), plain = plain, alone = is.null(variable$column) && all(unlist(reads[involved]) == variable$name))
   })
+}
+
+# What Python reads of the variables in `data`, and how it has rows of it encoded with one of them set.
+python_variables <- function(fit, each, data) {
   # An error may not unwind through Python.
-  encode <- function(rows, number, value) tryCatch(suppressWarnings(encode_rows(rows, number, value)), error = conditionMessage)
-  list(each = variables, size = nrow(data), encode = encode)
+  with_set <- function(action) function(rows, number, value, ...) {
+    tryCatch(error = conditionMessage, suppressWarnings({
+      before <- data[unpack(rows), , drop = FALSE]
+      pack(action(each[[number]]$name, before, set_variable(before, each[[number]], unpack(value)), ...))
+    }))
+  }
+  described <- Map(function(variable, columns) {
+    x <- data[[variable$name]]
+    values <- if (is.matrix(x)) x[, variable$column] else if (is.null(variable$levels)) x else match(x, variable$levels)
+    c(list(name = as_utf8(variable$label), levels = text_list(variable$levels), values = pack(unclass(values))), columns)
+  }, each, variable_columns(fit, each, data))
+  list(
+    each = described,
+    encode = with_set(function(name, before, after, wanted) {
+      terms_matrix(fit, after, fit$coding$columns[unpack(wanted)])[, unpack(wanted)]
+    }),
+    offset_change = with_set(function(name, before, after) rep_len(offset_change(fit, name, before, after), nrow(before)))
+  )
 }
 
 # The rows to average over: a flag for each row that went to Python, or the variables of another table.
@@ -93,6 +114,31 @@ python_target <- function(fit, input, each, newdata) {
   }
   data <- as_table(newdata, fit$recipe$positional)
   if (!nrow(data)) refuse("newdata has no rows.")
-  terms_matrix(fit, data) # names any fault of the columns
-  list(flags = NULL, variables = python_variables(fit, each, data, new_offset(fit, data, NULL)))
+  cells <- cbind(terms_matrix(fit, data), new_offset(fit, data, NULL) %||% 0)
+  list(flags = NULL, variables = python_variables(fit, each, data), matrix = pack(cells))
+}
+
+# `by` as the name of a variable of the fit, or else as a value for each row that went to Python. A name or a
+# formula is then looked up in the fit's table, which must still be visible from `home`.
+python_groups <- function(fit, input, each, by, home) {
+  if (is.null(by)) return(list(by = NULL, groups = NULL))
+  is_name <- is.character(by) && length(by) == 1
+  expression <- if (is_name) as.name(by) else if (inherits(by, "formula")) by[[length(by)]]
+  name <- if (is.name(expression)) as.character(expression) else if (is.null(expression)) "by" else deparse1(expression)
+  if (!is.null(expression) && name %in% vapply(each, `[[`, "", "label")) return(list(by = as_utf8(name), groups = NULL))
+  if (!is.null(expression)) {
+    columns <- c(as.list(input$frame), input$variables)
+    if (!all(names_in(expression) %in% names(columns))) {
+      table <- tryCatch(eval(fit[["call"]][["data"]], home), error = function(error) NULL)
+      rows <- match(row.names(input$frame), row.names(table))
+      if (is.data.frame(table) && !anyNA(rows)) columns <- c(columns, as.list(table[rows, , drop = FALSE]))
+    }
+    if (is.name(expression) && !name %in% names(columns)) {
+      refuse("by names ", quoted(name), ", which is not a variable of this fit or a column of its table. Pass its values.")
+    }
+    by <- eval(expression, columns, home)
+  }
+  if (length(by) == sum(input$used)) by <- by[replace(cumsum(input$used), !input$used, NA)]
+  groups <- subgroup_fields(by, list(), length(input$used))
+  list(by = NULL, groups = replace(groups, "name", as_utf8(name)))
 }
