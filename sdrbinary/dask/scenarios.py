@@ -81,7 +81,7 @@ class PartitionedScenarios(Scenarios):
         super().__init__(design, estimate, design.variables, target := target_of(design, data, by), by)
         if target.is_table:
             self.target = replace(target, weight=self._calibrated(estimate.risk)[target.rows])
-            # With half of the rows, few are taken twice, so that neighbours show the whole error of the spread.
+            # With half of the rows, few are taken twice, so neighbours show the spread's whole error.
             self.population = self.thinned(len(target.rows) // 2)
 
     def labelled(self, levels: Levels | None) -> tuple[RowSource, LabelledSample]:

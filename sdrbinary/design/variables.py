@@ -91,7 +91,7 @@ class Variables:
         )
 
     def columns(self, name: Hashable) -> Mask:
-        """Of the sample's predictors and then its adjusting columns: those of the terms that read a variable."""
+        """Of the predictors and then the adjusting columns: those whose terms read the variable."""
         terms = self.terms_reading[name]
         return np.concatenate([part.encoder.columns_of(terms)[part.kept] for part in self.parts])
 

@@ -1,4 +1,4 @@
-"""Rows that carry their level of the variable asked about, and their group, as read from the user's columns."""
+"""Rows that carry their level of the variable asked about, and their group, from the user's columns."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace

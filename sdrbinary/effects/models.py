@@ -177,7 +177,7 @@ class Models:
     ) -> tuple[Refit, Balance | None]:
         """For the mean risks at any values of the variable with these terms; and its weights, if it has any.
 
-        `n_levels` is one for a number, and `others` are the rows to average over, unless they are the table's.
+        `n_levels` is one for a number, and `others` are the rows to average over, if not the table's.
         """
         basis, selection = self.basis, Selection(self.basis, rows)
         columns = basis.columns_of(terms)

@@ -81,7 +81,7 @@ class Target:
 
 
 def _fitted_weights(design: Design, rows: Covariates) -> Floats | None:
-    """For each row, the mean weight of the fitted rows with its covariates; or None if one has no such row."""
+    """For each row, the mean weight of the fitted rows with its covariates, or None if one has none."""
     combination = np.random.default_rng(0).standard_normal(joined(rows).shape[1])
     own, keys = (joined(design.sample.covariates) @ combination)[design.row_map], joined(rows) @ combination
     order = np.argsort(own)

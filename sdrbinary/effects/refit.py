@@ -33,7 +33,7 @@ _SIZES = 2.0 ** np.arange(15)
 _NEEDLESS = 0.8
 """The prior chance that some adaptive terms do nothing."""
 _UNDERSMOOTHING = 4.0
-"""The prior that predicts best leaves a bias as large as the error, so its variance is taken this many times."""
+"""The prior that predicts best leaves a bias as large as the error, so its variance is scaled by this."""
 _FLAT_POWER = 1000
 """The shrinkage to this power keeps only the directions of which the data say next to nothing."""
 
@@ -108,7 +108,7 @@ class Refit:
     point: Floats
     """At convergence, with the partialled terms at zero."""
     score: Floats
-    """Minus the objective's gradient there. The last step, to the estimate, is applied through derivatives."""
+    """Minus the objective's gradient there. The last step, to the estimate, goes through derivatives."""
     factor: Floats
     """The lower Cholesky factor of the penalised information H + Λ."""
     precision: Floats

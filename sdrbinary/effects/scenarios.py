@@ -116,7 +116,7 @@ class Scenarios:
     # The rows
 
     def _grouped(self, by: Any) -> tuple[Levels, Ints, Ints]:
-        """The groups that occur in the target; and the group of each row used, and of each of the target's."""
+        """The groups that occur in the target, and the group of each row used and each target row."""
         target, known = self.target, {str(name): name for name in self.variables.inputs}
         if by is None:
             return Levels(None, None), np.zeros(len(self.design.rows), np.intp), np.zeros_like(target.rows)

@@ -70,7 +70,7 @@ class Basis:
     mean: Floats
     scale: Floats
     mixings: tuple[tuple[Ints, Floats], ...]
-    """The columns of each term that has several, and what whitens them, so that its coding does not matter."""
+    """The columns of each term that has several, and what whitens them, so that no coding matters."""
     numeric: Mask
     """(q + a,): the columns that are measurements, and so could act through a curve."""
     curved: Ints

@@ -106,7 +106,7 @@ test_that("effects come by subgroup and over chosen rows", {
   expect_lt(abs(treated$estimate[1] - difference(table[table$treated == 1, ])), treated$std.error[1])
   expect_identical(nrow(marginal_effects(fit, by = "treated", newdata = table[1:300, ])), 10L)
   expect_identical(names(average_risk(fit, "a", 0:1, by = "g"))[1:2], c("g", "value"))
-  expect_error(risk_contrast(fit, "treated", 0, 1, by = "id"), "not a variable")
+  expect_error(risk_contrast(fit, "treated", 0, 1, by = "absent"), "not a variable of this fit or a column")
   expect_error(average_risk(fit, "a", newdata = table[c("a", "b")]), "lack")
 })
 
