@@ -46,6 +46,11 @@ def are_whole(weights: Floats) -> bool:
     return np.allclose(weights, np.rint(weights), rtol=1e-9, atol=0, equal_nan=True)
 
 
+def are_counts(weight_type: str | None, weights: Floats) -> bool:
+    """Whether a weight is the number of observations in its row, as far as the weights themselves show."""
+    return weight_type == "frequency" or (weight_type is None and are_whole(weights))
+
+
 def interpret(sample: Sample, weight_type: str | None, is_repeated: bool) -> tuple[Sample, Reading]:
     """`sample.units` must hold (Σw)² / Σw² over the user's rows that were merged into each row.
 

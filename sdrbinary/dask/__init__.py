@@ -2,19 +2,15 @@
 
 from sdrbinary.dask.arguments import (
     PartitionedTable,
-    is_aligned,
     is_partitioned,
     needs_memory,
     read_partitioned,
 )
 from sdrbinary.dask.build import PartitionedDesign, partitioned_design
-from sdrbinary.dask.source import chunk_rows
 
 __all__ = [
     "PartitionedDesign",
     "PartitionedTable",
-    "chunk_rows",
-    "is_aligned",
     "is_partitioned",
     "needs_memory",
     "partitioned_design",

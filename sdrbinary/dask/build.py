@@ -16,13 +16,13 @@ from sdrbinary.core.blocks import Sums, added
 from sdrbinary.core.conditions import DataError, Problem
 from sdrbinary.core.sample import Floats, Ints, Sample, copies_of
 from sdrbinary.core.source import RowSource
-from sdrbinary.core.weights import Reading
+from sdrbinary.core.weights import Reading, are_counts
 from sdrbinary.core.wording import quoted
 from sdrbinary.dask.arguments import PartitionedTable
 from sdrbinary.dask.census import Census, take_census
-from sdrbinary.dask.counts import Counts, check_rows_left
+from sdrbinary.dask.counts import Counts
 from sdrbinary.dask.moments import Moments, rescaled
-from sdrbinary.dask.reading import Chunk, Reader
+from sdrbinary.dask.reading import Reader
 from sdrbinary.dask.source import Coder, PartitionedSource, chunk_rows, coded
 from sdrbinary.design.build import build_design
 from sdrbinary.design.columns import as_labels
@@ -30,6 +30,7 @@ from sdrbinary.design.encoder import Product, Scaled, is_repeatable
 from sdrbinary.design.expressions import State
 from sdrbinary.design.factors import Factor, Values, evaluate, in_table_order
 from sdrbinary.design.prepared import Design
+from sdrbinary.design.rows import Rows
 from sdrbinary.design.screening import infinite_columns, row_counters
 from sdrbinary.design.table import Source, Table
 
@@ -106,17 +107,17 @@ def _learned_states(census: Census) -> dict[Hashable, State]:
 
 def _census(table: PartitionedTable, missing: str, weight_type: str | None) -> Census:
     """In one pass, or in two if a transform has to learn from the rows before it can be counted."""
-    roles, reader = table.roles, Reader(table.roles, missing == "impute")
+    roles = table.roles
+    reader = Reader(roles, missing == "impute", weight_type == "frequency" and roles.weights is not None)
     if roles.response.expression and roles.response.expression.is_stateful:
         _refuse_across_rows([roles.response.label])
-    are_counts = weight_type == "frequency" and roles.weights is not None
-    census = take_census(table.partitions, reader, are_counts)
-    check_rows_left(census, missing)
+    census = take_census(table.partitions, reader)
     states = _learned_states(census) if reader.unlearned else {}
     _check_row_by_row([roles.response, *roles.terms.sources], reader(census.gathered.frame).frame, states)
     if states:
-        census = take_census(table.partitions, replace(reader, states=states), are_counts)
-        check_rows_left(census, missing)
+        census = take_census(table.partitions, replace(reader, states=states))
+    if census.n_missing and missing == "raise":
+        raise DataError([census.dropped.refusal()])
     return census
 
 
@@ -179,7 +180,7 @@ def _standing_for(rows: Sample, chance: Floats, counts: Counts, reading: Reading
 
 
 def _remote(
-    table: PartitionedTable, census: Census, counts: Counts, chunk: Chunk, base: Design
+    table: PartitionedTable, census: Census, counts: Counts, chunk: Rows, base: Design
 ) -> tuple[Design, PartitionedSource]:
     """`base` was built from the gathered rows, of which `chunk` is the reading."""
     gathered, reading = census.gathered, counts.reading
@@ -236,22 +237,17 @@ def _remote(
     return design, source
 
 
-def _cautions(base: Design, census: Census, counts: Counts, chunk: Chunk) -> tuple[Problem, ...]:
+def _cautions(base: Design, census: Census, counts: Counts, chunk: Rows) -> tuple[Problem, ...]:
     constant = [caution for caution in base.cautions if caution.kind == "constant"]
     counters = row_counters(coded(base.predictors, chunk), base.encoder.coded_names, census.n_rows)
     return (*counts.warnings(), *constant, *counters)
 
 
-def _ungrouped(table: Table, chunk: Chunk) -> Table:
+def _ungrouped(table: Table, chunk: Rows) -> Table:
     """With the same rows in use, but no clusters or strata: the gathered rows hold too little of each."""
     weight = np.zeros(len(chunk.weight))
     weight[chunk.used] = chunk.weight[chunk.used]
     return replace(table, weights=pd.Series(weight), cluster=None, strata=None)
-
-
-def _design_columns(table: Table) -> dict[str, Hashable]:
-    columns = {option: getattr(table, option) for option in ("weights", "cluster", "strata")}
-    return {option: column.name for option, column in columns.items() if column is not None}
 
 
 def partitioned_design(
@@ -260,9 +256,10 @@ def partitioned_design(
     census = _census(table, missing, weight_type)
     reader, frame = census.gathered.reader, census.gathered.frame
     rows, chunk = table.roles.table(frame, reader.states), reader(frame)
-    counts = Counts.of(census, rows.response, weight_type)
+    weight = chunk.weight[chunk.used]
+    counts = Counts.of(census, rows.response, weight, weight_type)
     is_whole = len(chunk.used) == counts.rows.sum()
-    may_be_copies = weight_type is None and census.are_whole and not table.roles.cluster
+    may_be_copies = are_counts(weight_type, weight) and not table.roles.cluster
     base = build_design(
         rows if is_whole else _ungrouped(rows, chunk),
         standardize=standardize,
@@ -276,8 +273,8 @@ def partitioned_design(
     parts.update(
         n_rows=census.n_rows,
         n_missing=census.n_missing,
-        imputed={name: census.imputed[name] for name in base.imputed},
+        imputed=census.imputed,
         cautions=_cautions(base, census, counts, chunk),
-        design_columns=_design_columns(rows),
+        design_columns=rows.design_columns,
     )
     return PartitionedDesign(**parts, partitioned=table, remote=remote)

@@ -13,7 +13,6 @@ import pandas as pd
 from sdrbinary.core.conditions import DataError
 from sdrbinary.core.limits import MAX_COLUMNS
 from sdrbinary.core.sample import Floats, Ints
-from sdrbinary.core.weights import are_whole
 from sdrbinary.dask.gathering import (
     Gathered,
     are_labels,
@@ -24,9 +23,11 @@ from sdrbinary.dask.gathering import (
 )
 from sdrbinary.dask.moments import Moments
 from sdrbinary.dask.passes import Partitions
-from sdrbinary.dask.reading import Chunk, Reader
+from sdrbinary.dask.reading import Reader
 from sdrbinary.design.grouping import nested
 from sdrbinary.design.response import Classes
+from sdrbinary.design.rows import NO_WEIGHT, Dropped, Rows
+from sdrbinary.design.screening import empty_column
 
 _CHUNK_CELLS = 10_000_000
 
@@ -72,9 +73,6 @@ class Census:
     imputed: dict[Hashable, int]
     lost: Counter[Any]
     """By class, the observations in the rows that were dropped."""
-    heaviest: float
-    are_whole: bool
-    """Both are of the weights of the rows used."""
     cells: Cells | None
     """None if no row is used."""
     levels: dict[Hashable, Counter[Any]]
@@ -82,6 +80,12 @@ class Census:
     moments: dict[Hashable, Moments]
     """For each source of numbers."""
     gathered: Gathered
+
+    @property
+    def dropped(self) -> Dropped:
+        n_used = int(self.cells.sums[0].sum()) if self.cells else 0
+        response = str(self.gathered.reader.roles.response.label)
+        return Dropped(response, self.n_rows, n_used, self.n_missing, self.gaps)
 
     def __add__(self, other: "Census") -> "Census":
         cells = [part.cells for part in (self, other) if part.cells]
@@ -91,8 +95,6 @@ class Census:
             _merged(self.gaps, other.gaps),
             _merged(self.imputed, other.imputed),
             self.lost + other.lost,
-            max(self.heaviest, other.heaviest),
-            self.are_whole and other.are_whole,
             reduce(operator.add, cells) if cells else None,
             _merged(self.levels, other.levels),
             _merged(self.moments, other.moments),
@@ -100,10 +102,10 @@ class Census:
         )
 
 
-def _cells(reader: Reader, chunk: Chunk, weight: Floats) -> Cells | None:
+def _cells(reader: Reader, chunk: Rows, weight: Floats) -> Cells | None:
     if not len(weight):
         return None
-    response = chunk.response.iloc[chunk.used]
+    response = chunk.table.response.iloc[chunk.used]
     classes = Classes.of(response, None)
     if len(classes.labels) > MAX_COLUMNS:  # a measurement, whose values must not pile up
         raise DataError(classes.problems(str(response.name), False))
@@ -112,9 +114,7 @@ def _cells(reader: Reader, chunk: Chunk, weight: Floats) -> Cells | None:
     return Cells.of(labels, (np.ones(len(weight)), weight, weight**2))
 
 
-def _of_chunk(
-    reader: Reader, are_counts: bool, by_cells: bool, frame: pd.DataFrame, place: tuple[int, int]
-) -> Census:
+def _of_chunk(reader: Reader, by_cells: bool, frame: pd.DataFrame, place: tuple[int, int]) -> Census:
     chunk = reader(frame)
     weight, dropped = chunk.weight[chunk.used], chunk.incomplete & (chunk.weight != 0)
     levels, moments = {}, {}
@@ -123,30 +123,32 @@ def _of_chunk(
             levels[source.label] = _totals(*label_codes(source, values), weight)
         elif (found := Moments.of(number_columns(source, values), weight)).mass.any():
             moments[source.label] = found
-    counts = np.nan_to_num(chunk.weight[dropped], nan=1.0) if are_counts else np.ones(dropped.sum())
-    codes, classes = pd.factorize(chunk.response[dropped])
+    codes, classes = pd.factorize(chunk.table.response[dropped])
     arrival = arrival_times(frame, place, by_cells)
     return Census(
         len(frame),
         int(dropped.sum()),
         chunk.gaps,
         chunk.imputed,
-        _totals(codes, classes.tolist(), counts),
-        float(weight.max(initial=0)),
-        reader.roles.weights is None or are_whole(weight),
+        _totals(codes, classes.tolist(), chunk.counts[dropped]),
         _cells(reader, chunk, weight),
         levels,
         moments,
-        Gathered(frame, arrival, reader, are_counts).thinned(chunk),
+        Gathered(frame, arrival, reader).thinned(chunk),
     )
 
 
-def take_census(partitions: Partitions, reader: Reader, are_counts: bool, by_cells: bool = True) -> Census:
+def take_census(partitions: Partitions, reader: Reader, by_cells: bool = True) -> Census:
     """One pass, or two for a table whose partitions repeat one another."""
     chunk_rows = max(_CHUNK_CELLS // len(reader.roles.columns), 1)
-    census = partitions.total(partial(_of_chunk, reader, are_counts, by_cells), operator.add, chunk_rows)
+    census = partitions.total(partial(_of_chunk, reader, by_cells), operator.add, chunk_rows)
     if census is None:
         raise ValueError("The table has no rows.")
+    if census.cells is None and not census.n_missing:
+        raise ValueError(NO_WEIGHT)
+    if census.cells is None:
+        empty = [empty_column(name) for name, number in census.gaps.items() if number == census.n_rows]
+        raise DataError(empty or [census.dropped.too_few()])
     if by_cells and census.gathered.has_twins and len(census.gathered.frame) < census.n_rows:
-        return take_census(partitions, reader, are_counts, by_cells=False)
+        return take_census(partitions, reader, by_cells=False)
     return replace(census, gathered=census.gathered.take(np.argsort(census.gathered.arrival, kind="stable")))

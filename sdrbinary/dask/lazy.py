@@ -13,8 +13,8 @@ import pandas as pd
 from sdrbinary.core.conditions import collected
 from sdrbinary.core.sample import Covariates, Floats, Mask
 from sdrbinary.core.threads import row_blocks, serial_blas
-from sdrbinary.dask import chunk_rows, is_aligned
-from sdrbinary.dask.arguments import with_column
+from sdrbinary.dask.arguments import is_aligned, with_column
+from sdrbinary.dask.source import chunk_rows
 from sdrbinary.design import Design
 from sdrbinary.formats.labels import by_class, by_direction
 from sdrbinary.inference.estimates import Estimate, scores_of

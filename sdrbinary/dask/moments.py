@@ -1,7 +1,7 @@
 """The weighted means and variances of columns with gaps, in a form that merges over partitions."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -50,15 +50,10 @@ def rescaled(part: Scaled, coded: Floats, moments: Moments, total: float, unit_v
     """
     encoder = part.encoder
     if encoder.fill is not None:
-        # A dummy's gaps take its lower value, and those of any other column its mean.
-        fill = np.where(encoder.fill == np.fmin.reduce(coded), encoder.fill, moments.mean)
-        encoder, lacking = replace(encoder, fill=fill), np.maximum(total - moments.mass, 0)
-        moments += Moments(lacking, fill, np.zeros(len(fill)))
-        before = encoder.indicators - np.arange(len(encoder.indicators))
-        gaps = lacking[before - 1]
-        marks = np.full(len(gaps), total), gaps / total, gaps * (1 - gaps / total)
-        moments = Moments(
-            *(np.insert(own, before, mark) for own, mark in zip(vars(moments).values(), marks, strict=True))
-        )
+        encoder = encoder.imputing(coded, np.ones(len(coded)), moments.mean)
+        # Each column mixes the rows that have its term with those that have a gap.
+        mass, mean, squares, gap = encoder.filled(np.array([*vars(moments).values(), moments.mean * np.nan]))
+        mass[encoder.indicators] = mass[encoder.indicators - 1]
+        moments = Moments(mass, mean, squares) + Moments(np.maximum(total - mass, 0), gap, 0 * gap)
     scales = np.where(part.kept & unit_variance, np.sqrt(moments.squares / total), 1.0)
     return Scaled(encoder, moments.mean, scales, part.kept)

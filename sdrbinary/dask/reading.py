@@ -1,24 +1,18 @@
-"""Some rows of a partition: which of them are used, and the values of the sources there.
-
-The rules are those of `design.learning`, but nothing is learned or refused for the rows being few.
-"""
+"""The columns that a fit reads from a partition, as a table whose rows `design` chooses."""
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from sdrbinary.core.sample import Floats, Ints, Mask
 from sdrbinary.design.arguments import response_of, response_rule
 from sdrbinary.design.expressions import State
-from sdrbinary.design.factors import Values, evaluate
+from sdrbinary.design.factors import evaluate
 from sdrbinary.design.frames import pick
 from sdrbinary.design.grouping import combined, exact_labels
-from sdrbinary.design.response import valid_weights
-from sdrbinary.design.rows import at
+from sdrbinary.design.rows import Rows
 from sdrbinary.design.table import Source, Table, Terms, columns_read
 
 
@@ -47,6 +41,9 @@ class Roles:
         """The columns whose values name a cluster within its stratum."""
         return list(dict.fromkeys(self.strata + self.cluster))
 
+    def weight_of(self, frame: pd.DataFrame) -> pd.Series | None:
+        return None if self.weights is None else frame[self.weights]
+
     def grouping(self, option: str, frame: pd.DataFrame) -> pd.Series | None:
         names = getattr(self, option)
         return combined([exact_labels(frame[name], option) for name in names]) if names else None
@@ -56,7 +53,7 @@ class Roles:
             response=response_of(self.response, frame),
             predictors=pick(frame, columns_read(self.terms.sources)),
             terms=self.terms,
-            weights=None if self.weights is None else frame[self.weights],
+            weights=self.weight_of(frame),
             cluster=self.grouping("cluster", frame),
             strata=self.grouping("strata", frame),
             layout=self.layout,
@@ -68,29 +65,11 @@ class Roles:
 
 
 @dataclass(frozen=True, eq=False)
-class Chunk:
-    """n rows, of which m are used."""
-
-    response: pd.Series
-    weight: Floats
-    """(n,) each, with their gaps."""
-    incomplete: Mask
-    used: Ints
-    frame: pd.DataFrame
-    """The rows used."""
-    computed: dict[Hashable, Values]
-    """The expressions on those rows."""
-    gaps: dict[Hashable, int]
-    imputed: dict[Hashable, int]
-
-    def values(self, source: Source) -> Values:
-        return self.computed[source.label] if source.expression else Values(self.frame[source.label])
-
-
-@dataclass(frozen=True, eq=False)
 class Reader:
     roles: Roles
     impute: bool
+    are_counts: bool
+    """Whether a row's weight is the number of its copies."""
     states: Mapping[Hashable, State] = field(default_factory=dict)
     """Of the transforms that learn from the rows. Until they have learned, their sources are passed over."""
     is_complete: bool = False
@@ -105,50 +84,16 @@ class Reader:
     def sources(self) -> list[Source]:
         return [source for source in self.roles.terms.sources if source not in self.unlearned]
 
-    def _needed_gaps(self, frame: pd.DataFrame, response: pd.Series, weight: Floats) -> dict[Hashable, Mask]:
-        """Those that are never imputed."""
+    def __call__(self, frame: pd.DataFrame) -> Rows:
         roles = self.roles
-        gaps = {roles.response.label: response.isna().to_numpy(), "weights": np.isnan(weight)}
-        for option, names in (("cluster", roles.cluster), ("strata", roles.strata)):
-            if names:
-                missing = [exact_labels(frame[name], option).isna().to_numpy() for name in names]
-                gaps[":".join(map(str, names))] = np.logical_or.reduce(missing)
-        return gaps
-
-    def __call__(self, frame: pd.DataFrame) -> Chunk:
-        roles, offsets = self.roles, self.roles.terms.all_offsets
         response = evaluate(roles.response, frame, {}).as_column(roles.response.label, frame.index)
-        weight = np.ones(len(frame)) if roles.weights is None else valid_weights(frame[roles.weights])
-        gaps = {} if self.is_complete else self._needed_gaps(frame, response, weight)
-        imputed: dict[Hashable, Mask] = {}
-        in_offsets = {*columns_read(offsets), *(source.label for source in offsets)}
-
-        def note(name: Hashable, missing: Mask) -> None:
-            if missing.any():
-                (imputed if self.impute and name not in in_offsets else gaps)[name] = missing
-
-        def incomplete() -> Mask:
-            return np.logical_or.reduce([np.zeros(len(frame), dtype=bool), *gaps.values()])
-
+        groups = () if self.is_complete else (roles.grouping(name, frame) for name in ("cluster", "strata"))
+        table = Table(response, frame, roles.terms, roles.weight_of(frame), *groups)
+        rows = Rows(table, "frequency" if self.are_counts else "sampling", self.impute)
         for name in () if self.is_complete else columns_read(roles.terms.sources):
-            note(name, frame[name].isna().to_numpy())
-        tried = np.flatnonzero(~incomplete() & (weight > 0))
-        rows, computed = at(frame, tried), {}
-        for source in (source for source in self.sources if source.expression):
-            computed[source.label] = values = evaluate(source, rows, dict(self.states.get(source.label, {})))
-            undefined = np.zeros(len(frame), dtype=bool)
-            undefined[tried] = values.missing & rows[list(source.reads)].notna().all(axis=1).to_numpy()
-            note(source.label, undefined)
-        lacking = incomplete()
-        left = np.flatnonzero(~lacking[tried])
-        used = tried[left]
-        return Chunk(
-            response,
-            weight,
-            lacking,
-            used,
-            at(rows, left),
-            {label: Values(at(values.cells, left)) for label, values in computed.items()},
-            {name: int(missing.sum()) for name, missing in gaps.items() if missing.any()},
-            {name: int(missing[used].sum()) for name, missing in imputed.items()},
+            rows.note_gaps(name, frame[name].isna().to_numpy())
+        rows.compute(
+            (source for source in self.sources if source.expression),
+            lambda source, used: evaluate(source, used, dict(self.states.get(source.label, {}))),
         )
+        return rows

@@ -97,13 +97,13 @@ def build_design(
         raise DataError([Problem("constant", None, facts), *dropped])
     cautions, predictors = _cautions(coded, varies), Scaled(encoder, means, scales, varies)
     computed = columns_read(source for source in table.terms.sources if source.expression)
-    frame = at(table.predictors, used)
+    frame = coded.rows.frame
     snapshot, ranges = (
         Snapshot.of(frame, predictors, coded.matrix, computed),
         ranges_of(frame, encoder, *ends),
     )
     coded = replace(coded, matrix=np.empty(0))  # frees a copy of the table
-    del frame
+    del frame, coded.rows.frame
 
     term, labels = _numbered(encoder.terms, varies)
     if constant := table.terms.keep.difference(labels) if not table.is_part else None:
@@ -159,13 +159,9 @@ def build_design(
         row_map=row_map,
         n_rows=len(table.predictors),
         n_missing=coded.rows.n_missing,
-        imputed=coded.imputed,
+        imputed=coded.rows.imputed,
         cautions=tuple(cautions),
-        design_columns={
-            option: column.name
-            for option in ("weights", "cluster", "strata")
-            if (column := getattr(table, option)) is not None
-        },
+        design_columns=table.design_columns,
     )
 
 

@@ -189,9 +189,9 @@ class Encoder:
             )
         return self.code(columns, n_rows, lambda f: evaluate(f.source, columns, f.state), new_levels)
 
-    def imputing(self, coded: Floats, weight: Floats) -> "Encoder":
+    def imputing(self, coded: Floats, weight: Floats, means: Floats | None = None) -> "Encoder":
         """With the rule for gaps that these training rows give."""
-        fill, gappy = fill_values(coded, weight)
+        fill, gappy = fill_values(coded, weight, means)
         return replace(self, fill=fill, marked=frozenset(itertools.compress(self.coded_terms, gappy)))
 
     def filled(self, coded: Floats) -> Floats:

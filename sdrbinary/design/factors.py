@@ -26,6 +26,11 @@ class Values:
     cells: pd.DataFrame | pd.Series
     """Several columns of numbers, or one column of anything."""
     contrasts: Any = None
+    reads_neighbours: bool = False
+    """Whether they come from other rows, as those of ``lag(x)`` do, and so have gaps of their own."""
+
+    def take(self, rows: Ints) -> "Values":
+        return replace(self, cells=self.cells.iloc[rows])
 
     @property
     def missing(self) -> Mask:
@@ -113,7 +118,7 @@ def in_table_order(source: Source, frame: pd.DataFrame) -> Values | None:
         first, second = (cells.to_numpy(dtype=float, na_value=np.nan) for cells in (before, after))
         size = np.abs(first[np.isfinite(first)]).max(initial=0)
         is_same = np.allclose(first, second, rtol=0, atol=1e-8 * size, equal_nan=True)
-    return None if is_same else _applied(source, frame, {})
+    return None if is_same else replace(_applied(source, frame, {}), reads_neighbours=True)
 
 
 @dataclass(frozen=True, eq=False, slots=True)

@@ -12,6 +12,11 @@ from sdrbinary.core.limits import MIN_CLUSTERS, MIN_CLUSTERS_OF_CLASS
 from sdrbinary.core.sample import Floats, Ints, Sample
 from sdrbinary.core.wording import count, quoted, show
 from sdrbinary.design.response import Classes
+from sdrbinary.design.rows import Dropped, Rows, at
+from sdrbinary.design.table import Table
+
+_OF_FEW_ROWS = ("one class", "small class", "few clusters", "lonely stratum")
+"""The problems that dropping rows can cause."""
 
 
 def nested(inner: Ints, outer: Ints) -> Ints:
@@ -82,6 +87,35 @@ def stratum_problems(strata: pd.Series, cluster: Ints | None, counts: Floats) ->
         f"a variance, but among the rows used these have one: {quoted(lonely)}."
     )
     return [Problem("lonely stratum", strata.name, facts, "Merge each with a similar stratum.")]
+
+
+def group_codes(table: Table, used: Ints) -> tuple[Ints | None, Ints | None]:
+    """The cluster and the stratum of these rows. One label in two strata is two clusters."""
+    cluster, stratum = (
+        None if column is None else pd.factorize(at(column, used))[0]
+        for column in (table.cluster, table.strata)
+    )
+    return cluster if cluster is None or stratum is None else nested(cluster, stratum), stratum
+
+
+def without_predictors(
+    label: Ints, weight: Floats, n_classes: int, units: Floats, cluster: Ints | None, stratum: Ints | None
+) -> Sample:
+    """Rows of which only the classes and the sampling design matter."""
+    no_columns = np.empty((len(label), 0))
+    return Sample(no_columns, label, weight, label[:0], n_classes, units, cluster, stratum=stratum)
+
+
+def row_problems(rows: Rows, classes: Classes, cluster: Ints | None, dropped: Dropped) -> list[Problem]:
+    """What is wrong with the classes, or else with the clusters, or else with the strata of the rows used."""
+    table = rows.table
+    problems = classes.problems(table.response_name, table.is_part)
+    if table.cluster is not None and cluster is not None and not (problems or table.is_part):
+        problems = cluster_problems(cluster, classes, table.cluster.name)
+    if table.strata is not None and table.survey is None and not (problems or table.is_part):
+        problems = stratum_problems(at(table.strata, rows.used), cluster, rows.counts[rows.used])
+    too_few = problems and problems[0].kind in _OF_FEW_ROWS and dropped.n_missing
+    return [*problems, dropped.too_few()] if too_few else problems
 
 
 def without_lonely_strata(sample: Sample) -> Sample:

@@ -6,8 +6,8 @@ from sdrbinary.core.sample import Floats, Ints, Mask
 from sdrbinary.design.canonical import blocks_of
 
 
-def fill_values(coded: Floats, weight: Floats) -> tuple[Floats, Mask]:
-    """The value for each column's gaps, and which columns have any."""
+def fill_values(coded: Floats, weight: Floats, means: Floats | None) -> tuple[Floats, Mask]:
+    """The value for each column's gaps, and which have any. Rows from a larger table bring its `means`."""
     low, high = np.fmin.reduce(coded), np.fmax.reduce(coded)
     total, mass = np.zeros((2, coded.shape[1]))
     gappy, between = np.zeros((2, coded.shape[1]), dtype=bool)
@@ -18,7 +18,8 @@ def fill_values(coded: Floats, weight: Floats) -> tuple[Floats, Mask]:
         mass += weight[rows] @ known
         gappy |= ~known.all(axis=0)
         between |= ((part > low) & (part < high)).any(axis=0)
-    means = np.divide(total, mass, out=np.zeros(len(mass)), where=mass > 0)
+    if means is None:
+        means = np.divide(total, mass, out=np.zeros(len(mass)), where=mass > 0)
     # A dummy stays one, so that the gaps of a factor are simply one more level.
     return np.where(gappy & ~between, np.nan_to_num(low), means), gappy
 

@@ -12,6 +12,7 @@ import pandas as pd
 from sdrbinary.core.conditions import Kind, Problem
 from sdrbinary.core.limits import MAX_CLASSES
 from sdrbinary.core.sample import Floats, Ints
+from sdrbinary.core.weights import are_whole
 from sdrbinary.core.wording import count, listing, show
 from sdrbinary.design.columns import as_numbers, folded, level_codes, places_of
 
@@ -131,19 +132,14 @@ def valid_weights(weights: pd.Series) -> Floats:
     return weight
 
 
-def read_weights(weights: pd.Series) -> Floats:
-    """Those of a whole table, some of which must be positive."""
-    weight = valid_weights(weights)
-    if not (weight > 0).any():
-        raise ValueError("The weights are all zero or missing, so no row is left to fit.")
-    return weight
-
-
-def unstated_weights(weight: Floats, name: Any) -> Problem:
+def unstated_weights(weight: Floats, weight_type: str | None) -> list[Problem]:
+    """The problem with whole weights of no stated type, unless they are all one."""
+    if weight_type is not None or not are_whole(weight) or weight.max() < 1.5:
+        return []
     facts = (
         f"The weights are whole numbers, up to {weight.max():,.0f}. They may count independent observations "
         "(frequency weights), or say how many each row stands for (sampling weights, as in a survey or for "
         "balance). The two give very different errors, and the data cannot tell which is meant."
     )
     remedy = "Pass weight_type='frequency' or weight_type='sampling'."
-    return Problem("unstated weights", name, facts, remedy)
+    return [Problem("unstated weights", "weights", facts, remedy)]

@@ -1,7 +1,8 @@
 """Which rows are used: those of some weight, whose cells are all there or can be imputed."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -9,34 +10,38 @@ from scipy.special import betainc
 
 from sdrbinary.core.conditions import DataError, Problem
 from sdrbinary.core.sample import Floats, Ints, Mask
-from sdrbinary.core.weights import are_whole
+from sdrbinary.core.weights import are_counts
 from sdrbinary.core.wording import count, listing, show
-from sdrbinary.design.response import Classes, read_weights
-from sdrbinary.design.table import Table
+from sdrbinary.design.factors import Values
+from sdrbinary.design.response import Classes, valid_weights
+from sdrbinary.design.table import Source, Table, columns_read
 
 _UNEVEN = 0.01
 """The tail probability under which a class's part of the dropped rows is not put down to chance."""
+NO_WEIGHT = "The weights are all zero or missing, so no row is left to fit."
 
 
-@dataclass(eq=False)
+def check_not_empty(table: Table) -> None:
+    """A whole table needs some response and some weight, as a partition of one does not."""
+    if table.response.isna().all():
+        facts = f"The response {show(table.response_name)} is wholly empty."
+        raise DataError([Problem("one class", table.response_name, facts)])
+    if table.weights is not None and not (valid_weights(table.weights) > 0).any():
+        raise ValueError(NO_WEIGHT)
+
+
 class Rows:
-    """The rows of a table, of which more are left out as their gaps are found."""
+    """The rows of a table or of a partition, of which more are left out as their gaps are found."""
 
-    table: Table
-    weight: Floats
-    counts: Floats
-    """The observations in each row, for the guards: its weight if that can be a count, or else one."""
-    incomplete: Mask
-    gaps: dict[Hashable, int]
-    """The missing cells behind that, by column or term."""
-
-    @classmethod
-    def of(cls, table: Table, weight_type: str | None) -> "Rows":
-        if table.response.isna().all():
-            facts = f"The response {show(table.response_name)} is wholly empty."
-            raise DataError([Problem("one class", table.response_name, facts)])
-        ones = np.broadcast_to(1.0, len(table.response))
-        rows = cls(table, ones, ones, np.zeros(len(ones), dtype=bool), {})
+    def __init__(self, table: Table, weight_type: str | None, impute: bool = False) -> None:
+        self.table, self.impute = table, impute
+        self.weight = self.counts = np.broadcast_to(1.0, len(table.response))
+        """The counts are the observations in each row: its weight if that can be a count, or else one."""
+        self.incomplete = np.zeros(len(self.weight), dtype=bool)
+        self.gaps: dict[Hashable, int] = {}
+        """The missing cells behind that, by column or term."""
+        self._imputed: dict[Hashable, Mask] = {}
+        self._computed: dict[Hashable, Values] = {}
         needed = {
             "y": table.response,
             "cluster": table.cluster,
@@ -45,22 +50,57 @@ class Rows:
         }
         for what, column in needed.items():
             if column is not None:
-                rows.leave_out(what if column.name is None else column.name, column.isna().to_numpy())
+                self.leave_out(what if column.name is None else column.name, column.isna().to_numpy())
         if table.weights is not None:
-            rows.weight = read_weights(table.weights)
-            if weight_type == "frequency" or (weight_type is None and are_whole(rows.weight)):
-                rows.counts = np.nan_to_num(rows.weight, nan=1.0)
-            rows.leave_out("weights", np.isnan(rows.weight))
-        return rows
+            self.weight = valid_weights(table.weights)
+            if are_counts(weight_type, self.weight):
+                self.counts = np.nan_to_num(self.weight, nan=1.0)
+            self.leave_out("weights", np.isnan(self.weight))
 
     def leave_out(self, name: Hashable, missing: Mask) -> None:
         if missing.any():
             self.incomplete = self.incomplete | missing
             self.gaps[name] = self.gaps.get(name, 0) + int(missing.sum())
+            for stale in ("used", "frame"):
+                vars(self).pop(stale, None)
 
-    @property
+    def note_gaps(self, name: Hashable, missing: Mask) -> None:
+        """Those of a column or an expression. They are imputed if that was asked for, but in an offset."""
+        offsets = self.table.terms.all_offsets
+        if not self.impute or name in {*columns_read(offsets), *(source.label for source in offsets)}:
+            self.leave_out(name, missing)
+        elif missing.any():
+            self._imputed[name] = missing
+
+    def compute(self, sources: Iterable[Source], values_of: Callable[[Source, pd.DataFrame], Values]) -> None:
+        """Evaluate expressions on the rows in use. Where one gives NaN, as log(-1), that is a gap too."""
+        used, frame = self.used, self.frame
+        for source in sources:
+            self._computed[source.label] = values = values_of(source, frame)
+            undefined = np.zeros(len(self.weight), dtype=bool)
+            known = values.reads_neighbours or frame[list(source.reads)].notna().all(axis=1).to_numpy()
+            undefined[used] = values.missing & known
+            self.note_gaps(source.label, undefined)
+        if len(self.used) < len(used):
+            left = np.searchsorted(used, self.used)
+            self._computed = {name: values.take(left) for name, values in self._computed.items()}
+
+    def values(self, source: Source) -> Values:
+        """On the rows used."""
+        return self._computed[source.label] if source.expression else Values(self.frame[source.label])
+
+    @cached_property
     def used(self) -> Ints:
         return np.flatnonzero(~self.incomplete & (self.weight > 0))
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        return at(self.table.predictors, self.used)
+
+    @property
+    def imputed(self) -> dict[Hashable, int]:
+        """The cells of the rows used, by column, and by transform where that made more."""
+        return {name: n for name, missing in self._imputed.items() if (n := int(missing[self.used].sum()))}
 
     @property
     def n_missing(self) -> int:

@@ -111,6 +111,11 @@ class Table:
     def response_name(self) -> str:
         return "y" if self.response.name is None else str(self.response.name)
 
+    @property
+    def design_columns(self) -> dict[str, Hashable]:
+        columns = {"weights": self.weights, "cluster": self.cluster, "strata": self.strata}
+        return {option: column.name for option, column in columns.items() if column is not None}
+
     def take(self, rows: Ints | Mask) -> "Table":
         names = ("response", "predictors", "weights", "cluster", "strata", "offset")
         parts = {name: getattr(self, name).iloc[rows] for name in names if getattr(self, name) is not None}

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from sdrbinary.core import checks
-from sdrbinary.core.conditions import DataError, Problem, warn_of
-from sdrbinary.core.sample import Ints, Mask, Sample
+from sdrbinary.core.conditions import DataError, warn_of
+from sdrbinary.core.sample import Ints, Mask
 from sdrbinary.core.threads import serial_blas
-from sdrbinary.core.weights import are_whole, interpret
+from sdrbinary.core.weights import interpret
 from sdrbinary.core.wording import not_a_column, quoted, show
 from sdrbinary.design import Design, Table, read_arguments
 from sdrbinary.design.arguments import response_of
@@ -19,9 +19,9 @@ from sdrbinary.design.columns import places_of
 from sdrbinary.design.containers import computed
 from sdrbinary.design.factors import in_table_order
 from sdrbinary.design.frames import as_frame, has_index, matched, paired_column
-from sdrbinary.design.grouping import nested, stratum_problems
+from sdrbinary.design.grouping import group_codes, stratum_problems, without_predictors
 from sdrbinary.design.response import unstated_weights
-from sdrbinary.design.rows import Rows
+from sdrbinary.design.rows import Rows, check_not_empty
 from sdrbinary.design.table import ResponseRule
 from sdrbinary.inference.estimates import Estimate
 from sdrbinary.validation.rows import HeldOut
@@ -110,31 +110,23 @@ def cohort_rows(
     """The rows that can be scored, and their positions. `incomplete` marks those that have no risk."""
     if weight_type is not None:
         checks.choice("weight_type", weight_type, ("frequency", "sampling"))
-    rows = Rows.of(table, weight_type)
+    check_not_empty(table)
+    rows = Rows(table, weight_type)
     rows.leave_out("predictors", incomplete)
     if not len(used := rows.used):
         raise ValueError("data has no complete row to score.")
     weight, label = rows.weight[used], _labels(table.response.iloc[used], classes)
-    cluster, stratum = (
-        None if column is None else pd.factorize(column.iloc[used])[0]
-        for column in (table.cluster, table.strata)
-    )
-    if cluster is not None and stratum is not None:
-        cluster = nested(cluster, stratum)
-    problems: list[Problem] = []
-    if weight_type is None and are_whole(weight) and weight.max() > 1.5:
-        problems.append(unstated_weights(weight, "weights"))
+    cluster, stratum = group_codes(table, used)
+    problems = unstated_weights(weight, weight_type)
     if table.strata is not None and table.survey is None:
         problems += stratum_problems(table.strata.iloc[used], cluster, rows.counts[used])
     if problems:
         raise DataError(problems)
     if rows.n_missing:
         warn_of(replace(rows.warning(), remedy=""))
-    everyone, ones = np.arange(len(used)), np.ones(len(used))
-    no_columns = np.empty((len(used), 0))
-    sample = Sample(no_columns, label, weight, everyone[:0], len(classes), ones, cluster, stratum=stratum)
+    sample = without_predictors(label, weight, len(classes), np.ones(len(used)), cluster, stratum)
     sample = interpret(replace(sample, survey=survey_of(table, used)), weight_type, False)[0]
-    return HeldOut(sample, np.zeros_like(everyone), sample.sampling), used
+    return HeldOut(sample, np.zeros_like(used), sample.sampling), used
 
 
 def _subgroups(by: Any, data: Any, n_rows: int) -> Subgroups | None:
