@@ -1,6 +1,5 @@
-"""What an R session sends: a model matrix with its options, columns to screen, and a fit's variables."""
+"""What an R session sends: a model matrix with its options, and columns to screen."""
 
-from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,7 +12,7 @@ from sdrbinary.design import Design, ModelMatrix
 from sdrbinary.design.arguments import SurveyStrata
 from sdrbinary.design.r_frames import column_values
 
-from .packing import Fields, numbers, positions, unpacked
+from .packing import Fields, unpacked
 
 
 def column_of(fields: Fields) -> pd.Series:
@@ -85,36 +84,3 @@ class Request:
         )
         covariates.x[incomplete] = np.nan
         return covariates
-
-
-class Variables:
-    """The user's own variables, which only R can encode: `fields` has `each` of them, and R's `encode`."""
-
-    def __init__(self, request: Request, design: Design, fields: Fields, rows: Ints) -> None:
-        """`rows` are those of R's table that count."""
-        self.request, self.design, self.rows, self.encode_in_r = request, design, rows, fields["encode"]
-        each = fields["each"]
-        self.inputs: dict[Hashable, list[str] | None] = {one["name"]: one["levels"] or None for one in each}
-        self.frame = pd.DataFrame(
-            {one["name"]: unpacked(one["numbers"])[rows] for one in each if not one["levels"]}
-        )
-
-    def scenarios(self, rows: Ints) -> Callable[..., Covariates]:
-        """A function of (name, values) that encodes these of the rows with one variable set, or none."""
-        sent, order = self.rows[rows], {name: k for k, name in enumerate(self.inputs, 1)}
-
-        def encode(name: Hashable = None, values: Any = None) -> Covariates:
-            value = values if values is None or isinstance(values, str) else numbers(values)
-            reply = self.encode_in_r(positions(sent), order.get(name, 0), value)
-            if isinstance(reply, str):
-                raise ValueError(reply)
-            cells = unpacked(reply).reshape(len(sent), -1, order="F")
-            # An undefined cell is named by the caller. An infinite one would be refused here as the user's.
-            cells = np.where(np.isinf(cells), np.nan, cells)
-            offset = None if self.design.sample.offset is None else cells[:, -1]
-            covariates = self.request.coded(self.design, cells[:, :-1], offset)
-            if name is not None and np.isnan(cells).all(axis=0).any():  # undefined, not a gap to be imputed
-                covariates.x[:] = np.nan
-            return covariates
-
-        return encode

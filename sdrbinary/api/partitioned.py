@@ -5,11 +5,12 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
+import numpy as np
+
 from sdrbinary.api.results import Results
 from sdrbinary.api.validation_methods import Validation
 from sdrbinary.core import checks
 from sdrbinary.dask import PartitionedDesign, needs_memory
-from sdrbinary.dask.scenarios import PartitionedScenarios
 from sdrbinary.design.containers import is_dask_frame
 from sdrbinary.effects.findings import Prediction
 from sdrbinary.effects.scenarios import Scenarios
@@ -33,8 +34,10 @@ class PartitionedResults(Results):
             is_dask_frame(data) or len(getattr(data, "shape", ())) == 1 or isinstance(data, list)
         ):
             raise needs_memory("data= as flags or as a Dask frame", _GIVE_ROWS)
-        if data is None and self._design.remote:
-            return PartitionedScenarios(self._design, self._estimate.refined("An effect on the risk"), by)
+        if by is not None and not (np.isscalar(by) and by in self._design.snapshot.names):
+            raise needs_memory(
+                "by=, other than as the name of a variable of the fit,", "Add it to the formula."
+            )
         return super()._scenarios(by, data)
 
     # New rows

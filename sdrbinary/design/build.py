@@ -133,7 +133,7 @@ def build_design(
         offset=None if coded.offset is None else coded.offset[order],
         keep=tuple(number for number, label in enumerate(labels) if label in table.terms.keep),
     )
-    sample, reading = interpret(sample, weight_type, are_whole(weights))
+    sample, reading = interpret(sample, weight_type, table.weights is None or are_whole(weights))
     return Design(
         sample=without_lonely_strata(sample) if table.is_part else sample,
         reading=reading,
@@ -167,5 +167,7 @@ def build_design(
 
 def _units(row_map: Ints, weights: Floats) -> Floats:
     """(Σw)² / Σw² over the rows that were merged into each."""
+    if row_map.max() + 1 == len(row_map):
+        return np.ones(len(row_map))
     parts = weights / np.bincount(row_map, weights)[row_map]
     return np.round(1 / np.bincount(row_map, parts**2), 9)

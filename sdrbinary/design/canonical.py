@@ -73,6 +73,8 @@ def _first_copy(parts: Sequence[Floats]) -> Ints:
         for rows in blocks_of(part):
             bits = (part[rows] + 0.0).view(np.uint64)  # adding zero turns -0.0 into 0.0
             digest[rows] += (bits ^ (bits >> np.uint64(31))) @ multipliers
+    if np.diff(np.sort(digest)).all():  # as is usual, and sorting is much quicker than a hash table
+        return own
     codes = pd.factorize(digest)[0]
     first = own[np.r_[True, np.diff(np.maximum.accumulate(codes)) > 0]][codes]
     copies = own[first != own]
@@ -168,7 +170,7 @@ def _invariant_order(
         stalls = stalls + 1 if starts.sum() == 1 + np.count_nonzero(np.diff(group)) else 0
         alone = starts & np.r_[starts[1:], True]
         tied, group = tied[~alone], np.cumsum(starts)[~alone]
-        order[tied] = np.sort(group * len(label) + order[tied]) % len(label)
+        order[tied] = np.sort(group * len(label) + order[tied]) - group * len(label)
         if len(tied) == 0:
             break
         # A smooth mark, unlike a rank, changes little when rounding moves another row.

@@ -113,7 +113,7 @@ def pick(frame: pd.DataFrame, names: Iterable[Hashable]) -> pd.DataFrame:
     position = {str(name): j for j, name in enumerate(present)}
     columns = [position[str(name)] for name in wanted]
     run = slice(columns[0], columns[0] + len(columns)) if columns else slice(0)
-    return frame.iloc[:, run if wanted == present[run] else columns]
+    return frame.iloc[:, run] if wanted == present[run] else frame.take(columns, axis=1)
 
 
 def matched(

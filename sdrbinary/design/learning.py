@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import compress
 
 import numpy as np
@@ -87,23 +88,22 @@ class _Learner:
     def is_sound(self, source: Source) -> bool:
         return not self.faulty or self.faulty.isdisjoint((source.label, *source.reads))
 
-    def evaluated(self, source: Source, frame: pd.DataFrame) -> Values:
+    def evaluated(self, used: Ints, source: Source, frame: pd.DataFrame) -> Values:
         """Transforms learn from these rows, which are those still in use."""
         name = source.label
         state, whole = self.states.setdefault(name, {}), self.ordered.get(name)
-        values = whole.take(self._tried) if whole else evaluate(source, frame, state)
+        values = whole.take(used) if whole else evaluate(source, frame, state)
         if isinstance(values.cells, pd.Series) and values.missing.all():
             self.refuse([screening.empty_column(name)])
         elif isinstance(values.cells, pd.Series) and not is_numeric(values.cells):
-            self.refuse(screening.screen(values.cells.to_frame(name), self.rows.counts[self._tried].sum()))
+            self.refuse(screening.screen(values.cells.to_frame(name), self.rows.counts[used].sum()))
         # The gaps of a source that is refused must not drop rows.
         return Values(pd.Series(np.zeros(len(frame)))) if name in self.faulty else values
 
     def compute(self) -> None:
-        self._tried = self.rows.used
-        if len(self._tried):
+        if len(used := self.rows.used):
             computed = (source for source in self.table.terms.sources if source.expression)
-            self.rows.compute(filter(self.is_sound, computed), self.evaluated)
+            self.rows.compute(filter(self.is_sound, computed), partial(self.evaluated, used))
 
     def factor(self, source: Source, frame: pd.DataFrame, used: Ints, weight: Floats) -> Factor:
         name, whole = source.label, self.table.predictors
