@@ -6,7 +6,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PYTEST := -m pytest -n auto --maxprocesses 4 --dist worksteal -rs
 
-.PHONY: demo test test-pages lint setup-r test-oldest
+.PHONY: demo test test-benchmarks test-pages lint setup-r test-oldest
 .PRECIOUS: $(VENV)/.has-%
 
 demo: $(VENV)/.installed
@@ -15,6 +15,10 @@ demo: $(VENV)/.installed
 # The R tests run if R and rpy2 are there (see setup-r), and otherwise skip.
 test: $(VENV)/.has-test
 	$(BIN)/python $(PYTEST)
+
+# The simulation's own driver is checked apart, since the tests import no benchmark.
+test-benchmarks: $(VENV)/.has-test
+	$(BIN)/python $(PYTEST) benchmarks/test_simulation.py
 
 # Only that the README, the vignettes and the docs print what they show.
 test-pages: $(VENV)/.has-test

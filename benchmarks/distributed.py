@@ -18,6 +18,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -70,6 +71,7 @@ def files_of(folder: Path, seed: int, n_rows: int) -> list[str]:
 def cluster_of(n_workers: int) -> Iterator[Client]:
     options = {"memory_limit": "1GB", "host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
     with (
+        dask.config.set({"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}),
         LocalCluster(n_workers=n_workers, threads_per_worker=1, **options) as cluster,
         Client(cluster) as client,
     ):

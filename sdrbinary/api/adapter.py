@@ -100,7 +100,7 @@ class WOPG(ClassifierMixin, TransformerMixin, BaseEstimator):
         tol: float | None = None,
         max_iter: int | None = None,
     ) -> None:
-        vars(self).update((name, value) for name, value in locals().items() if name != "self")
+        self.__dict__.update((name, value) for name, value in locals().items() if name != "self")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

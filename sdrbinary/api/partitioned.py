@@ -20,7 +20,11 @@ _GIVE_ROWS = "Give it a pandas frame, such as frame.sample(frac=0.01).compute().
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PartitionedResults(Results):
-    """A fit whose rows stay in their partitions. Its tests and effects each make a few more passes."""
+    """A fit whose rows stay in their partitions. Its tests and effects each make a few more passes.
+
+    By default `transform` and `predict` are lazy, and have every row of the Dask frame. `get_prediction` and
+    `validate` take new rows in memory, and a saved fit holds no rows.
+    """
 
     _design: PartitionedDesign
 
@@ -34,16 +38,13 @@ class PartitionedResults(Results):
             is_dask_frame(data) or len(getattr(data, "shape", ())) == 1 or isinstance(data, list)
         ):
             raise needs_memory("data= as flags or as a Dask frame", _GIVE_ROWS)
-        if by is not None and not (np.isscalar(by) and by in self._design.snapshot.names):
-            raise needs_memory(
-                "by=, other than as the name of a variable of the fit,", "Add it to the formula."
-            )
+        if np.isscalar(by) and by not in self._design.snapshot.names:
+            raise ValueError(f"For a Dask frame, by must name a column that the fit reads; got {by!r}.")
         return super()._scenarios(by, data)
 
     # New rows
 
     def transform(self, X: Any = None, *, held_out: bool = False) -> Any:
-        """As `Results.transform`. By default it is lazy, and has every row of the Dask frame."""
         if checks.flag("held_out", held_out) and X is None:
             if not self._design.remote:
                 return super().transform(held_out=True)
@@ -53,33 +54,31 @@ class PartitionedResults(Results):
         return super().transform(self._design.partitioned.frame if X is None else X, held_out=held_out)
 
     def predict(self, X: Any = None, *, offset: Any = None) -> Any:
-        """As `Results.predict`. By default it is lazy, and has every row of the Dask frame."""
         X = self._design.partitioned.frame if X is None and offset is None else X
         return super().predict(X, offset=offset)
 
     def get_prediction(self, X: Any = None, *, offset: Any = None) -> Prediction:
-        """As `Results.get_prediction`, for rows in memory."""
         if X is None or is_dask_frame(X):
             raise needs_memory("get_prediction", _GIVE_ROWS)
         return super().get_prediction(X, offset=offset)
 
     def validate(self, folds: int | None = None, *, data: Any = None, **options: Any) -> Validation:  # type: ignore[override]
-        """As `Results.validate`, for new rows in memory."""
         if data is None or is_dask_frame(data):
             raise needs_memory("validate", "Pass held-out rows in a pandas frame as data=, or fit a sample.")
         return super().validate(folds, data=data, **options)
 
-    # R
+    # Saving
+
+    def _fields(self, rows: bool, row_names: bool = False) -> Any:
+        if checks.flag("rows", rows) or checks.flag("row_names", row_names):
+            raise needs_memory("Saving with rows or row_names", "Leave them out.")
+        return super()._fields(rows, row_names)
 
     def to_r(self, *, rows: bool = False, row_names: bool = False) -> Any:
-        """As `Results.to_r`, without the rows."""
-        _refuse_rows("to_r", rows, row_names)
-        return super().to_r(rows=False)
+        return super().to_r(rows=rows, row_names=row_names)
 
     def to_rds(self, path: str | os.PathLike[str], *, rows: bool = False, row_names: bool = False) -> None:
-        """As `Results.to_rds`, without the rows."""
-        _refuse_rows("to_rds", rows, row_names)
-        super().to_rds(path, rows=False)
+        super().to_rds(path, rows=rows, row_names=row_names)
 
     # What needs every row at once
 
@@ -97,8 +96,3 @@ class PartitionedResults(Results):
 
     def _residuals_of(self, name: str) -> NoReturn:
         raise needs_memory(name, "Compute residuals from predict(), which is lazy.")
-
-
-def _refuse_rows(method: str, rows: bool, row_names: bool) -> None:
-    if checks.flag("rows", rows) or checks.flag("row_names", row_names):
-        raise needs_memory(f"{method} with rows or row_names", "Leave them out.")

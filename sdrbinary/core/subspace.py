@@ -29,7 +29,22 @@ def _orthonormal(basis: ArrayLike) -> Floats:
 
 
 def subspace_distance(A: ArrayLike, B: ArrayLike) -> float:
-    """‖P_A − P_B‖_F, the Frobenius distance between the projections on two column spaces (section 5)."""
+    """‖P_A − P_B‖_F, the Frobenius distance between the projections on two column spaces (section 5).
+
+    Parameters
+    ----------
+    A, B : array
+        Each a vector, or a matrix with a row for each predictor and a column for each direction.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> round(sdr.subspace_distance([1, 0], [0, 3]) ** 2, 9)
+    2.0
+    """
     first, second = _orthonormal(A), _orthonormal(B)
     if len(first) != len(second):
         raise ValueError(f"The bases need a row per predictor, but have {len(first)} and {len(second)} rows.")

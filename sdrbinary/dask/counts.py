@@ -16,7 +16,6 @@ from sdrbinary.design.columns import as_labels, level_codes
 from sdrbinary.design.grouping import group_codes, row_problems, without_predictors
 from sdrbinary.design.response import Classes, unstated_weights
 from sdrbinary.design.rows import Rows
-from sdrbinary.design.table import Table
 
 
 def _ordered(labels: Any, response: pd.Series) -> pd.Series:
@@ -52,14 +51,8 @@ class Counts:
         kind = "frequency" if are_counts(weight_type, weight) else "sampling"
         draws = total if kind == "frequency" else n_rows
         labels = census.cells.labels.iloc[:, 1:].set_axis(as_labels(roles.groups), axis=1)
-        groups = (roles.grouping(option, labels) for option in ("cluster", "strata"))
-        table = Table(
-            _ordered(census.cells.labels[0].tolist(), response),
-            labels,
-            roles.terms,
-            pd.Series(draws),
-            *groups,
-        )
+        classes_of_cells = _ordered(census.cells.labels[0].tolist(), response)
+        table = roles.rows_of(classes_of_cells, labels, pd.Series(draws))
         rows, classes = Rows(table, "frequency"), Classes.of(table.response, draws)
         cluster, stratum = group_codes(table, rows.used)
         if problems := unstated_weights(weight, weight_type) + row_problems(
@@ -74,7 +67,8 @@ class Counts:
         return cls(
             census,
             classes,
-            *(np.bincount(classes.label, each).astype(float) for each in (n_rows, total)),
+            np.bincount(classes.label, n_rows).astype(float),
+            np.bincount(classes.label, total).astype(float),
             cells.effective_sizes,
             replace(reading, stated=weight_type is not None),
             replace(cells, units=None if cells.units is None else n_rows).sampling,

@@ -1,7 +1,7 @@
 """The columns that a fit reads from a partition, as a table whose rows `design` chooses."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -48,14 +48,15 @@ class Roles:
         names = getattr(self, option)
         return combined([exact_labels(frame[name], option) for name in names]) if names else None
 
+    def rows_of(self, response: pd.Series, frame: pd.DataFrame, weights: pd.Series | None) -> Table:
+        cluster, strata = self.grouping("cluster", frame), self.grouping("strata", frame)
+        return Table(response, frame, self.terms, weights, cluster, strata)
+
     def table(self, frame: pd.DataFrame, states: Mapping[Hashable, State]) -> Table:
-        return Table(
-            response=response_of(self.response, frame),
+        """Of the gathered rows, from which the encoding is learned."""
+        return replace(
+            self.rows_of(response_of(self.response, frame), frame, self.weight_of(frame)),
             predictors=pick(frame, columns_read(self.terms.sources)),
-            terms=self.terms,
-            weights=self.weight_of(frame),
-            cluster=self.grouping("cluster", frame),
-            strata=self.grouping("strata", frame),
             layout=self.layout,
             formula=self.formula,
             states=dict(states),
@@ -87,8 +88,8 @@ class Reader:
     def __call__(self, frame: pd.DataFrame) -> Rows:
         roles = self.roles
         response = evaluate(roles.response, frame, {}).as_column(roles.response.label, frame.index)
-        groups = () if self.is_complete else (roles.grouping(name, frame) for name in ("cluster", "strata"))
-        table = Table(response, frame, roles.terms, roles.weight_of(frame), *groups)
+        ungrouped = replace(roles, cluster=(), strata=())  # the groups matter here only for their gaps
+        table = (ungrouped if self.is_complete else roles).rows_of(response, frame, roles.weight_of(frame))
         rows = Rows(table, "frequency" if self.are_counts else "sampling", self.impute)
         for name in () if self.is_complete else columns_read(roles.terms.sources):
             rows.note_gaps(name, frame[name].isna().to_numpy())

@@ -1,6 +1,6 @@
 """The design: a table prepared for the numerical core, with all that is needed to report on it."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import compress
@@ -224,15 +224,6 @@ class Design:
     @cached_property
     def variables(self) -> Variables:
         return Variables(self.frame, self.predictors, self.adjusting, self.offsets)
-
-    @property
-    def inputs(self) -> dict[Hashable, tuple[Any, ...] | None]:
-        """The levels of each variable, the reference first, or None for a number."""
-        return self.variables.inputs
-
-    def scenarios(self, rows: Ints) -> Callable[..., Covariates]:
-        """A function of (name, values) that encodes these of the rows used with one variable set, or none."""
-        return self.variables.setter(self.frame.iloc[rows], self.sample.covariates.take(self.row_map[rows]))
 
     def column(self, value: Any, what: str) -> pd.Series:
         """Over the rows used, from the name of a column of the table, or from a value for each row.

@@ -54,10 +54,10 @@ def far_outside(frame: pd.DataFrame, ranges: Ranges) -> list[Problem]:
         return []
 
     def described(j: int) -> str:
-        n_rows = np.count_nonzero(np.maximum(low[j] - values[:, j], values[:, j] - high[j]) > margin[j])
+        n_rows = int(np.sum(np.maximum(low[j] - values[:, j], values[:, j] - high[j]) > margin[j]))
         worst = f"up to {greatest[j]:g}" if above[j] >= below[j] else f"down to {least[j]:g}"
         return f"{show(names[j])} in {count(n_rows, 'row')} ({worst}; fitted {low[j]:g} to {high[j]:g})"
 
-    where = listing(map(described, far))
+    where = listing(map(described, far.tolist()))
     facts = f"Far outside the range of the fitted rows, so the risk is a guess there: {where}."
     return [Problem("outside range", names[far[0]], facts)]

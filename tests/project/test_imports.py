@@ -2,6 +2,7 @@
 
 import ast
 import graphlib
+import re
 from pathlib import Path
 
 import pytest
@@ -70,3 +71,11 @@ def test_the_reference_takes_nothing_from_the_package():
     sources = [path.read_text() for path in (ROOT / "reference").glob("*.py")]
     assert sources
     assert not [source for source in sources if "import sdrbinary" in source or "from sdrbinary" in source]
+
+
+def test_no_test_imports_a_benchmark():
+    """A test states its own tables and bounds, so that retuning a study cannot change what it checks."""
+    pattern = re.compile(r"^\s*(from|import) benchmarks\b", re.MULTILINE)
+    tests = list((ROOT / "tests").rglob("*.py"))
+    assert len(tests) > 30
+    assert not [path.name for path in tests if pattern.search(path.read_text(encoding="utf-8"))]
