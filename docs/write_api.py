@@ -17,8 +17,8 @@ HEAD = """# API reference
 
 <!-- Written from the docstrings by `python docs/write_api.py`. -->
 
-After `import sdrbinary as sdr`, `help()` gives each entry in full. Bad data and bad option values raise `ValueError`,
-an unknown option `TypeError`, and a table past a [size limit](inputs.md#size-limits) `MemoryError`.
+`help()` gives each entry in full. Bad data and bad option values raise `ValueError`, an unknown option
+`TypeError`, and a table past a [size limit](inputs.md#size-limits) `MemoryError`.
 """
 _IN_FULL = ("wopg", "compare")
 """The functions whose options are listed. The others mostly refer to these."""
@@ -77,7 +77,7 @@ def members(result: Any) -> Iterator[tuple[str, Any, str]]:
     for name in dir(result):
         own = next((vars(kind)[name] for kind in kinds if name in vars(kind)), None)
         is_own = own is not None or name in getattr(result, "__dict__", ())
-        if name.startswith("_") or not is_own or name in parameters:
+        if name.startswith("_") or not is_own or name in parameters or name.endswith("_request"):
             continue
         if name in attributes or not hasattr(own, "__get__"):
             yield name, None, attributes.get(name, "")
@@ -115,29 +115,41 @@ def _options(name: str, function: Any) -> str:
     return f"## `{name}`\n\n{text}\n\n{_table(['argument', 'default', 'meaning'], rows)}"
 
 
-def _result(result: Any, seen: set[tuple[str, str]]) -> str:
-    rows, shared = [], []
+def _result(result: Any) -> str:
+    """A loaded or a pooled fit lists only what a fit lacks."""
+    is_like_fit = isinstance(result, sdr.LoadedFit | sdr.Pooled)
+    of_fit = {name for name, *_ in members(results()[0])} if is_like_fit else set()
+    by_summary: dict[str, list[str]] = {}
     for name, function, summary in members(result):
-        if (name, summary) in seen:
-            shared.append(f"`{name}`")
-        else:
-            rows.append([f"`{name}`" if function is None else _call(name, function), summary])
-        seen.add((name, summary))
+        if name not in of_fit:
+            shown = f"`{name}`" if function is None else _call(name, function)
+            by_summary.setdefault(_first_sentence(summary), []).append(shown)
+    rows = [[", ".join(names), summary] for summary, names in by_summary.items()]
     parts = [f"## {type(result).__name__}", _summary(type(result)).replace("``", "`")]
-    parts += [_table(["name", "is"], rows)] * bool(rows)
-    return "\n\n".join(parts + [f"As above: {', '.join(shared)}."] * bool(shared))
+    return "\n\n".join(parts + [_table(["name", "is"], rows)] * bool(rows))
+
+
+def _first_sentence(text: str) -> str:
+    return re.split(r"(?<=[^\s.]\.)(?<!al\.) (?=[A-Z`])", text)[0]
+
+
+def _with_own_options(function: Any) -> str:
+    """An estimator's summary, and the options that `wopg` does not describe."""
+    options = described(parsed(function)["Parameters"]) if function.__module__ == sdr.wopg.__module__ else {}
+    own = (f"`{name}`: {text}" for name, text in options.items() if not text.startswith("As for"))
+    return " ".join([_first_sentence(_summary(function)), *own])
 
 
 def page() -> str:
-    every, seen = functions(), set[tuple[str, str]]()
+    every = functions()
     others = [
-        [_call(name, each) if inspect.isfunction(each) else f"`{name}`", _summary(each)]
+        [_call(name, each) if inspect.isfunction(each) else f"`{name}`", _with_own_options(each)]
         for name, each in every.items()
         if name not in _IN_FULL
     ]
     sections = [_options(name, every[name]) for name in _IN_FULL]
     sections.append(f"## Other names\n\n{_table(['name', 'is'], others)}")
-    return "\n".join([HEAD, "\n\n".join(sections + [_result(each, seen) for each in results()]), ""])
+    return "\n".join([HEAD, "\n\n".join(sections + list(map(_result, results()))), ""])
 
 
 if __name__ == "__main__":

@@ -49,8 +49,10 @@ class WOPG(ClassifierMixin, TransformerMixin, BaseEstimator):
         The directions, per unit of the (dummy-coded) predictors.
     n_iter_ : int
         The iterations of the solve behind the working matrix.
-    classes_, n_features_in_, feature_names_in_
-        As everywhere in scikit-learn. The classes are sorted, whichever is the event.
+    classes_ : ndarray
+        The labels in sorted order, whichever is the event.
+    n_features_in_, feature_names_in_
+        As everywhere in scikit-learn.
 
     Examples
     --------

@@ -226,10 +226,18 @@ def test_a_model_matrix_carries_every_option(missing):
 def test_a_variable_set_to_a_value_is_encoded_as_a_new_table_would_be():
     formula = "y ~ a * g + I(a**2) + C(dose, contr.treatment(3))"
     design = design_of(formula, GAPPY, adjust="~ b + b:a", offset="c", missing="impute")
-    assert design.inputs == {"a": None, "g": ("u", "v", "w"), "dose": (3, 1, 2, 4, 5, 6, 7), "b": None}
+    assert design.variables.inputs == {
+        "a": None,
+        "g": ("u", "v", "w"),
+        "dose": (3, 1, 2, 4, 5, 6, 7),
+        "b": None,
+    }
     rows = np.array([3, 140, 20])
+    setter = design.variables.setter(
+        design.frame.iloc[rows], design.sample.covariates.take(design.row_map[rows])
+    )
     for name, values in [("a", np.array([1.0, np.nan, 2.0])), ("g", "w"), ("dose", 5.0), ("b", 0.5)]:
-        found, table = design.scenarios(rows)(name, values), GAPPY.iloc[rows].assign(**{name: values})
+        found, table = setter(name, values), GAPPY.iloc[rows].assign(**{name: values})
         expected = design.covariates(table, np.ones(design.sample.x.shape[1], bool))[0]
         for part in ("x", "adjust", "offset"):
             np.testing.assert_allclose(getattr(found, part), getattr(expected, part), atol=1e-12)

@@ -28,8 +28,11 @@ def test_every_public_function_lists_its_parameters_and_what_it_returns():
     every = {**functions(), "WOPG": sdr.WOPG}
     assert {"wopg", "datasets.make_model"} <= every.keys()
     is_warning = {name for name, each in every.items() if inspect.isclass(each) and issubclass(each, Warning)}
-    assert not [name for name, each in every.items() if not each.__doc__]
-    assert not {name: faults for name in every.keys() - is_warning if (faults := lacking(every[name]))}
+    faults = {
+        name: ["no docstring"] * (not each.__doc__) + ([] if name in is_warning else lacking(each))
+        for name, each in every.items()
+    }
+    assert not any(faults.values()), "\n".join(f"{name}: {each}" for name, each in faults.items() if each)
 
 
 def test_all_that_completion_shows_on_a_result_is_described():
@@ -39,7 +42,7 @@ def test_all_that_completion_shows_on_a_result_is_described():
         name: ["no docstring"] * (not summary) + (lacking(function) if function else [])
         for name, (function, summary) in found.items()
     }
-    assert not {name: each for name, each in faults.items() if each}
+    assert not any(faults.values()), "\n".join(f"{name}: {each}" for name, each in faults.items() if each)
 
 
 def test_a_docstring_that_leaves_out_a_parameter_is_found():
