@@ -235,6 +235,7 @@ def main() -> None:
             print_table("Ctrl-C", ["seconds until the workers are idle", "tasks left"], rows)
         runs = [(MILLION, 0), (options.rows // 10, 2), (options.rows, 2)] * ("scale" in options.only)
         runs += [(options.rows // 5, 2), (options.rows // 5, 1)] * ("workers" in options.only)
+        runs += [(options.rows // 4, 1), (options.rows, 1)] * ("single" in options.only)
         if runs:
             header = ["rows", "workers", "d", "passes", "seconds", "client CPU s", "worker CPU s"]
             header += ["CPU µs a row", "client GB", "worker GB"]

@@ -71,7 +71,7 @@ class PartitionedResults(Results):
 
     def _fields(self, rows: bool, row_names: bool = False) -> Any:
         if checks.flag("rows", rows) or checks.flag("row_names", row_names):
-            raise needs_memory("Saving with rows or row_names", "Leave them out.")
+            raise needs_memory("save, to_r or to_rds with rows or row_names", "Leave them out.")
         return super()._fields(rows, row_names)
 
     def to_r(self, *, rows: bool = False, row_names: bool = False) -> Any:

@@ -36,7 +36,16 @@ design_reads <- function(design) {
     given <- as.list(match.call(survey::svydesign, design$call))
     expressions <- c(expressions, given[intersect(names(given), c("ids", "probs", "strata", "fpc", "weights"))])
   }
-  c(labels, unlist(lapply(expressions, all.vars)))
+  read <- c(labels, unlist(lapply(expressions, all.vars)))
+  # The label of the weights has been through make.names, so I(w / 2) is I.w.2. The longest names are found first.
+  for (label in grep("[.]$", setdiff(colnames(design$allprob), names(design$variables)), value = TRUE)) {
+    for (name in names(design$variables)[order(-nchar(names(design$variables)))]) {
+      rest <- sub(paste0(".", make.names(name), "."), "..", label, fixed = TRUE)
+      if (rest != label) read <- c(read, name)
+      label <- rest
+    }
+  }
+  read
 }
 
 # The `data`, the `columns` that stand for the arguments of those names, the names that are `taken` out of the dot, and

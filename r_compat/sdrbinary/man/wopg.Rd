@@ -34,7 +34,7 @@ pwsvm(formula, data, subset, weights, na.action, d = NULL, ..., offset, cluster,
   design = NULL, adjust = NULL, keep = NULL, missing = "drop", tests = NULL, rows = TRUE)
 }
 \arguments{
-\item{formula}{A model formula, which may hold \code{offset()}. Of two classes the second is the event: the second
+\item{formula}{A model formula, which may hold \code{offset()}. Of two classes the second is the event, unless \code{event} names it: the second
 factor level in use, \code{TRUE}, or the larger number. \code{wopg}, \code{sir}, \code{save} and \code{dr} take
 more classes too.}
 \item{data, subset, na.action}{As in \code{\link[stats]{glm}}. With \code{na.exclude}, scores, fitted values and
@@ -49,7 +49,7 @@ cluster for each combination.}
 needs two. They are not for matched sets, which need conditional logistic regression.}
 \item{design}{A \code{survey::svydesign}, in place of \code{data}, \code{weights}, \code{cluster} and \code{strata}. A subset
 keeps the whole design, and the \code{fpc} of a single stage scales the variances. Designs with replicate weights, calibration,
-two phases, PPS sampling, or an \code{fpc} for several stages are refused.}
+two phases, PPS sampling, or an \code{fpc} that has several stages or varies within a stratum are refused.}
 \item{adjust}{Names of columns, or a one-sided formula: terms that add to the log odds outside the directions, and
 are never dropped. See \code{\link{adjusted_effects}}.}
 \item{keep}{Names, or a one-sided formula: predictors that stay in the directions, whatever selection says.}
@@ -66,7 +66,7 @@ R builds the model matrix, and the Python package \code{sdrbinary} fits it, thro
 environment variable \env{RETICULATE_PYTHON} to an interpreter that has that package, before the first fit.
 
 \code{weights}, \code{cluster}, \code{strata} and \code{offset} are looked up among the columns, and may be written
-\code{id}, \code{"id"} or \code{~ id}. The columns that they or \code{adjust} name are not part of \code{.} in the formula.
+\code{id}, \code{"id"} or \code{~ id}. The columns that they, \code{design} or \code{adjust} read are not part of \code{.} in the formula.
 \code{offset}, \code{adjust} and \code{keep} belong to the refined fit; the other estimators refuse them.
 
 Each column of a matrix, as in \code{y ~ x}, is a term of its own, unless the matrix is a basis such as
@@ -81,6 +81,7 @@ Python's warnings arrive with the class \code{sdrbinary_warning}, and with \code
 \section{Options}{
 For every estimator:
 \describe{
+\item{\code{event}}{The label of the event, of two classes.}
 \item{\code{weight_type}}{\code{"frequency"}, or \code{"sampling"}, whose scale does not matter. Whole-number weights need it, and others
 are sampling weights by default.}
 \item{\code{standardize}}{\code{FALSE} keeps the predictors' own units.}
@@ -90,7 +91,9 @@ are sampling weights by default.}
 }
 For \code{wopg}:
 \describe{
-\item{\code{refine}}{\code{FALSE} gives the paper's estimator, without the refinement.}
+\item{\code{refine}}{\code{FALSE} gives the paper's estimator, without the refinement. So does naming one of its options,
+such as \code{loss}, \code{gradient}, \code{lam} or \code{pi}, unless \code{refine = TRUE}: then they set only the start.}
+\item{\code{max_terms}}{The most terms that the refined fit may use, beside those of \code{adjust} and \code{keep}.}
 \item{\code{marginals}}{\code{"monotone"} learns an increasing transform of each numeric predictor.}
 \item{\code{select}}{\code{FALSE} stops the refinement from dropping predictors, or giving one a curve of its own.}
 \item{\code{loss}}{\code{"logistic"}, \code{"hinge"}, \code{"exponential"}, \code{"lum"} or \code{"psi"}.}
@@ -99,6 +102,16 @@ For \code{wopg}:
 \item{\code{pi}}{The number of class weights, or the weights. Also for \code{pre} and \code{pwsvm}.}
 }
 A misspelt option is an error that lists all of them.
+}
+\section{Censored outcomes}{
+A \code{Surv} response is refused. Fix a horizon, and weight each row whose outcome is known by then by one over its
+chance of staying uncensored so long. This assumes that censoring is unrelated to the predictors and the outcome.
+\preformatted{cohort$y <- cohort$status & cohort$time <= horizon
+censoring <- survival::survfit(survival::Surv(time, !status) ~ 1, cohort)
+uncensored <- stepfun(censoring$time, c(1, censoring$surv), right = TRUE)
+known <- cohort$y | cohort$time >= horizon
+cohort$w <- known / uncensored(pmin(cohort$time, horizon))
+wopg(y ~ x, cohort, weights = w, weight_type = "sampling")}
 }
 \value{
 A plain list of class \code{sdrbinary}, which \code{\link{saveRDS}} can store, and whose
