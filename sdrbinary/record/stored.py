@@ -18,6 +18,7 @@ from sdrbinary.design.containers import computed
 from sdrbinary.design.frames import matched, paired_column
 from sdrbinary.design.ranges import Ranges, far_outside
 from sdrbinary.design.screening import infinite_columns
+from sdrbinary.inference.estimates import TermTests
 from sdrbinary.inference.margins import Test
 from sdrbinary.inference.risk_errors import RiskErrors
 from sdrbinary.record.encoding import Reader, RecordError, Tree
@@ -193,6 +194,7 @@ class StoredEstimate:
     llf: float
     llnull: float
     freedom: float
+    varies: Mask
     loadings: Floats
     loading_scale: StoredScale
     spreads: tuple[Floats, Floats] | None
@@ -245,6 +247,15 @@ class StoredEstimate:
     def risk_errors(self) -> RiskErrors:
         assert self.errors is not None
         return self.errors
+
+    @property
+    def tests(self) -> TermTests:
+        """Of the terms that vary."""
+        if self.summary.inference is None:
+            raise needs_errors()
+        terms = dict.fromkeys(compress(self.summary.data.terms, self.varies))
+        statistic, df, pvalue = np.reshape([self.summary.inference.tests[term] for term in terms], (-1, 3)).T
+        return statistic, df, pvalue
 
     @property
     def sufficiency(self) -> Test:
@@ -384,6 +395,7 @@ def _read_estimate(fields: Reader, summary: FitRecord, design: StoredDesign) -> 
         tuple(map(_read_tuning, fields.parts("tunings"))),
         _read_ladle(fields.part("ladle")) if fields.has("ladle") else None,
         *(float(likelihood.array(name, 1)[0]) for name in ("value", "null", "freedom")),
+        varies=design.varies,
         loadings=basis,
         loading_scale=StoredScale(fields.array("slope_bounds", len(design.names))[design.varies]),
         spreads=spreads,
