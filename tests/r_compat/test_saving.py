@@ -24,7 +24,7 @@ numbers_of <- function(fit, new) suppressWarnings({
 
 
 def r_numbers(path, rows):
-    code = f"{NUMBERS_OF}; found <- numbers_of(read_fit(path), new); replace(found, is.na(found), NaN)"
+    code = f"{NUMBERS_OF}found <- numbers_of(read_fit(path), new); replace(found, is.na(found), NaN)"
     return np.array(in_r(code, path=str(path), new=rows))
 
 

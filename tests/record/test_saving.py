@@ -130,7 +130,7 @@ def awkward_table(n, seed):
 @settings(max_examples=40, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
 @given(FORMULAS, st.sampled_from(["drop", "impute"]), st.integers(0, 99))
 def test_any_formula_scores_new_rows_alike(reloaded, terms, missing, seed):
-    formula = "y ~ " + " + ".join(map(":".join, terms))
+    formula = "y ~ c + " + " + ".join(map(":".join, terms))
     fit, rows = sdr.sir(formula, awkward_table(300, seed), d=1, missing=missing), awkward_table(40, seed + 100)
     rows.loc[7, "grade"], rows.loc[0, ["b", "c"]] = 7.0, (3.5, -3.5)  # a level without rows; beyond the knots
     assert_alike(numbers_of(reloaded(fit), rows), numbers_of(fit, rows))
@@ -156,7 +156,7 @@ def test_labels_keep_their_types(labels, reloaded):
     x.columns = [0, 1.5, "shape", "values"]
     fit = sdr.wopg(y.map(dict(enumerate(labels))), x, d=1, select=False)
     loaded = reloaded(fit)
-    assert list(map(repr, loaded.classes)) == list(map(repr, fit.classes))
+    assert repr(loaded.classes) == repr(labels if labels[0] == fit.classes[0] else labels[::-1])
     assert_equal(loaded.params, fit.params)
     assert_equal(loaded.predict(x[:3]), fit.predict(x[:3]))
 

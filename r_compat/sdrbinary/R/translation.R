@@ -89,8 +89,8 @@ basis_trees <- function(expression, name, fit) {
   x <- expression_tree(expression[[2]], fit)
   if (nzchar(c(names(expression), "", "")[2]) && names(expression)[2] != "x" || length(names_in(expression[-2]))) inexpressible()
   basis <- function(values) {
-    expression[[2]] <- values
-    suppressWarnings(eval(expression, environment(fit$terms)))
+    expression[[2]] <- quote(x)
+    suppressWarnings(eval(expression, list(x = values), environment(fit$terms)))
   }
   if (name == "poly" && is.null(expression[["coefs"]])) {
     return(lapply(seq_len(ncol(basis(c(0, 1)))), function(power) operation("^", x, number_tree(power))))
