@@ -1,20 +1,32 @@
 """Standard errors of a row's risk, and of the parts of the model, by the delta method."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.special import expit, logit
 
 from sdrbinary.core.blocks import over_blocks
-from sdrbinary.core.sample import Covariates, Floats, Ints
+from sdrbinary.core.linear_algebra import cholesky
+from sdrbinary.core.sample import Covariates, Floats, Ints, Sample
 from sdrbinary.core.threads import serial_blas
 from sdrbinary.refine import Refinement, RiskModel
 from sdrbinary.refine.model.curves import Curve
 from sdrbinary.refine.model.family import Multinomial
 from sdrbinary.refine.model.parameters import Point
 from sdrbinary.refine.omissions import omitted_variances
+
+
+MOST_WIDENING = 1.9
+"""Of a row's error, by what the dropped terms may add. That is a rough guess, and must not drown what the fit
+knows. R/risk.R has it too, so a change needs a new version of the record."""
+_BOUNDING_ROWS = 4000
+"""The rows that bound the errors of extreme risks. More would bound them only a little more tightly."""
+_BOUNDING_STEPS, _BOUNDING_TOLERANCE = 8, 0.05
+"""Of that fixed point, and on the variances."""
 
 
 class Bend(NamedTuple):
@@ -33,6 +45,12 @@ def _logit_gradients(family: Multinomial, probabilities: Floats) -> list[Floats]
         rest = others @ np.delete(contrasts, label, axis=0) / others.sum(axis=1, keepdims=True)
         gradients.append((contrasts[label] - rest).T)
     return gradients
+
+
+def _mean_curvature(logits: Floats, variances: Floats | float) -> Floats:
+    """The mean of p(1 − p) over normal logits, by the probit approximation to the logistic curve."""
+    flattening = 1 / np.sqrt(1 + np.pi * variances / 8)
+    return flattening * expit(flattening * logits) * expit(-flattening * logits)
 
 
 def compact(root: Floats) -> Floats:
@@ -94,9 +112,11 @@ class RiskErrors:
     def of(cls, refinement: Refinement) -> "RiskErrors":
         point, problem = refinement.calibration[0], refinement.problem
         root, added = _parameter_root(refinement, point)
-        omitted = omitted_variances(problem, problem.rows(refinement.source), refinement.model)
+        # A limit on the terms asks for the risk given those few, so the others are no part of its error.
+        terms = np.arange(problem.n_terms) if refinement.full is None else refinement.terms
+        omitted = omitted_variances(problem, problem.rows(refinement.source), refinement.model, terms)
         form, (outputs, adjusting) = point.form, point.adjust.shape
-        return cls(
+        errors = cls(
             root,
             form.space.columns,
             added,
@@ -107,6 +127,31 @@ class RiskErrors:
             form.link.size,
             adjusting,
         )
+        rows = refinement.source.spread(_BOUNDING_ROWS).scaled_by_class(problem.class_scale)
+        return replace(errors, root=errors._bounded_root(refinement.risk, rows))
+
+    def _bounded_root(self, risk: RiskModel, rows: Sample) -> Floats:
+        """With each row's information averaged over the uncertainty of its logit, where that is more, (R17).
+
+        The curvature at the fit takes rows of near-certain class to say nothing. Yet they rule out a risk of
+        a half, and without that an interval would run from 0 to 1 just where the fit is surest.
+        """
+        probabilities = risk.probabilities(rows.covariates)
+        gradients = _logit_gradients(risk.family, probabilities)
+        pulls = np.hstack([self.root @ each for each, _ in self._jacobians(risk, rows.covariates, gradients)])
+        # Two classes have one logit. Of more, the two that a row lies between each hold half its information.
+        logits = logit(probabilities[:, : len(gradients)]).T.ravel()
+        weight = np.tile(rows.weight, len(gradients)) / min(len(gradients), 2)
+        variances, extra = np.sum(pulls**2, axis=0), np.zeros(len(logits))
+        for step in range(_BOUNDING_STEPS):
+            damping = 0.5 if step else 1.0  # more information means less uncertainty, so plain steps swing
+            gain = np.maximum(_mean_curvature(logits, variances) - _mean_curvature(logits, 0.0), 0.0)
+            extra += damping * (weight * gain - extra)
+            factor = cholesky(np.eye(len(pulls)) + (pulls * extra) @ pulls.T)
+            before, variances = variances, np.sum(solve_triangular(factor, pulls, lower=True) ** 2, axis=0)
+            if np.allclose(variances, before, rtol=_BOUNDING_TOLERANCE):
+                break
+        return np.asarray(solve_triangular(factor, self.root, lower=True))
 
     @cached_property
     def _n_bends(self) -> int:
@@ -139,7 +184,8 @@ class RiskErrors:
     ) -> Iterator[tuple[Floats, Floats]]:
         """For each of `gradients` (m, n): that of its product with η in the parameters, and in the scores."""
         coded, basis = risk.recoding(rows.x) - risk.centre[:, None], risk.link.basis
-        scores = risk.index.T @ coded
+        # Beyond its box a curved link is level, and has the error of its edge.
+        scores = np.clip(coded.T @ risk.index, risk.link.lower, risk.link.upper).T
         of_link = basis.features(scores)
         slope = basis.gradient(risk.link.coefficients, scores, of_link)
         adjust = np.zeros((self.n_adjust, len(rows.x))) if rows.adjust is None else rows.adjust.T
@@ -156,7 +202,8 @@ class RiskErrors:
         gradients = _logit_gradients(risk.family, probabilities)
         for along, (jacobian, pull) in zip(gradients, self._jacobians(risk, rows, gradients), strict=True):
             omitted = self.omitted[0] * np.sum(along**2, axis=0) + self.omitted[1] * np.sum(pull**2, axis=0)
-            errors.append(np.sqrt(np.sum((self.root @ jacobian) ** 2, axis=0) + omitted))
+            own = np.sum((self.root @ jacobian) ** 2, axis=0)
+            errors.append(np.sqrt(np.minimum(own + omitted, MOST_WIDENING**2 * own)))
         return np.broadcast_to(np.transpose(errors), probabilities.shape)
 
     @serial_blas()

@@ -1,59 +1,95 @@
 """What a fitted model has left out, as score statistics tell it: dropped terms, and transforms."""
 
+import itertools
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import chdtrc, chdtri
 
 from sdrbinary.core.blocks import Sums
 from sdrbinary.core.linear_algebra import members_by_size
 from sdrbinary.core.rounding import TINY
-from sdrbinary.core.sample import Floats
+from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.refine import control
 from sdrbinary.refine.model.curves import Curve, Transforms
 from sdrbinary.refine.model.fitting import Model
 from sdrbinary.refine.model.likelihood import Local
-from sdrbinary.refine.model.parameters import Point
+from sdrbinary.refine.model.parameters import Form, Point
 from sdrbinary.refine.model.problem import Problem
 from sdrbinary.refine.model.rows import Block, Rows
-from sdrbinary.refine.search.scoring import Candidates, candidate_sums, term_sums
+from sdrbinary.refine.search.scoring import Candidates, candidate_sums, each_output
 
 
-def omitted_effect(problem: Problem, rows: Rows, model: Model) -> float:
-    """The squared length, in standard errors, of what the terms left out may still add to η, (R16).
-
-    A term is dropped when its effect looks small, which is not the same as none. Each counts by how far its
-    score statistic passes a threshold that rises with their number, so that many needless ones add little.
-    """
-    criterion = problem.criterion
-    outside = np.setdiff1d(np.arange(len(criterion.design_effects)), criterion.terms_of(model.form))
-    if len(outside) == 0:
-        return 0.0
-    groups = members_by_size(problem.term, outside)
-    sums, excess = rows.sum(partial(term_sums, model.point, groups)), 0.0
-    width, threshold = len(sums) // len(groups), 2 * max(np.log(len(outside)) - 2, 0.0)
-    for k, columns in enumerate(groups):
-        candidates = Candidates.of(model, sums[k * width : (k + 1) * width])
-        size, effects = candidates.score.shape[1], criterion.design_effects[problem.term[columns[:, 0]]]
-        statistics = 2 * candidates.gains(np.ones(size), np.array([control.FLAT_VARIANCE]))[0][:, 0]
-        excess += np.maximum(statistics - effects * (threshold + size - 1), 0.0).sum()
-    return float(excess)
+_FREE_CANDIDATES = np.exp(2.0)
+"""Up to about seven candidates count in full. Past that, a threshold keeps the sum of pure noise near five."""
 
 
-def _shift_sums(point: Point, block: Block) -> Sums:
-    """The information on a shift of every output, and on one of every free score."""
+class _Scores(NamedTuple):
+    """For each candidate: one way in which a term could enter the model, and does not."""
+
+    term: Ints
+    way: Ints
+    """0 for adding to η, and 1 for joining the free directions."""
+    statistic: Floats
+    """Its score statistic, over the term's design effect."""
+    freedom: Floats
+
+
+def _candidate_sums(point: Point, ways: list[tuple[int, Ints]], block: Block) -> Sums:
+    """The information on a shift of η and on one of the scores, then the sums of each group of candidates."""
     local = Local(point, block)
-    variance, slope = local.variance * local.weight, local.slope
-    return np.einsum("aan->", variance), np.einsum("abn,akn,bkn->", variance, slope, slope)
+    variance, multipliers = local.variance * local.weight, (each_output(local), local.slope)
+    information = np.array([np.einsum("abn,akn,bkn->", variance, each, each) for each in multipliers])
+    sums = (candidate_sums(local, multipliers[way], local.coded[columns]) for way, columns in ways)
+    return information, *itertools.chain.from_iterable(sums)
 
 
-def omitted_variances(problem: Problem, rows: Rows, model: Model) -> Floats:
-    """(2,): the variance that the terms left out add to each output, and to each free score.
+def _ways(problem: Problem, form: Form, terms: Ints) -> list[tuple[int, Ints]]:
+    """Groups of (terms, columns). Beside a straight link of full rank, adding is the same as joining."""
+    terms = np.setdiff1d(terms, problem.term[list(form.smoothed)])
+    can_add = form.link.degree or form.free < form.family.n_outputs
+    adding = np.setdiff1d(terms, form.shifts.terms) if can_add else terms[:0]
+    joining = np.setdiff1d(terms, form.space.terms) if form.free else terms[:0]
+    return [(way, columns) for way, own in enumerate((adding, joining)) for columns in members_by_size(problem.term, own)]
 
-    New rows need not hold those terms. Half of their effect is taken to shift η, and half the scores.
+
+def _scores(problem: Problem, model: Model, way: int, columns: Ints, sums: Sums) -> _Scores:
+    candidates, term = Candidates.of(model, sums), problem.term[columns[:, 0]]
+    values, vectors = np.linalg.eigh(candidates.information)
+    values = np.maximum(values, 0.0)
+    # A combination that the model's own parameters can already make has no information, and does not count.
+    precision = values + 1 / control.FLAT_VARIANCE
+    statistic = np.sum((candidates.score[:, None] @ vectors)[:, 0] ** 2 / precision, axis=1)
+    effects = problem.criterion.design_effects[term]
+    return _Scores(term, np.full(len(term), way), statistic / effects, np.sum(values / precision, axis=1))
+
+
+def _excess(scores: _Scores) -> Floats:
+    """How far each statistic passes its threshold, (R16): its effect's squared length, in standard errors.
+
+    A factor's threshold has the tail probability of a single column's, among that many times more columns.
     """
-    effect, share = omitted_effect(problem, rows, model), 0.5 if model.form.free else 0.0
-    information = np.array(rows.sum(partial(_shift_sums, model.point)))
-    return effect * np.array([1 - share, share]) / (information + TINY)
+    freedom, n_candidates = np.maximum(scores.freedom, 1.0), max(np.minimum(scores.freedom, 1.0).sum(), 1.0)
+    of_one = 2 * np.maximum(np.log(n_candidates * freedom / _FREE_CANDIDATES), 0.0)
+    threshold = np.maximum(chdtri(freedom, chdtrc(1, of_one)), freedom - 1)
+    return np.maximum(scores.statistic - threshold, 0.0)
+
+
+def omitted_variances(problem: Problem, rows: Rows, model: Model, terms: Ints) -> Floats:
+    """(2,): the variance that these `terms` may still add to each output, and to each free score.
+
+    A term is left out when its effect looks small, which is not the same as none. New rows need not hold it,
+    so every row is allowed its mean square.
+    """
+    if not (ways := _ways(problem, model.form, terms)):
+        return np.zeros(2)
+    information, *sums = rows.sum(partial(_candidate_sums, model.point, ways))
+    width = len(sums) // len(ways)
+    groups = (_scores(problem, model, *way, tuple(sums[k * width : (k + 1) * width])) for k, way in enumerate(ways))
+    scores = _Scores(*map(np.concatenate, zip(*groups, strict=True)))
+    lengths = _excess(scores) * problem.criterion.design_effects[scores.term]
+    return np.bincount(scores.way, lengths, 2) / (information + TINY)
 
 
 def _normalising_sums(point: Point, changes: list[Curve], block: Block) -> Sums:

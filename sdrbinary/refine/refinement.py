@@ -18,7 +18,7 @@ from sdrbinary.refine.covariance import covariance_root
 from sdrbinary.refine.model.fitting import Model, converged, remaining_gap
 from sdrbinary.refine.model.parameters import Point
 from sdrbinary.refine.model.problem import Problem
-from sdrbinary.refine.omissions import omitted_effect, transform_evidence
+from sdrbinary.refine.omissions import transform_evidence
 from sdrbinary.refine.path import Step, term_path
 from sdrbinary.refine.reduction import Reduction
 from sdrbinary.refine.risk import RiskModel
@@ -141,11 +141,6 @@ class Refinement:
     def covariance_root(self) -> Floats:
         """R with RᵀR the covariance of the model's parameters."""
         return covariance_root(self.problem, self.source, self.model.laplace)
-
-    @cached_property
-    @serial_blas()
-    def omitted_effect(self) -> float:
-        return omitted_effect(self.problem, self.problem.rows(self.source), self.model)
 
     @cached_property
     @serial_blas()

@@ -128,6 +128,9 @@ bend_jacobian <- function(risk, pulls, x) {
   jacobian
 }
 
+# Of a row's error, by what the dropped terms may add.
+most_widening <- 1.9
+
 # `features` are those of the link, the smooths, the additive terms and the adjusting columns. Without
 # `coordinates` the directions and the transforms count as known, and the dropped terms as idle.
 delta_errors <- function(risk, gradients, features, slopes = list(), coordinates = NULL, x = NULL) {
@@ -137,7 +140,8 @@ delta_errors <- function(risk, gradients, features, slopes = list(), coordinates
     jacobian <- do.call(cbind, c(of_link, lapply(pulls, `*`, coordinates), if (length(pulls)) list(bend_jacobian(risk, pulls, x))))
     omitted <- (if (!is.null(coordinates)) risk$errors[["omitted"]]) %||% c(0, 0)
     omitted <- omitted[1] * rowSums(along^2) + omitted[2] * Reduce(`+`, lapply(pulls, `^`, 2), 0)
-    sqrt(rowSums(tcrossprod(jacobian, risk$errors$root[, seq_len(ncol(jacobian)), drop = FALSE])^2) + omitted)
+    own <- rowSums(tcrossprod(jacobian, risk$errors$root[, seq_len(ncol(jacobian)), drop = FALSE])^2)
+    sqrt(pmin(own + omitted, most_widening^2 * own))
   }))
 }
 
@@ -145,6 +149,8 @@ logit_errors <- function(risk, covariates, against_first = FALSE) {
   in_blocks(covariates, function(part) {
     coded <- recoded(risk, part$x)
     u <- coded %*% risk$index
+    # Beyond its box a curved link has the error of its edge. Up to format 4 that error went on growing.
+    if (!is.null(risk$errors[["omitted"]])) u <- clipped(u, risk$link$lower, risk$link$upper)
     added <- coded[, risk$errors[["added"]], drop = FALSE]
     features <- cbind(link_features(risk$link, u), side_by_side(risk$errors$smooths, part$x), added, part$adjust)
     delta_errors(
