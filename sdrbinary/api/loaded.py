@@ -20,7 +20,8 @@ from sdrbinary.formats.page import TooComplexError
 from sdrbinary.inference.margins import Estimates
 from sdrbinary.record.encoding import RecordError, Tree
 from sdrbinary.record.json_file import read_json
-from sdrbinary.record.stored import Stored, StoredRows, needs_errors, needs_refit, read_record
+from sdrbinary.record.loading import read_record
+from sdrbinary.record.stored import Stored, StoredRows, needs_errors, needs_refit
 from sdrbinary.record.views import Refusal, with_rugs
 from sdrbinary.reports.equation import Equation
 from sdrbinary.reports.plot_data import PlotData
@@ -28,45 +29,15 @@ from sdrbinary.reports.plots import data
 from sdrbinary.reports.records import FitRecord
 from sdrbinary.reports.summary import summary_of
 
-KINDS = (
-    "scores",
-    "link",
-    "biplot",
-    "terms",
-    "nomogram",
-    "loadings",
-    "transforms",
-    "scree",
-    "cv",
-    "dimension",
-    "ladle",
+_KINDS = (
+    *("scores", "link", "biplot", "terms", "nomogram", "loadings"),
+    *("transforms", "scree", "cv", "dimension", "ladle"),
 )
-_INHERITED = frozenset(
-    {
-        *(
-            "name",
-            "d",
-            "nobs",
-            "classes",
-            "converged",
-            "optimality",
-            "eigenvalues",
-            "working_matrix",
-            "evidence",
-        ),
-        *(
-            "loadings",
-            "params",
-            "selected",
-            "loadings_se",
-            "bse",
-            "conf_int",
-            "correlations",
-            "sufficiency_test",
-        ),
-        *("llf", "prsquared", "deviance", "df_model", "df_resid", "aic", "bic"),
-        *("summary", "notes", "plot", "save", "to_r", "to_rds"),
-    }
+_INHERITED = (
+    *("name", "d", "nobs", "classes", "converged", "optimality", "eigenvalues", "working_matrix", "evidence"),
+    *("loadings", "params", "selected", "correlations", "loadings_se", "bse", "conf_int", "adjusted"),
+    *("sufficiency_test", "coordinate_tests", "llf", "prsquared", "deviance", "df_model", "df_resid"),
+    *("aic", "bic", "summary", "notes", "plot", "save", "to_r", "to_rds"),
 )
 """What `Results` computes as well from a record as from a fresh fit."""
 
@@ -114,6 +85,10 @@ class LoadedFit(Results):
     @property
     def _correlations(self) -> Floats:
         return self._summary.correlations
+
+    def _adjusted_record(self) -> AdjustedRecord:
+        likelihood = self._summary.likelihood
+        return deepcopy(likelihood.adjusted) if likelihood else no_adjusting(len(self.classes))
 
     @property
     def llnull(self) -> float:
@@ -180,10 +155,11 @@ class LoadedFit(Results):
         if kind in ("dimension", "ladle"):
             return self.ladle()
         if kind == "terms":
-            return with_rugs(self._view(kind, purpose), self._stored.rows and self._stored.rows.views.rugs)
+            rugs = self._stored.rows.views.rugs if self._stored.rows else None
+            return with_rugs(self._view(kind, purpose), rugs)
         if kind in ("nomogram", "transforms"):
             return self._view(kind, purpose)
-        checks.choice("kind", kind, KINDS)
+        checks.choice("kind", kind, _KINDS)
         if (view := getattr(self._rows(purpose).views, kind)) is None:
             raise needs_refit(purpose)
         return deepcopy(view)

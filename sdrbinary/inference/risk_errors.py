@@ -19,7 +19,6 @@ from sdrbinary.refine.model.family import Multinomial
 from sdrbinary.refine.model.parameters import Point
 from sdrbinary.refine.omissions import omitted_variances
 
-
 MOST_WIDENING = 1.9
 """Of a row's error, by what the dropped terms may add. That is a rough guess, and must not drown what the fit
 knows. R/risk.R has it too, so a change needs a new version of the record."""
@@ -159,7 +158,7 @@ class RiskErrors:
 
     @cached_property
     def _starts(self) -> list[int]:
-        """Of an output's coefficients: where each smooth's, the added and the adjusting ones start and end."""
+        """Where an output's coefficients of each smooth, the added columns and the adjusting ones start."""
         sizes = [
             self.n_link,
             *(len(smooth.heights) for smooth in self.smooths),

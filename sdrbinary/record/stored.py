@@ -125,18 +125,40 @@ class StoredDesign:
         parts = self.offset.always, self.offset.replaceable if offset is None else None
         return Recipe(tuple(part for part in parts if part is not None), ())
 
-    def _warn_of_ranges(self, frame: pd.DataFrame, matrix: Floats, names: list[Hashable]) -> None:
+    @cached_property
+    def _recipe_names(self) -> tuple[Hashable, ...]:
+        every = self.names + self.adjust_names
+        return tuple(every[j] for j in self.position.tolist())
+
+    @cached_property
+    def _ranged_columns(self) -> list[bool]:
         """A fit made in R knows the ranges of its model matrix, and not those of its variables."""
-        made = [name in self.ranges and name not in frame.columns for name in names] if self._has_made else []
-        if any(made):
-            columns = pd.DataFrame(matrix[:, made], frame.index, as_labels(compress(names, made)))
+        read = set(self.recipe.reads)
+        return [name in self.ranges and name not in read for name in self._recipe_names]
+
+    def _warn_of_ranges(self, frame: pd.DataFrame, matrix: Floats) -> None:
+        if any(made := self._ranged_columns):
+            columns = pd.DataFrame(matrix[:, made], frame.index, as_labels(compress(self._recipe_names, made)))
             frame = pd.concat([frame, columns], axis=1)
         for problem in far_outside(frame, self.ranges):
             warn_of(problem)
 
-    @cached_property
-    def _has_made(self) -> bool:
-        return not self.ranges.keys() <= set(self.recipe.reads)
+    def _on_sample_scale(self, matrix: Floats, offset: Floats | None) -> tuple[Covariates, Mask]:
+        """From the first columns of the recipe. The other columns, and incomplete rows, hold zeros."""
+        position = self.position[: matrix.shape[1]]
+        standard = matrix - np.concatenate([self.means, self.adjust_means])[position]
+        standard /= np.concatenate([self.scales, self.adjust_scales])[position]
+        incomplete = np.asarray(np.isnan(standard).any(axis=1))
+        if offset is not None:
+            incomplete |= np.isnan(offset)
+            offset = np.where(incomplete, 0.0, offset)
+        standard[incomplete] = 0.0
+        places, q = (np.cumsum(self.varies) - 1)[position[position < len(self.names)]], self.varies.sum()
+        x, adjust = standard[:, : len(places)], standard[:, len(places) :]
+        if len(places) < q:
+            x, narrow = np.zeros((len(matrix), q)), x
+            x[:, places] = narrow
+        return Covariates(x, adjust if adjust.shape[1] else None, offset), incomplete
 
     def covariates(
         self,
@@ -150,35 +172,27 @@ class StoredDesign:
         """As `Design.covariates`, for new rows. The recipe has only the columns that are `used`."""
         if table is None:
             raise ValueError("A loaded fit has no rows of its own to score. Pass new ones.")
-        table, p = computed(table), len(self.names)
-        recipe = self._of_directions if directions_only else self.recipe
+        table, recipe = computed(table), self._of_directions if directions_only else self.recipe
         offsets = Recipe((), ()) if directions_only else self._offset_recipe(offset)
         frame = matched(table, list(dict.fromkeys(recipe.reads + offsets.reads)), self.layouts, self.named)
-        position, every = self.position[: len(recipe.nodes)], self.names + self.adjust_names
-        matrix, names, total = recipe(frame), [every[j] for j in position.tolist()], None
+        matrix, names, total = recipe(frame), self._recipe_names[: len(recipe.nodes)], None
+        problems = infinite_columns(matrix, names, frame.index)
         if self.offset is not None and not directions_only:
-            given = np.full(len(frame), offset or 0.0) if offset is None or np.isscalar(offset) else offset
-            total = offsets(frame).sum(axis=1) + as_numbers(
-                "offset", paired_column(given, "offset", len(frame), table)
-            )
-        problems = infinite_columns(matrix, tuple(names), frame.index)
-        if problems := problems or (
-            total is not None and infinite_columns(total[:, None], ("offset",), frame.index)
-        ):
+            total = offsets(frame).sum(axis=1) + _given_offset(offset, len(frame), table)
+            problems = problems or infinite_columns(total[:, None], ("offset",), frame.index)
+        if problems:
             raise DataError(problems)
         if check_range and not directions_only:
-            self._warn_of_ranges(frame, matrix, names)
-        standard = matrix - np.concatenate([self.means, self.adjust_means])[position]
-        standard /= np.concatenate([self.scales, self.adjust_scales])[position]
-        incomplete = np.isnan(standard).any(axis=1) | (total is not None and np.isnan(total))
-        standard[incomplete] = 0.0
-        places = (np.cumsum(self.varies) - 1)[position[position < p]]
-        x, adjust = standard[:, : len(places)], standard[:, len(places) :]
-        if len(places) < len(used):
-            x = np.zeros((len(frame), len(used)))
-            x[:, places] = standard[:, : len(places)]
-        total = None if total is None else np.where(incomplete, 0.0, total)
-        return Covariates(x, adjust if adjust.shape[1] else None, total), frame.index, incomplete
+            self._warn_of_ranges(frame, matrix)
+        covariates, incomplete = self._on_sample_scale(matrix, total)
+        return covariates, frame.index, incomplete
+
+
+def _given_offset(offset: Any, n_rows: int, table: Any) -> Floats | float:
+    if offset is None:
+        return 0.0
+    values = np.full(n_rows, offset) if np.isscalar(offset) else offset
+    return as_numbers("offset", paired_column(values, "offset", n_rows, table))
 
 
 @dataclass(frozen=True, eq=False)
@@ -294,162 +308,3 @@ class Stored:
     estimate: StoredEstimate
     views: ModelViews | None
     rows: StoredRows | None
-
-
-def _labels(kinds: Reader, name: str, texts: tuple[str, ...]) -> tuple[Any, ...]:
-    convert: Any = {"text": str, "integer": int, "number": float, "logical": lambda text: text == "True"}
-    own = kinds.field(name, tuple[Literal["text", "integer", "number", "logical"], ...])
-    kinds.require(len(own) == len(texts), name, f"a list of {len(texts)}")
-    try:
-        return tuple(convert[kind](text) for kind, text in zip(own, texts, strict=True))
-    except ValueError:
-        raise RecordError(f"label_kinds.{name} must be the kinds of those labels") from None
-
-
-def _read_offset(fields: Reader, name: str | None) -> StoredOffset | None:
-    fields.require(fields.has("offset") == (name is not None), "offset", "there if the summary names one")
-    if name is None:
-        return None
-    parts = fields.part("offset")
-    return StoredOffset(
-        name,
-        *(read_node(parts.part(key), ()) if parts.has(key) else None for key in ("always", "replaceable")),
-    )
-
-
-def _read_scaling(fields: Reader, length: int) -> tuple[Floats, Floats]:
-    fields.require((fields.array("scale", length) > 0).all(), "scale", "positive")
-    return fields.array("center", length), fields.array("scale", length)
-
-
-def _read_design(fields: Reader, summary: FitRecord) -> StoredDesign:
-    data, kinds, recipe = summary.data, fields.part("label_kinds"), fields.part("recipe")
-    adjusting = summary.likelihood.adjusted.columns if summary.likelihood else ()
-    p, a = len(data.columns), len(adjusting)
-    fields.require(len(data.terms) == p and len(data.classes) > 1, "summary.data", "of one table")
-    varies = np.zeros(p, dtype=bool)
-    varies[fields.part("risk").places("columns", p)] = True
-    factors = tuple(map(read_factor, recipe.parts("factors")))
-    nodes = tuple(read_node(tree, factors) for tree in recipe.parts("columns"))
-    position, has_tree = recipe.places("position", p + a, len(nodes)), np.zeros(p + a, dtype=bool)
-    has_tree[position] = True
-    is_whole = has_tree[p:].all() and (summary.loadings.any(axis=1) <= has_tree[:p]).all()
-    is_ordered = (np.diff(position) > 0).all() and (has_tree[:p] <= varies).all()
-    recipe.require(is_whole and is_ordered, "position", "those of the columns in use, in order")
-    ranges, layouts = recipe.part("ranges"), recipe.field("layouts", list[tuple[Hashable, ...]])
-    recipe.require(layouts, "layouts", "one or more")
-    ranged = ranges.field("names", tuple[str, ...])
-    means, scales = _read_scaling(fields, p)
-    adjust_means, adjust_scales = _read_scaling(fields.part("adjusting"), a)
-    df, size = fields.field("df", float), fields.part("likelihood").field("size", float)
-    fields.require(df > 0 and size > 0, "df", "positive, as must the size of the sample")
-    return StoredDesign(
-        response=data.response,
-        classes=_labels(kinds, "classes", data.classes),
-        names=_labels(kinds, "columns", data.columns),
-        terms=_labels(kinds, "terms", data.terms),
-        means=means,
-        scales=scales,
-        varies=varies,
-        adjust_names=_labels(kinds, "adjusting", adjusting),
-        adjust_means=adjust_means,
-        adjust_scales=adjust_scales,
-        n_used=data.n_used,
-        sample=StoredSample(len(data.classes), size, StoredSampling(df)),
-        recipe=Recipe(nodes, factors),
-        position=position,
-        offset=_read_offset(fields, data.offset),
-        layouts=layouts,
-        named=recipe.field("named", bool),
-        ranges=dict(zip(ranged, map(tuple, ranges.array("ends", len(ranged), 2).tolist()), strict=True)),
-    )
-
-
-def _read_tuning(fields: Reader) -> Tuning:
-    grid = fields.array("lambda", None)
-    cost, error = (fields.array(name, len(grid), finite=False) for name in ("cost", "se"))
-    return Tuning(grid, cost, error, fields.field("chosen", float))
-
-
-def _read_ladle(fields: Reader) -> LadleCurves:
-    f = fields.array("f", None)
-    about = fields.field("estimator", str), fields.field("n_boot", int), fields.field("rule", str)
-    return LadleCurves.of(*about, f, fields.array("phi", len(f)))
-
-
-def _read_estimate(fields: Reader, summary: FitRecord, design: StoredDesign) -> StoredEstimate:
-    basis, likelihood, spreads = summary.loadings[design.varies], fields.part("likelihood"), None
-    risk = read_risk(fields.part("risk"), *basis.shape, len(design.classes), len(design.adjust_names))
-    is_same = np.array_equal(risk.used, basis.any(axis=1))
-    fields.require(is_same, "risk.basis", "zero for the columns that the loadings drop")
-    if summary.inference:
-        of_slopes = fields.part("inference").array("slopes_se", *summary.loadings.shape, finite=False)
-        spreads = summary.inference.loadings_se[design.varies], of_slopes[design.varies]
-    vectors = fields.array("eigenvectors", len(basis), None) if fields.has("eigenvectors") else None
-    fields.require(vectors is None or vectors.shape[1] <= len(basis), "eigenvectors", "no wider than long")
-    return StoredEstimate(
-        summary,
-        risk,
-        read_errors(fields.part("risk").part("errors"), risk) if summary.likelihood else None,
-        vectors,
-        tuple(map(_read_tuning, fields.parts("tunings"))),
-        _read_ladle(fields.part("ladle")) if fields.has("ladle") else None,
-        *(float(likelihood.array(name, 1)[0]) for name in ("value", "null", "freedom")),
-        varies=design.varies,
-        loadings=basis,
-        loading_scale=StoredScale(fields.array("slope_bounds", len(design.names))[design.varies]),
-        spreads=spreads,
-    )
-
-
-def _read_summary(fields: Reader) -> FitRecord:
-    summary, own = fields.field("summary", FitRecord), fields.part("summary")
-    shape = own.array("loadings", len(summary.data.columns), None).shape
-    own.part("working").array("eigenvalues", shape[0])
-    if summary.inference:
-        own.part("inference").array("loadings_se", *shape, finite=False)
-        own.require(summary.inference.tests.keys() == set(summary.data.terms), "inference.tests", "by term")
-    if summary.likelihood:
-        own.part("likelihood").array("shares", shape[1])
-    return summary
-
-
-def _read_rows(fields: Reader, summary: FitRecord) -> StoredRows:
-    def table(name: str, width: int) -> Floats:
-        return fields.array(name, len(scores), width, finite=False)
-
-    scores, n_classes = fields.array("scores", None, summary.d, finite=False), len(summary.data.classes)
-    fields.places("class", n_classes, len(fields.array("weights", len(scores))))
-    names = fields.field("names", tuple[str, ...] | None)
-    fields.require(names is None or len(names) == len(scores), "names", "one for each row")
-    return StoredRows(
-        pd.RangeIndex(len(scores)) if names is None else pd.Index(names),
-        scores,
-        table("held_out_scores", summary.d) if fields.has("held_out_scores") else None,
-        table("risks", n_classes),
-        table("logit_errors", n_classes) if summary.likelihood and fields.has("logit_errors") else None,
-        fields.field("views", RowViews),
-    )
-
-
-def read_record(tree: Tree) -> Stored:
-    """Raises a `RecordError` that names the first field which is not as a fit's would be."""
-    fields = Reader(tree)
-    if not (isinstance(tree.get("format"), str) and tree["format"] == FORMAT):
-        raise RecordError("it is not a fit that sdrbinary saved")
-    if (version := fields.field("format_version", int)) > FORMAT_VERSION:
-        raise RecordError(
-            f"it has format version {version}, from a newer sdrbinary, and this one reads version "
-            f"{FORMAT_VERSION}. Upgrade the package"
-        )
-    fields.require(version == FORMAT_VERSION, "format_version", f"{FORMAT_VERSION}, the first to be JSON")
-    fields.field("kind", Literal["fit"])
-    summary = _read_summary(fields)
-    design = _read_design(fields, summary)
-    return Stored(
-        tree,
-        design,
-        _read_estimate(fields, summary, design),
-        fields.field("model_views", ModelViews) if summary.likelihood else None,
-        _read_rows(fields.part("rows"), summary) if fields.has("rows") else None,
-    )

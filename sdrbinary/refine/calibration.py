@@ -1,4 +1,4 @@
-"""The link that predicts. Directions flatter the rows that chose them, so it sees held-out scores."""
+"""The link that predicts. Directions overfit the rows that chose them, so it sees held-out scores."""
 
 import math
 from dataclasses import replace
@@ -25,9 +25,15 @@ from sdrbinary.refine.model.space import Space
 from sdrbinary.refine.risk import Link
 
 
-def is_flattered(class_totals: Floats, n_parameters: float) -> bool:
+OVERFITTING_RATIO = 0.005
+"""Parameters for each row outside the largest class, past which the link is refitted to held-out scores."""
+_EDGE_ROWS = 5
+"""The rows left beyond each end of a curved link: fewer could not hold a polynomial in place."""
+
+
+def may_overfit(class_totals: Floats, n_parameters: float) -> bool:
     """With few parameters for the rows, holding a row out changes nothing that a link would notice."""
-    return bool(n_parameters > control.FLATTERY * (class_totals.sum() - class_totals.max()))
+    return bool(n_parameters > OVERFITTING_RATIO * (class_totals.sum() - class_totals.max()))
 
 
 def held_out_scores(laplace: Laplace, block: Block, own: Floats, cluster_effect: float) -> Floats:
@@ -54,7 +60,7 @@ def box_of(scores: Floats, basis: LinkBasis) -> tuple[Floats, Floats]:
     """Where a curved link ends: before the last few `scores` (free, n), which could not hold it in place."""
     if not basis.degree:
         return np.full(basis.free, -np.inf), np.full(basis.free, np.inf)
-    edge = min(control.FEW, math.isqrt(scores.shape[1]) // 2)
+    edge = min(_EDGE_ROWS, math.isqrt(scores.shape[1]) // 2)
     lower, upper = np.partition(scores, (edge, scores.shape[1] - 1 - edge), axis=1)[:, [edge, -1 - edge]].T
     return lower, upper
 
@@ -93,7 +99,7 @@ def calibrated(problem: Problem, source: RowSource, model: Model) -> tuple[Point
     point, family, totals = model.point, problem.family, problem.rows(source).class_totals
     sample = source.subsample(control.SUMMARY_ROWS, np.random.default_rng(0))
     part = problem.rows(sample)
-    if not (point.moves and is_flattered(totals, model.laplace.freedom)):
+    if not (point.moves and may_overfit(totals, model.laplace.freedom)):
         scores = Predicted(point, part.block(sample)).scores
         return point.shifted(family.predictor_of(source.class_shares / totals * totals.sum())), scores
 

@@ -20,9 +20,8 @@ from sdrbinary.refine.model.problem import Problem
 from sdrbinary.refine.model.rows import Block, Rows
 from sdrbinary.refine.search.scoring import Candidates, candidate_sums, each_output
 
-
 _FREE_CANDIDATES = np.exp(2.0)
-"""Up to about seven candidates count in full. Past that, a threshold keeps the sum of pure noise near five."""
+"""About seven candidates count in full. Past that, a threshold keeps the sum for pure noise near five."""
 
 
 class _Scores(NamedTuple):
@@ -51,7 +50,11 @@ def _ways(problem: Problem, form: Form, terms: Ints) -> list[tuple[int, Ints]]:
     can_add = form.link.degree or form.free < form.family.n_outputs
     adding = np.setdiff1d(terms, form.shifts.terms) if can_add else terms[:0]
     joining = np.setdiff1d(terms, form.space.terms) if form.free else terms[:0]
-    return [(way, columns) for way, own in enumerate((adding, joining)) for columns in members_by_size(problem.term, own)]
+    return [
+        (way, columns)
+        for way, own in enumerate((adding, joining))
+        for columns in members_by_size(problem.term, own)
+    ]
 
 
 def _scores(problem: Problem, model: Model, way: int, columns: Ints, sums: Sums) -> _Scores:
@@ -86,7 +89,9 @@ def omitted_variances(problem: Problem, rows: Rows, model: Model, terms: Ints) -
         return np.zeros(2)
     information, *sums = rows.sum(partial(_candidate_sums, model.point, ways))
     width = len(sums) // len(ways)
-    groups = (_scores(problem, model, *way, tuple(sums[k * width : (k + 1) * width])) for k, way in enumerate(ways))
+    groups = (
+        _scores(problem, model, *way, tuple(sums[k * width : (k + 1) * width])) for k, way in enumerate(ways)
+    )
     scores = _Scores(*map(np.concatenate, zip(*groups, strict=True)))
     lengths = _excess(scores) * problem.criterion.design_effects[scores.term]
     return np.bincount(scores.way, lengths, 2) / (information + TINY)

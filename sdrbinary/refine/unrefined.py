@@ -11,7 +11,7 @@ from sdrbinary.core.source import effective_scale
 from sdrbinary.core.subspace import aligned
 from sdrbinary.core.threads import serial_blas
 from sdrbinary.refine import control
-from sdrbinary.refine.calibration import fit_on_scores, is_flattered, risk_parts
+from sdrbinary.refine.calibration import fit_on_scores, may_overfit, risk_parts
 from sdrbinary.refine.model.columns import Recoding
 from sdrbinary.refine.model.family import family_of
 from sdrbinary.refine.model.fitting import Model, flat_point
@@ -45,7 +45,7 @@ def _cross_validated_scores(sample: Sample, working: WorkingFit, basis: Floats, 
     scores, (q, d) = sample.x @ basis, basis.shape
     if (
         len(working.sample.x) == len(sample.x)
-        and is_flattered(sample.class_shares * sample.total, d * (q - d))
+        and may_overfit(sample.class_shares * sample.total, d * (q - d))
         and most_folds(sample) >= control.FEW
     ):
         fold = stratified_folds(sample, control.FEW, np.random.default_rng(seed))

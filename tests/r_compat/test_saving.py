@@ -35,7 +35,9 @@ def test_r_reads_what_python_saved_and_writes_it_back(name, tmp_path):
     fit.save(path, rows=name == "imputed")
     assert_alike(r_numbers(path, rows), numbers_of(fit, rows))
     printed = "utils::capture.output(summary(fit))"
-    assert list(in_r(f"fit <- read_fit(path); {printed}", path=str(path))) == list(in_r(printed, fit=fit.to_r(rows=False)))
+    assert list(in_r(f"fit <- read_fit(path); {printed}", path=str(path))) == list(
+        in_r(printed, fit=fit.to_r(rows=False))
+    )
     in_r("write_fit(read_fit(path), again, rows)", path=str(path), again=str(again), rows=name == "imputed")
     loaded = sdr.load(again)
     assert_alike(numbers_of(loaded, rows), numbers_of(fit, rows))
@@ -49,7 +51,9 @@ def test_r_follows_every_operation_of_a_python_formula(tmp_path):
     embedded()
     rows = awkward_table(40, 1)
     for parts in np.array_split(PARTS, 5):
-        fit = sdr.sir("y ~ " + " + ".join([*parts, ":".join(parts[:2])]), awkward_table(300, 0), d=1, missing="impute")
+        fit = sdr.sir(
+            "y ~ " + " + ".join([*parts, ":".join(parts[:2])]), awkward_table(300, 0), d=1, missing="impute"
+        )
         fit.save(tmp_path / "fit.json")
         assert_alike(r_numbers(tmp_path / "fit.json", rows), numbers_of(fit, rows))
 
@@ -60,8 +64,10 @@ MADE_IN_R = [
     "wopg(y ~ a + b + size, old, marginals = 'monotone', d = 1, offset = time / 2, event = 0, tests = FALSE)",
     "wopg(y ~ splines::ns(a, 4) + splines::bs(b, 5) + poly(c, 3), old, d = 1, select = FALSE)",
     "sir(y ~ g * a + g:scale(b) + factor(treated):C(factor(g), contr.sum) + I(c > 0 & a < 1), old, d = 1)",
-    "dr(y ~ rms::rcs(size, 4) + ifelse(g == 'u', a, 0) + I(g %in% c('u', 'v')) + pmin(b, 1) + I(c - mean(c)), old, missing = 'impute')",
-    "phd(y ~ relevel(factor(g), 'w'):poly(b, 2, raw = TRUE) + log(size, 2) + I(!treated) + I(patient %% 3), old, d = 1)",
+    "dr(y ~ rms::rcs(size, 4) + ifelse(g == 'u', a, 0) + I(g %in% c('u', 'v'))"
+    " + pmin(b, 1) + I(c - mean(c)), old, missing = 'impute')",
+    "phd(y ~ relevel(factor(g), 'w'):poly(b, 2, raw = TRUE) + log(size, 2)"
+    " + I(!treated) + I(patient %% 3), old, d = 1)",
     "sdrbinary::save(y ~ a + b, old, d = 1)",
     "pre(y ~ a + b, old, d = 1)",
     "pwsvm(y ~ a + b, old, d = 1)",

@@ -95,12 +95,16 @@ def places_in(value):
 
 def mutated(value, rng):
     if isinstance(value, dict) and "shape" in value and rng.random() < 0.7:
-        shape = [value["shape"][::-1], [len(value["values"])], [len(value["values"]), 1], [1], [0, 3]][rng.integers(5)]
+        shape = [value["shape"][::-1], [len(value["values"])], [len(value["values"]), 1], [1], [0, 3]][
+            rng.integers(5)
+        ]
         return {"shape": shape, "values": (value["values"] or [1])[: int(np.prod(shape))]}
     if isinstance(value, list) and rng.random() < 0.5:
         return value[1:] if rng.random() < 0.5 else value * 2
     odd = [None, True, -1, 0, 2, 0.5, 1e300, 10**400, "", "NaN", [], {}, [[]], {"strings": ["x"]}]
-    return [*odd, {"shape": [], "values": ["NaN"]}, {"shape": [2], "values": [1, 2]}][rng.integers(len(odd) + 2)]
+    return [*odd, {"shape": [], "values": ["NaN"]}, {"shape": [2], "values": [1, 2]}][
+        rng.integers(len(odd) + 2)
+    ]
 
 
 def fuzz(folder, name, seed, n_mutations):
@@ -126,7 +130,9 @@ def fuzz(folder, name, seed, n_mutations):
             try:
                 assert numbers_of(fit, rows).shape == numbers_of(case(name)[0], rows).shape
             except ValueError as error:  # the name of a column or of a level has changed
-                assert any(words in str(error) for words in ("lack", "not seen", "offset", "infinite", "columns"))
+                assert any(
+                    words in str(error) for words in ("lack", "not seen", "offset", "infinite", "columns")
+                )
     return refused
 
 

@@ -64,8 +64,12 @@ def test_another_process_gives_the_same_numbers_without_statsmodels_or_matplotli
         pickle.dump(found, open("found.pickle", "wb"))
     """
     root = os.pathsep.join([str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH", "")])
-    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env={**os.environ, "PYTHONPATH": root}, check=True)
-    for name, (numbers, text) in zip(CASES, pickle.loads((tmp_path / "found.pickle").read_bytes()), strict=True):
+    subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, env={**os.environ, "PYTHONPATH": root}, check=True
+    )
+    for name, (numbers, text) in zip(
+        CASES, pickle.loads((tmp_path / "found.pickle").read_bytes()), strict=True
+    ):
         assert_alike(numbers, numbers_of(*case(name)))
         assert text == case(name)[0].summary().as_text()
 
@@ -87,7 +91,12 @@ def test_the_attributes_and_the_reports_are_the_original_s(name, reloaded):
         assert getattr(loaded.summary(), form)() == getattr(fit.summary(), form)()
     kinds = ["scree", "cv"]
     if fit.evidence is not None:
-        for part in (lambda f: f.shares, lambda f: f.bse, lambda f: f.loadings_se, lambda f: f.conf_int(0.2)[0]):
+        for part in (
+            lambda f: f.shares,
+            lambda f: f.bse,
+            lambda f: f.loadings_se,
+            lambda f: f.conf_int(0.2)[0],
+        ):
             assert_equal(part(loaded), part(fit))
         assert_equal(loaded.coordinate_tests(), fit.coordinate_tests())
         assert_equal(loaded.sufficiency_test(), fit.sufficiency_test())
@@ -106,12 +115,38 @@ def test_the_equation_is_the_original_s(name, reloaded):
 
 
 PARTS = [
-    *("a", "g", "flag", "grade", "C(k)", "C(g, contr.sum)", "`b m`", "center(`b m`)", "scale(c)", "np.log(size)"),
-    *("I(-a**2 / 3 + 1)", "I((b > 0) | flag)", "I(g == 'v')", "g.isin(['u', 'w'])", "C(k > 15)", "I(k // 30)"),
+    *(
+        "a",
+        "g",
+        "flag",
+        "grade",
+        "C(k)",
+        "C(g, contr.sum)",
+        "`b m`",
+        "center(`b m`)",
+        "scale(c)",
+        "np.log(size)",
+    ),
+    *(
+        "I(-a**2 / 3 + 1)",
+        "I((b > 0) | flag)",
+        "I(g == 'v')",
+        "g.isin(['u', 'w'])",
+        "C(k > 15)",
+        "I(k // 30)",
+    ),
     *("bs(b, df=5)", "bs(size, df=6, degree=2)", "cr(np.log(size), df=4)", "cc(c, df=4)", "poly(a, 3)"),
-    *("poly(b, 2, raw=True)", "np.clip(c, -1, 1)", "np.where(a > 0, b, 0)", "np.arcsinh(size)", "C(grade, contr.poly)"),
+    *(
+        "poly(b, 2, raw=True)",
+        "np.clip(c, -1, 1)",
+        "np.where(a > 0, b, 0)",
+        "np.arcsinh(size)",
+        "C(grade, contr.poly)",
+    ),
 ]
-FORMULAS = st.lists(st.lists(st.sampled_from(PARTS), min_size=1, max_size=2, unique=True), min_size=2, max_size=4)
+FORMULAS = st.lists(
+    st.lists(st.sampled_from(PARTS), min_size=1, max_size=2, unique=True), min_size=2, max_size=4
+)
 
 
 def awkward_table(n, seed):
@@ -131,7 +166,10 @@ def awkward_table(n, seed):
 @given(FORMULAS, st.sampled_from(["drop", "impute"]), st.integers(0, 99))
 def test_any_formula_scores_new_rows_alike(reloaded, terms, missing, seed):
     formula = "y ~ c + " + " + ".join(map(":".join, terms))
-    fit, rows = sdr.sir(formula, awkward_table(300, seed), d=1, missing=missing), awkward_table(40, seed + 100)
+    fit, rows = (
+        sdr.sir(formula, awkward_table(300, seed), d=1, missing=missing),
+        awkward_table(40, seed + 100),
+    )
     rows.loc[7, "grade"], rows.loc[0, ["b", "c"]] = 7.0, (3.5, -3.5)  # a level without rows; beyond the knots
     assert_alike(numbers_of(reloaded(fit), rows), numbers_of(fit, rows))
 
@@ -141,7 +179,8 @@ def own_function(x):
 
 
 @pytest.mark.parametrize(
-    "term", ["own_function(b)", "I(b - b.mean())", "bs(b, df=4, extrapolation='na')", "I(b" + " + b" * 120 + ")"]
+    "term",
+    ["own_function(b)", "I(b - b.mean())", "bs(b, df=4, extrapolation='na')", "I(b" + " + b" * 120 + ")"],
 )
 def test_a_term_that_needs_code_is_refused_by_name(term, tmp_path):
     fit = sdr.sir(f"y ~ a + {term}", mixed(), d=1)
@@ -150,7 +189,7 @@ def test_a_term_that_needs_code_is_refused_by_name(term, tmp_path):
     assert term[:10] in str(refusal.value) and not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("labels", [(False, True), (3, 7), (0.5, 2.0), ("strings", "déjà \"vu\"\n")])
+@pytest.mark.parametrize("labels", [(False, True), (3, 7), (0.5, 2.0), ("strings", 'déjà "vu"\n')])
 def test_labels_keep_their_types(labels, reloaded):
     y, x = simulated()
     x.columns = [0, 1.5, "shape", "values"]
@@ -194,7 +233,16 @@ def test_arrays_and_dask_frames_are_scored(reloaded):
 
 def test_all_else_says_to_fit_again(reloaded):
     loaded = reloaded(case("default")[0])
-    for name in ("resid_dev", "validate", "get_margeff", "bootstrap", "stability", "ladle", "term_path", "predict"):
+    for name in (
+        "resid_dev",
+        "validate",
+        "get_margeff",
+        "bootstrap",
+        "stability",
+        "ladle",
+        "term_path",
+        "predict",
+    ):
         with pytest.raises(ValueError, match="Fit it again"):
             getattr(loaded, name)()
     for call in (lambda: loaded.with_dimension(1), loaded.plot, lambda: loaded.plot("effect", term="a")):
@@ -232,7 +280,9 @@ def test_the_file_is_strict_json_that_holds_no_row_and_does_not_grow(tmp_path):
     def saved(n, **options):
         frame = study(n).set_axis([f"MRN{k:05}" for k in range(n)])
         frame["patient"] = "P-" + frame["patient"].astype(str)
-        fit = sdr.wopg("y ~ a + g", frame, d=1, select=False, cluster="patient", weights="w", adjust="treated")
+        fit = sdr.wopg(
+            "y ~ a + g", frame, d=1, select=False, cluster="patient", weights="w", adjust="treated"
+        )
         fit.save(tmp_path / "fit.json", **options)
         return frame, (tmp_path / "fit.json").read_bytes().decode("utf-8")
 
