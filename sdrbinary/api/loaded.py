@@ -15,6 +15,7 @@ from sdrbinary.api.results import Results
 from sdrbinary.core import checks
 from sdrbinary.core.sample import Floats
 from sdrbinary.effects.findings import Prediction
+from sdrbinary.effects.wording import AdjustedRecord
 from sdrbinary.formats.labels import by_class, by_direction, direction_names
 from sdrbinary.formats.page import TooComplexError
 from sdrbinary.inference.margins import Estimates
@@ -88,7 +89,7 @@ class LoadedFit(Results):
 
     def _adjusted_record(self) -> AdjustedRecord:
         likelihood = self._summary.likelihood
-        return deepcopy(likelihood.adjusted) if likelihood else no_adjusting(len(self.classes))
+        return deepcopy(likelihood.adjusted) if likelihood else super()._adjusted_record()
 
     @property
     def llnull(self) -> float:

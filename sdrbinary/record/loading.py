@@ -1,33 +1,27 @@
 """From a tree to a stored fit. Every field is checked as it is read, and nothing in it is run."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import compress
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from sdrbinary.core.conditions import DataError, warn_of
-from sdrbinary.core.sample import Covariates, Floats, Ints, Mask
-from sdrbinary.core.spectrum import Spectrum
-from sdrbinary.design import Design
-from sdrbinary.design.columns import as_labels, as_numbers
-from sdrbinary.design.containers import computed
-from sdrbinary.design.frames import matched, paired_column
-from sdrbinary.design.ranges import Ranges, far_outside
-from sdrbinary.design.screening import infinite_columns
-from sdrbinary.inference.estimates import TermTests
-from sdrbinary.inference.margins import Test
-from sdrbinary.inference.risk_errors import RiskErrors
+from sdrbinary.core.sample import Floats
 from sdrbinary.record.encoding import Reader, RecordError, Tree
 from sdrbinary.record.fields import FORMAT, FORMAT_VERSION
-from sdrbinary.record.rebuilding import Node, Recipe, read_factor, read_node
+from sdrbinary.record.rebuilding import Recipe, read_factor, read_node
 from sdrbinary.record.risk import read_errors, read_risk
-from sdrbinary.record.stored import Stored, StoredDesign, StoredEstimate, StoredOffset, StoredRows, StoredSample, StoredSampling, StoredScale
+from sdrbinary.record.stored import (
+    Stored,
+    StoredDesign,
+    StoredEstimate,
+    StoredOffset,
+    StoredRows,
+    StoredSample,
+    StoredSampling,
+    StoredScale,
+)
 from sdrbinary.record.views import ModelViews, RowViews
-from sdrbinary.refine import RiskModel
 from sdrbinary.reports.records import FitRecord
 from sdrbinary.working.fit import Tuning
 from sdrbinary.working.ladle import LadleCurves

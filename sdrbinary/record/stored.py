@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,10 +21,8 @@ from sdrbinary.design.screening import infinite_columns
 from sdrbinary.inference.estimates import TermTests
 from sdrbinary.inference.margins import Test
 from sdrbinary.inference.risk_errors import RiskErrors
-from sdrbinary.record.encoding import Reader, RecordError, Tree
-from sdrbinary.record.fields import FORMAT, FORMAT_VERSION
-from sdrbinary.record.rebuilding import Node, Recipe, read_factor, read_node
-from sdrbinary.record.risk import read_errors, read_risk
+from sdrbinary.record.encoding import Tree
+from sdrbinary.record.rebuilding import Node, Recipe
 from sdrbinary.record.views import ModelViews, RowViews
 from sdrbinary.refine import RiskModel
 from sdrbinary.reports.records import FitRecord
@@ -53,6 +51,7 @@ class StoredSample(NamedTuple):
     n_classes: int
     total: float
     sampling: StoredSampling
+    adjust: None = None
 
 
 class StoredScale(NamedTuple):
@@ -138,7 +137,9 @@ class StoredDesign:
 
     def _warn_of_ranges(self, frame: pd.DataFrame, matrix: Floats) -> None:
         if any(made := self._ranged_columns):
-            columns = pd.DataFrame(matrix[:, made], frame.index, as_labels(compress(self._recipe_names, made)))
+            columns = pd.DataFrame(
+                matrix[:, made], frame.index, as_labels(compress(self._recipe_names, made))
+            )
             frame = pd.concat([frame, columns], axis=1)
         for problem in far_outside(frame, self.ranges):
             warn_of(problem)

@@ -24,7 +24,6 @@ from sdrbinary.refine.model.rows import Block, Rows
 from sdrbinary.refine.model.space import Space
 from sdrbinary.refine.risk import Link
 
-
 OVERFITTING_RATIO = 0.005
 """Parameters for each row outside the largest class, past which the link is refitted to held-out scores."""
 _EDGE_ROWS = 5

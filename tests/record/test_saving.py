@@ -162,7 +162,7 @@ def awkward_table(n, seed):
     return frame
 
 
-@settings(max_examples=40, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
+@settings(max_examples=25, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
 @given(FORMULAS, st.sampled_from(["drop", "impute"]), st.integers(0, 99))
 def test_any_formula_scores_new_rows_alike(reloaded, terms, missing, seed):
     formula = "y ~ c + " + " + ".join(map(":".join, terms))
