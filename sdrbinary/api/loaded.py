@@ -53,6 +53,9 @@ class LoadedFit(Results):
 
     _stored: Stored
 
+    def __dir__(self) -> list[str]:
+        return [name for name in super().__dir__() if name not in _REFUSED]
+
     @property
     def _summary(self) -> FitRecord:
         return self._stored.estimate.summary
@@ -145,6 +148,20 @@ class LoadedFit(Results):
         return Equation(self._view("equation", "equation"), self._design)
 
     def plot_data(self, kind: str = "scores", *, held_out: bool = True, **options: Any) -> Any:  # type: ignore[override]
+        """What `plot` draws, for the kinds that the file holds.
+
+        Parameters
+        ----------
+        kind : str, default "scores"
+            As for a fresh fit. "scores", "link" and "biplot" need a fit that was saved with its rows.
+        held_out, **options
+            Refused unless they are left as they are, since any other plot needs the table.
+
+        Returns
+        -------
+        object
+            A record of `sdrbinary.reports.plots.data`.
+        """
         asked = [name for name, value in options.items() if value is not None] + ["held_out"] * (not held_out)
         if asked or kind in ("effect", "path"):
             raise needs_refit(f"plot({kind!r}{''.join(f', {name}=' for name in asked)})")
@@ -166,6 +183,17 @@ class LoadedFit(Results):
         return deepcopy(view)
 
     def ladle(self, n_boot: int | None = None, **options: Any) -> Ladle:  # type: ignore[override]
+        """The ladle that chose d, for a fit in which one did.
+
+        Parameters
+        ----------
+        n_boot, **options
+            Refused, since another ladle needs the rows.
+
+        Returns
+        -------
+        Ladle
+        """
         if (ladle := self._stored.estimate.ladle) is None or n_boot is not None or options:
             raise needs_refit("ladle")
         return Ladle(**vars(ladle))
@@ -179,10 +207,10 @@ def _refusing(name: str) -> Any:
     return refuse if callable(getattr(Results, name)) else property(refuse)
 
 
-# Whatever `Results` gains is refused by name, until it is shown to need no rows.
-for _name in dir(Results):
-    if not (_name.startswith("_") or _name in _INHERITED or _name in vars(LoadedFit)):
-        setattr(LoadedFit, _name, _refusing(_name))
+_REFUSED = {name for name in dir(Results) if not name.startswith("_")} - {*_INHERITED, *vars(LoadedFit)}
+"""Whatever `Results` gains is refused by name, until it is shown to need no rows."""
+for _name in _REFUSED:
+    setattr(LoadedFit, _name, _refusing(_name))
 
 
 def _check_summary(fit: LoadedFit) -> None:

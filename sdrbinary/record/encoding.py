@@ -53,7 +53,8 @@ def _axis_labels(index: pd.Index) -> Any:
 
 def _record_tree(value: Any, derived: Derived | None) -> Tree:
     """Where a field may hold one of several classes, its own field "record" says which."""
-    tree, kind = {}, type(value)
+    tree = {}
+    kind: Any = type(value)
     for name, annotation in _annotations(kind).items():
         tree[name] = encode(part := getattr(value, name), derived)
         if _is_record(type(part)) and sum(map(_is_record, get_args(annotation))) > 1:

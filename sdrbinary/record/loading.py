@@ -20,6 +20,7 @@ from sdrbinary.record.stored import (
     StoredSample,
     StoredSampling,
     StoredScale,
+    StoredWorking,
 )
 from sdrbinary.record.views import ModelViews, RowViews
 from sdrbinary.reports.records import FitRecord
@@ -123,7 +124,7 @@ def _read_estimate(fields: Reader, summary: FitRecord, design: StoredDesign) -> 
         risk,
         read_errors(fields.part("risk").part("errors"), risk) if summary.likelihood else None,
         vectors,
-        tuple(map(_read_tuning, fields.parts("tunings"))),
+        StoredWorking(tuple(map(_read_tuning, fields.parts("tunings")))),
         _read_ladle(fields.part("ladle")) if fields.has("ladle") else None,
         llf=likelihood.field("value", float),
         llnull=likelihood.field("null", float),

@@ -35,6 +35,14 @@ def _negated(a: Floats) -> Floats:
     return np.where(np.isnan(a), np.nan, a == 0)
 
 
+def _chosen(test: Floats, a: Floats, b: Floats) -> Floats:
+    return np.where(test != 0, a, b)
+
+
+def _filled(value: Floats, fill: Floats) -> Floats:
+    return np.where(np.isnan(value), fill, value)
+
+
 UNARY = (
     *("log", "log2", "log10", "log1p", "exp", "exp2", "expm1", "sqrt", "abs", "sign", "floor", "ceil"),
     *("sin", "cos", "tan", "tanh", "arcsin", "arctan", "arcsinh"),
@@ -46,7 +54,7 @@ _BINARY: dict[str, Callable[..., Floats]] = {
     **{"==": np.equal, "!=": np.not_equal, "and": np.multiply, "or": np.maximum},
     **{"minimum": np.minimum, "maximum": np.maximum, "both": _both},
     "either": lambda a, b: _negated(_both(_negated(a), _negated(b))),
-    "filled": lambda value, fill: np.where(np.isnan(value), fill, value),
+    "filled": _filled,
 }
 OPERATIONS = {
     **{name: Operation(getattr(np, name), 1, 1) for name in UNARY},
@@ -54,7 +62,7 @@ OPERATIONS = {
     "+": Operation(lambda *values: reduce(np.add, values), 1, 2),
     "-": Operation(lambda a, b=None: -a if b is None else a - b, 1, 2),
     "not": Operation(lambda a: 1 - a, 1, 1),
-    "where": Operation(lambda test, a, b: np.where(test != 0, a, b), 3, 3),
+    "where": Operation(_chosen, 3, 3),
     "given": Operation(lambda value, *read: np.where(_any_missing(value, *read), np.nan, value), 1, np.inf),
     "absent": Operation(_any_missing, 1, np.inf),
 }

@@ -54,6 +54,10 @@ class StoredSample(NamedTuple):
     adjust: None = None
 
 
+class StoredWorking(NamedTuple):
+    tunings: tuple[Tuning, ...]
+
+
 class StoredScale(NamedTuple):
     """What is left of a `LoadingScale`."""
 
@@ -204,7 +208,7 @@ class StoredEstimate:
     risk: RiskModel
     errors: RiskErrors | None
     eigenvectors: Floats | None
-    tunings: tuple[Tuning, ...]
+    working: StoredWorking
     ladle: LadleCurves | None
     llf: float
     llnull: float

@@ -257,7 +257,8 @@ def test_every_estimator_goes_to_the_embedded_r(name):
 def test_the_summary_has_every_word_and_number_of_python_s(name):
     embedded()
     fit = fitted(name)
-    printed = " ".join(in_r("utils::capture.output(summary(fit))", fit=fit.to_r())).split()
+    code = "old <- options(width = 200); lines <- utils::capture.output(summary(fit)); options(old); lines"
+    printed = " ".join(in_r(code, fit=fit.to_r())).split()
     words = iter(printed)
     wanted = [word for word in fit.summary().as_text().split() if word.strip("=-")]
     assert [word for word in wanted if word not in ("Loadings", "Predictors") and word not in words] == []
