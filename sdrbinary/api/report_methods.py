@@ -53,7 +53,18 @@ def _check_plot_options(kind: str, term: Hashable | None, held_out: bool, **of_r
 class ReportMethods(EffectMethods, UncertaintyMethods, Scored):
     @serial_blas()
     def record(self, tests: bool | None = None) -> FitRecord:
-        """What the summary is written from. By default it has tests unless they need a bootstrap."""
+        """Give the text, numbers and arrays that the summary is written from.
+
+        Parameters
+        ----------
+        tests : bool, optional
+            Whether it has errors and tests. By default it does, unless they need a bootstrap.
+
+        Returns
+        -------
+        FitRecord
+            Frozen dataclasses that hold no row of the table.
+        """
         has_tests = self._estimate.n_boot is None if tests is None else checks.flag("tests", tests)
         max_terms = self._options.max_terms
         return description.fit_record(self._design, self._estimate, has_tests, self._correlations, max_terms)
@@ -65,14 +76,31 @@ class ReportMethods(EffectMethods, UncertaintyMethods, Scored):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """Anything that calls for doubt, and then what was set aside or approximated."""
+        """The summary's cautions, and then what was set aside or approximated."""
         return account.notes(self.record())
 
     def summary(self, *, tests: bool | None = None, max_rows: int | None = 60) -> "PageSummary":
-        """A statsmodels summary, with ``as_text()``, ``as_html()``, ``as_latex()`` and ``as_csv()``.
+        """Describe the fit: its model, its loadings and correlations, its tests, and what calls for care.
 
-        `tests` adds standard errors and tests. By default a refined fit has them, and another does not, since
-        it needs a bootstrap. Past `max_rows` predictors, only the 20 with the largest loadings are shown.
+        Parameters
+        ----------
+        tests : bool, optional
+            Whether to add standard errors and tests. By default a refined fit has them, and another does not,
+            since it needs a bootstrap.
+        max_rows : int or None, default 60
+            Past so many columns, only the 20 with the largest loadings are shown, and past so many levels the
+            factors' tables are cut. None shows all.
+
+        Returns
+        -------
+        statsmodels.iolib.summary.Summary
+            It has ``as_text()``, ``as_html()``, ``as_latex()`` and ``as_csv()``.
+
+        Examples
+        --------
+        >>> y, X, _ = sdr.datasets.make_model("I", 200, 5, random_state=0)
+        >>> "Loadings" in sdr.wopg(y, X, d=1).summary().as_text()
+        True
         """
         from sdrbinary.formats.statsmodels import PageSummary
 
@@ -84,7 +112,25 @@ class ReportMethods(EffectMethods, UncertaintyMethods, Scored):
 
     @serial_blas()
     def equation(self) -> Equation:
-        """The model as tables in the original units, from which a reader can work out a row's risk."""
+        """Give the model as tables in the original units, from which a reader can work out a row's risk.
+
+        Returns
+        -------
+        Equation
+            It prints the tables with instructions, and its ``predict`` uses them alone.
+
+        Raises
+        ------
+        ValueError
+            If the fit is not refined, or has a curved link of more than two indices.
+
+        Examples
+        --------
+        >>> y, X, _ = sdr.datasets.make_model("I", 200, 5, random_state=0)
+        >>> fit = sdr.wopg(y, X, d=1)
+        >>> bool(abs(fit.equation().predict() - fit.predict()).max() < 0.02)
+        True
+        """
         parts = description.parts_of(self._design, self._estimate.refined("equation"))
         return Equation(equation_record(parts), self._design)
 

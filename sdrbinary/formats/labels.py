@@ -21,6 +21,10 @@ def pvalue_text(value: float) -> str:
     return "" if np.isnan(value) else "<0.001" if value < 0.001 else f"{value:.3f}"
 
 
+def shortened(name: str, longest: int) -> str:
+    return name if len(name) <= longest else f"{name[: longest - 3]}..."
+
+
 def direction_names(d: int) -> list[str]:
     return [f"dir{k + 1}" for k in range(d)]
 

@@ -24,6 +24,8 @@ DERIVED: Derived = {
         "tick_labels": tuple(map(brief, axis.ticks())),
     },
     data.LinkSurface: lambda surface: {"levels": surface.levels},
+    data.LevelEffects: lambda table: {"limits": table.limits},
+    data.Nomogram: lambda chart: {"limits": chart.limits},
     data.Terms: lambda terms: {"limits": terms.limits},
     data.StabilityRecord: lambda record: {"shown": record.shown + 1, "headline": record.headline},
 }

@@ -6,7 +6,14 @@ from sdrbinary.core.wording import count, listing, quoted, show
 from sdrbinary.formats.labels import pvalue_text
 from sdrbinary.formats.page import MODEL
 from sdrbinary.inference.margins import Test
-from sdrbinary.reports.records import DataRecord, Facts, FitRecord, LikelihoodRecord, RivalRecord
+from sdrbinary.reports.records import (
+    INSUFFICIENT,
+    DataRecord,
+    Facts,
+    FitRecord,
+    LikelihoodRecord,
+    RivalRecord,
+)
 from sdrbinary.working.ladle import ALWAYS_REACHED
 
 _CLOSE_LADLE = 1.15
@@ -17,7 +24,6 @@ _STRONG_EVIDENCE = 3.0
 _FEW_EVENTS = 10
 _MANY_TERMS = 15
 """More are hard to read, and to measure in practice."""
-_INSUFFICIENT = 0.01
 _DECISIVE = 0.001
 """Of the smallest p-value, after Bonferroni's correction."""
 
@@ -143,7 +149,13 @@ def _dimension_cautions(fit: FitRecord) -> list[str]:
 def _test_cautions(fit: FitRecord) -> list[str]:
     """Where the tests contradict the fit."""
     found, test = [], _sufficiency(fit)
-    if test and test.pvalue < _INSUFFICIENT:
+    if test and fit.inference and fit.inference.interacting:
+        found.append(
+            f"The effect of {quoted(fit.inference.interacting)} seems to depend on the predictors "
+            f"(sufficiency test, {p_is(test.pvalue)}), which an adjusting term cannot show. Make it a "
+            "predictor, and use contrast."
+        )
+    elif test and test.pvalue < INSUFFICIENT:
         held = {0: "the base rate", 1: "this direction"}.get(fit.d, f"these {fit.d} directions")
         found.append(
             f"The predictors say more than {held} (sufficiency test, {p_is(test.pvalue)}). "
@@ -151,7 +163,7 @@ def _test_cautions(fit: FitRecord) -> list[str]:
         )
     tests, selected = fit.inference.tests if fit.inference else {}, set(fit.selected)
     needed = [term for term, t in tests.items() if term not in selected and t.pvalue * len(tests) < _DECISIVE]
-    if needed:
+    if needed and fit.max_terms is None:
         found.append(f"Left out of the fit, though decisively related to the response: {quoted(needed)}.")
     return found
 

@@ -14,6 +14,7 @@ from sdrbinary.effects.adjusted import adjusted_record
 from sdrbinary.formats.numbers import quantiles
 from sdrbinary.inference.estimates import Estimate, RefinedEstimate, scores_of
 from sdrbinary.inference.margins import Test
+from sdrbinary.inference.sufficiency import interacting_columns
 from sdrbinary.reports import records
 from sdrbinary.reports.levels import level_effects
 from sdrbinary.reports.parts import Parts
@@ -198,6 +199,12 @@ def _likelihood_record(design: Design, estimate: RefinedEstimate) -> records.Lik
     )
 
 
+def _interacting_terms(design: Design, estimate: RefinedEstimate) -> tuple[str, ...]:
+    if design.sample.adjust is None or not estimate.sufficiency.pvalue < records.INSUFFICIENT:
+        return ()
+    return _text(dict.fromkeys(design.adjust_terms[k] for k in interacting_columns(estimate.refinement)))
+
+
 def fit_record(
     design: Design, estimate: Estimate, tests: bool, correlations: Floats, max_terms: int | None
 ) -> records.FitRecord:
@@ -209,6 +216,7 @@ def fit_record(
             tests={str(term): test for term, test in term_tests(design, estimate).items()},
             n_boot=estimate.n_boot,
             sufficiency=refined.sufficiency if refined else None,
+            interacting=_interacting_terms(design, refined) if refined else (),
         )
     return records.FitRecord(
         name=estimate.name,

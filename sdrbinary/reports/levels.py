@@ -4,7 +4,7 @@ import numpy as np
 
 from sdrbinary.core.sample import Covariates, Floats
 from sdrbinary.formats.labels import MISSING
-from sdrbinary.formats.numbers import quantiles
+from sdrbinary.formats.numbers import brief, quantiles, rounded
 from sdrbinary.inference.estimates import RefinedEstimate
 from sdrbinary.inference.margins import critical_value
 from sdrbinary.inference.risk_errors import RiskErrors
@@ -42,8 +42,8 @@ def _number_effects(parts: Parts, errors: RiskErrors, columns: list[int]) -> Lev
         ends = quantiles(piece.values, parts.rows.weight, [0.25, 0.75])
         ends = ends if ends[0] < ends[1] else np.array([piece.values.min(), piece.values.max()])
         base[k, column], x[k, column] = parts.standardized(column, ends)
-        low, high = np.where(np.abs(ends) < 1e-9 * np.ptp(ends), 0.0, ends)  # rounding error
-        levels.append(f"{piece.name}, {low:.4g} to {high:.4g}")
+        low, high = map(brief, rounded(ends, np.ptp(ends) / 100))
+        levels.append(f"{piece.name}, {low} to {high}")
     return _effects(parts, errors, "", levels, x, base)
 
 

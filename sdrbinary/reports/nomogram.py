@@ -15,7 +15,7 @@ from sdrbinary.formats.page import TooComplexError
 from sdrbinary.reports.parts import Parts, Piece
 from sdrbinary.reports.plots.axis import Axis
 from sdrbinary.reports.plots.data import Nomogram, Ruler
-from sdrbinary.reports.rulers import Mark, needed, roundest, ruled, turns
+from sdrbinary.reports.rulers import Mark, needed, plateau, roundest, ruled, ticks_along, turns, unsettled
 from sdrbinary.reports.variables import SourceVariable, columns_in_units, source_variables
 
 _MOST_TERMS = 30
@@ -26,14 +26,17 @@ _FEW_VALUES = 6
 """So few values are each marked."""
 _TOLERANCE = 0.025
 """In log odds: how far a reader may err by interpolating between the marks of one variable."""
-_RISK_TOLERANCE = 0.006
+_RISK_TOLERANCE = 0.008
 """The same in risk, for the last ruler."""
 _FINEST = 0.001
 """Of the chart's width. Nobody could read a smaller error."""
 _OVERHANG = 0.02
 """To end at a round value, a ruler may run past the rows by this share of its length."""
-_CERTAIN = 0.001
-"""The scale of the total ends where the risk is this near to 0 or 1, so that it has room for the rest."""
+_LEVEL_END = 0.1
+"""A ruler stops short of the rows only if its curve is level over this share of their range."""
+_SETTLED = 0.006
+"""The scale of the total ends where the risk has only this share of its range left to move."""
+_BEYOND = "Within the range of the fitted rows, a value past the end of its line counts as that end."
 _RISKS = np.array([500, 100, 900, 10, 990, 300, 700, 50, 950, 200, 800, 400, 600, 20, 980, 150, 5]) / 1000
 """Those that come first are marked first, while there is room."""
 
@@ -69,8 +72,18 @@ class _Number:
             self.grid = np.array([roundest(value - self.slack, value + self.slack) for value in values])
         else:
             ranked = np.interp(np.linspace(0, len(values) - 1, _GRID), np.arange(len(values)), values)
-            grid = np.r_[ranked, np.linspace(values[0], values[-1], _GRID // 4)]
-            grid = np.unique(grid.round() if self.is_whole else grid)
+            outermost = np.r_[
+                values[: _GRID // 8], values[-_GRID // 8 :]
+            ]  # a line bends where far values begin
+            steps = np.argsort(np.abs(np.diff(at(values))))[-_GRID // 20 :]
+            grid = np.r_[
+                ranked,
+                outermost,
+                values[steps],
+                values[steps + 1],
+                np.linspace(values[0], values[-1], _GRID // 4),
+            ]
+            grid = distinct(grid.round() if self.is_whole else grid)
             self.grid = np.r_[self._round_end(grid), grid[1:-1], self._round_end(grid[::-1])]
         self.along = at(self.grid)
         self.heights = np.r_[self.along, gap]
@@ -86,13 +99,21 @@ class _Number:
         return float(round(value)) if self.is_whole else value
 
     def _stretches(self, tolerance: float) -> list[tuple[float, float]]:
-        """Within each the curve does not turn back, so it can be laid along one line."""
-        ends = [self.grid[0]]
-        for k in turns(self.along, tolerance)[1:-1]:
-            off = np.flatnonzero(np.abs(self.along - self.along[k]) > tolerance / 2)
-            near = off[off < k].max(initial=-1) + 1, off[off > k].min(initial=len(self.grid)) - 1
-            ends.append(self._round(*self.grid[list(near)]))
-        return list(pairwise(np.unique([*ends, self.grid[-1]]).tolist()))
+        """Within each the curve does not turn back, so it can be laid along one line. A level end is cut."""
+
+        def round_value_near(k: int) -> float:
+            reach = _OVERHANG * np.ptp(self.grid) * np.array([-1, 1])
+            return self._round(
+                *np.clip(plateau(self.grid, self.along, k, tolerance / 2), *(self.grid[k] + reach))
+            )
+
+        first, last = unsettled(self.along, tolerance / 2)
+        is_cut = np.abs(self.grid[[first, last]] - self.grid[[0, -1]]) > _LEVEL_END * np.ptp(self.grid)
+        is_cut &= np.ptp(self.along) > tolerance / _LEVEL_END
+        low = round_value_near(first) if is_cut[0] else self.grid[0]
+        high = round_value_near(last) if is_cut[1] else self.grid[-1]
+        bends = np.clip(list(map(round_value_near, turns(self.along, 2 * tolerance)[1:-1])), low, high)
+        return list(pairwise(np.unique([low, *bends, high]).tolist()))
 
     def rulers(self, unit: float, tolerance: float) -> list[Ruler]:
         """`unit` is the part of the sum that the chart's width stands for."""
@@ -112,13 +133,10 @@ class _Number:
         rulers: list[Ruler] = []
         for low, high in self._stretches(tolerance):
             required = marks(needed(self.grid, self.along, (low, high), tolerance, self._round))
-            ticks = np.concatenate([Axis("", low, high).ticks(most) for most in (5, 12)])
-            ticks = ticks[ticks == ticks.round()] if self.is_whole else ticks
+            optional = ticks_along(low, high, marks, is_whole=self.is_whole)
             places = [place for place, _ in required + gap * (not rulers)]
             name = "(continued)" if rulers else self.name
-            rulers += ruled(
-                name, (min(places), max(places)), required + gap * (not rulers), marks(ticks.tolist())
-            )
+            rulers += ruled(name, (min(places), max(places)), required + gap * (not rulers), optional)
         return rulers
 
 
@@ -184,9 +202,8 @@ def _risk_rulers(parts: Parts, log_odds: Callable[[Floats], Floats], totals: Flo
     """The scale of the `totals` of points that the rows have, and the risks along it."""
     margin = _OVERHANG * np.ptp(totals) + NEGLIGIBLE
     grid = np.linspace(max(totals.min() - margin, 0), totals.max() + margin, 5 * _GRID)
-    is_open = np.flatnonzero(np.abs(expit(log_odds(grid)) - 0.5) < 0.5 - _CERTAIN)
-    if len(is_open) > 1:
-        grid = np.linspace(grid[is_open[0]], grid[is_open[-1]], len(grid))
+    risks = expit(log_odds(grid))
+    grid = np.linspace(*grid[list(unsettled(risks, _SETTLED * np.ptp(risks)))], len(grid))
     places, risks = np.linspace(0, 1, len(grid)), expit(log_odds(grid))
 
     def crossings(risk: float) -> Floats:
@@ -245,10 +262,13 @@ def nomogram(parts: Parts) -> Nomogram:
         rulers, totals, low, rise = _section(parts, "Index points" if pieces else "Points", inside, steepest)
         link = Piece("Total index points", "", totals, lambda at: parts.link(low + rise * at[:, None]))
         if not pieces:
-            return Nomogram((*rulers, *_risk_rulers(parts, lambda at: link.at(at)[:, 0], totals)), advice)
+            return Nomogram(
+                (*rulers, *_risk_rulers(parts, lambda at: link.at(at)[:, 0], totals)), f"{advice}\n{_BEYOND}"
+            )
         pieces = [link, *pieces]
         advice = "Add up the index points first: their total is then one of the terms that give points."
     more, totals, start, step = _section(parts, "Points", pieces, 1.0)
     return Nomogram(
-        (*rulers, *more, *_risk_rulers(parts, lambda at: constant + start + step * at, totals)), advice
+        (*rulers, *more, *_risk_rulers(parts, lambda at: constant + start + step * at, totals)),
+        f"{advice}\n{_BEYOND}",
     )

@@ -13,6 +13,8 @@ from sdrbinary.reports.plots.data import LevelEffects
 
 Facts = tuple[tuple[str, str], ...]
 """(label, value) lines."""
+INSUFFICIENT = 0.01
+"""The level at which the summary remarks on the test of sufficiency."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,6 +129,8 @@ class InferenceRecord:
     n_boot: int | None
     """The resamples behind these, or None if they come from the likelihood."""
     sufficiency: Test | None
+    interacting: tuple[str, ...] = ()
+    """If that test rejects: the adjusting terms whose effects it has found to depend on the predictors."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,7 @@ from sdrbinary.core.linear_algebra import inverse_root
 from sdrbinary.core.rounding import NEGLIGIBLE, TINY, ranked
 from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.core.spectrum import Spectrum
+from sdrbinary.formats.labels import shortened
 from sdrbinary.formats.numbers import distinct
 from sdrbinary.inference.estimates import RefinedEstimate
 from sdrbinary.inference.held_out import HeldOutScores
@@ -33,6 +34,7 @@ _REACH = 0.8
 """In standard deviations. Nothing is shaded further from every row."""
 _MOST_NAMED = 200
 """Named rows are all drawn, however tall the table, up to so many."""
+_LONGEST_TITLE = 30
 _MOST_ARROWS = 8
 _SHORTEST_ARROW = 0.25
 """As a share of the longest."""
@@ -90,7 +92,7 @@ class RowPlots:
             return f"Direction {k + 1}"
         parts = description.parts_of(self.design, self.estimate)
         curve = parts.curves.get(k)
-        return f"Direction {k + 1}: {curve.name if curve else parts.direction_labels[k]}"
+        return f"Direction {k + 1}: {shortened(curve.name if curve else parts.direction_labels[k], _LONGEST_TITLE)}"
 
     def _axis(self, title: str, values: Floats, *remarks: str) -> Axis:
         """For the sample's `values`. Each class counts alike, lest a rare one be cut off."""
@@ -267,7 +269,7 @@ class RowPlots:
             return held @ direction - score @ (slopes @ direction)
 
         rest, new = component(sample.x), self.added.new_rows(np.ones(len(spreads), dtype=bool))
-        remark = "by the fit, it carries nothing about the response"
+        remark = "carries nothing about the response"
         axes = self._first_axis(), self._axis("First principal component of the rest", rest, remark)
         scores = np.column_stack([self._scores[0], rest])
         points = self._points(

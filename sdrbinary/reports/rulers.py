@@ -7,15 +7,11 @@ from itertools import pairwise
 import numpy as np
 
 from sdrbinary.core.sample import Floats
-from sdrbinary.reports.plots.data import Ruler
+from sdrbinary.reports.plots.axis import Axis
+from sdrbinary.reports.plots.data import Ruler, mark_width
 
 Mark = tuple[float, str]
 """Its place on a chart of width one, and its text."""
-_CHARACTER = 0.0115
-"""The width of one, on that chart."""
-_LONGEST = 40
-"""A longer label is cut when it is drawn."""
-_MOST_HALVINGS = 12
 
 
 def roundest(low: float, high: float) -> float:
@@ -30,22 +26,23 @@ def roundest(low: float, high: float) -> float:
     return low
 
 
+def _are_apart(first: Mark, second: Mark) -> bool:
+    return abs(first[0] - second[0]) > (mark_width(first[1]) + mark_width(second[1])) / 2
+
+
 def ruled(name: str, ends: tuple[float, float], required: list[Mark], optional: list[Mark]) -> list[Ruler]:
     """The `required` marks go below the line, or on another, if they must. The rest need room above it."""
 
-    def has_room(side: list[Mark], place: float, label: str) -> bool:
-        widths = (min(len(label), _LONGEST) + min(len(text), _LONGEST) + 2 for _, text in side)
-        return all(
-            abs(place - at) > _CHARACTER * width / 2 for (at, _), width in zip(side, widths, strict=True)
-        )
+    def has_room(side: list[Mark], mark: Mark) -> bool:
+        return all(_are_apart(mark, other) for other in side)
 
     sides: list[list[Mark]] = [[]]
     for mark in required:
-        if (side := next((side for side in sides if has_room(side, *mark)), None)) is None:
+        if (side := next((side for side in sides if has_room(side, mark)), None)) is None:
             sides.append(side := [])
         side.append(mark)
     for mark in optional:
-        if mark not in required and has_room(sides[0], *mark):
+        if mark not in required and has_room(sides[0], mark):
             sides[0].append(mark)
     rulers = []
     for first in range(0, len(sides), 2):
@@ -55,6 +52,25 @@ def ruled(name: str, ends: tuple[float, float], required: list[Mark], optional: 
             Ruler("" if first else name, ends, np.array(places), labels, np.array(below, dtype=bool))
         )
     return rulers
+
+
+def ticks_along(
+    low: float, high: float, marks: Callable[[list[float]], list[Mark]], *, is_whole: bool
+) -> list[Mark]:
+    """Evenly spaced round values, as many as have room along most of the line. `marks` places them."""
+    for most in (12, 6, 3):
+        ticks = Axis("", low, high).ticks(most)
+        found = marks((ticks[ticks == ticks.round()] if is_whole else ticks).tolist())
+        if sum(not _are_apart(*pair) for pair in pairwise(found)) <= len(found) // 3:
+            break
+    return found
+
+
+def unsettled(heights: Floats, tolerance: float) -> tuple[int, int]:
+    """The places outside which `heights` stay within the `tolerance` of their ends; or else those ends."""
+    first = np.argmax(np.abs(heights - heights[0]) > tolerance) - 1
+    last = len(heights) - np.argmax(np.abs(heights - heights[-1])[::-1] > tolerance)
+    return (int(first), int(last)) if 0 <= first < last < len(heights) else (0, len(heights) - 1)
 
 
 def turns(heights: Floats, tolerance: float) -> list[int]:
@@ -69,6 +85,18 @@ def turns(heights: Floats, tolerance: float) -> list[int]:
     return [*found, len(heights) - 1]
 
 
+def plateau(grid: Floats, heights: Floats, k: int, tolerance: float) -> tuple[float, float]:
+    """The range around `grid[k]` in which a curve stays within the `tolerance` of its height there."""
+
+    def end(values: Floats, distances: Floats) -> float:
+        if not (off := int(np.argmax(distances > tolerance))):
+            return float(values[-1])
+        return float(np.interp(tolerance, distances[off - 1 : off + 1], values[off - 1 : off + 1]))
+
+    distances = np.abs(heights - heights[k])
+    return end(grid[k::-1], distances[k::-1]), end(grid[k:], distances[k:])
+
+
 def needed(
     grid: Floats,
     heights: Floats,
@@ -78,26 +106,23 @@ def needed(
 ) -> list[float]:
     """Values, from one of the `ends` to the other, between which lines stay within `tolerance` of a curve.
 
-    `choose` gives a round value within a range.
+    A range is split where it strays most (Douglas and Peucker), at the round value that `choose` finds there.
     """
 
-    def is_straight(low: float, high: float) -> bool:
-        inside = slice(np.searchsorted(grid, low, "right"), np.searchsorted(grid, high))
-        chord = np.interp(grid[inside], [low, high], np.interp([low, high], grid, heights))
-        return bool(np.all(np.abs(chord - heights[inside]) <= tolerance))
+    def departures(low: float, high: float) -> tuple[Floats, Floats]:
+        values = np.r_[low, grid[np.searchsorted(grid, low, "right") : np.searchsorted(grid, high)], high]
+        curve = np.interp(values, grid, heights)
+        return values, np.abs(curve - np.interp(values, [low, high], curve[[0, -1]]))
 
-    def between(low: float, high: float, halvings: int) -> list[float]:
-        if not halvings or is_straight(low, high):
+    def between(low: float, high: float) -> list[float]:
+        values, errors = departures(low, high)
+        if errors.max() <= tolerance:
             return []
-        # The middle is that of the grid, which is dense where the rows are.
-        ranks = np.interp([low, high], grid, np.arange(len(grid)))
-        middle = choose(*np.interp(ranks @ [[0.75, 0.25], [0.25, 0.75]], np.arange(len(grid)), grid))
-        if not low < middle < high:
-            return []
-        return [*between(low, middle, halvings - 1), middle, *between(middle, high, halvings - 1)]
+        middle = choose(*plateau(values, errors, int(errors.argmax()), tolerance / 2))
+        return [*between(low, middle), middle, *between(middle, high)] if low < middle < high else []
 
     kept = [ends[0]]
-    for value, following in pairwise([*between(*ends, _MOST_HALVINGS), ends[1]]):
-        if not is_straight(kept[-1], following):
+    for value, following in pairwise([*between(*ends), ends[1]]):
+        if departures(kept[-1], following)[1].max() > tolerance:
             kept.append(value)
     return [*kept, ends[1]]

@@ -6,6 +6,7 @@ import numpy as np
 
 from sdrbinary.core.rounding import ranked
 from sdrbinary.core.sample import Floats
+from sdrbinary.formats.labels import shortened
 from sdrbinary.formats.numbers import quantiles
 from sdrbinary.inference.estimates import RefinedEstimate
 from sdrbinary.inference.margins import critical_value
@@ -17,7 +18,11 @@ from sdrbinary.reports.plots.axis import Axis
 
 _POINTS = 70
 _NAMED = 3
-_MOST_LEVELS = 15
+_MOST_LEVELS = 16
+"""Of a panel."""
+_FEW_FACTORS = 4
+"""So few have a panel each."""
+_JOINED_NAME = 18
 _LABEL_WIDTH = 40
 _LONGEST_NAME = 34
 _SLICES = {"low": 0.1, "high": 0.9}
@@ -30,18 +35,16 @@ def _limits(parts: Parts, log_odds: Floats, root: Floats) -> tuple[Floats, Float
     return log_odds - margin, log_odds + margin
 
 
-def _cut(name: str) -> str:
-    return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 3]}..."
-
-
 def _index_label(parts: Parts, k: int) -> str:
     """With its largest loadings, so that the panel can be read without the summary."""
     loadings = parts.loadings[:, parts.places[k]]
     used = np.flatnonzero(loadings)
     used = used[ranked(np.abs(loadings[used]))]
     if (only := parts.only_column(k)) is not None:
-        return _cut(only.name)
-    terms = [f"{loadings[j]:+.2f} {_cut(parts.index_pieces[j].name)}" for j in used[:_NAMED]]
+        return shortened(only.name, _LONGEST_NAME)
+    terms = [
+        f"{loadings[j]:+.2f} {shortened(parts.index_pieces[j].name, _LONGEST_NAME)}" for j in used[:_NAMED]
+    ]
     lines = [f"{parts.index_names[k]}, with the loadings"]
     for term in terms + [f"and {len(used) - _NAMED} more"] * (len(used) > _NAMED):
         if len(lines) > 1 and len(lines[-1]) + len(term) < _LABEL_WIDTH:
@@ -75,7 +78,7 @@ def _index_panel(parts: Parts, errors: RiskErrors, k: int) -> data.Panel:
 def _curve_panel(parts: Parts, errors: RiskErrors, place: int) -> data.Panel:
     curve, weight = parts.curves[place], parts.rows.weight
     column = int(np.flatnonzero(parts.risk.basis[:, place])[0])
-    axis = Axis.of(_cut(curve.name), curve.values, weight)
+    axis = Axis.of(shortened(curve.name, _LONGEST_NAME), curve.values, weight)
     assert curve.knots is not None
     grid = np.union1d(axis.grid(_POINTS // 2), axis.held(curve.knots))
     root = errors.of_smooth(parts.risk.smoothed.tolist().index(column), parts.standardized(column, grid))
@@ -86,11 +89,31 @@ def _curve_panel(parts: Parts, errors: RiskErrors, place: int) -> data.Panel:
     )
 
 
+def _joined(tables: list[data.LevelEffects]) -> data.LevelEffects:
+    arrays = (
+        np.vstack([getattr(table, name) for table in tables])
+        for name in ("log_odds", "errors", "lower", "upper")
+    )
+    levels = tuple(
+        f"{shortened(table.name, _JOINED_NAME)}: {level}" for table in tables for level in table.levels
+    )
+    return data.LevelEffects("factors with few levels", levels, *arrays) if len(tables) > 1 else tables[0]
+
+
 def _level_panels(parts: Parts, estimate: RefinedEstimate) -> tuple[data.LevelEffects, ...]:
-    """The factors of a straight link are in the panel of its index too, which their titles say."""
-    in_index = {factor.name for factor in parts.factors([p.term for p in parts.index_pieces.values()])}
-    tables = (table.shortened(_MOST_LEVELS) for table in level_effects(parts, estimate))
-    return tuple(replace(table, is_in_index=table.name in in_index) for table in tables)
+    """Of many factors, the small ones share panels. Those of a straight link are in its index's panel too."""
+    tables = [table.shortened(_MOST_LEVELS) for table in level_effects(parts, estimate)]
+    if len(tables) > _FEW_FACTORS:
+        small = [table for table in tables if table.name and len(table.levels) <= _MOST_LEVELS // 3]
+        groups: list[list[data.LevelEffects]] = []
+        for table in small:
+            if not groups or sum(len(each.levels) for each in (*groups[-1], table)) > _MOST_LEVELS:
+                groups.append([])
+            groups[-1].append(table)
+        tables = [*map(_joined, groups), *(table for table in tables if table not in small)]
+    return tuple(
+        replace(table, is_in_index=parts.is_straight and not parts.additive_pieces) for table in tables
+    )
 
 
 def term_panels(parts: Parts, estimate: RefinedEstimate) -> data.Terms:

@@ -10,7 +10,7 @@ from sdrbinary.core.sample import Covariates, Floats, Ints, Mask
 from sdrbinary.design import Design
 from sdrbinary.design.columns import as_numbers, is_numeric, level_codes
 
-_MOST_VALUES = 1000
+_MOST_VALUES = 8000
 """So many of a number's distinct values trace any curve in it."""
 
 

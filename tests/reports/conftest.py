@@ -36,3 +36,14 @@ def bent():
     frame, index, curve, noise = _table()
     frame = frame.assign(y=(3 * np.tanh(index**2 / 3) - 1.5 + curve + noise > 0).astype(int))
     return frame, sdr.wopg("y ~ .", frame)
+
+
+@pytest.fixture(scope="session")
+def shifted():
+    """A link that turns back, beside a factor whose levels u to z add 0, 1.5, 0, -1, 0.5 and 0."""
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.standard_normal((3000, 2)), columns=["a", "b"])
+    code = rng.integers(6, size=3000)
+    log_odds = 3 * np.tanh((frame["a"] + frame["b"]) ** 2 / 3) - 1.5 + np.array([0, 1.5, 0, -1, 0.5, 0])[code]
+    frame = frame.assign(g=np.array(list("uvwxyz"))[code], y=(log_odds + rng.logistic(size=3000) > 0) * 1)
+    return frame, sdr.wopg("y ~ .", frame)

@@ -64,6 +64,17 @@ def test_two_indices_with_a_curve_and_an_adjusting_term(classes):
     assert np.isnan(found).mean() < 0.005
 
 
+def test_a_grid_of_two_indices_is_right_wherever_it_gives_a_risk():
+    rng = np.random.default_rng(0)
+    x, wider = rng.standard_normal((1500, 4)), 2 * rng.standard_normal((5000, 4))
+    fit = sdr.wopg(2 * (x[:, 0] + x[:, 1]) * (x[:, 2] - x[:, 3]) + rng.logistic(size=1500) > 0, x, d=2)
+    with pytest.warns(sdr.DataWarning, match="outside the range"):
+        found = errors(fit, wider)
+    assert errors(fit).max() < 0.02
+    assert np.nanmax(found) < 0.02
+    assert 0.02 < np.isnan(found).mean() < 0.3
+
+
 @pytest.mark.parametrize("marginals", ["linear", "monotone"])
 def test_far_cells_gaps_and_an_offset(marginals):
     frame = mixed(600)

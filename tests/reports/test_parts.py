@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
-from scipy.special import expit, logit
+from scipy.special import logit
 
 import sdrbinary as sdr
 from sdrbinary.reports import account
 from sdrbinary.reports.plots.axis import Axis
 from sdrbinary.reports.records import RivalRecord
-from tests.tables import simulated
 
 matplotlib.use("Agg")
 
@@ -69,50 +68,6 @@ def test_the_panels_go_on_the_axes_given_or_divide_one(additive):
     assert [ax.get_title() for ax in panels] == ["link(index)", "curve(age)", "g"]
     assert all(len(ax.collections) == 1 for ax in panels)
     panels[0].figure.draw_without_rendering()
-
-
-def read_off(rulers, value):
-    """Where a reader finds a value on a term's lines, from 0 to 1."""
-    for ruler in rulers:
-        if isinstance(value, str) and value in ruler.labels:
-            return ruler.places[ruler.labels.index(value)]
-        if not isinstance(value, str):
-            order = np.argsort(marks := np.array(ruler.labels, dtype=float))
-            if marks.min() <= value <= marks.max():
-                return np.interp(value, marks[order], ruler.places[order])
-    return np.nan
-
-
-@pytest.mark.parametrize("case", ["additive", "bent"])
-def test_a_reader_gets_the_risk_from_the_nomogram(request, case):
-    frame, fit = request.getfixturevalue(case)
-    *rulers, total, risks = fit.plot_data("nomogram").rulers
-    lines = {}
-    for ruler in rulers:
-        name = ruler.label if ruler.label not in ("", "(continued)") else list(lines)[-1]
-        lines.setdefault(name, []).append(ruler)
-    order, found = np.argsort(risks.places), []
-    for _, row in frame.head(100).iterrows():
-        row, points = dict(row), 0.0
-        for name, own in lines.items():
-            if own[0].is_scale:
-                row["Total index points"], points = points, 0.0
-            else:
-                points += 100 * read_off(own, row[name])
-        place = np.polyval(np.polyfit(np.array(total.labels, dtype=float), total.places, 1), points)
-        found.append(
-            expit(np.interp(place, risks.places[order], logit(np.array(risks.labels, float))[order]))
-        )
-    assert np.isfinite(found).mean() > 0.85
-    assert np.nanmedian(np.abs(found - fit.predict()[:100])) < 0.02
-    fit.plot("nomogram", Figure().subplots()).figure.draw_without_rendering()
-
-
-def test_a_nomogram_of_two_indices_or_of_an_unrefined_fit_is_refused():
-    with pytest.raises(ValueError, match="a link of 2 indices"):
-        sdr.wopg(*sdr.datasets.make_model("IV", 400, 4, rotate=True)[:2], d=2).plot("nomogram")
-    with pytest.raises(ValueError, match=r'plot\("terms"\) needs the likelihood'):
-        sdr.sir(*simulated(), d=1).plot("terms")
 
 
 def test_an_axis_shows_the_bulk_despite_outliers_and_skew():

@@ -19,13 +19,13 @@ plot_panel <- function(panel, terms, rug, ...) {
 plot_levels <- function(table, terms, ...) {
   key <- without(series(if (length(terms$series) > 1) shortened(terms$series, 20) else "with 95% interval"), "lty")
   rows <- rev(seq_along(table$levels))
-  names <- shortened(table$levels, if (nzchar(table$name)) 22 else 34)
+  names <- shortened(table$levels, 32)
   old <- room_for(names)
   on.exit(graphics::par(old))
   remarks <- c(if (table$is_in_index) "part of the index", if (table$n_omitted) paste(counted(table$n_omitted), "more not shown"))
   title <- if (nzchar(table$name)) shortened(table$name, 32) else "other additive terms"
   labels <- list(xlab = "Added log odds", ylab = "", main = title, font.main = 1, sub = remark("", remarks), cex.sub = 0.7)
-  open_plot(c(0, table$lower, table$upper), c(0.5, length(rows) + 0.5), key, labels, ...)
+  open_plot(table$limits, c(0.5, length(rows) + 0.5), key, labels, ...)
   class <- col(table$log_odds)
   height <- rows - 0.6 * (class - mean(class)) / max(class)
   graphics::segments(0, 0.5, 0, length(rows) + 0.5, grey, lwd = 0.5)
@@ -59,8 +59,10 @@ plot_nomogram <- function(fit, ...) {
   names <- shortened(labels, 30)
   old <- room_for(names, c(2, NA, 2, 0.5))
   on.exit(graphics::par(old))
-  settings <- list(x = c(-0.03, 1.02), y = c(-length(names) - 0.3, -0.5), type = "n", axes = FALSE, xlab = "", ylab = "")
+  settings <- list(x = chart[["limits"]] %||% c(-0.03, 1.02), y = c(-length(names) - 0.3, -0.5), type = "n", axes = FALSE, xlab = "", ylab = "")
   do.call(graphics::plot, utils::modifyList(settings, list(...)), quote = TRUE)
+  # The marks were spaced for digits of this width, whatever the size of the device.
+  size <- min(0.7, 0.0095 / graphics::strwidth("0"))
   for (k in seq_along(names)) {
     ruler <- chart$rulers[[k]]
     colour <- if (ruler$is_scale) "black" else series_colours[1]
@@ -72,9 +74,9 @@ plot_nomogram <- function(fit, ...) {
     reference <- setdiff(fit$coding$xlevels[[terms[k]]], unlist(lapply(chart$rulers[terms == terms[k]], `[[`, "labels")))
     if (length(reference) == 1) ruler$labels[ruler$labels == "(reference)"] <- reference
     graphics::segments(ruler$places, -k, ruler$places, -k + 0.11 * side, colour)
-    graphics::text(ruler$places, -k + 0.1 * side, shortened(ruler$labels), pos = 2 + side, offset = 0.15, cex = 0.6, xpd = TRUE)
+    graphics::text(ruler$places, -k + 0.1 * side, shortened(ruler$labels, 32), pos = 2 + side, offset = 0.15, cex = size, xpd = TRUE)
   }
-  graphics::mtext(chart$advice, 1, 0.5, adj = 1, cex = 0.7 * graphics::par("cex"))
+  graphics::mtext(chart$advice, 1, 0.8, adj = 1, cex = 0.7 * graphics::par("cex"))
 }
 
 # For the nomogram and the tables of levels: each variable that some terms are functions of, with those terms.

@@ -64,14 +64,18 @@ def plot_evidence(shown: Evidence, ax: Any) -> Any:
 
 def plot_path(path: Path, ax: Any) -> Any:
     rows = np.arange(len(path.terms))
-    ax, top = axes(ax, height=max(2.5, 1.2 + 0.22 * len(rows))), max(1.0, path.kept.max())
+    names, top = (
+        [f"{k + 1}. {literal(term, 48)}" for k, term in enumerate(path.terms)],
+        max(1.0, path.kept.max()),
+    )
+    ax = axes(ax, height=max(2.5, 1.2 + 0.22 * len(rows)), width=4.5 + 0.08 * max(map(len, names)))
     before = np.r_[0.0, path.kept[:-1]]
     ax.barh(rows, np.minimum(before, path.kept), 0.65, color=BLUE, alpha=0.25, label="the terms above")
     ax.barh(rows, path.kept - before, 0.65, left=before, color=BLUE, label="added by this term")
     for row, kept in zip(rows, path.kept, strict=True):
         ax.text(1.02 * top, row, f"{kept:.0%}", va="center", fontsize="small")
     ax.plot([1, 1], [-0.5, len(rows) - 0.5], color=GREY, linewidth=0.8, linestyle=":")
-    ax.set_yticks(rows, [f"{k + 1}. {literal(term, 36)}" for k, term in enumerate(path.terms)])
+    ax.set_yticks(rows, names)
     ax.set_xticks(np.linspace(0, 1, 5), [f"{share:.0%}" for share in np.linspace(0, 1, 5)])
     label = "Share kept of the full fit's gain\nover the base rate"
     ax.set(xlabel=label, xlim=(min(0.0, path.kept.min()), 1.15 * top), ylim=(len(rows) - 0.4, -0.5))

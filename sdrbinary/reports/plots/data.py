@@ -13,6 +13,8 @@ ALPHA = 0.05
 """Of every band and interval that is drawn."""
 MOST_COLOURS = 12
 """Of the levels of a user's column."""
+LONGEST_MARK = 32
+_CHARACTER = 0.0108
 _ROWS_IN_A_GROUP = 20
 _MOST_STABLE_TERMS = 30
 
@@ -262,6 +264,15 @@ class LevelEffects:
     n_omitted: int = 0
     is_in_index: bool = False
 
+    @property
+    def limits(self) -> tuple[float, float]:
+        """Of its axis. The interval of a very rare level is cut off, or it would flatten the others."""
+        room = 1.5 * np.quantile(self.upper - self.log_odds, 0.75)
+        lower = min(max(self.lower.min(), self.log_odds.min() - room), 0.0)
+        upper = max(min(self.upper.max(), self.log_odds.max() + room), 0.0)
+        margin = 0.05 * (upper - lower) or 1.0
+        return float(lower - margin), float(upper + margin)
+
     def shortened(self, most: int) -> "LevelEffects":
         """With the reference, and the levels that differ from it most surely."""
         if len(self.levels) <= most:
@@ -295,6 +306,11 @@ class Terms:
         return float(lower - room / 8), float(upper + room / 8)
 
 
+def mark_width(label: str) -> float:
+    """That of a mark's label, with a space, on a nomogram of width one. A longer one is cut when drawn."""
+    return _CHARACTER * (min(len(label), LONGEST_MARK) + 1)
+
+
 @dataclass(frozen=True, eq=False)
 class Ruler:
     """One line of a nomogram, whose width runs from 0 to 1."""
@@ -313,6 +329,13 @@ class Ruler:
 class Nomogram:
     rulers: tuple[Ruler, ...]
     advice: str
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """Of its width, with room for the labels that hang over either end."""
+        places = np.concatenate([ruler.places for ruler in self.rulers])
+        halves = np.array([mark_width(label) / 2 for ruler in self.rulers for label in ruler.labels])
+        return float((places - halves).min() - 0.02), float((places + halves).max() + 0.01)
 
 
 @dataclass(frozen=True, eq=False)

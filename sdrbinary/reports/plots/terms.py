@@ -7,13 +7,15 @@ import numpy as np
 
 from sdrbinary.formats.numbers import brief
 from sdrbinary.reports.plots.axis import MARGIN, Axis
-from sdrbinary.reports.plots.data import LevelEffects, Nomogram, Panel, Terms
+from sdrbinary.reports.plots.data import LONGEST_MARK, LevelEffects, Nomogram, Panel, Terms
 from sdrbinary.reports.plots.style import BLUE, GREY, axes, literal, rug, series_style, set_axis
 
 _MOST_ACROSS = 3
 _CHARACTERS = 26
 """Of the ticks' font, across a narrow panel."""
 _TITLE = 32
+_CHART_INCHES = 7.0
+"""From 0 to 100 points, at which the marks are as far apart as their font needs."""
 _SLICES = (":", "--")
 
 
@@ -75,14 +77,14 @@ def _draw_levels(ax: Any, table: LevelEffects, names: tuple[str, ...]) -> None:
         look = {"fmt": marker, "color": colour, "markersize": 4, "linewidth": 1.2}
         ax.errorbar(table.log_odds[:, k], heights, xerr=reach, label=f" {literal(name, 20)}", **look)
     ax.axvline(0, color=GREY, linewidth=0.5, zorder=0)
-    ax.set_yticks(rows, [literal(level, 22 if table.name else 34) for level in table.levels], fontsize=8)
+    ax.set_yticks(rows, [literal(level, 32) for level in table.levels], fontsize=8)
     remarks = ["part of the index"] * table.is_in_index + [f"{table.n_omitted:,} more not shown"] * bool(
         table.n_omitted
     )
     ax.set_xlabel(
         "Added log odds, 95% interval" + f"\n({'; '.join(remarks)})" * bool(remarks), fontsize="small"
     )
-    ax.set_ylim(len(rows) - 0.5, -0.5)
+    ax.set(xlim=table.limits, ylim=(len(rows) - 0.5, -0.5))
     ax.locator_params("x", nbins=4)
     ax.set_title(literal(table.name, _TITLE) or "other additive terms", fontsize="medium")
 
@@ -105,7 +107,9 @@ def plot_terms(terms: Terms, ax: Any) -> Any:
 
 
 def plot_nomogram(chart: Nomogram, ax: Any) -> Any:
-    ax = axes(ax, height=0.9 + 0.44 * len(chart.rulers), width=9)
+    names = [literal(ruler.label, 36) for ruler in chart.rulers]
+    width = 0.4 + 0.085 * max(map(len, names)) + _CHART_INCHES * np.ptp(chart.limits)
+    ax = axes(ax, height=1.0 + 0.42 * len(names), width=width)
     for row, ruler in enumerate(chart.rulers):
         colour = "black" if ruler.is_scale else BLUE
         ax.plot(ruler.ends, [row, row], color=colour, linewidth=1.2)
@@ -113,11 +117,11 @@ def plot_nomogram(chart: Nomogram, ax: Any) -> Any:
         ax.vlines(ruler.places, row, row + 0.11 * sides, color=colour, linewidth=0.9)
         for place, label, side in zip(ruler.places, ruler.labels, sides, strict=True):
             look = {"ha": "center", "va": "top" if side > 0 else "bottom", "fontsize": 7.5}
-            ax.text(place, row + 0.13 * side, literal(label), **look)
-    ax.set_yticks(range(len(chart.rulers)), [literal(ruler.label, 30) for ruler in chart.rulers])
+            ax.text(place, row + 0.13 * side, literal(label, LONGEST_MARK), **look)
+    ax.set_yticks(range(len(chart.rulers)), names)
     for label, ruler in zip(ax.get_yticklabels(), chart.rulers, strict=True):
         label.set_fontweight("bold" if ruler.is_scale else "normal")
-    ax.set(xlim=(-0.07, 1.05), ylim=(len(chart.rulers) - 0.4, -0.7), xticks=[])
+    ax.set(xlim=chart.limits, ylim=(len(chart.rulers) - 0.4, -0.7), xticks=[])
     ax.set_xlabel(chart.advice, fontsize="small")
     ax.tick_params(left=False)
     ax.spines[:].set_visible(False)
