@@ -1,6 +1,8 @@
-"""What a reader is given: how near the equation's risks are, and how well stability tells the spread.
+"""What a reader is given: how true the held-out scores, the equation, the nomogram and stability are.
 
-python -m benchmarks.reading equation     # on the corpus in the folder that SDRBINARY_DATA names
+python -m benchmarks.reading scores       # on the real tables in the folder that SDRBINARY_DATA names
+python -m benchmarks.reading noise        # held-out scores where there is nothing to find
+python -m benchmarks.reading equation     # and the nomogram, on the corpus in that folder
 python -m benchmarks.reading stability    # with a planted truth
 """
 

@@ -155,6 +155,11 @@ def _test_cautions(fit: FitRecord) -> list[str]:
             f"(sufficiency test, {p_is(test.pvalue)}), which an adjusting term cannot show. Make it a "
             "predictor, and use contrast."
         )
+    elif test and test.pvalue < INSUFFICIENT and fit.max_terms is not None:
+        found.append(
+            f"The predictors say more than this short model (sufficiency test, {p_is(test.pvalue)}). "
+            "term_path() shows how much it keeps."
+        )
     elif test and test.pvalue < INSUFFICIENT:
         held = {0: "the base rate", 1: "this direction"}.get(fit.d, f"these {fit.d} directions")
         found.append(

@@ -92,7 +92,8 @@ class RowPlots:
             return f"Direction {k + 1}"
         parts = description.parts_of(self.design, self.estimate)
         curve = parts.curves.get(k)
-        return f"Direction {k + 1}: {shortened(curve.name if curve else parts.direction_labels[k], _LONGEST_TITLE)}"
+        name = curve.name if curve else parts.direction_labels[k]
+        return f"Direction {k + 1}: {shortened(name, _LONGEST_TITLE)}"
 
     def _axis(self, title: str, values: Floats, *remarks: str) -> Axis:
         """For the sample's `values`. Each class counts alike, lest a rare one be cut off."""

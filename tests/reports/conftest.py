@@ -44,6 +44,6 @@ def shifted():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.standard_normal((3000, 2)), columns=["a", "b"])
     code = rng.integers(6, size=3000)
-    log_odds = 3 * np.tanh((frame["a"] + frame["b"]) ** 2 / 3) - 1.5 + np.array([0, 1.5, 0, -1, 0.5, 0])[code]
+    log_odds = 0.7 * (frame["a"] + frame["b"]) ** 2 - 1.5 + np.array([0, 1.5, 0, -1, 0.5, 0])[code]
     frame = frame.assign(g=np.array(list("uvwxyz"))[code], y=(log_odds + rng.logistic(size=3000) > 0) * 1)
     return frame, sdr.wopg("y ~ .", frame)

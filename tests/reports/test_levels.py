@@ -82,8 +82,9 @@ def test_the_summary_says_that_an_order_of_three_classes_is_ignored():
 
 def test_an_interaction_with_an_adjusting_term_is_named_and_no_larger_d_is_advised():
     rng = np.random.default_rng(0)
-    frame = pd.DataFrame(rng.standard_normal((2000, 2)), columns=["a", "b"]).assign(t=np.arange(2000) % 2)
+    frame = pd.DataFrame(rng.standard_normal((2000, 2)), columns=["a", "b"])
+    frame["t"] = (frame["b"] + rng.standard_normal(2000) > 0) * 1
     frame["y"] = frame["a"] * (0.5 + 2 * frame["t"]) + rng.logistic(size=2000) > 0
-    notes = " ".join(sdr.wopg("y ~ .", frame, adjust=["t"]).notes)
+    notes = " ".join(sdr.wopg("y ~ .", frame, adjust=["t"], d=1).notes)
     assert "The effect of 't' seems to depend on the predictors" in notes
     assert "Look at the fit with d" not in notes

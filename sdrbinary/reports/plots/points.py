@@ -117,7 +117,7 @@ def name_points(ax: Any, points: Scatter) -> None:
         text = ax.annotate(
             literal(points.names[row], 20), places[row], (0, 0), textcoords="offset points", fontsize=7
         )
-        for up, right in product((1, -1), repeat=2):
+        for up, right in product((1, -1, 4, -4), (1, -1)):
             text.set(
                 position=(3 * right, 2 * up), ha=("right", "left")[right > 0], va=("top", "bottom")[up > 0]
             )
