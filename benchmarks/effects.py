@@ -5,6 +5,7 @@ python -m benchmarks.effects
 The designs on real predictors need SDRBINARY_DATA.
 """
 
+import time
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -51,10 +52,8 @@ def judged(row: pd.Series, truth: float, what: str = "") -> Figures:
     return {f"{what}covered": covered, f"{what}error": row.iloc[0] - truth, f"{what}withheld": 0}
 
 
-def logistic_error(fit: Any, table: pd.DataFrame, name: str, a: float, b: float) -> float:
+def logistic_error(witness: Any, table: pd.DataFrame, name: str, a: float, b: float) -> float:
     """That of the same risk difference from plain logistic regression."""
-    y = fit._design.sample.label[fit._design.row_map]
-    witness = sm.Logit(y, sm.add_constant(table)).fit(disp=0)
     gradients = []
     for value in (a, b):
         rows = sm.add_constant(table).assign(**{name: value}).to_numpy()
@@ -64,28 +63,158 @@ def logistic_error(fit: Any, table: pd.DataFrame, name: str, a: float, b: float)
     return float(np.sqrt(change @ witness.cov_params().to_numpy() @ change))
 
 
-def plain(rng: Generator) -> Figures:
-    """Logistic regression is right."""
+def plain(confounding: float, rng: Generator) -> Figures:
+    """Logistic regression is right. Errors are given as ratios to its own."""
     table = normal(1000, 6, rng)
-    table["t"] = drawn(0.7 * table["x1"] - 0.4 * table["x3"], rng)
+    table["t"] = drawn(confounding * (table["x1"] - 0.6 * table["x3"] - 1), rng)
 
     def log_odds(rows: pd.DataFrame) -> Any:
         return rows["x1"] - 0.5 * rows["x2"] + 0.15 * rows["x3"] + 0.5 * rows["t"] - 0.5
 
-    fit, figures = fitted(table, log_odds, rng, adjust="t"), {}
-    for name, a, b in (("t", 0, 1), ("x2", -1, 1), ("x3", 0, 1)):
-        row = fit.contrast(name, a, b).iloc[0]
-        figures[f"{name} covered"] = (
-            row["lower"] < true_difference(table, log_odds, name, a, b) < row["upper"]
-        )
-        figures[f"{name} error ratio"] = row["se"] / logistic_error(fit, table, name, a, b)
-    witness = sm.Logit(fit._design.sample.label[fit._design.row_map], sm.add_constant(table)).fit(disp=0)
+    y, figures = drawn(log_odds(table), rng), {}
+    fit, witness = sdr.wopg(y, table, adjust="t"), sm.Logit(y, sm.add_constant(table)).fit(disp=0)
+    for name, a, b in (("t", 0, 1), ("x2", *table["x2"].quantile([0.25, 0.75])), ("x3", 0, 1)):
+        row, truth = fit.contrast(name, a, b).iloc[0], true_difference(table, log_odds, name, a, b)
+        figures[f"{name} covered"] = row["lower"] < truth < row["upper"]
+        figures[f"{name} ratio"] = row["se"] / logistic_error(witness, table, name, a, b)
     return figures | {
-        "adjusted error ratio": fit.adjusted["se"].item() / witness.bse["t"],
-        "marginal error ratio": np.mean(
-            fit.get_margeff().margeff_se / witness.get_margeff(dummy=True).margeff_se
-        ),
+        "adjusted ratio": fit.adjusted["se"].item() / witness.bse["t"],
+        "marginal ratio": np.mean(fit.get_margeff().margeff_se / witness.get_margeff(dummy=True).margeff_se),
     }
+
+
+def power(rng: Generator) -> Figures:
+    """Of the coordinate test, against a straight effect and against a V."""
+    table = normal(400, 6, rng)
+    y, bent = (
+        drawn(table["x1"] + effect, rng) for effect in (0.28 * table["x2"], 0.9 * table["x2"].abs() - 0.7)
+    )
+    pvalues = sdr.wopg(y, table).coordinate_tests()["pvalue"]
+    return {
+        "straight": pvalues["x2"] < 0.05,
+        "by Logit": sm.Logit(y, sm.add_constant(table)).fit(disp=0).pvalues["x2"] < 0.05,
+        "V": sdr.wopg(bent, table).coordinate_tests().loc["x2", "pvalue"] < 0.05,
+        "noise rejected": np.mean(pvalues.iloc[2:] < 0.05),
+    }
+
+
+CONFOUNDERS: dict[str, LogOdds] = {
+    "a product": lambda rows: rows["x1"] * rows["x2"],
+    "a square": lambda rows: rows["x1"] ** 2 - 1,
+    "a wave": lambda rows: 1.4 * np.sin(2 * rows["x1"]),
+}
+
+
+def confounded_number(shape: str, n: int, rng: Generator) -> Figures:
+    """The number t has no effect, and follows what does. It is first an adjusting term, and then not."""
+    table = normal(n, 5, rng)
+    table["t"] = CONFOUNDERS[shape](table) + 0.7 * rng.standard_normal(n)
+    y = drawn(0.65 * CONFOUNDERS[shape](table) + 0.5 * table["x3"], rng)
+    adjusted, fit = sdr.wopg(y, table, adjust="t").adjusted.iloc[0], sdr.wopg(y, table)
+    return {
+        "odds ratio": adjusted["odds_ratio"],
+        "adjusted rejected": adjusted["pvalue"] < 0.05,
+        "contrast rejected": fit.contrast("t", -1, 1)["pvalue"].iloc[0] < 0.05,
+        "marginal rejected": fit.get_margeff().pvalues[-1] < 0.05,
+        "test rejected": fit.coordinate_tests().loc["t", "pvalue"] < 0.05,
+    }
+
+
+SHAPES: dict[str, tuple[int, Callable[..., Any], Callable[[Any], Any], float, float]] = {
+    "any against none": (
+        600,
+        lambda rng, n: rng.integers(0, 2, n) * rng.lognormal(1, 1, n),
+        lambda v: 0.8 * (v > 0),
+        0,
+        1,
+    ),
+    "heavy tails": (600, lambda rng, n: rng.standard_t(1.5, n), lambda v: 0.4 * np.arcsinh(v), -1, 1),
+    "a step": (3000, lambda rng, n: rng.uniform(30, 90, n), lambda v: 1.0 * (v > 65), 60, 70),
+}
+
+
+def missed_shape(shape: str, rng: Generator) -> Figures:
+    n, values, effect, a, b = SHAPES[shape]
+    table = normal(n, 3, rng).assign(v=values(rng, n))
+
+    def log_odds(rows: pd.DataFrame) -> Any:
+        return rows["x1"] + effect(rows["v"])
+
+    row = fitted(table, log_odds, rng).contrast("v", a, b).iloc[0]
+    return judged(row, true_difference(table, log_odds, "v", a, b))
+
+
+def exposure_with_gaps(rng: Generator) -> Figures:
+    def log_odds(rows: pd.DataFrame) -> Any:
+        return rows["x1"] + 0.45 * (rows["t"] == "yes")
+
+    table = normal(1000, 3, rng)
+    table["t"] = np.where(drawn(table["x1"], rng), "yes", "no")
+    seen = table.assign(y=drawn(log_odds(table), rng), t=table["t"].mask(rng.random(1000) < 0.3))
+    row = sdr.wopg("y ~ .", seen, adjust="t", missing="impute").contrast("t", "no", "yes").iloc[0]
+    return judged(row, true_difference(table, log_odds, "t", "no", "yes"))
+
+
+def new_rows(count: int, modification: float, rng: Generator) -> Figures:
+    """They are unusual in x3, which does nothing, or modifies the effect."""
+
+    def log_odds(rows: pd.DataFrame) -> Any:
+        return rows["x1"] + 0.5 * rows["x2"] + (0.45 + modification * rows["x3"]) * rows["t"]
+
+    table = normal(2000 + count, 4, rng)
+    table["t"] = drawn(table["x1"], rng)
+    new = table[2000:].assign(x3=table["x3"] + (2.5 if count < 10 else 1))
+    row = fitted(table[:2000], log_odds, rng, adjust="t").contrast("t", 0, 1, data=new).iloc[0]
+    found = judged(row, true_difference(new, log_odds, "t", 0, 1))
+    return found | {"absolute error": abs(found["error"])}
+
+
+def outside_groups(rng: Generator) -> Figures:
+    """The groups are no term of the fit, and the effect is in one of them alone."""
+    table, is_old = normal(1000, 3, rng), rng.random(1000) < 0.4
+    table["t"] = drawn(table["x1"], rng)
+    fit = fitted(table, lambda rows: rows["x1"] + is_old * (0.8 * rows["t"] - 0.5), rng, adjust="t")
+    rows = fit.contrast("t", 0, 1, by=is_old).xs("risk difference", level=1)
+    truth = true_difference(table[is_old], lambda rows: rows["x1"] + 0.8 * rows["t"] - 0.5, "t", 0, 1)
+    return judged(rows.loc[True], truth) | {"null rejected": rows.loc[False, "pvalue"] < 0.05}
+
+
+def population_risk(rng: Generator) -> Figures:
+    """The survey's clusters differ in a predictor, and the population's risk at t = 0 is a half."""
+    cluster, table = np.arange(2400) // 60, normal(2400, 2, rng).assign(t=rng.integers(0, 2, 2400))
+    table["x1"] += 0.6 * rng.standard_normal(40)[cluster]
+    design = {"cluster": cluster, "strata": cluster // 4, "weights": rng.uniform(1, 3, 2400)}
+    fit = fitted(table, lambda rows: rows["x1"] + 0.5 * rows["t"], rng, adjust="t", **design)
+    return judged(fit.average_risk("t", 0).iloc[0], 0.5)
+
+
+def few_terms(rng: Generator) -> Figures:
+    """`max_terms` cuts three strong terms, of which one confounds t. Neither t nor x6 acts."""
+
+    def log_odds(rows: pd.DataFrame) -> Any:
+        return rows[["x1", "x2", "x3", "x4", "x5"]] @ [1.2, 1, 0.8, 0.8, 0.6]
+
+    table = normal(800, 6, rng)
+    table["t"], table["x6"] = drawn(table["x4"], rng), table["x6"] + table["x5"]
+    fit = fitted(table, log_odds, rng, adjust="t", max_terms=2)
+    return judged(fit.contrast("x4", -1, 1).iloc[0], true_difference(table, log_odds, "x4", -1, 1)) | {
+        "adjusted rejected": fit.adjusted["pvalue"].item() < 0.05,
+        "test rejected": fit.coordinate_tests().loc["x6", "pvalue"] < 0.05,
+    }
+
+
+def cost(n: int, p: int, rng: Generator) -> Figures:
+    """In the fit's own time, of a first contrast of two levels, of five, and of a number."""
+    table = normal(n, p, rng)
+    table["t"] = drawn(table["x1"], rng)
+    table["g"] = pd.qcut(table["x2"] + rng.logistic(size=n), 5, labels=list("abcde"))
+    y, figures = drawn(table["x1"] + 0.5 * table["x2"] + 0.5 * table["t"], rng), {}
+    for name, a, b in (("t", 0, 1), ("g", "a", "e"), ("x2", -1, 1)):
+        start = time.process_time()
+        fit, middle = sdr.wopg(y, table, adjust="t"), time.process_time()
+        fit.contrast(name, a, b)
+        figures[name] = (time.process_time() - middle) / (middle - start)
+    return figures
 
 
 def rare_marker(rng: Generator) -> Figures:
@@ -324,7 +453,8 @@ def quietly(trial: Callable[[Generator], Figures], rng: Generator) -> Figures:
 
 _REAL = ("saheart", "german_credit", "ionosphere") if data_folder() else ()
 _DESIGNS: dict[str, Callable[[Generator], Figures]] = {
-    "plain logistic": plain,
+    "plain logistic": partial(plain, 0.7),
+    "plain logistic, strongly confounded": partial(plain, 1.3),
     "a rare marker": rare_marker,
     "a needless factor with rare levels": rare_levels,
     **{f"a faint curve, {size}": partial(faint_curve, size) for size in (0.1, 0.2)},
@@ -345,9 +475,19 @@ _DESIGNS: dict[str, Callable[[Generator], Figures]] = {
     **{f"needless in {name}": partial(needless_on_real, name) for name in _REAL},
     **{f"a proxy by its {kind}": partial(proxy, kind) for kind in ("mean", "spread")},
     **{f"level on model {model}": partial(paper_level, model) for model in ("I", "III", "V")},
+    "power": power,
+    **{f"a number follows {shape}": partial(confounded_number, shape, 600) for shape in CONFOUNDERS},
+    **{f"shape: {shape}": partial(missed_shape, shape) for shape in SHAPES},
+    "an exposure with gaps": exposure_with_gaps,
+    "five new rows": partial(new_rows, 5, 0),
+    "500 new rows, with another effect": partial(new_rows, 500, 0.25),
+    "groups outside the fit": outside_groups,
+    "a population's risk": population_risk,
+    "max_terms": few_terms,
+    **{f"cost at {n} × {p}": partial(cost, n, p) for n, p in ((500, 10), (5000, 20), (100_000, 10))},
 }
 TRIALS: Trials = {
-    name: (partial(quietly, trial), 0.25 if "× 400" in name else 1) for name, trial in _DESIGNS.items()
+    name: (partial(quietly, trial), 0.025 if "cost" in name else 1) for name, trial in _DESIGNS.items()
 }
 
 if __name__ == "__main__":

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from sdrbinary.core.sample import Covariates, Floats, Ints, Sample
-from sdrbinary.effects.labels import Labelled, level_indicators
+from sdrbinary.effects.labels import Labelled, LabelledSample, level_indicators
 from sdrbinary.effects.populations import Population
-from sdrbinary.inference.own_parts import SELECTION_ROWS, Regressand, Regression, Selection
+from sdrbinary.inference.own_parts import SELECTION_ROWS, Regression, Selection
 from sdrbinary.refine.model.family import family_of
 
 _CALIBRATION_STEPS = 25
@@ -36,8 +36,7 @@ class Propensity:
         counts = np.bincount(label, rows.draws, n_labels) + 0.5
         shares = (np.bincount(label, rows.weight, n_labels) + 0.5) / (rows.total + n_labels / 2)
         indicators = ((label == np.arange(n_labels)[:, None]) - shares[:, None]) / np.sqrt(shares)[:, None]
-        none = selection.basis.lines(np.arange(0))
-        regression = selection.regression(indicators, [Regressand(n_labels, terms)], none, add_lines=True)[0]
+        regression = selection.on_others(indicators, terms)
         design = np.vstack([regression(rows.covariates), np.ones(rows.n_rows)])
         coefficients = np.pad(family.predictor_of(shares)[:, None], ((0, 0), (n_labels, 0)))
         # The slopes' prior is worth a fraction of a row, which keeps them finite where labels separate.
@@ -51,28 +50,7 @@ class Propensity:
             coefficients = coefficients + step.reshape(coefficients.shape) / (1 + np.sqrt(gain / rows.total))
             if gain < _CALIBRATED:
                 break
-        return cls(regression, coefficients, shares, counts)
-
-    @classmethod
-    def of_population(cls, selection: Selection, population: Population, terms: Ints) -> "Propensity":
-        """Label 0 is for a row of the fitted table, and 1 for one of the population."""
-        own, step = selection.rows, slice(None, None, 1 + len(population.weight) // SELECTION_ROWS)
-        others, weight = population.rows.take(step), population.weight[step]
-        both = Sample(
-            x=np.vstack([own.x, others.x]),
-            label=np.repeat([0, 1], [own.n_rows, len(weight)]),
-            weight=np.r_[own.weight, weight * (weight.sum() / (weight @ weight))],
-            term=own.term,
-            units=np.r_[own.draws, np.ones(len(weight))],
-            adjust=None
-            if own.adjust is None or others.adjust is None
-            else np.vstack([own.adjust, others.adjust]),
-        )
-        return cls.of(Selection(selection.basis, both, both.weight), both.label, 2, terms)
-
-    @property
-    def is_informative(self) -> bool:
-        return len(self.regression.functions) > 1
+        return cls(regression, coefficients, np.asarray(shares, dtype=float), counts)
 
     def _logs(self, rows: Covariates) -> Floats:
         eta = self.coefficients[:, :-1] @ self.regression(rows) + self.coefficients[:, -1:]
@@ -93,25 +71,59 @@ class Propensity:
 
 
 @dataclass(frozen=True, eq=False)
+class Shift:
+    """The one combination of the predictors in which a population differs from the fitted table."""
+
+    score: Regression
+    """Its mean is zero in the table, and one in the population."""
+    variance: float
+    """Of the score in the table."""
+
+    @classmethod
+    def of(cls, selection: Selection, population: Population, terms: Ints) -> "Shift | None":
+        """From all terms but these; or None if the two do not evidently differ."""
+        own, step = selection.rows, slice(None, None, 1 + len(population.weight) // SELECTION_ROWS)
+        others, weight = population.rows.take(step), population.weight[step]
+        both = Sample(
+            x=np.vstack([own.x, others.x]),
+            label=np.repeat([0, 1], [own.n_rows, len(weight)]),
+            weight=np.r_[own.weight, weight * (weight.sum() / (weight @ weight))],
+            term=own.term,
+            units=np.r_[own.draws, np.ones(len(weight))],
+            adjust=None if others.adjust is None else np.vstack([np.asarray(own.adjust), others.adjust]),
+        )
+        stacked, is_other = Selection(selection.basis, both, both.weight), 1.0 * both.label[None]
+        regression = stacked.on_others(is_other, terms)
+        if len(regression.functions) == 1:
+            return None
+        (fitted,) = regression(both.covariates)
+        low, high = np.bincount(both.label, both.weight * fitted) / np.bincount(both.label, both.weight)
+        coefficients = (regression.coefficients - low * np.eye(1, len(regression.functions))) / (high - low)
+        variance = np.average(((fitted[: own.n_rows] - low) / (high - low)) ** 2, weights=own.weight)
+        return cls(Regression(regression.functions, coefficients), float(variance))
+
+    def density(self, rows: Covariates) -> Floats:
+        """(n,): about the population's, relative to the table's."""
+        return np.maximum(1 + self.score(rows)[0] / self.variance, 0)
+
+
+@dataclass(frozen=True, eq=False)
 class Balance:
-    """Weights under which the rows at each level stand for a population."""
+    """Weights under which the rows at each level stand for the table."""
 
     n_levels: int
     propensity: Propensity
     """Any rows with a gap have its last label."""
-    likeness: Propensity | None
-    """Of the population, if it is not the fitted table."""
 
     def __call__(self, rows: Labelled) -> Floats:
         """(levels, n), zero for the rows at other levels."""
-        weights = level_indicators(self.n_levels, rows) / self.propensity.truncated(rows)[: self.n_levels]
-        if self.likeness is None:
-            return weights
-        return weights * self.likeness.relative(rows)[1] / self.likeness.truncated(rows)[0]
+        return level_indicators(self.n_levels, rows) / self.propensity.truncated(rows)[: self.n_levels]
 
-    def efficiencies(self, rows: Labelled, weight: Floats, draws: Floats) -> Floats:
-        """(levels,): Kish's effective size of each level under these weights, as a share of its rows."""
-        weights, counts = self(rows) * weight, level_indicators(self.n_levels, rows) @ draws
+    def efficiencies(self, sample: LabelledSample, shift: Shift | None) -> Floats:
+        """(levels,): Kish's effective size of each level, as a share of its rows, for a population."""
+        rows, draws = sample.covariates, sample.draws
+        weights = self(rows) * sample.weight * (shift.density(rows) if shift else 1)
+        counts = level_indicators(self.n_levels, rows) @ draws
         bound = counts * (weights**2 @ (1 / draws))
         return np.divide(weights.sum(axis=1) ** 2, bound, out=np.ones(self.n_levels), where=bound > 0)
 

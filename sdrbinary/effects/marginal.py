@@ -33,7 +33,7 @@ class _Table:
         self.scenarios, self.dummy, models = scenarios, dummy, scenarios.models
         has_room, design = models.with_room(scenarios.n_groups()), scenarios.design
         # Nearly all of a wide table's variables lack room, and are not worth a look each.
-        lacking = set(design.terms_of(design.pad(1.0 - has_room[design.sample.term]) > 0))
+        lacking = set(design.terms_of(design.pad(np.where(has_room[design.sample.term], 0.0, 1.0)) > 0))
         reading = scenarios.variables.terms_reading
         self.terms = {
             name: scenarios.terms(name) for name in scenarios.variables.inputs if not reading[name] & lacking

@@ -13,7 +13,7 @@ from sdrbinary.core.sample import Covariates, Floats, Ints, Mask, Sample
 from sdrbinary.core.source import RowSource
 from sdrbinary.core.threads import serial_blas
 from sdrbinary.design import Design
-from sdrbinary.effects.exposure import Balance, Propensity
+from sdrbinary.effects.exposure import Balance, Propensity, Shift
 from sdrbinary.effects.labels import LabelledSample, group_indicators, level_indicators
 from sdrbinary.effects.populations import Population
 from sdrbinary.effects.refit import Refit
@@ -31,6 +31,9 @@ _COLUMNS_OF_ROW = 0.75
 """The least-squares step has room for this many predictors to each informative row."""
 _MOST_COEFFICIENTS = 1200
 """Of the predictors in a refit, whose steps cost their cube."""
+_LEAST_SHIFT = 0.25
+"""In log odds. An effect among other rows may differ from the table's by about this much, unless the data
+rule that out. So the table says nothing sure of a few odd rows, and is not ignored for them either."""
 
 
 def _combined(features: Features, weights: Floats, covariates: Covariates) -> Floats:
@@ -174,42 +177,43 @@ class Models:
         n_levels: int,
         n_groups: int,
         others: Population | None,
-    ) -> tuple[Refit, Balance | None]:
-        """For the mean risks at any values of the variable with these terms; and its weights, if it has any.
+    ) -> tuple[Refit, Balance | None, Shift | None]:
+        """For the mean risks at any values of the variable with these terms; and what its weights need.
 
         `n_levels` is one for a number, and `others` are the rows to average over, if not the table's.
         """
-        basis, selection = self.basis, Selection(self.basis, rows)
-        columns = basis.columns_of(terms)
-        numeric, shapes = columns[basis.numeric[columns]][:1], []
-        likeness = others and Propensity.of_population(selection, others, terms)
-        balance, effect = None, self.columns.linear(columns)
+        selection, columns = Selection(self.basis, rows), self.basis.columns_of(terms)
+        numeric, effect = columns[self.basis.numeric[columns]][:1], self.columns.linear(columns)
+        balance, shapes, free = None, [], []
         if 1 < n_levels <= FEW_LEVELS:
             n_labels = n_levels + int(rows.level.min() < 0)
             propensity = Propensity.of(selection, rows.level % n_labels, n_labels, terms)
-            balance, regression = Balance(n_levels, propensity, likeness), propensity.regression
+            balance, regression = Balance(n_levels, propensity), propensity.regression
             levels = Added.standard(partial(level_indicators, n_levels), n_levels)
-            own = [levels] if len(numeric) else []
+            shapes += [levels] * len(numeric)
             modifiers = [levels.times(propensity.log_odds, n_labels), Added.standard(balance, n_levels)]
         else:
-            none, own = basis.lines(np.arange(0)), []
-            regressands = [Regressand(len(columns), terms)] * bool(len(columns))
-            regression = selection.regression(
-                selection.atoms[1 + columns], regressands, none, add_lines=True
-            )[0]
+            regression = selection.on_others(selection.atoms[1 + columns], terms)
             modifiers = [effect.times(regression, len(columns))] * (len(columns) <= FEW_LEVELS)
             if len(numeric):
-                cheap, rough = number_shapes(partial(self.columns.standardised, numeric), rows)
-                own, shapes = [cheap], [rough]
-        free = [*own, *shapes, *_by_group([effect, *own], n_groups)]
+                fitted = [curve for curve in self.refinement.risk.smooths if curve.column == numeric[0]]
+                cheap, rough = number_shapes(partial(self.columns.standardised, numeric), fitted, rows)
+                shapes, free = [cheap], [rough]
+        free += [*shapes, *_by_group([effect, *shapes], n_groups)]
         if modifiers and len(regression.functions) > 1:
-            free.append(Added.together(modifiers))
-        if likeness and likeness.is_informative:
-            calibration = Added.standard(likeness.log_odds, 2)
-            free.append(Added.together([calibration, effect.times(likeness.log_odds, 2)]))
+            free.append(Added.adaptive(modifiers))
+        shift = None if others is None else Shift.of(selection, others, terms)
+        if shift is not None:
+            free.append(
+                Added.adaptive([Added.standard(shift.score, 1), effect.times(shift.score, 1)], _LEAST_SHIFT)
+            )
         # Lines that foretell the variable are among the partialled ones, if there is room for all of those.
         foretelling = regression.functions.take(~(regression.functions.is_line & self.adjusts_for_all))
-        return self._refit(source, columns, selection.omitted.extended(foretelling.pairs), free), balance
+        return (
+            self._refit(source, columns, selection.omitted.extended(foretelling.pairs), free),
+            balance,
+            shift,
+        )
 
 
 _OF_ESTIMATE: WeakKeyDictionary[Estimate, Models] = WeakKeyDictionary()

@@ -87,15 +87,18 @@ def _prior_variance(information: Floats, score: Floats) -> float:
     return float(np.clip(np.expm1(posterior[1:] @ np.log1p(_UNDERSMOOTHING * _SIZES)) / values[-1], 1e-9, 1))
 
 
-def _sized(widest: Floats, factor: Floats, estimate: Floats, blocks: Sequence[slice], scale: float) -> Floats:
+def _sized(
+    widest: Floats, factor: Floats, estimate: Floats, blocks: Sequence[tuple[slice, float]], scale: float
+) -> Floats:
     """The precision `widest`, with these blocks of it scaled. `factor` and `estimate` are those under it."""
     precision = widest.copy()
-    for own in blocks:
+    for own, least_share in blocks:
         root = np.zeros((len(factor), own.stop - own.start))
         root[own] = cholesky(widest[own, own] * scale)  # into coordinates in which the prior is standard
         half = solve_triangular(factor, root, lower=True, check_finite=False)
         inverse = np.linalg.inv(half.T @ half / scale)
-        precision[own, own] /= _prior_variance(inverse - np.eye(len(inverse)), inverse @ (estimate @ root))
+        share = _prior_variance(inverse - np.eye(len(inverse)), inverse @ (estimate @ root))
+        precision[own, own] /= max(share, least_share)
     return precision
 
 
@@ -137,9 +140,8 @@ class Refit:
         centre[places] = -tangent.adjusting_coefficients.T.ravel()
         widest = precision = precision / scale
         ends = len(tangent.precision) + len(outputs) * np.cumsum([0, *(len(term.precision) for term in free)])
-        adaptive = [
-            slice(*ends[k : k + 2]) for k, term in enumerate(free) if term.is_adaptive and len(term.precision)
-        ]
+        blocks = [(slice(*ends[k : k + 2]), term.least_share) for k, term in enumerate(free)]
+        adaptive = [(own, share) for own, share in blocks if share < 1 and own.start < own.stop]
 
         def penalised(sums: Sums, point: Floats, precision: Floats) -> tuple[float, Floats, Floats]:
             """The objective, minus its gradient, and the factor of its Hessian."""

@@ -210,7 +210,9 @@ class Scenarios:
             population = self.thinned(len(population.weight) * 2 // len(values))
         source, rows = self.labelled(levels)
         others = None if self.target.is_table else population
-        refit, balance = models.of_variable(source, rows, terms, len(levels), self.n_groups(name), others)
+        refit, balance, shift = models.of_variable(
+            source, rows, terms, len(levels), self.n_groups(name), others
+        )
         counts = np.empty(0) if levels.values is None else self.counts(source, levels)
         found = Risks(
             Estimator(source, refit, population),
@@ -219,7 +221,7 @@ class Scenarios:
             [],
         )
         if balance is not None and levels.values is not None:
-            efficiencies = balance.efficiencies(rows.covariates, rows.weight, rows.draws)
+            efficiencies = balance.efficiencies(rows, shift)
             found.notes.append(
                 wording.robustness_note(name, levels.values, counts[-1].sum(axis=1), efficiencies)
             )

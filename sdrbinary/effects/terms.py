@@ -15,6 +15,7 @@ from sdrbinary.core.source import RowSource
 from sdrbinary.effects.labels import Labelled, LabelledSample
 from sdrbinary.inference.basis import Basis, bounded, quantile_knots
 from sdrbinary.inference.linearised import curvature_weights
+from sdrbinary.refine.model.curves import Curve
 from sdrbinary.refine.tangent import Tangent
 
 Features = Callable[[Any], Floats]
@@ -40,18 +41,19 @@ class Added:
     features: Features
     precision: Floats
     """(r, r): of the prior on one output's coefficients."""
-    is_adaptive: bool = False
-    """Whether that is only the widest prior, and the data choose its size."""
+    least_share: float = 1.0
+    """Under one, that is only the widest prior, and the data choose a share of its variance down to this."""
 
     @classmethod
-    def standard(cls, features: Features, count: int, is_adaptive: bool = False) -> "Added":
+    def standard(cls, features: Features, count: int) -> "Added":
         """Of indicators, or of features with about unit variance."""
-        return cls(features, np.eye(count) / WEAK_PRIOR**2, is_adaptive)
+        return cls(features, np.eye(count) / WEAK_PRIOR**2)
 
     @classmethod
-    def together(cls, terms: Sequence["Added"]) -> "Added":
-        """With one size for their priors, which the data choose."""
-        return cls(partial(stacked, terms), block_diag(*(term.precision for term in terms)), True)
+    def adaptive(cls, terms: Sequence["Added"], least_scale: float = 0.0) -> "Added":
+        """Together, under a prior whose scale the data choose, from `least_scale` to that of the weak one."""
+        precision = block_diag(*(term.precision for term in terms))
+        return cls(partial(stacked, terms), precision, min(least_scale / WEAK_PRIOR, 1) ** 2)
 
     def times(self, other: Features, count: int) -> "Added":
         """Each of these terms times each of `count` indicators or standard features."""
@@ -88,15 +90,17 @@ def _shapes(standard: Features, functions: Sequence[Callable[[Floats], Floats]],
     return np.array([function(values) for function in functions]) * (rows.level >= 0)
 
 
-def number_shapes(standard: Features, rows: LabelledSample) -> tuple[Added, Added]:
+def number_shapes(standard: Features, fitted: Sequence[Curve], rows: LabelledSample) -> tuple[Added, Added]:
     """Beside its line, the ways in which a number may act: the cheap shapes, and all the rest, (E4).
 
-    `standard` gives its standardised column. The rest is a random walk in its ranks.
+    `standard` gives its standardised column. The rest is a random walk in its ranks, at least as rough as any
+    curve that was `fitted` to it: that curve has taken up the evidence, and may still miss a step's edges.
     """
     known = rows.take(rows.level >= 0)
     values, share = standard(known.covariates)[0], known.weight / known.total
-    distinct, place = np.unique(values, return_inverse=True)
-    mass, cheap = np.bincount(place, share), []
+    distinct, first, place = np.unique(values, return_index=True, return_inverse=True)
+    mass = np.bincount(place, share)
+    cheap: list[Callable[[Floats], Any]] = []
     if mass.max() >= max(_SPIKE[0], _SPIKE[1] * np.sort(mass)[-2:][0]):
         cheap.append(partial(_spike, distinct[mass.argmax()]))
     knots = np.interp(_BEND_KNOTS, np.cumsum(mass) - mass / 2, distinct)
@@ -105,15 +109,19 @@ def number_shapes(standard: Features, rows: LabelledSample) -> tuple[Added, Adde
     knots, ranks = quantile_knots(values, share, _SCORE_KNOTS)
     scores = partial(np.interp, xp=knots, fp=ndtri(ranks))
     design = np.array([np.ones(len(values)), values, *(shape(values) for shape in cheap), scores(values)])
-    left = np.linalg.qr((design * np.sqrt(share)).T, "r")[:, -1]
+    left = np.asarray(np.linalg.qr((design * np.sqrt(share)).T, "r"))[:, -1]
     if len(left) == len(design) and left[-1] ** 2 > _DISTINCT_SHAPE * (left[1:] @ left[1:]):
         cheap.append(scores)
     knots = np.unique(quantile_knots(values, share, _ROUGH_KNOTS)[0])
-    ramps = [partial(np.interp, xp=knots[k : k + 2], fp=[0.0, 1.0]) for k in range(len(knots) - 1)]
-    return (
-        Added.standard(partial(_shapes, standard, cheap), len(cheap)),
-        Added.standard(partial(_shapes, standard, ramps), len(ramps), is_adaptive=True),
-    )
+    ramps: list[Callable[[Floats], Any]] = [
+        partial(np.interp, xp=knots[k : k + 2], fp=[0.0, 1.0]) for k in range(len(knots) - 1)
+    ]
+    rough, roughness = Added.standard(partial(_shapes, standard, ramps), len(ramps)), 0.0
+    for curve in fitted:
+        rises = np.diff(curve(known.x[first[np.searchsorted(distinct, knots)]])).T
+        smooth = np.diff([knots, *(shape(knots) for shape in cheap)]).T
+        roughness = np.sqrt(np.mean((rises - smooth @ np.linalg.lstsq(smooth, rises, rcond=None)[0]) ** 2))
+    return Added.standard(partial(_shapes, standard, cheap), len(cheap)), Added.adaptive([rough], roughness)
 
 
 @dataclass(frozen=True, eq=False)

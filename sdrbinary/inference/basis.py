@@ -17,8 +17,8 @@ from sdrbinary.refine.tangent import Tangent
 
 _KNOT_SCORES = np.linspace(-3.2, 3.2, 33)
 """A curve is straight between the quantiles of these normal scores, which follow a square within 0.1%."""
-_WAVES = np.arange(2, 6)
-"""Half periods of the cosines in a column's ranks, which take up bumps and steps."""
+_WAVES = np.arange(2, 8)
+"""Half periods of the cosines that take up a column's bumps and steps."""
 _SHAPES = 3 + len(_WAVES)
 """A square, the normal scores, a cube and the cosines."""
 _MOST_CURVED = 128
@@ -49,7 +49,9 @@ def _curve_heights(knots: Floats, ranks: Floats) -> Floats:
     """(columns, 1 + shapes, knots): the normal scores, then shapes that are orthonormal to a line."""
     mass, scores = np.exp(-(_KNOT_SCORES**2) / 2), ndtri(ranks)
     mass /= mass.sum()
-    waves = np.cos(np.pi * _WAVES[:, None, None] * ranks)
+    # In the ranks alone the waves would be too slow in the tails, and in the scores too slow in the middle.
+    position = (2 * ranks + 1 + scores / _KNOT_SCORES[-1]) / 4
+    waves = np.cos(np.pi * _WAVES[:, None, None] * position)
     axes = [np.ones_like(knots)]
     for shape in (knots, knots**2, scores, knots**3, *waves):
         left = shape

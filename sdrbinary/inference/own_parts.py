@@ -31,7 +31,7 @@ _PAIR_WORK = 2e9
 """Multiplications that screening all products may take. Past that, only the terms in use are paired."""
 _WIDEST_PAIRED = 8
 """A term with more columns is in no product."""
-_COMPANION = 3.0
+_COMPANION = 2.0
 """Once one shape of a curve is chosen, so are its others whose χ² on each degree of freedom passes this."""
 _DERIVED = 0.01
 """A variable of which curves and products leave less than this share of what lines leave was computed from
@@ -82,7 +82,7 @@ class Regression:
         return Regression(self.functions.take(chosen), self.coefficients[:, chosen])
 
 
-def _evidence(squares: Floats, variances: Floats, df: Floats) -> Floats:
+def _evidence(squares: Floats, variances: Floats, df: Floats | Ints | int) -> Floats:
     """Minus the log of Chernoff's bound on the χ² tail of `df` scores, from the sums of their squares and of
     their variances. No rotation of the scores changes it."""
     ratio = np.maximum(squares / (variances + TINY), 1.0)
@@ -164,7 +164,7 @@ class Selection:
         scores = self._scores(pulls, starts, shapes.ravel()).reshape(2, len(sizes), *shapes.shape)
         columns = basis.columns_of(paired)
         columns, widths = columns[np.argsort(basis.term[columns], kind="stable")], self.sizes[paired]
-        codings = np.unique([1 + columns, self._scored_atoms[columns]], axis=0) if len(paired) > 1 else []
+        codings = np.unique([1 + columns, self._scored_atoms[columns]], axis=0)[: 2 * (len(paired) > 1)]
         first, (left, right) = np.cumsum(widths) - widths, np.triu_indices(len(paired), 1)
         threshold = np.log(shapes.size + len(codings) * len(left) + 1)
         found: list[list[Ints]] = []
@@ -178,7 +178,9 @@ class Selection:
             for atoms in codings:
                 sums = self._product_scores(own, atoms, first)[:, left, right]
                 df = widths[left] * widths[right] * each.size
-                evidence.append(_evidence(*sums, df) * is_allowed[paired[left]] * is_allowed[paired[right]])
+                evidence.append(
+                    _evidence(sums[0], sums[1], df) * is_allowed[paired[left]] * is_allowed[paired[right]]
+                )
             every, blocks = np.concatenate(evidence), []
             clear = np.flatnonzero(every > threshold)
             for k in clear[ranked(every[clear])][:most]:
@@ -262,6 +264,14 @@ class Selection:
             for each, flag in zip(regressands, is_derived, strict=True)
         ]
         return self.regression(values, marked, start, add_lines)
+
+    def on_others(self, values: Floats, terms: Ints) -> Regression:
+        """The regression of one variable's `values` on what is chosen of all but its own `terms`."""
+        none, regressands = (
+            self.basis.lines(np.arange(0)),
+            [Regressand(len(values), terms)] * bool(len(values)),
+        )
+        return self.regression(values, regressands, none, add_lines=True)[0]
 
     def _fitted(
         self, functions: Functions, values: Floats, regressands: Sequence[Regressand], lightness: float = 1

@@ -224,7 +224,7 @@ def coordinate_tests(refinement: Refinement) -> tuple[Floats, Floats, Floats]:
     sums = source.sum(partial(_scores, parts, _Slopes.of(tangent, spread), batches, source.sampling))
     results = np.empty((source.term.max() + 1, 3))
     for batch, found, variances in zip(batches, sums[::2], sums[1::2], strict=True):
-        variance = found.variance(source.sampling, dispersion(*variances))
+        variance, df = found.variance(source.sampling, dispersion(*variances))
         n_straight = batch.columns.shape[1] * tangent.family.n_outputs
-        results[batch.terms] = np.transpose(two_part_test(found.total, *variance, n_straight))
+        results[batch.terms] = np.transpose(two_part_test(found.total, variance, df, n_straight))
     return results[:, 0], results[:, 1], results[:, 2]
