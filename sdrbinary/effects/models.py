@@ -184,7 +184,7 @@ class Models:
         """
         selection, columns = Selection(self.basis, rows), self.basis.columns_of(terms)
         numeric, effect = columns[self.basis.numeric[columns]][:1], self.columns.linear(columns)
-        balance, shapes, free = None, [], []
+        balance, shapes, free, omitted = None, [], [], selection.omitted
         if 1 < n_levels <= FEW_LEVELS:
             n_labels = n_levels + int(rows.level.min() < 0)
             propensity = Propensity.of(selection, rows.level % n_labels, n_labels, terms)
@@ -199,6 +199,7 @@ class Models:
                 fitted = [curve for curve in self.refinement.risk.smooths if curve.column == numeric[0]]
                 cheap, rough = number_shapes(partial(self.columns.standardised, numeric), fitted, rows)
                 shapes, free = [cheap], [rough]
+                omitted = omitted.take(~omitted.reads(terms) | (omitted.pairs[:, 0] > 0))  # no second curve
         free += [*shapes, *_by_group([effect, *shapes], n_groups)]
         if modifiers and len(regression.functions) > 1:
             free.append(Added.adaptive(modifiers))
@@ -210,7 +211,7 @@ class Models:
         # Lines that foretell the variable are among the partialled ones, if there is room for all of those.
         foretelling = regression.functions.take(~(regression.functions.is_line & self.adjusts_for_all))
         return (
-            self._refit(source, columns, selection.omitted.extended(foretelling.pairs), free),
+            self._refit(source, columns, omitted.extended(foretelling.pairs), free),
             balance,
             shift,
         )

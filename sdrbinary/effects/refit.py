@@ -141,6 +141,8 @@ class Refit:
         widest = precision = precision / scale
         ends = len(tangent.precision) + len(outputs) * np.cumsum([0, *(len(term.precision) for term in free)])
         blocks = [(slice(*ends[k : k + 2]), term.least_share) for k, term in enumerate(free)]
+        for (own, _), term in zip(blocks, free, strict=True):
+            centre[own] = np.ravel(term.centre)
         adaptive = [(own, share) for own, share in blocks if share < 1 and own.start < own.stop]
 
         def penalised(sums: Sums, point: Floats, precision: Floats) -> tuple[float, Floats, Floats]:
@@ -158,7 +160,13 @@ class Refit:
         for n_steps in count():
             if adaptive and n_steps < _SIZINGS:
                 _, score, factor = penalised(sums, point, widest)
-                precision = _sized(widest, factor, point + cho_solve((factor, True), score), adaptive, scale)
+                precision = _sized(
+                    widest,
+                    factor,
+                    point + cho_solve((factor, True), score) - centre[: len(point)],
+                    adaptive,
+                    scale,
+                )
             objective, score, factor = penalised(sums, point, precision)
             step = cho_solve((factor, True), score)
             while is_moving := scale * score @ step > _TOLERANCE:

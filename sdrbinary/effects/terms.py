@@ -43,6 +43,8 @@ class Added:
     """(r, r): of the prior on one output's coefficients."""
     least_share: float = 1.0
     """Under one, that is only the widest prior, and the data choose a share of its variance down to this."""
+    centre: Floats | float = 0.0
+    """(r, m): the prior's mean."""
 
     @classmethod
     def standard(cls, features: Features, count: int) -> "Added":
@@ -93,8 +95,8 @@ def _shapes(standard: Features, functions: Sequence[Callable[[Floats], Floats]],
 def number_shapes(standard: Features, fitted: Sequence[Curve], rows: LabelledSample) -> tuple[Added, Added]:
     """Beside its line, the ways in which a number may act: the cheap shapes, and all the rest, (E4).
 
-    `standard` gives its standardised column. The rest is a random walk in its ranks, at least as rough as any
-    curve that was `fitted` to it: that curve has taken up the evidence, and may still miss a step's edges.
+    `standard` gives its standardised column. The rest is a random walk in its ranks. It takes the place of
+    the rough part of any curve that was `fitted`, which overshoots beside a step, and is at least as rough.
     """
     known = rows.take(rows.level >= 0)
     values, share = standard(known.covariates)[0], known.weight / known.total
@@ -116,12 +118,13 @@ def number_shapes(standard: Features, fitted: Sequence[Curve], rows: LabelledSam
     ramps: list[Callable[[Floats], Any]] = [
         partial(np.interp, xp=knots[k : k + 2], fp=[0.0, 1.0]) for k in range(len(knots) - 1)
     ]
-    rough, roughness = Added.standard(partial(_shapes, standard, ramps), len(ramps)), 0.0
+    rough = Added.adaptive([Added.standard(partial(_shapes, standard, ramps), len(ramps))])
     for curve in fitted:
         rises = np.diff(curve(known.x[first[np.searchsorted(distinct, knots)]])).T
         smooth = np.diff([knots, *(shape(knots) for shape in cheap)]).T
-        roughness = np.sqrt(np.mean((rises - smooth @ np.linalg.lstsq(smooth, rises, rcond=None)[0]) ** 2))
-    return Added.standard(partial(_shapes, standard, cheap), len(cheap)), Added.adaptive([rough], roughness)
+        left = rises - smooth @ np.linalg.lstsq(smooth, rises, rcond=None)[0]
+        rough = replace(Added.adaptive([rough], np.sqrt(np.mean(left**2))), centre=-left)
+    return Added.standard(partial(_shapes, standard, cheap), len(cheap)), rough
 
 
 @dataclass(frozen=True, eq=False)
