@@ -95,7 +95,8 @@ def build_design(
         facts = f"Every predictor is constant over the rows used: {quoted(encoder.names)}."
         dropped = [coded.rows.too_few()] if coded.rows.n_missing else []
         raise DataError([Problem("constant", None, facts), *dropped])
-    cautions, predictors = _cautions(coded, varies), Scaled(encoder, means, scales, varies)
+    cautions = [] if table.is_part else _cautions(coded, varies)
+    predictors = Scaled(encoder, means, scales, varies)
     computed = columns_read(source for source in table.terms.sources if source.expression)
     frame = coded.rows.frame
     snapshot, ranges = (

@@ -77,7 +77,7 @@ def places_of(levels: Iterable[Any]) -> dict[Any, int]:
 
 def as_labels(values: Iterable[Any]) -> pd.Index:
     """An index that leaves its values as they are."""
-    return pd.Index(list(values), dtype=object, tupleize_cols=False)
+    return pd.Index(np.fromiter(values, dtype=object), dtype=object, copy=False)
 
 
 def as_categorical(name: Hashable, column: pd.Series) -> pd.Categorical:

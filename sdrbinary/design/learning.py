@@ -68,7 +68,8 @@ class _Learner:
             self.refuse(screening.empty_column(name) for name, missing in gaps.items() if missing.all())
         bare = [s.label for s in sources_of(terms) if s.expression is None and s.label not in self.faulty]
         bare = [name for name in bare if name not in gaps or not gaps[name].all()]
-        self.refuse(screening.screen(pick(frame, bare), self.rows.counts.sum()))
+        if not table.is_part:
+            self.refuse(screening.screen(pick(frame, bare), self.rows.counts.sum()))
         sources = list(filter(self.is_sound, table.terms.sources))
         is_whole = not gaps and len(self.rows.used) == len(frame)
         computed = [] if is_whole else [source for source in sources if source.expression]
@@ -144,9 +145,9 @@ class _Learner:
             encoder = Encoder(products, unrepeatable=frozenset(self.unrepeatable))
             matrix = encoder.code(frame, len(frame), values)
             self.problems += screening.infinite_columns(matrix, encoder.coded_names, frame.index)
-            self.refuse(
-                screening.copies_of_response(matrix, encoder.coded_terms, classes.label, table.response_name)
-            )
+            if not table.is_part:
+                name = table.response_name
+                self.refuse(screening.copies_of_response(matrix, encoder.coded_terms, classes.label, name))
             if self.impute and not self.problems:
                 encoder = encoder.imputing(matrix, weight)
             return encoder, encoder.filled(matrix)

@@ -59,4 +59,6 @@ class Snapshot:
         )
         numbers = pd.DataFrame(values, self.index, as_labels(self.recovered), copy=False)
         others = (column.set_axis(self.index).rename(name) for name, column in self.copied.items())
-        return pick(pd.concat([numbers, *others], axis=1), self.names)
+        frame = pick(pd.concat([numbers, *others], axis=1), self.names)
+        # A copy has one block for each type, from which rows are quick to take.
+        return frame.copy() if self.copied else frame

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from sdrbinary.core.sample import Ints, Mask
+from sdrbinary.core.sample import Ints
 from sdrbinary.design.expressions import Expression, State
 
 
@@ -116,7 +116,7 @@ class Table:
         columns = {"weights": self.weights, "cluster": self.cluster, "strata": self.strata}
         return {option: column.name for option, column in columns.items() if column is not None}
 
-    def take(self, rows: Ints | Mask) -> "Table":
+    def take(self, rows: Ints) -> "Table":
         names = ("response", "predictors", "weights", "cluster", "strata", "offset")
-        parts = {name: getattr(self, name).iloc[rows] for name in names if getattr(self, name) is not None}
-        return replace(self, is_part=True, survey=None, event=None, whole=None, term_variables={}, **parts)
+        parts = {name: getattr(self, name).take(rows) for name in names if getattr(self, name) is not None}
+        return replace(self, is_part=True, survey=None, whole=None, term_variables={}, **parts)

@@ -17,7 +17,6 @@ from sdrbinary.core.rounding import NEGLIGIBLE
 from sdrbinary.core.sample import Covariates, Floats, Ints
 from sdrbinary.core.wording import show
 from sdrbinary.design import Design, Table, build_design
-from sdrbinary.design.columns import as_labels
 from sdrbinary.inference.estimates import Estimate
 from sdrbinary.validation.rows import HeldOut
 
@@ -73,14 +72,8 @@ class Parts:
         weights = (sample.weight * share / draws)[rows]
         whole = np.rint(weights)
         weights = np.where(np.isclose(weights, whole, atol=0), whole, weights)
-        classes = pd.Categorical.from_codes(sample.label[rows], as_labels(self.design.classes))
-        index = part.predictors.index
         return build_design(
-            replace(
-                part,
-                response=pd.Series(classes, index, name=part.response.name),
-                weights=pd.Series(weights, index),
-            ),
+            replace(part, weights=pd.Series(weights, index=part.predictors.index)),
             standardize=refit.standardize,
             missing=refit.missing,
             weight_type="frequency" if sample.units is None else "sampling",
@@ -88,9 +81,10 @@ class Parts:
 
     def covariates(self, trained: Design, rows: Ints) -> Covariates:
         """Those rows of the sample, with every column coded, imputed and scaled as `trained` learned to."""
-        part = self.table.take(self._table_rows[rows])
-        every = np.ones(trained.sample.x.shape[1], dtype=bool)
-        return trained.covariates(part.predictors, every, part.offset, new_levels=True, check_range=False)[0]
+        rows, every = self._table_rows[rows], np.ones(trained.sample.x.shape[1], dtype=bool)
+        frame = self.table.predictors.take(rows)
+        offset = None if self.table.offset is None else self.table.offset.take(rows)
+        return trained.covariates(frame, every, offset, new_levels=True, check_range=False)[0]
 
     def coded(self, trained: Design) -> pd.DataFrame:
         """Every row of the sample, coded and imputed as `trained` learned to, in its own units."""
