@@ -63,11 +63,17 @@ RISKS: dict[str, tuple[Callable[[np.random.Generator], pd.DataFrame], str]] = {
     "square": (partial(_normal, n=1000, p=6), "(x0 + x1) ** 2 / 2 - 1"),
     "product": (partial(_normal, n=1000, p=6), "x0 * x1 + 0.5 * x2"),
     "planted in the diabetes table": (partial(_real, load_diabetes), "x0 + 0.7 * x1 - 0.5 * x2 - 0.5"),
-    "planted in the breast cancer table": (partial(_real, load_breast_cancer), "1.5 * x0 + x1 + 0.7 * x2 - 0.7"),
+    "planted in the breast cancer table": (
+        partial(_real, load_breast_cancer),
+        "1.5 * x0 + x1 + 0.7 * x2 - 0.7",
+    ),
     "nearly separated": (partial(_normal, n=400, p=8), "5 * x0 - 4 * x1 + 3 * x2"),
     "57 idle columns": (partial(_normal, n=400, p=60), "x0 - x1 + 0.5 * x2"),
     "20 idle factors of 80 levels": (_with_noise_factors, "x0 - x1"),
-    "many faint effects": (partial(_normal, n=600, p=10), "x0 + 0.3 * x1 + 0.2 * x2 + 0.15 * x3 + 0.1 * (x4 - x5)"),
+    "many faint effects": (
+        partial(_normal, n=600, p=10),
+        "x0 + 0.3 * x1 + 0.2 * x2 + 0.15 * x3 + 0.1 * (x4 - x5)",
+    ),
 }
 """By name: the predictors, and the log odds."""
 
@@ -85,7 +91,11 @@ def risk_trial(name: str, rng: np.random.Generator) -> list[float]:
     limits, risk = fit.get_prediction().conf_int(), fit.predict().to_numpy()
     (lower, upper), is_sure = limits.T, np.abs(risk - 0.5) > 0.499
     ratio = np.median(upper - lower) / np.median(np.diff(given.get_prediction().conf_int()))
-    return [np.mean((lower <= truth) & (truth <= upper)), ratio, np.sum(is_sure & (lower < 0.5) & (upper > 0.5))]
+    return [
+        np.mean((lower <= truth) & (truth <= upper)),
+        ratio,
+        np.sum(is_sure & (lower < 0.5) & (upper > 0.5)),
+    ]
 
 
 def risk_rows(options: argparse.Namespace) -> Iterator[list[Any]]:
@@ -104,5 +114,12 @@ if __name__ == "__main__":
         header = ["model", "n", "null rejected", "active rejected", "covered", "second direction alone"]
         print_table("Percentages", header, rows(given))
     if given.only != "loadings":
-        header = ["design", "draws", "covered, %", "width over the model given", "at most", "sure rows in doubt"]
+        header = [
+            "design",
+            "draws",
+            "covered, %",
+            "width over the model given",
+            "at most",
+            "sure rows in doubt",
+        ]
         print_table("95% intervals of each row's risk", header, risk_rows(given))

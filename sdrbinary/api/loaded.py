@@ -18,6 +18,7 @@ from sdrbinary.effects.findings import Prediction
 from sdrbinary.effects.wording import AdjustedRecord
 from sdrbinary.formats.labels import by_class, by_direction, direction_names
 from sdrbinary.formats.page import TooComplexError
+from sdrbinary.formats.text import as_text
 from sdrbinary.inference.margins import Estimates
 from sdrbinary.record.encoding import RecordError, Tree
 from sdrbinary.record.json_file import read_json
@@ -217,7 +218,8 @@ def _check_summary(fit: LoadedFit) -> None:
     """The summary reads nearly all of its record, so writing it finds parts that do not belong together."""
     try:
         with np.errstate(all="ignore"):
-            summary_of(fit._summary, 60)
+            as_text(summary_of(fit._summary, 60))
+            _ = fit.adjusted
     except (ArithmeticError, AssertionError, LookupError, TypeError, ValueError) as error:
         raise RecordError(f"the parts of its summary do not agree with one another ({error!r})") from error
 

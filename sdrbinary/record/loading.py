@@ -23,6 +23,7 @@ from sdrbinary.record.stored import (
     StoredWorking,
 )
 from sdrbinary.record.views import ModelViews, RowViews
+from sdrbinary.reports.plots import data
 from sdrbinary.reports.records import FitRecord
 from sdrbinary.working.fit import Tuning
 from sdrbinary.working.ladle import LadleCurves
@@ -55,10 +56,10 @@ def _read_scaling(fields: Reader, length: int) -> tuple[Floats, Floats]:
 
 
 def _read_design(fields: Reader, summary: FitRecord) -> StoredDesign:
-    data, kinds, recipe = summary.data, fields.part("label_kinds"), fields.part("recipe")
+    table, kinds, recipe = summary.data, fields.part("label_kinds"), fields.part("recipe")
     adjusting = summary.likelihood.adjusted.columns if summary.likelihood else ()
-    p, a = len(data.columns), len(adjusting)
-    fields.require(len(data.terms) == p and len(data.classes) > 1, "summary.data", "of one table")
+    p, a = len(table.columns), len(adjusting)
+    fields.require(len(table.terms) == p and len(table.classes) > 1, "summary.data", "of one table")
     varies = np.zeros(p, dtype=bool)
     varies[fields.part("risk").places("columns", p)] = True
     factors = tuple(map(read_factor, recipe.parts("factors")))
@@ -75,21 +76,21 @@ def _read_design(fields: Reader, summary: FitRecord) -> StoredDesign:
     df, size = fields.field("df", float), fields.part("likelihood").field("size", float)
     fields.require(df > 0 and size > 0, "df", "positive, as must the size of the sample")
     return StoredDesign(
-        response=data.response,
-        classes=_labels(kinds, "classes", data.classes),
-        names=_labels(kinds, "columns", data.columns),
-        terms=_labels(kinds, "terms", data.terms),
+        response=table.response,
+        classes=_labels(kinds, "classes", table.classes),
+        names=_labels(kinds, "columns", table.columns),
+        terms=_labels(kinds, "terms", table.terms),
         means=means,
         scales=scales,
         varies=varies,
         adjust_names=_labels(kinds, "adjusting", adjusting),
         adjust_means=adjust_means,
         adjust_scales=adjust_scales,
-        n_used=data.n_used,
-        sample=StoredSample(len(data.classes), size, StoredSampling(df)),
+        n_used=table.n_used,
+        sample=StoredSample(len(table.classes), size, StoredSampling(df)),
         recipe=Recipe(nodes, factors),
         position=position,
-        offset=_read_offset(fields, data.offset),
+        offset=_read_offset(fields, table.offset),
         layouts=layouts,
         named=recipe.field("named", bool),
         ranges=dict(zip(ranged, map(tuple, ranges.array("ends", len(ranged), 2).tolist()), strict=True)),
@@ -116,6 +117,9 @@ def _read_estimate(fields: Reader, summary: FitRecord, design: StoredDesign) -> 
     fields.require(is_made, "recipe.columns", "there for every column that the risk uses")
     if summary.inference:
         of_slopes = fields.part("inference").array("slopes_se", *summary.loadings.shape, finite=False)
+        has_error = int(np.isfinite(summary.inference.loadings_se).sum())
+        for name in filter(fields.part("inference").has, ("root", "slopes_root")):
+            fields.part("inference").array(name, None, has_error)
         spreads = summary.inference.loadings_se[design.varies], of_slopes[design.varies]
     vectors = fields.array("eigenvectors", len(basis), None) if fields.has("eigenvectors") else None
     fields.require(vectors is None or vectors.shape[1] <= len(basis), "eigenvectors", "no wider than long")
@@ -146,7 +150,23 @@ def _read_summary(fields: Reader) -> FitRecord:
         own.require(summary.inference.tests.keys() == set(summary.data.terms), "inference.tests", "by term")
     if summary.likelihood:
         own.part("likelihood").array("shares", shape[1])
+        adjusted = own.part("likelihood").part("adjusted")
+        a, outputs = len(summary.likelihood.adjusted.columns), len(summary.data.classes) - 1
+        adjusted.array("covariance", a * outputs, a * outputs, finite=False)
+        for name in ("centre", "error"):
+            adjusted.part("estimates").array(name, a, outputs, finite=False)
     return summary
+
+
+def _read_views(fields: Reader, outputs: int) -> ModelViews:
+    views, own = fields.field("model_views", ModelViews), fields.part("model_views")
+    for panel in own.part("terms").parts("panels") if isinstance(views.terms, data.Terms) else ():
+        for name in ("log_odds", "lower", "upper"):
+            panel.array(name, len(panel.array("grid", None)), outputs, finite=False)
+    for ruler in own.part("nomogram").parts("rulers") if isinstance(views.nomogram, data.Nomogram) else ():
+        for name in ("places", "below"):
+            ruler.array(name, len(ruler.field("labels", tuple[str, ...])), finite=False)
+    return views
 
 
 def _read_rows(fields: Reader, summary: FitRecord) -> StoredRows:
@@ -185,6 +205,6 @@ def read_record(tree: Tree) -> Stored:
         tree,
         design,
         _read_estimate(fields, summary, design),
-        fields.field("model_views", ModelViews) if summary.likelihood else None,
+        _read_views(fields, len(design.classes) - 1) if summary.likelihood else None,
         _read_rows(fields.part("rows"), summary) if fields.has("rows") else None,
     )

@@ -6,10 +6,12 @@ import pickle
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import sdrbinary as sdr
-from tests.record.fits import case, numbers_of
+from sdrbinary.r_compat import R_PACKAGE
+from tests.record.fits import assert_alike, case, numbers_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::sdrbinary.DataWarning")
 
@@ -139,3 +141,16 @@ def fuzz(folder, name, seed, n_mutations):
 @pytest.mark.parametrize("name", ["study", "monotone", "splines", "sir"])
 def test_a_mutated_file_is_refused_or_still_works(tmp_path, name):
     assert 30 < fuzz(tmp_path, name, 0, 100) < 100
+
+
+def test_the_stored_file_of_version_5_predicts_what_it_did():
+    fit = sdr.load(R_PACKAGE / "inst/extdata/version-5.json")
+    answers = pd.read_csv(
+        R_PACKAGE / "tests/testthat/version-5.csv", index_col=0
+    )
+    assert_alike(fit.transform(answers), answers.filter(like="dir"))
+    assert_alike(fit.predict(answers), answers["fit"])
+    assert_alike(fit.get_prediction(answers).conf_int(), answers[["lwr", "upr"]])
+    assert (fit.classes[1], fit.smooths) == ("relapse", ["wavy"]) and "site" in fit.additive
+    assert "curve(wavy)" in fit.summary().as_text()
+    np.testing.assert_allclose(fit.equation().predict(answers), answers["fit"], atol=0.03)

@@ -199,8 +199,13 @@ portable_model <- function(fit) {
   matrices <- names(Filter(function(kind) startsWith(kind, "nmatrix"), attr(fit$terms, "dataClasses")))
   spread <- lapply(fit$variables, function(name) if (name %in% matrices) coding$columns[coding$labels[coding$term] == name] else name)
   recipe$layouts <- list(as_utf8(unlist(spread)))
-  offset <- lapply(fit[["offset"]], function(part) {
-    if (length(intersect(names_in(part), fit$variables))) or_refused(list(expression_tree(part, fit)), deparse1(without_data(part)))[[1]]
-  })
-  list(recipe, if (length(offset)) offset)
+  list(recipe, if (!is.null(fit[["offset"]])) portable_offset(fit))
+}
+
+# An offset that was given as values, as in `offset = table$time`, must be given again with new rows.
+portable_offset <- function(fit) {
+  tree <- function(part) if (!is.null(part)) or_refused(list(expression_tree(part, fit)), deparse1(without_data(part)))[[1]]
+  given <- fit$offset[["replaceable"]]
+  is_values <- !length(intersect(names_in(given), fit$variables)) || any(c("$", "[", "[[") %in% all.names(given))
+  list(always = tree(fit$offset[["always"]]), replaceable = if (!is_values) tree(given))
 }

@@ -36,9 +36,11 @@ Only the predictors that the fit uses are needed. A row with a gap in one gives 
 A level that was declared but had no rows gets the average effect of the others. An absent column, an infinity and
 any other new level are errors.
 
+A risk for a cell far outside its column's range in the fit comes with a warning that names the column.
+
 For a fit made from a Python formula, R rebuilds dummies and contrasts, interactions, arithmetic, comparisons,
-\code{center}, \code{scale} and the elementary functions. For any other term, such as a spline, the error names the
-columns to add to \code{newdata}.
+\code{center}, \code{scale}, the elementary functions, polynomials and splines. For any other term, the error names
+the columns to add to \code{newdata}.
 }
 \value{
 Scores are a matrix with \code{d} columns. Probabilities and log odds are a vector, or past two classes a matrix.

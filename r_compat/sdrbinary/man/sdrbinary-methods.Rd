@@ -55,7 +55,10 @@ error. Each test asks whether a term is needed, given the rest.
 
 A refined fit holds its errors and tests, unless it was made with \code{tests = FALSE}. Any other fit needs a
 bootstrap for both. For a fit made in R, \code{tests = TRUE}, \code{confint} and \code{vcov} run it through Python.
-A fit made in Python brings it along if \code{fit.bse} was read before the export.
+A fit made in Python brings it along if \code{fit.bse} was read before it was saved.
+
+A factor's loadings are for its columns whitened among themselves, so they are not its coefficients times the
+columns' standard deviations.
 }
 \value{
 \code{coef} gives a matrix with a column for each direction. \code{confint}, \code{vcov} and \code{tidy} give a row
@@ -63,6 +66,10 @@ for each of its entries. In \code{tidy}, \code{statistic}, \code{df} and \code{p
 directions at once, and are \code{NA} for a column that is only part of its term, such as a level of a factor;
 \code{variable} names the term, and \code{joint.p.value} tests it whole. \code{glance} gives one row. A summary has
 the tables \code{dimensions}, \code{tests} and \code{adjusted}.
+
+Of the fit itself, \code{selected}, \code{smooths} and \code{additive} name the terms in use, the columns with a curve
+and the terms that only add to the log odds. It also has \code{correlations}, \code{shares}, \code{event} and
+\code{max_terms}.
 }
 \examples{
 fit <- readRDS(system.file("extdata", "version-2.rds", package = "sdrbinary"))
