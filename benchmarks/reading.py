@@ -6,19 +6,31 @@ python -m benchmarks.reading equation     # and the nomogram, on the corpus in t
 python -m benchmarks.reading stability    # with a planted truth
 """
 
+import contextlib
+import time
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
+from sklearn.metrics import roc_auc_score
 
 import sdrbinary as sdr
-from benchmarks.common import data_folder, print_table, read_table, replicate, replication_parser
+from benchmarks.common import (
+    data_folder,
+    mean_and_error,
+    print_table,
+    read_table,
+    replicate,
+    replication_parser,
+)
 from sdrbinary.core.sample import Floats
 from sdrbinary.formats.page import TooComplexError
+from tests.reports.reader import read_risks
 
 PAGE = 60
 """The rows of tables that fit on a page."""
@@ -40,23 +52,74 @@ def over_corpus(measure: Callable[[str], dict[str, float]], jobs: int | None) ->
     return pd.DataFrame(Parallel(jobs)(map(delayed(measure), names)), names)
 
 
+def _tables(folder: Path, kind: str) -> list[str]:
+    """The gene tables, or the tables of two classes with at most a thousand rows."""
+    if kind == "genes":
+        return ["colon_alon", *sorted(path.name.partition(".")[0] for path in (folder / "wide").iterdir())]
+    reference = pd.read_csv(folder / "binary_reference.csv")
+    return list(reference["name"][reference["train_rows"] <= 700])
+
+
+def aucs_of(name: str) -> dict[str, float]:
+    """With d = 1, so that one score stands for the fit. Of more classes, the largest against the rest."""
+    frame = read_table(data_folder(), name).dropna()
+    y = frame.pop("y").pipe(lambda labels: labels == labels.mode()[0])
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", sdr.DataWarning)
+        start = time.process_time()
+        fit = sdr.wopg(y, frame, d=1)
+        fitted = time.process_time()
+        held_out = roc_auc_score(y, fit.transform(held_out=True)["dir1"])
+        cost = (time.process_time() - fitted) / (fitted - start)
+        validated = roc_auc_score(y, fit.validate(compare=False, random_state=1).predictions)
+    own = roc_auc_score(y, fit.transform()["dir1"])
+    return {"own": own, "held out": held_out, "validated": validated, "cost": cost}
+
+
+def score_rows(jobs: int) -> Iterator[list[Any]]:
+    if (folder := data_folder()) is None:
+        raise SystemExit("Set SDRBINARY_DATA to the folder of real tables.")
+    for kind in ("genes", "small"):
+        found = pd.DataFrame(Parallel(jobs)(map(delayed(aucs_of), _tables(folder, kind))))
+        gap = (found["held out"] - found["validated"]).abs()
+        means = (f"{value:.3f}" for value in (*found.mean()[:3], gap.mean(), gap.max()))
+        yield [kind, len(found), *means, f"{found['cost'].median():.1f}"]
+
+
+def noise_aucs(
+    estimator: Callable[..., sdr.Results], n: int, p: int, rng: np.random.Generator
+) -> list[float]:
+    fit = estimator(y := rng.random(n) < 0.4, rng.standard_normal((n, p)), d=1)
+    return [roc_auc_score(y, fit.transform(held_out=held_out)["dir1"]) for held_out in (False, True)]
+
+
+def noise_rows(options: Any) -> Iterator[list[Any]]:
+    paper = partial(sdr.wopg, refine=False)
+    cases = [("wopg", sdr.wopg, 100, 20), ("wopg", sdr.wopg, 60, 1000), ("unrefined", paper, 100, 20)]
+    for key, (name, estimator, n, p) in enumerate([*cases, ("sir", sdr.sir, 100, 20)], 100):
+        found = replicate(options, key, partial(noise_aucs, estimator, n, p), 2.5)
+        yield [name, f"{n} × {p:,}", len(found), *map(mean_and_error, found.T)]
+
+
 def equation_of(name: str) -> dict[str, float]:
     fit = corpus_fit(name)
-    figures = {"indices": min(fit.d - len(fit.smooths), 3)}
-    try:
-        equation = fit.equation()
-    except TooComplexError:
-        return figures
-    error = np.abs(equation.predict() - fit.predict())
-    rows = sum(map(len, equation.tables.values()))
-    return figures | {"99%": error.quantile(0.99), "largest": error.max(), "rows": rows}
+    likelihood, risks = fit.record(False).likelihood, fit.predict()
+    figures = {"indices": 1 if likelihood.is_straight else min(len(likelihood.indices), 3)}
+    with contextlib.suppress(TooComplexError):
+        error = np.abs((equation := fit.equation()).predict() - risks)
+        rows = sum(map(len, equation.tables.values()))
+        figures |= {"99%": error.quantile(0.99), "largest": error.max(skipna=False), "rows": rows}
+        frame = read_table(data_folder(), name).loc[risks.index[:500]]
+        figures["chart"] = np.abs(read_risks(fit.plot_data("nomogram"), frame) - risks[:500]).max()
+    return figures
 
 
 def equation_rows(jobs: int) -> Iterator[list[Any]]:
     for indices, part in over_corpus(equation_of, jobs).groupby("indices"):
         errors = (f"{part[column].max():.4f}" for column in ("99%", "largest"))
         sizes = f"{part['rows'].median():.0f}", (part["rows"] <= PAGE).sum()
-        yield [indices, len(part), part["rows"].notna().sum(), *errors, *sizes]
+        charts = part["chart"].notna().sum(), f"{part['chart'].max():.4f}", (part["chart"] <= 0.02).sum()
+        yield [indices, len(part), part["rows"].notna().sum(), *errors, *sizes, *charts]
 
 
 def _planted(n: int, p: int, kind: str, rng: np.random.Generator) -> Draw:
@@ -106,11 +169,19 @@ def stability_rows(options: Any) -> Iterator[list[Any]]:
 
 def main() -> None:
     parser = replication_parser(__doc__, 12)
-    parser.add_argument("study", choices=["equation", "stability"])
+    parser.add_argument("study", choices=["scores", "noise", "equation", "stability"])
     options = parser.parse_args()
-    if options.study == "equation":
+    if options.study == "scores":
+        header = ["tables", "count", "training", "held out", "`validate`", "mean gap", "largest gap", "fits"]
+        print_table("The AUC of the score", header, score_rows(options.jobs))
+    elif options.study == "noise":
+        print_table(
+            "The AUC on noise", ["fit", "table", "draws", "training", "held out"], noise_rows(options)
+        )
+    elif options.study == "equation":
         header = ["indices", "tables", "with an equation", "worst 99th percentile", "worst row"]
-        print_table("The equation", [*header, "median rows", "on a page"], equation_rows(options.jobs))
+        header += ["median rows", "on a page", "with a nomogram", "worst row read", "within 0.02"]
+        print_table("The equation", header, equation_rows(options.jobs))
     else:
         header = ["design", "from the truth", "`distance`", "ratio", "single fits within a factor of 1.5"]
         print_table("Stability", header, stability_rows(options))

@@ -5,6 +5,7 @@
 | "index" | a constant, then a coefficient for each column, for each index |
 | "index(x)" | what the column x adds to each index, where that is no straight line |
 | "far values" | for a column of "index", or else of "linear": where its line ends, and what lies beyond |
+| "far values, linear" | the same for a column of "linear", beside an index |
 | "link" | the log odds at values of the index; of two indices, a grid for each class but the first |
 | "linear" | a constant, then a coefficient for each column, in log odds |
 | "curve(x)" | what the column x adds to the log odds |
@@ -28,7 +29,7 @@ from sdrbinary.formats.printed import Printed
 from sdrbinary.reports.variables import columns_in_units
 
 Tables = dict[str, pd.DataFrame]
-CONSTANT, FAR = "(constant)", "far values"
+CONSTANT, FAR, FAR_LINEAR = "(constant)", "far values", "far values, linear"
 _MOST_COLUMNS = 8
 """A wider table is printed in parts."""
 
@@ -56,10 +57,12 @@ def _sum(tables: Tables, lines: str, curves: str, columns: Mapping[str, Floats],
     return sum((_looked_up(table, columns[table.index.name]) for table in own), total)
 
 
-def _within_limits(tables: Tables, columns: Mapping[str, Floats]) -> tuple[dict[str, Floats], Floats]:
+def _within_limits(
+    tables: Tables, key: str, columns: Mapping[str, Floats]
+) -> tuple[dict[str, Floats], Floats]:
     """The columns with their far values moved to the limits, and what those values add."""
     inside, added = dict(columns), np.zeros((1, 1))
-    for name, (limit, end, *extra) in tables[FAR].iterrows() if FAR in tables else ():
+    for name, (limit, end, *extra) in tables[key].iterrows() if key in tables else ():
         added = added + np.outer(np.clip((columns[name] - limit) / (end - limit), 0, 1), extra)
         inside[name] = (np.minimum if end > limit else np.maximum)(inside[name], limit)
     return inside, added
@@ -80,8 +83,9 @@ def _link(tables: Tables, indices: Floats) -> Floats:
 
 def _log_odds(tables: Tables, columns: Mapping[str, Floats], n_rows: int) -> Floats:
     """(n, K − 1), but for any offset, from the `columns` of the model matrix by name."""
-    columns, added = _within_limits(tables, columns)
-    total = _sum(tables, "linear", "curve", columns, n_rows)
+    columns, added = _within_limits(tables, FAR, columns)
+    columns, beside = _within_limits(tables, FAR_LINEAR, columns)
+    total = beside + _sum(tables, "linear", "curve", columns, n_rows)
     if "index" in tables:
         return total + _link(tables, added + _sum(tables, "index", "index", columns, n_rows))
     return total + added
@@ -105,6 +109,8 @@ def _caption(key: str, table: pd.DataFrame) -> str:
         "index": "index: multiply each value by its coefficient, and add up with the constant",
         FAR: f"{FAR}: a value past its limit counts as the limit, and adds a share of the amount shown, "
         "which grows from none at the limit to all at the end",
+        FAR_LINEAR: f"{FAR_LINEAR}: a value past its limit counts as the limit, and adds to the log odds a "
+        "share of the amount shown, which grows from none at the limit to all at the end",
         "link": "link: look up the index, which gives the log odds",
         "linear": "linear: multiply each value by its coefficient, and add all to the log odds",
         "gaps": "gaps: use these for missing values, and set the row marked [missing] to 1",

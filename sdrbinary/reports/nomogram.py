@@ -132,8 +132,12 @@ class _Number:
             return ruled(self.name, span, ([every[0], every[-1]] if is_straight else every) + gap, every)
         rulers: list[Ruler] = []
         for low, high in self._stretches(tolerance):
-            required = marks(needed(self.grid, self.along, (low, high), tolerance, self._round))
-            optional = ticks_along(low, high, marks, is_whole=self.is_whole)
+            values = needed(self.grid, self.along, (low, high), tolerance, self._round)
+            required = marks(values)
+            # Where far values take up little of the line, its ticks are those of the rest.
+            lengths = np.abs(np.diff([place for place, _ in required]))
+            main = values[lengths.argmax() :][:2] if lengths.max() > 2 / 3 * lengths.sum() else [low, high]
+            optional = ticks_along(main[0], main[1], marks, is_whole=self.is_whole)
             places = [place for place, _ in required + gap * (not rulers)]
             name = "(continued)" if rulers else self.name
             rulers += ruled(name, (min(places), max(places)), required + gap * (not rulers), optional)

@@ -14,7 +14,7 @@ from sdrbinary.core.sample import Covariates, Floats
 from sdrbinary.formats.labels import MISSING
 from sdrbinary.formats.numbers import distinct, quantiles, rounded
 from sdrbinary.formats.page import TooComplexError
-from sdrbinary.reports.equation import CONSTANT, FAR, EquationRecord, Tables, interpolated
+from sdrbinary.reports.equation import CONSTANT, FAR, FAR_LINEAR, EquationRecord, Tables, interpolated
 from sdrbinary.reports.parts import MOST_ROWS, Parts, Piece
 from sdrbinary.reports.variables import columns_in_units
 
@@ -91,9 +91,9 @@ def _far_values(piece: Piece, tail: Floats, slope: Floats, step: Floats) -> Floa
 
 
 def _sum_tables(
-    keys: tuple[str, str], pieces: list[Piece], constant: Floats, names: list[str], tolerance: Floats
+    keys: tuple[str, str, str], pieces: list[Piece], constant: Floats, names: list[str], tolerance: Floats
 ) -> Tables:
-    """A table of the straight pieces, and one for each curve. Each sum has a `tolerance`."""
+    """Under the `keys`: the straight pieces, each curve, and the far values. Each sum has a `tolerance`."""
     lines = [piece for piece in pieces if piece.knots is None]
     curves = [(piece, piece.knots) for piece in pieces if piece.knots is not None]
     # Independent errors add in squares.
@@ -109,7 +109,7 @@ def _sum_tables(
     rows = [CONSTANT, *(piece.name for piece in lines)]
     tables = {keys[0]: _frame(np.array([rounded(constant, step), *slopes]), rows, "column", names)}
     if far:
-        tables[FAR] = _frame(np.array(far), far_names, "column", ["limit", "end", *names])
+        tables[keys[2]] = _frame(np.array(far), far_names, "column", ["limit", "end", *names])
     for piece, grid in curves:
         knots = _knots(piece.at, grid, allowed)
         tables[f"{keys[1]}({piece.name})"] = _frame(rounded(piece.at(knots), step), knots, piece.name, names)
@@ -210,9 +210,13 @@ def _tabulated(parts: Parts, fineness: int) -> Tables:
     else:
         link, steepest = _link_tables(parts, outputs, fineness)
         in_index = _TOLERANCE / fineness / np.maximum(steepest, _STEEPEST)
-        tables = _sum_tables(("index", "index"), inside, np.zeros(free), parts.index_names, in_index) | link
+        tables = (
+            _sum_tables(("index", "index", FAR), inside, np.zeros(free), parts.index_names, in_index) | link
+        )
     in_log_odds = np.full(len(outputs), _TOLERANCE / fineness / _STEEPEST)
-    tables |= _sum_tables(("linear", "curve"), outside, constant, outputs, in_log_odds)
+    tables |= _sum_tables(
+        ("linear", "curve", FAR_LINEAR if tables else FAR), outside, constant, outputs, in_log_odds
+    )
     if "index" in tables and not tables["linear"].to_numpy().any():
         del tables["linear"]
     return tables | _gaps(parts, {piece.name for piece in pieces})

@@ -88,3 +88,17 @@ def test_an_interaction_with_an_adjusting_term_is_named_and_no_larger_d_is_advis
     notes = " ".join(sdr.wopg("y ~ .", frame, adjust=["t"], d=1).notes)
     assert "The effect of 't' seems to depend on the predictors" in notes
     assert "Look at the fit with d" not in notes
+
+
+def test_a_number_that_only_adds_keeps_its_far_values_apart_from_the_index():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.standard_normal((2500, 3)), columns=["a", "b", "k"])
+    log_odds = (
+        (frame["a"] + frame["b"]) ** 2 - 2 + frame["k"].mask(frame.index < 20, -3) + rng.logistic(size=2500)
+    )
+    frame.loc[:19, "k"], frame.loc[20:29, "a"] = 99, 99
+    fit = sdr.wopg(log_odds > 0, frame)
+    assert fit.additive == ["k"]
+    assert {"far values", "far values, linear"} <= set(fit.equation().tables)
+    assert np.abs(fit.equation().predict() - fit.predict()).max() < 0.02
+    assert any(line.startswith("k, -0.") for line in lines_of(fit.summary()))

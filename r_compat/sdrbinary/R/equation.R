@@ -49,15 +49,18 @@ table_link <- function(tables, indices) {
 }
 
 table_log_odds <- function(tables, x) {
-  far <- tables[["far values"]]
-  added <- 0
-  for (k in seq_len(NROW(far))) {
-    name <- far[k, 1]
-    added <- added + outer(pmin(pmax((x[, name] - far[k, 2]) / (far[k, 3] - far[k, 2]), 0), 1), unlist(far[k, -(1:3)]))
-    x[, name] <- (if (far[k, 3] > far[k, 2]) pmin else pmax)(x[, name], far[k, 2])
+  added <- list("far values" = 0, "far values, linear" = 0)
+  for (key in names(added)) {
+    far <- tables[[key]]
+    for (k in seq_len(NROW(far))) {
+      name <- far[k, 1]
+      share <- pmin(pmax((x[, name] - far[k, 2]) / (far[k, 3] - far[k, 2]), 0), 1)
+      added[[key]] <- added[[key]] + outer(share, unlist(far[k, -(1:3)]))
+      x[, name] <- (if (far[k, 3] > far[k, 2]) pmin else pmax)(x[, name], far[k, 2])
+    }
   }
-  total <- table_sum(tables, "linear", "curve", x)
-  total + if (is.null(tables[["index"]])) added else table_link(tables, added + table_sum(tables, "index", "index", x))
+  total <- added[[2]] + table_sum(tables, "linear", "curve", x)
+  total + if (is.null(tables[["index"]])) added[[1]] else table_link(tables, added[[1]] + table_sum(tables, "index", "index", x))
 }
 
 predict.sdrbinary_equation <- function(object, newdata, offset = NULL, ...) {

@@ -130,7 +130,8 @@ name_points <- function(marks, taken = NULL) {
     for (corner in list(c(0, 0), c(1, 0), c(0, 1), c(1, 1))) {
       box <- c(marks$x[row] + (0:1 - corner[1]) * width, marks$y[row] + (0:1 - corner[2]) * height)
       covers <- !is.null(taken) && any(taken[, 1] < box[2] & taken[, 2] > box[1] & taken[, 3] < box[4] & taken[, 4] > box[3])
-      if (covers || any(box * c(-1, 1) > usr * c(-1, 1))) next
+      is_crowded <- length(named) > 40 && !marks$is_new[row] && any(marks$x > box[1] & marks$x < box[2] & marks$y > box[3] & marks$y < box[4] & seq_along(marks$x) != row)
+      if (covers || is_crowded || any(box * c(-1, 1) > usr * c(-1, 1))) next
       graphics::text(mean(box[1:2]), mean(box[3:4]), text, cex = 0.6)
       taken <- rbind(taken, box)
       shown <- shown + 1

@@ -22,6 +22,8 @@ _MANY = 1000
 """More points are drawn smaller and paler."""
 _MOST_NAMES = 300
 """No more are tried, since no more could have room."""
+_FEW_NAMES = 40
+"""So few may cover other points."""
 _GAP = "#BBBBBB"
 _MORE_COLOURS = ("#882255", "#999933", "#332288", "#44AA99", "#AA4499")
 """From Paul Tol's muted scheme."""
@@ -101,31 +103,38 @@ def even_legend(ax: Any) -> None:
             handle.set(sizes=[30], alpha=1)
 
 
+def _place_name(text: Any, taken: list[Any], avoided: Floats, heights: tuple[int, ...]) -> bool:
+    """At a corner of its point, where it covers none of the boxes `taken`, and no pixel `avoided`."""
+    for up, right in product(heights, (1, -1)):
+        text.set(position=(3 * right, up), ha=("right", "left")[right > 0], va=("top", "bottom")[up > 0])
+        box = text.get_window_extent()
+        is_inside = text.axes.bbox.count_contains(box.corners()) == 4
+        if is_inside and not box.padded(2).count_overlaps(taken) and not box.count_contains(avoided):
+            taken.append(box)
+            return True
+    return False
+
+
 def name_points(ax: Any, points: Scatter) -> None:
-    """Each name goes where it covers no other text: those of new rows first, and then the outermost rows'."""
+    """No name covers another. New rows come first, then the outermost; rows in a crowd may go without."""
     named = np.flatnonzero([bool(name) for name in points.names])
     if not len(named):
         return
     places, label = _places(points), ax.get_xlabel()
     ax.set_xlabel(f"{label}\n(names)")  # the room for a count, which the layout must know of
     ax.figure.draw_without_rendering()
-    pixels = ax.transData.transform(places)
-    distance = np.linalg.norm(pixels[named] - pixels.mean(axis=0), axis=1)
-    order = named[np.lexsort((-distance, named < len(places) - points.n_new))]
+    pixels, is_new = ax.transData.transform(places), named >= len(places) - points.n_new
+    order = np.lexsort((-np.linalg.norm(pixels[named] - pixels.mean(axis=0), axis=1), ~is_new))
     taken, n_shown = [each.get_window_extent() for each in (*ax.texts, ax.get_legend())], 0
-    for row in order[:_MOST_NAMES]:
+    for rank, row in enumerate(named[order][:_MOST_NAMES]):
         text = ax.annotate(
             literal(points.names[row], 20), places[row], (0, 0), textcoords="offset points", fontsize=7
         )
-        for up, right in product((1, -1, 4, -4), (1, -1)):
-            text.set(
-                position=(3 * right, 2 * up), ha=("right", "left")[right > 0], va=("top", "bottom")[up > 0]
-            )
-            box = text.get_window_extent().padded(2)
-            if not box.count_overlaps(taken) and ax.bbox.count_contains(box.corners()) == 4:
-                taken.append(box)
-                n_shown += 1
-                break
+        is_wanted = rank < _FEW_NAMES and (len(named) <= _FEW_NAMES or is_new[order[rank]])
+        if _place_name(text, taken, pixels, (2, -2)) or (
+            is_wanted and _place_name(text, taken, pixels[:0], (2, -2, 8, -8))
+        ):
+            n_shown += 1
         else:
             text.remove()
     ax.set_xlabel(label + f"\n({n_shown:,} of {len(named):,} names have room)" * (n_shown < len(named)))
