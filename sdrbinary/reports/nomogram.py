@@ -1,6 +1,6 @@
 """What ``plot("nomogram")`` shows: rulers from each variable to points, and on to the risk."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -173,13 +173,18 @@ def _of_column(piece: Piece) -> _Number:
     return _Number(piece.name, distinct(piece.values), lambda values: piece.at(values)[:, 0], np.empty(0))
 
 
-def _variables(parts: Parts, pieces: list[Piece]) -> Iterator[_Factor | _Number]:
+def _variables(parts: Parts, pieces: list[Piece]) -> list[_Factor | _Number]:
     """A term that reads several variables keeps a ruler for each of its coded columns."""
     variables = source_variables(parts.design, {piece.term for piece in pieces})
-    for variable in variables:
-        yield _of_variable(parts, variable, [piece for piece in pieces if piece.term in variable.terms])
     covered = {term for variable in variables for term in variable.terms}
-    yield from (_of_column(piece) for piece in pieces if piece.term not in covered)
+    columns = [piece for piece in pieces if piece.term not in covered]
+    if (count := len(variables) + len(columns)) > _MOST_TERMS:
+        raise TooComplexError(
+            f'plot("nomogram") has room for {_MOST_TERMS} predictors, and this fit uses {count}. '
+            "Fit with max_terms, after a look at term_path(), or use equation()."
+        )
+    own = (_of_variable(parts, each, [p for p in pieces if p.term in each.terms]) for each in variables)
+    return [*own, *map(_of_column, columns)]
 
 
 def _section(
@@ -190,11 +195,6 @@ def _section(
     `slope` is the most that the log odds change for a unit of the sum.
     """
     lines = sorted(_variables(parts, pieces), key=lambda line: -np.ptp(line.heights))
-    if len(lines) > _MOST_TERMS:
-        raise TooComplexError(
-            f'plot("nomogram") has room for {_MOST_TERMS} predictors, and this fit uses {len(lines)}. '
-            "Fit with max_terms, after a look at term_path(), or use equation()."
-        )
     unit, start = float(np.ptp(lines[0].heights)) + TINY, float(sum(line.heights.min() for line in lines))
     tolerance = max(_TOLERANCE / slope, _FINEST * unit)
     rulers = [_scale(name, 0, _POINTS), *(ruler for line in lines for ruler in line.rulers(unit, tolerance))]

@@ -15,7 +15,7 @@ from sdrbinary.formats.labels import MISSING
 from sdrbinary.formats.numbers import distinct, quantiles, rounded
 from sdrbinary.formats.page import TooComplexError
 from sdrbinary.reports.equation import CONSTANT, FAR, FAR_LINEAR, EquationRecord, Tables, interpolated
-from sdrbinary.reports.parts import MOST_ROWS, Parts, Piece
+from sdrbinary.reports.parts import Parts, Piece
 from sdrbinary.reports.variables import columns_in_units
 
 _TOLERANCE = 0.009
@@ -37,6 +37,7 @@ _CLOSE = 0.008
 """The error in risk that 99% of the rows stay within. It leaves room under 0.01 for new rows."""
 _FAIR = 0.017
 """The largest error on unusual rows. It leaves room under 0.02 for others like them."""
+_UNUSUAL_ROWS = 1000
 _FINENESS = (1, 2, 3)
 _LONG = 60
 """The rows of tables that fill a page."""
@@ -244,15 +245,17 @@ def _with_levels(parts: Parts, record: EquationRecord) -> EquationRecord:
 def _unusual_rows(parts: Parts) -> Covariates:
     """Each term from another row, so that these reach the corners of the table's range, where no row lies."""
     rows, rng = parts.rows, np.random.default_rng(0)
-    base = rows.covariates.take(rng.integers(rows.n_rows, size=MOST_ROWS))
+    base = rows.covariates.take(rng.integers(rows.n_rows, size=_UNUSUAL_ROWS))
     x = np.zeros_like(base.x)
     for term in np.unique(rows.term[parts.risk.used]):
         own = np.flatnonzero(rows.term == term)
         # Half of them are spread evenly over the range, and so are often in its tails.
         order = np.argsort(rows.x[:, own[0]], kind="stable")
         values = rows.x[order, own[0]]
-        evenly = np.searchsorted(values, rng.uniform(values[0], values[-1], MOST_ROWS // 2))
-        x[:, own] = rows.x[np.ix_(order[np.r_[evenly, rng.integers(rows.n_rows, size=MOST_ROWS // 2)]], own)]
+        evenly = np.searchsorted(values, rng.uniform(values[0], values[-1], _UNUSUAL_ROWS // 2))
+        x[:, own] = rows.x[
+            np.ix_(order[np.r_[evenly, rng.integers(rows.n_rows, size=_UNUSUAL_ROWS // 2)]], own)
+        ]
     return replace(base, x=x)
 
 

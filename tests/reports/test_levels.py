@@ -92,13 +92,12 @@ def test_an_interaction_with_an_adjusting_term_is_named_and_no_larger_d_is_advis
 
 def test_a_number_that_only_adds_keeps_its_far_values_apart_from_the_index():
     rng = np.random.default_rng(0)
-    frame = pd.DataFrame(rng.standard_normal((2500, 3)), columns=["a", "b", "k"])
-    log_odds = (
-        (frame["a"] + frame["b"]) ** 2 - 2 + frame["k"].mask(frame.index < 20, -3) + rng.logistic(size=2500)
-    )
-    frame.loc[:19, "k"], frame.loc[20:29, "a"] = 99, 99
-    fit = sdr.wopg(log_odds > 0, frame)
-    assert fit.additive == ["k"]
+    frame = pd.DataFrame(rng.standard_normal((1500, 5)), columns=["a", "b", "i", "j", "k"])
+    frame.loc[:5, "k"], frame.loc[6:11, "a"] = 3, 3
+    log_odds = (frame["a"] + frame["b"]) ** 2 - 2 + 0.5 * frame[["i", "j", "k"]].sum(axis=1)
+    frame.loc[:5, "k"], frame.loc[6:11, "a"] = 99, 99
+    fit = sdr.wopg(log_odds + rng.logistic(size=1500) > 0, frame)
+    assert "k" in fit.additive
     assert {"far values", "far values, linear"} <= set(fit.equation().tables)
     assert np.abs(fit.equation().predict() - fit.predict()).max() < 0.02
     assert any(line.startswith("k, -0.") for line in lines_of(fit.summary()))

@@ -31,5 +31,5 @@ plot_path <- function(fit, ...) {
   graphics::segments(1, 0.5, 1, length(rows) + 0.5, grey, 3)
   graphics::text(top, rows, paste0(round(100 * path$kept), "%"), pos = 4, cex = 0.8)
   graphics::axis(1, 0:4 / 4, paste0(0:4 * 25, "%"))
-  graphics::axis(2, rows, names, las = 1, gap.axis = -1)
+  graphics::axis(2, rows, names, las = 1, gap.axis = -1, cex.axis = 0.8)
 }

@@ -94,8 +94,8 @@ test_that("a term that adds beside a curved link takes one line of the loadings"
   needs_python()
   set.seed(4)
   d <- data.frame(a = rnorm(2000), b = rnorm(2000), g = sample(letters[21:26], 2000, TRUE))
-  d$k <- replace(rnorm(2000), 1:20, 99)
-  d$y <- (d$a + d$b)^2 - 2 + 1.5 * (d$g %in% c("u", "x")) + ifelse(d$k == 99, -3, d$k) + rlogis(2000) > 0
+  d$k <- replace(rnorm(2000), 1:6, 99)
+  d$y <- (d$a + d$b)^2 - 2 + 1.5 * (d$g %in% c("u", "x")) + pmin(d$k, 3) / 2 + rlogis(2000) > 0
   fit <- wopg(y ~ ., d)
   expect_identical(fit$additive, c("g", "k"))
   expect_output(print(summary(fit)), "\ng +adds.*Levels of g")
