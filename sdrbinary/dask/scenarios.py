@@ -115,12 +115,14 @@ class PartitionedScenarios(Scenarios):
     def thinned(self, most: int) -> Population:
         """Even all the gathered rows of a group are only some of the table's."""
         found = super().thinned(most)
-        return replace(found, is_thinned=(True,) * len(found.members)) if self.target.is_table else found
+        groups = tuple(replace(group, is_thinned=True) for group in found.groups)
+        return replace(found, groups=groups) if self.target.is_table else found
 
     def rows_notes(self, what: str) -> list[str]:
         if not self.target.is_table:
             return super().rows_notes(what)
-        population = self.population
         return [
-            wording.rows_note(what, len(population.weight), self.design.n_used, True, bool(population.survey))
+            wording.rows_note(
+                what, len(self.population.weight), self.design.n_used, True, self.target.is_survey
+            )
         ]

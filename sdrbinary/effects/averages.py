@@ -10,11 +10,11 @@ import numpy as np
 
 from sdrbinary.core.blocks import over_blocks
 from sdrbinary.core.rounding import TINY
-from sdrbinary.core.sample import Floats
+from sdrbinary.core.sample import Floats, Mask
 from sdrbinary.core.source import RowSource
 from sdrbinary.effects.influence import uncertainty
 from sdrbinary.effects.labels import Labelled
-from sdrbinary.effects.populations import Population
+from sdrbinary.effects.populations import Group
 from sdrbinary.effects.refit import Refit
 from sdrbinary.inference.margins import SCALES, Estimates, inside
 from sdrbinary.inference.quadratic import quadratic_test
@@ -34,7 +34,7 @@ class Linear:
     """(K, parameters): its gradient, `solved`. It errs by these times the refit's score."""
     deviations: Floats
     """(K, rows of the group): what each of the rows that were averaged adds to it, about their mean."""
-    group: int = 0
+    group: Group | None = None
     fewest: float = np.inf
     """The observations of the rarest class at the levels that it rests on."""
     is_empty: bool = False
@@ -71,14 +71,14 @@ def _totals(refit: Refit, scenario: Labelled, weight: Floats) -> tuple[Floats, F
     return np.hstack(risks), np.sum(gradients, axis=0)
 
 
-def _mean(refit: Refit, parts: Floats, gradient: Floats, share: Floats, group: int) -> Linear:
+def _mean(refit: Refit, parts: Floats, gradient: Floats, share: Floats, group: Group) -> Linear:
     total = parts.sum(axis=1)
     return Linear(total, refit.solved(gradient.T).T, parts - total[:, None] * share, group)
 
 
-def mean_risk(refit: Refit, scenario: Labelled, share: Floats, group: int) -> Linear:
-    """Over the rows of one group, which have these shares of its weight."""
-    found = _mean(refit, *_totals(refit, scenario, share), share, group)
+def mean_risk(refit: Refit, scenario: Labelled, group: Group) -> Linear:
+    """Over one group of a scenario's rows."""
+    found = _mean(refit, *_totals(refit, scenario.take(group.rows), group.share), group.share, group)
     # The last step is taken in the logarithms, so that a small risk stays positive.
     before = inside(found.value)
     logs = np.log(before) + found.steps @ refit.score / before
@@ -88,21 +88,23 @@ def mean_risk(refit: Refit, scenario: Labelled, share: Floats, group: int) -> Li
 
 
 def mean_slope(
-    refit: Refit, before: Labelled, after: Labelled, rise: Floats, share: Floats, group: int
+    refit: Refit, before: Labelled, after: Labelled, rise: Floats, known: Mask, group: Group
 ) -> Linear:
-    """The mean change in risk per unit, from rows in which a variable has had that `rise` (n,)."""
-    first, second = (_totals(refit, rows, share / rise) for rows in (before, after))
+    """The mean change in risk per unit over the `known` rows, in which a variable has had that `rise` (n,)."""
+    share = group.share * known[group.rows] / (group.share @ known[group.rows])
+    first, second = (
+        _totals(refit, rows.take(group.rows), share / rise[group.rows]) for rows in (before, after)
+    )
     found = _mean(refit, second[0] - first[0], second[1] - first[1], share, group)
     return replace(found, value=found.value + found.steps @ refit.score)
 
 
 @dataclass(frozen=True, eq=False)
 class Estimator:
-    """Gives values from one refit their errors. They are means over the `population`, if there is one."""
+    """Gives values from one refit their errors."""
 
     source: RowSource
     refit: Refit
-    population: Population | None = None
 
     def estimates(self, parts: Sequence[Linear], scale: str = "identity") -> tuple[Estimates, Floats]:
         """Estimates (parts, K), and the covariance (parts, K, parts, K) of their centres."""
@@ -112,15 +114,16 @@ class Estimator:
             for name in ("fewest", "is_empty")
         )
         found = uncertainty(self.source, self.refit, steps.T, fewest < _SPARSE)
-        covariance, df = found.covariance, found.df
-        if self.population is not None:
-            thinning, sampled = np.hstack(
-                [self.population.variances(part.group, part.deviations) for part in parts]
-            )
-            covariance, most = covariance + np.diag(thinning + sampled), self.source.sampling.df
-            if sampled.any() and np.isfinite(most):  # Satterthwaite's, for the sum of two variances
-                share = sampled / (covariance.diagonal() + TINY)
-                df = np.minimum(1 / ((1 - share) ** 2 / df + share**2 / most), most)
+        of_rows = [part.group.variances(part.deviations) for part in parts if part.group]
+        thinning, sampled = np.hstack(of_rows) if of_rows else np.zeros((2, len(steps)))
+        covariance, df, most = (
+            found.covariance + np.diag(thinning + sampled),
+            found.df,
+            self.source.sampling.df,
+        )
+        if sampled.any() and np.isfinite(most):  # Satterthwaite's, for the sum of two variances
+            share = sampled / (covariance.diagonal() + TINY)
+            df = np.minimum(1 / ((1 - share) ** 2 / df + share**2 / most), most)
         withheld = {
             "empty": is_empty,
             "undetermined": found.undetermined,

@@ -130,4 +130,4 @@ class Balance:
     def unlikely(self, population: Population) -> Floats:
         """(levels,): the greatest share of a group's rows that hardly ever have the level."""
         is_rare = self.propensity.relative(population.rows)[: self.n_levels] < _RARE_CHANCE
-        return np.max([is_rare[:, members] @ share for members, share in population.groups()], axis=0)
+        return np.max([is_rare[:, group.rows] @ group.share for group in population.groups], axis=0)

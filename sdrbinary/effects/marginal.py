@@ -45,10 +45,10 @@ class _Table:
         if refits:
             held = replace(self.population.rows, controls=refits[0].terms[-1].features(self.population.rows))
             self.population = replace(self.population, rows=held)
-            self.shared = Estimator(source, refits[0], self.population)
+            self.shared = Estimator(source, refits[0])
         spread = cells(rows.covariates).std(axis=0)
         self.cell_scales = np.where(spread > ROUNDING, spread, 1.0)
-        self.shape = len(self.population.members), design.sample.n_classes
+        self.shape = len(self.population.groups), design.sample.n_classes
         self.names: list[Hashable] = []
         self.done: dict[Hashable, Estimates] = {}
         self.slopes: dict[Hashable, list[Linear]] = {}
@@ -108,22 +108,11 @@ class _Table:
         if not isinstance(rise, Rise):
             return rise
         known = ~np.isnan(values)
-        if not all(known[members].any() for members in population.members):
+        if not all(known[group.rows].any() for group in population.groups):
             return "empty"
         self.counts += [name] * (unit is not None)
-        before, after, self.slopes[name] = population.moved(rise.before), population.moved(rise.after), []
-        for group, (rows, share) in enumerate(population.groups()):
-            among_known = share * known[rows] / (share @ known[rows])
-            self.slopes[name].append(
-                mean_slope(
-                    self.refits[name],
-                    before.take(rows),
-                    after.take(rows),
-                    rise.step[rows],
-                    among_known,
-                    group,
-                )
-            )
+        moved = population.moved(rise.before), population.moved(rise.after), rise.step, known
+        self.slopes[name] = [mean_slope(self.refits[name], *moved, group) for group in population.groups]
         return ""
 
     def _file(self, rows: Sequence[Hashable], found: Estimates) -> None:

@@ -1,8 +1,7 @@
 """The rows that an effect is averaged over: those used, some of them, or another table's."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -39,6 +38,11 @@ class Target:
     def is_table(self) -> bool:
         """Whether these are all the rows used."""
         return self.sample is not None and len(self.rows) == len(self.frame)
+
+    @property
+    def is_survey(self) -> bool:
+        """Whether they were sampled to stand for a population, whose effect is then the one estimated."""
+        return self.sample is not None and self.sample.sampling.is_survey
 
     @classmethod
     def of_table(cls, design: Design, variables: Variables, chosen: Mask | None = None) -> "Target":
@@ -141,65 +145,66 @@ def spread_rows(scores: Floats, log_odds: Floats, weight: Floats, most: int) -> 
 
 
 @dataclass(frozen=True, eq=False)
+class Group:
+    """Some of a population's rows, which have a mean of their own."""
+
+    rows: slice
+    share: Floats
+    """Of the group's weight, for each row."""
+    is_thinned: bool
+    """Whether the rows are only some of the target's."""
+    survey: Sample | None
+    """The rows with their design, if they were sampled from the population that the effect is of."""
+
+    def variances(self, deviations: Floats) -> Floats:
+        """(2, K): what thinning the rows, and what sampling them from a population, add to a mean's variance.
+
+        `deviations` (K, rows) are the rows' own values less the mean, times their shares. The second variance
+        is Graubard and Korn's (1999).
+        """
+        variances, survey = np.zeros((2, len(deviations))), self.survey
+        if self.is_thinned:
+            # Neighbours in an even spread differ about as much as each does from the rows that it stands for.
+            variances[0] = np.sum(np.diff(deviations)[:, ::2] ** 2, axis=1)
+        if survey is not None:
+            variances[1] = survey.sampling.variance(survey.totals(survey.sampling, deviations)).diagonal()
+            if self.is_thinned and survey.cluster is not None:  # their sums vary by the thinning too
+                variances[1] -= deviations**2 @ np.maximum(1 - 1 / survey.draws, 0)
+        return np.maximum(variances, 0)
+
+
+@dataclass(frozen=True, eq=False)
 class Population:
     """The rows that stand for a target, group after group."""
 
     frame: pd.DataFrame
     rows: Labelled
     weight: Floats
-    members: tuple[slice, ...]
-    is_thinned: tuple[bool, ...]
-    """For each group, whether its rows are only some of the target's."""
+    groups: tuple[Group, ...]
     encode: Callable[..., Covariates]
-    survey: Sample | None
-    """The same rows with their design, if they were sampled from the population that the effect is of."""
 
     @classmethod
     def of(cls, target: Target, group: Ints, order: tuple[Floats, Floats], most: int) -> "Population":
         """With about `most` of the target's rows at most. `order` has their scores and their log odds."""
-        (scores, log_odds), n_groups, chosen, weights, is_thinned = order, group.max() + 1, [], [], []
-        for members in (np.flatnonzero(group == k) for k in range(n_groups)):
-            room = max(most // n_groups, _LEAST_ROWS)
+        (scores, log_odds), chosen, weights, groups = order, [], [], []
+        room, start = max(most // (group.max() + 1), _LEAST_ROWS), 0
+        for members in (np.flatnonzero(group == k) for k in range(group.max() + 1)):
             kept, weight = spread_rows(scores[members], log_odds[members], target.weight[members], room)
+            place, survey = target.place[members[kept]], None
+            if target.is_survey and (sample := target.sample) is not None:
+                draws = sample.draws[place] * weight / np.bincount(target.place, target.weight)[place]
+                survey = replace(sample.take(place), units=draws, table_sampling=sample.sampling)
+            rows = slice(start, start := start + len(kept))
+            groups.append(Group(rows, weight / weight.sum(), len(kept) < len(members), survey))
             chosen.append(members[kept])
             weights.append(weight)
-            is_thinned.append(len(kept) < len(members))
-        members_of = tuple(slice(*ends) for ends in pairwise(np.cumsum([0, *map(len, chosen)]).tolist()))
-        kept, weight, survey = np.concatenate(chosen), np.concatenate(weights), target.sample
-        place, frame = target.place[kept], target.frame.iloc[target.rows[kept]]
-        if survey is not None and survey.sampling.is_survey:
-            draws = survey.draws[place] * weight / np.bincount(target.place, target.weight)[place]
-            survey = replace(survey.take(place), units=draws, table_sampling=survey.sampling)
-        else:
-            survey = None
-        base = target.covariates.take(place)
-        rows = Labelled(**vars(base), level=np.zeros_like(kept), group=group[kept])
+        kept = np.concatenate(chosen)
+        frame, base = target.frame.iloc[target.rows[kept]], target.covariates.take(target.place[kept])
+        labelled = Labelled(**vars(base), level=np.zeros_like(kept), group=group[kept])
         return cls(
-            frame, rows, weight, members_of, tuple(is_thinned), target.variables.setter(frame, base), survey
+            frame, labelled, np.concatenate(weights), tuple(groups), target.variables.setter(frame, base)
         )
 
     def moved(self, covariates: Covariates, level: int = 0) -> Labelled:
         """The rows, once a variable has been set to that level, or to a value that gives these covariates."""
         return replace(self.rows, **vars(covariates), level=np.full_like(self.rows.level, level))
-
-    def groups(self) -> Iterator[tuple[slice, Floats]]:
-        """The rows of each, and their shares of its weight."""
-        for members in self.members:
-            yield members, self.weight[members] / self.weight[members].sum()
-
-    def variances(self, group: int, deviations: Floats) -> Floats:
-        """(2, K): what thinning the rows, and what sampling them from a population, add to a mean's variance.
-
-        `deviations` (K, rows of the group) are the rows' own values less the mean, times their shares. The
-        second variance is Graubard and Korn's (1999).
-        """
-        variances = np.zeros((2, len(deviations)))
-        if self.is_thinned[group]:
-            # Neighbours in an even spread differ about as much as each does from the rows that it stands for.
-            variances[0] = np.sum(np.diff(deviations)[:, ::2] ** 2, axis=1)
-        if self.survey is not None:
-            rows, sampling = self.survey.take(self.members[group]), self.survey.sampling
-            variances[1] = sampling.variance(rows.totals(sampling, deviations)).diagonal()
-            if self.is_thinned[group] and sampling.n_clusters:  # their sums vary by the thinning too
-                variances[1] -= deviations**2 @ np.maximum(1 - 1 / rows.draws, 0)
-        return np.maximum(variances, 0)

@@ -26,6 +26,8 @@ from sdrbinary.inference.own_parts import SELECTION_ROWS
 _AVERAGED_ROWS = (10_000, 200_000)
 """Effects are averaged over a fifth of a tall table's rows, within these, to cost less than the fit. A survey
 has the most, since its clusters' own means are needed."""
+_LEVEL_CELLS = 40_000
+"""The rows times the levels of a factor, past which each level is averaged over fewer rows."""
 _MOST_GROUPS = 50
 _GRID_POINTS = 25
 _GRID_RANGE = np.array([0.01, 0.99])
@@ -56,10 +58,8 @@ class Scenarios:
         self._order = estimate.scores(covariates.x)[place], estimate.risk.log_odds(covariates)[place, -1]
         self.groups, self._group, self._target_group = self._grouped(by)
         self.by, self.group_labels = self.groups.name, self.groups.values or ()
-        is_survey = target.sample is not None and target.sample.sampling.is_survey
-        self.population = self.thinned(
-            int(np.clip(np.inf if is_survey else len(place) // 5, *_AVERAGED_ROWS))
-        )
+        most = np.inf if target.is_survey else len(place) // 5
+        self.population = self.thinned(int(np.clip(most, *_AVERAGED_ROWS)))
 
     # The variables
 
@@ -166,11 +166,9 @@ class Scenarios:
         return 0 if is_function and is_cut else len(self.groups)
 
     def rows_notes(self, what: str) -> list[str]:
-        n_rows, population = int(np.sum(self._target_group >= 0)), self.population
-        note = wording.rows_note(
-            what, len(population.weight), n_rows, self.target.is_table, bool(population.survey)
-        )
-        return [note, *self.target.notes]
+        n_rows, target = int(np.sum(self._target_group >= 0)), self.target
+        note = wording.rows_note(what, len(self.population.weight), n_rows, target.is_table, target.is_survey)
+        return [note, *target.notes]
 
     # The risks
 
@@ -184,54 +182,44 @@ class Scenarios:
         self, refit: Refit, population: Population, levels: Levels, values: Sequence[Any], counts: Floats
     ) -> list[list[Linear]]:
         """By value and then by group, the refit's mean risk with the variable set to that value."""
+        if len(levels) > FEW_LEVELS and len(values) * len(population.weight) > _LEVEL_CELLS:
+            # Each of many levels has so few rows of its own that a small spread adds little to its error.
+            population = self.thinned(max(2 * len(population.weight), _LEVEL_CELLS) // len(values))
         found = []
-        for value in values:
-            covariates, level = self._at(levels.name, value, population), _places(levels, [value])[0]
-            scenario = population.moved(covariates, level)
-            risks = [
-                mean_risk(refit, scenario.take(rows), share, k)
-                for k, (rows, share) in enumerate(population.groups())
-            ]
+        for value, level in zip(values, _places(levels, values), strict=True):
+            scenario = population.moved(self._at(levels.name, value, population), level)
+            risks = [mean_risk(refit, scenario, group) for group in population.groups]
             found.append(
-                risks if levels.values is None else list(map(Linear.counted, risks, counts[:-1, level]))
+                risks if levels.values is None else list(map(Linear.counted, risks, counts[:, level]))
             )
         return found
 
     def risks(self, name: Hashable, values: Sequence[Any]) -> Risks:
         """From the variable's own refit."""
-        models, terms, population = self.models, self.terms(name), self.population
-        levels = self.levels(name, FEW_LEVELS)
+        levels, population = self.levels(name, FEW_LEVELS), self.population
         if self.variables.inputs[name] is None and levels.values is not None:
             # A number is taken level by level only if those are what is asked, and its terms tell them apart.
-            is_told = len(levels) <= 2 or models.basis.numeric[self.variables.columns(name)].any()
+            is_told = len(levels) <= 2 or self.models.basis.numeric[self.variables.columns(name)].any()
             levels = levels if is_told and _places(levels, values).min() >= 0 else Levels(name, None)
-        if len(levels) > 1 and len(values) > _GRID_POINTS:
-            # Each of many levels has so few rows of its own that a small spread adds little to its error.
-            population = self.thinned(len(population.weight) * 2 // len(values))
-        source, rows = self.labelled(levels)
-        others = None if self.target.is_table else population
-        refit, balance, shift = models.of_variable(
-            source, rows, terms, len(levels), self.n_groups(name), others
+        (source, rows), others = self.labelled(levels), None if self.target.is_table else population
+        refit, balance, shift = self.models.of_variable(
+            source, rows, self.terms(name), len(levels), self.n_groups(name), others
         )
         counts = np.empty(0) if levels.values is None else self.counts(source, levels)
-        found = Risks(
-            Estimator(source, refit, population),
-            self.under(refit, population, levels, values, counts),
-            [],
-            [],
+        estimator, risks = Estimator(source, refit), self.under(refit, population, levels, values, counts)
+        if balance is None or levels.values is None:
+            return Risks(estimator, risks, [], [])
+        note = wording.robustness_note(
+            name, levels.values, counts[-1].sum(axis=1), balance.efficiencies(rows, shift)
         )
-        if balance is not None and levels.values is not None:
-            efficiencies = balance.efficiencies(rows, shift)
-            found.notes.append(
-                wording.robustness_note(name, levels.values, counts[-1].sum(axis=1), efficiencies)
-            )
-            unlikely, situation = balance.unlikely(population), (self.by is not None, self.target.is_table)
-            for k in np.unique(_places(levels, values)):
-                if unlikely[k] > _POOR_OVERLAP:
-                    found.cautions.append(
-                        wording.overlap_note(name, levels.values[k], unlikely[k], *situation)
-                    )
-        return found
+        unlikely, situation = balance.unlikely(population), (self.by is not None, self.target.is_table)
+        poor = [k for k in np.unique(_places(levels, values)) if unlikely[k] > _POOR_OVERLAP]
+        return Risks(
+            estimator,
+            risks,
+            [note],
+            [wording.overlap_note(name, levels.values[k], unlikely[k], *situation) for k in poor],
+        )
 
 
 def _places(levels: Levels, values: Sequence[Any]) -> Ints:

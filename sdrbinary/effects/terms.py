@@ -27,9 +27,11 @@ _BEND_KNOTS = np.array([0.01, 0.5, 0.99])
 _ROUGH_KNOTS = np.linspace(0, 1, 17)
 """As shares of the rows. A step is placed to within a sixteenth of them."""
 _SCORE_KNOTS = ndtr(np.linspace(-2.4, 2.4, 13))
-_DISTINCT_SHAPE = 0.05
-"""A number's normal scores are a free shape if a line and a bend leave this share of their variance, as they
-do where it is skewed or has heavy tails."""
+_DISTINCT_SCORES = 0.1
+"""A number's normal scores are a free shape if a line leaves this share of their variance, as it does where
+the number is skewed or has heavy tails."""
+_DISTINCT_BEND = 0.7
+"""A bend is then free only if they leave this share of it. For a skewed number they are a bend themselves."""
 _SPIKE = (0.1, 1.5)
 """A value has a term of its own if it holds this share of the rows, and this many times the next one's."""
 
@@ -105,25 +107,34 @@ def number_shapes(standard: Features, fitted: Sequence[Curve], rows: LabelledSam
     cheap: list[Callable[[Floats], Any]] = []
     if mass.max() >= max(_SPIKE[0], _SPIKE[1] * np.sort(mass)[-2:][0]):
         cheap.append(partial(_spike, distinct[mass.argmax()]))
-    knots = np.interp(_BEND_KNOTS, np.cumsum(mass) - mass / 2, distinct)
-    if np.all(np.diff(knots) > 0):
-        cheap.append(partial(_bend, knots))
     knots, ranks = quantile_knots(values, share, _SCORE_KNOTS)
-    scores = partial(np.interp, xp=knots, fp=ndtri(ranks))
-    design = np.array([np.ones(len(values)), values, *(shape(values) for shape in cheap), scores(values)])
-    left = np.asarray(np.linalg.qr((design * np.sqrt(share)).T, "r"))[:, -1]
-    if len(left) == len(design) and left[-1] ** 2 > _DISTINCT_SHAPE * (left[1:] @ left[1:]):
+    scores, bend = (
+        partial(np.interp, xp=knots, fp=ndtri(ranks)),
+        np.interp(_BEND_KNOTS, np.cumsum(mass) - mass / 2, distinct),
+    )
+
+    def left(shape: Callable[[Floats], Any], others: Sequence[Callable[[Floats], Any]]) -> float:
+        """The variance of a shape that the constant and the `others` leave."""
+        design = np.array([np.ones_like(distinct), *(other(distinct) for other in others), shape(distinct)])
+        triangle = np.asarray(np.linalg.qr((design * np.sqrt(mass)).T, "r"))
+        return float(triangle[-1, -1] ** 2) if len(distinct) >= len(design) else 0.0
+
+    plain = [np.asarray, *cheap]
+    if left(scores, plain) > _DISTINCT_SCORES * left(scores, []):
         cheap.append(scores)
+    if np.all(np.diff(bend) > 0):
+        curve = partial(_bend, bend)
+        cheap += [curve] * (left(curve, [np.asarray, *cheap]) > _DISTINCT_BEND * left(curve, plain))
     knots = np.unique(quantile_knots(values, share, _ROUGH_KNOTS)[0])
     ramps: list[Callable[[Floats], Any]] = [
         partial(np.interp, xp=knots[k : k + 2], fp=[0.0, 1.0]) for k in range(len(knots) - 1)
     ]
     rough = Added.adaptive([Added.standard(partial(_shapes, standard, ramps), len(ramps))])
-    for curve in fitted:
-        rises = np.diff(curve(known.x[first[np.searchsorted(distinct, knots)]])).T
+    for own in fitted:
+        rises = np.diff(own(known.x[first[np.searchsorted(distinct, knots)]])).T
         smooth = np.diff([knots, *(shape(knots) for shape in cheap)]).T
-        left = rises - smooth @ np.linalg.lstsq(smooth, rises, rcond=None)[0]
-        rough = replace(Added.adaptive([rough], np.sqrt(np.mean(left**2))), centre=-left)
+        jagged = rises - smooth @ np.linalg.lstsq(smooth, rises, rcond=None)[0]
+        rough = replace(Added.adaptive([rough], np.sqrt(np.mean(jagged**2))), centre=-jagged)
     return Added.standard(partial(_shapes, standard, cheap), len(cheap)), rough
 
 

@@ -8,6 +8,7 @@ Chernozhukov and Hansen (2014). Where there is none it is linear, and costs no p
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress, zip_longest
 
 import numpy as np
 
@@ -19,18 +20,20 @@ from sdrbinary.inference.linearised import effective_rows, total_variance
 
 SELECTION_ROWS = 10_000
 """Functions are chosen on at most this many rows."""
-_ROUNDS = 6
-"""Of screening and refitting. A variable gains one curve or product in each."""
+_ROUNDS = 4
+"""Of screening and refitting."""
+_GAINED = 2
+"""The curves or products that a variable may gain in one round."""
 _MOST_OMITTED = 6
 """The terms, curves and products that are taken for their bearing on the fit's residuals."""
 _ROWS_OF_FUNCTION = 8
 """Each function takes about one row's worth of the own part, so the errors grow by 7% at most."""
 _ROOM = (24, 200)
 """The least and the most functions that there is room for, whatever the rows."""
-_PAIR_WORK = 2e9
+_PAIR_WORK = 1e9
 """Multiplications that screening all products may take. Past that, only the terms in use are paired."""
 _WIDEST_PAIRED = 8
-"""A term with more columns is in no product."""
+"""A term with more columns is in no product, and is regressed on none."""
 _COMPANION = 2.0
 """Once one shape of a curve is chosen, so are its others whose χ² on each degree of freedom passes this."""
 _DERIVED = 0.01
@@ -103,8 +106,9 @@ class Selection:
         tangent = self.basis.tangent
         return tangent.family.fit(tangent.at(self.rows.covariates).eta, self.rows.label)[1:]
 
-    def _paired(self, n_regressands: int) -> Ints:
-        """The terms whose products there is time to screen."""
+    def _paired(self, sizes: Ints) -> Ints:
+        """The terms whose products there is time to screen, for regressands of these sizes."""
+        n_regressands = sizes[sizes <= _WIDEST_PAIRED].sum()
         tangent, is_narrow = self.basis.tangent, self.sizes <= _WIDEST_PAIRED
         is_used = np.isin(np.arange(len(self.sizes)), tangent.terms)
         is_used[self.rows.term.max() + 1 :] = True
@@ -156,13 +160,13 @@ class Selection:
         return found
 
     def _curves(
-        self, pulls: Floats, regressands: Sequence[Regressand], paired: Ints, most: int
+        self, pulls: Floats, regressands: Sequence[Regressand], most: int = _GAINED
     ) -> list[list[Ints]]:
         """The same for at `most` so many curves and products."""
         basis, sizes = self.basis, np.array([each.size for each in regressands])
         starts, shapes = np.cumsum(sizes) - sizes, basis.curve_atoms[:, 1:]
         scores = self._scores(pulls, starts, shapes.ravel()).reshape(2, len(sizes), *shapes.shape)
-        columns = basis.columns_of(paired)
+        columns = basis.columns_of(paired := self._paired(sizes))
         columns, widths = columns[np.argsort(basis.term[columns], kind="stable")], self.sizes[paired]
         codings = np.unique([1 + columns, self._scored_atoms[columns]], axis=0)[: 2 * (len(paired) > 1)]
         first, (left, right) = np.cumsum(widths) - widths, np.triu_indices(len(paired), 1)
@@ -175,7 +179,7 @@ class Selection:
                 _evidence(squares, variances, each.size).max(axis=1, initial=0)
                 * is_allowed[basis.term[basis.curved]]
             ]
-            for atoms in codings:
+            for atoms in codings if each.size <= _WIDEST_PAIRED else ():
                 sums = self._product_scores(own, atoms, first)[:, left, right]
                 df = widths[left] * widths[right] * each.size
                 evidence.append(
@@ -216,7 +220,7 @@ class Selection:
         pulls = self._fit[0] * self.rows.weight
         response = [Regressand(len(pulls), np.arange(0))]
         lines = self._lines(pulls, response)[0][:_MOST_OMITTED]
-        curves = self._curves(pulls, response, self._paired(len(pulls)), _MOST_OMITTED)[0]
+        curves = self._curves(pulls, response, _MOST_OMITTED)[0]
         return self.basis.lines(np.arange(0)).extended(*lines, *curves)
 
     def regression(
@@ -226,60 +230,53 @@ class Selection:
 
         With `add_lines`, terms are chosen too, and before those. It also says which regressands are derived.
         """
-        functions, paired = start.extended(np.zeros((1, 2), dtype=np.intp)), self._paired(len(values))
-        room = np.clip(self.n_rows / _ROWS_OF_FUNCTION, *_ROOM) + len(functions)
-        owner = np.repeat(np.arange(len(regressands)), [each.size for each in regressands])
-        barred = np.concatenate([np.arange(0), *(each.terms for each in regressands if each.is_derived)])
-        is_active = np.array([not each.is_derived for each in regressands], dtype=bool)
-        fitted, left = self._fitted(functions, values, regressands)
-        for _ in range(_ROUNDS * (1 + add_lines)):
-            active = [
-                replace(each, terms=np.r_[each.terms, barred])
-                for each, flag in zip(regressands, is_active, strict=True)
-                if flag
-            ]
-            pulls = left[is_active[owner]] * self.weight
-            found = self._lines(pulls, active) if add_lines else []
-            if active and not any(found):
-                found = self._curves(pulls, active, paired, 1)
-                is_active[is_active] = list(map(bool, found))
-            blocks = [pairs for each in found for pairs in each]
-            fits = np.cumsum(list(map(len, blocks))) <= room - len(functions)
-            grown = functions.extended(*(pairs for pairs, flag in zip(blocks, fits, strict=True) if flag))
-            if len(grown) == len(functions):
-                break
-            functions = grown
-            fitted, left = self._fitted(functions, values, regressands)
-        if functions.is_line.all():
-            return fitted, list(regressands)
-        # The ridge leaves a little of any variable, so this comparison is made with next to none.
-        curved, straight = (
-            np.bincount(owner, self._fitted(some, values, regressands, 1 / _DERIVED)[1] ** 2 @ self.weight)
-            for some in (functions, functions.take(functions.is_line))
+        functions, sizes = (
+            start.extended(np.zeros((1, 2), dtype=np.intp)),
+            [each.size for each in regressands],
         )
-        if not (is_derived := curved < _DERIVED * straight).any():
-            return fitted, list(regressands)
+        owner, derived = (
+            np.repeat(np.arange(len(sizes)), sizes),
+            [each for each in regressands if each.is_derived],
+        )
+        barred = np.concatenate([np.arange(0), *(each.terms for each in derived)])
+        screened = [replace(each, terms=np.r_[each.terms, barred]) for each in regressands]
+        fitted, left = self._fitted(functions, values, regressands)
+        for screen in [self._lines] * add_lines + [self._curves]:
+            room = len(functions) + np.clip(self.n_rows / _ROWS_OF_FUNCTION, *_ROOM)
+            active = [k for k, each in enumerate(regressands) if not each.is_derived]
+            straight = np.bincount(owner, left**2 @ self.weight)
+            for _ in range(_ROUNDS if active else 0):
+                found = screen(left[np.isin(owner, active)] * self.weight, [screened[k] for k in active])
+                # Where room is short, each variable's clearest comes before any one's second.
+                blocks = [pairs for rank in zip_longest(*found) for pairs in rank if pairs is not None]
+                grown = functions.extended(
+                    *compress(blocks, np.cumsum(list(map(len, blocks))) <= room - len(functions))
+                )
+                if len(grown) == len(functions):
+                    break
+                functions, active = grown, list(compress(active, found))
+                fitted, left = self._fitted(functions, values, regressands)
+        is_derived = np.bincount(owner, left**2 @ self.weight) < _DERIVED * straight
         marked = [
             replace(each, is_derived=each.is_derived or flag)
             for each, flag in zip(regressands, is_derived, strict=True)
         ]
-        return self.regression(values, marked, start, add_lines)
+        if sum(each.is_derived for each in marked) > len(derived):
+            return self.regression(values, marked, start, add_lines)
+        return fitted, marked
 
     def on_others(self, values: Floats, terms: Ints) -> Regression:
         """The regression of one variable's `values` on what is chosen of all but its own `terms`."""
-        none, regressands = (
-            self.basis.lines(np.arange(0)),
-            [Regressand(len(values), terms)] * bool(len(values)),
-        )
-        return self.regression(values, regressands, none, add_lines=True)[0]
+        regressands = [Regressand(len(values), terms)] if len(values) else []
+        return self.regression(values, regressands, self.basis.lines(np.arange(0)), add_lines=True)[0]
 
     def _fitted(
-        self, functions: Functions, values: Floats, regressands: Sequence[Regressand], lightness: float = 1
+        self, functions: Functions, values: Floats, regressands: Sequence[Regressand]
     ) -> tuple[Regression, Floats]:
         """The regression and what it leaves."""
         design = functions.of_atoms(self.atoms)
         weighted = design * self.weight
         coefficients = ridge_coefficients(
-            functions, weighted @ design.T, values @ weighted.T, regressands, lightness * self.n_rows
+            functions, weighted @ design.T, values @ weighted.T, regressands, self.n_rows
         )
         return Regression(functions, coefficients), values - coefficients @ design
