@@ -11,7 +11,7 @@ from sdrbinary.design import Design
 from sdrbinary.design.encoder import Encoder
 from sdrbinary.design.variables import Variables
 from sdrbinary.effects import contrasts, marginal
-from sdrbinary.effects.pooled_findings import average_risks, pooled_finding, pooled_margins
+from sdrbinary.effects.pooled import average_risks, pooled_finding, pooled_margins
 from sdrbinary.effects.populations import Target
 from sdrbinary.effects.scenarios import Scenarios
 from sdrbinary.reports.effect_curve import effect_curve as curve_of

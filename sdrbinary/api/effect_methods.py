@@ -14,7 +14,7 @@ from sdrbinary.dask import PartitionedDesign
 from sdrbinary.dask.scenarios import PartitionedScenarios
 from sdrbinary.effects import contrasts
 from sdrbinary.effects.adjusted import adjusted_record
-from sdrbinary.effects.findings import EffectTable, MarginalEffects, checked_alpha, class_table
+from sdrbinary.effects.findings import MarginalEffects, adjusted_table, checked_alpha
 from sdrbinary.effects.marginal import marginal_effects
 from sdrbinary.effects.populations import target_of
 from sdrbinary.effects.scenarios import Scenarios
@@ -26,10 +26,7 @@ from sdrbinary.reports.description import term_tests
 
 @dataclass(frozen=True, eq=False, repr=False)
 class EffectMethods(Fitted):
-    """In each of them `by` names a variable of the fit, and gives a block of rows for each of its levels.
-
-    `data` has the rows to average over, as a table or as a flag for each row of the fitted one.
-    """
+    """Effects come from a refit in which the variable asked about is free: see docs/effects.md."""
 
     def _scenarios(self, by: Hashable = None, data: Any = None) -> Scenarios:
         """The rows that effects are averaged over, ready to have a variable set."""
@@ -48,13 +45,11 @@ class EffectMethods(Fitted):
         With more than two classes there is a block for each class, against the first. With clusters or
         strata, `df` has the degrees of freedom of each.
         """
-        found = self._adjusted_record()
-        columns = {name: getattr(found, name).T for name in ("coef", "se", "lower", "upper", "pvalue")}
-        columns |= dict(zip(("odds_ratio", "or_lower", "or_upper"), found.ratios.swapaxes(1, 2), strict=True))
-        if np.isfinite(self._design.sample.sampling.df):
-            columns["df"] = found.df.T
-        table = class_table(columns, self._design.adjust_names, self._design.classes[1:])
-        return EffectTable.of(table, (*found.doubts, *found.notes))
+        found, design = self._adjusted_record(), self._design
+        more = {"df": found.df} if np.isfinite(design.sample.sampling.df) else {}
+        return adjusted_table(
+            found, design.adjust_names, design.classes, (*found.cautions, *found.notes), **more
+        )
 
     @serial_blas()
     def get_margeff(
@@ -66,11 +61,34 @@ class EffectMethods(Fitted):
         by: Hashable = None,
         data: Any = None,
     ) -> MarginalEffects:
-        """The average marginal effect on the risk of each of the table's variables, through all its terms.
+        """Give the average marginal effect on the risk of each variable, through all its terms.
 
-        A factor has the change from its first level. Unless `dummy` is False, so has a number with two
-        values, and a count has that of one more unit. `at` and `method` are statsmodels' arguments, and take
-        only their defaults. `by` and `data` are as for `contrast`.
+        Parameters
+        ----------
+        at, method : str
+            As in statsmodels. They take only their defaults, "overall" and "dydx".
+        dummy : bool, default True
+            Whether a number with two values gets its change, and a count that of one more unit. Otherwise
+            they get their slopes. A factor always gets the change from its first level.
+        by : column name or column, optional
+            Any column of the fitted table, or a value for each of its rows, with at most 50 values. Each
+            value gets a block of rows, and an effect of its own.
+        data : table or column of bool, optional
+            The rows to average over: a table, or a flag for each row of the fitted one. By default, all.
+
+        Returns
+        -------
+        MarginalEffects
+            With statsmodels' `margeff`, `margeff_se`, `pvalues`, `conf_int` and `summary`.
+
+        Examples
+        --------
+        >>> rng = np.random.default_rng(0)
+        >>> frame = pd.DataFrame({"age": rng.uniform(20, 80, 500), "treated": rng.integers(0, 2, 500)})
+        >>> frame["ill"] = 0.05 * (frame.age - 50) - frame.treated + rng.logistic(size=500) > 0
+        >>> fit = sdr.wopg("ill ~ age", frame, adjust="treated")
+        >>> fit.get_margeff().names
+        ('age', 'treated')
         """
         checks.choice("at", at, ("overall",))
         checks.choice("method", method, ("dydx",))
@@ -80,10 +98,36 @@ class EffectMethods(Fitted):
     def contrast(
         self, name: Hashable, a: Any, b: Any, *, alpha: float = 0.05, by: Hashable = None, data: Any = None
     ) -> pd.DataFrame:
-        """The risk difference, risk ratio and odds ratio of a variable set to b and not a in every row.
+        """Compare the mean risks with a variable set to b, and to a, in every row.
 
-        With `by` there is a block for each level of that variable, and `pvalue_equal` tests that the blocks
-        agree. `data` has the rows to average over: a table, or a flag for each row of the fitted one.
+        Parameters
+        ----------
+        name : str
+            A variable of the fit, as the table names it.
+        a, b : number or label
+            The values to compare: b against a.
+        alpha : float, default 0.05
+            One less the level of the intervals.
+        by : column name or column, optional
+            Any column of the fitted table, or a value for each of its rows, with at most 50 values. Each
+            value gets a block of rows, and an effect of its own.
+        data : table or column of bool, optional
+            The rows to average over: a table, or a flag for each row of the fitted one. By default, all.
+
+        Returns
+        -------
+        DataFrame
+            The risk difference, risk ratio and odds ratio, with `se`, limits and `pvalue`. With `by`,
+            `pvalue_equal` tests that the groups agree. Its notes are printed, and kept in ``attrs``.
+
+        Examples
+        --------
+        >>> rng = np.random.default_rng(0)
+        >>> frame = pd.DataFrame({"age": rng.uniform(20, 80, 500), "treated": rng.integers(0, 2, 500)})
+        >>> frame["ill"] = 0.05 * (frame.age - 50) - frame.treated + rng.logistic(size=500) > 0
+        >>> fit = sdr.wopg("ill ~ age", frame, adjust="treated")
+        >>> fit.contrast("treated", 0, 1, by=frame.age > 50).loc[True].index.tolist()
+        ['risk difference', 'risk ratio', 'odds ratio']
         """
         alpha = checked_alpha(alpha)
         return contrasts.contrast(self._scenarios(by, data), name, a, b).table(self._design.classes, alpha)
@@ -98,9 +142,26 @@ class EffectMethods(Fitted):
         by: Hashable = None,
         data: Any = None,
     ) -> pd.DataFrame:
-        """The mean risk with a variable set in every row to each of `values`, or its levels or a grid.
+        """Give the mean risk with a variable set to each of some values in every row.
 
-        `by` and `data` are as for `contrast`.
+        Parameters
+        ----------
+        name : str
+            A variable of the fit, as the table names it.
+        values : scalar or sequence, optional
+            By default its levels, or 25 values from its 1st to its 99th percentile.
+        alpha : float, default 0.05
+            One less the level of the intervals.
+        by : column name or column, optional
+            Any column of the fitted table, or a value for each of its rows, with at most 50 values. Each
+            value gets a block of rows, and an effect of its own.
+        data : table or column of bool, optional
+            The rows to average over: a table, or a flag for each row of the fitted one. By default, all.
+
+        Returns
+        -------
+        DataFrame
+            For each value, `risk`, `se`, `lower` and `upper`. Its notes are printed, and kept in ``attrs``.
         """
         alpha = checked_alpha(alpha)
         return contrasts.average_risk(self._scenarios(by, data), name, values).table(
@@ -108,13 +169,23 @@ class EffectMethods(Fitted):
         )
 
     def sufficiency_test(self) -> Test:
-        """`statistic`, `df` and `pvalue`, for "these d directions carry all that the predictors say"."""
+        """Test that the d directions carry all that the predictors say of the response.
+
+        Returns
+        -------
+        Test
+            A named tuple of `statistic`, `df` and `pvalue`. With nothing left to test, `df` is zero.
+        """
         return self._estimate.refined("sufficiency_test").sufficiency
 
     def coordinate_tests(self) -> pd.DataFrame:
-        """For each predictor, a test of "not needed, given the rest": `statistic`, `df` and `pvalue`.
+        """Test each term, selected or not, for "not needed, given the rest".
 
-        A categorical predictor is one term. A constant one has no degrees of freedom and a p-value of one.
+        Returns
+        -------
+        DataFrame
+            By term, `statistic`, `df` and `pvalue`. A factor is one term. A constant one has no degrees of
+            freedom and a p-value of one.
         """
         tests = term_tests(self._design, self._estimate)
         table = pd.DataFrame(list(tests.values()), index=as_index(list(tests)))

@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import logit
 
+from sdrbinary.api.loaded import LoadedFit
 from sdrbinary.api.results import Results
 from sdrbinary.core.sample import Floats
 from sdrbinary.core.threads import serial_blas
@@ -17,42 +18,43 @@ from sdrbinary.core.wording import quoted
 from sdrbinary.dask import needs_memory
 from sdrbinary.design.frames import has_index
 from sdrbinary.effects import contrasts
-from sdrbinary.effects.adjusted import adjusted_record
-from sdrbinary.effects.findings import EffectTable, Prediction
-from sdrbinary.effects.pooled_findings import (
-    PooledMarginalEffects,
-    average_risks,
-    pooled_finding,
-    pooled_margins,
-    pooled_record,
-)
-from sdrbinary.effects.pooled_page import pooled_page, rubin_note
+from sdrbinary.effects.findings import MarginalEffects, Prediction, adjusted_table
+from sdrbinary.effects.pooled import average_risks, pooled_finding, pooled_margins, pooled_record
 from sdrbinary.effects.rubin import pooled
-from sdrbinary.effects.wording import AdjustedRecord, df_notes
+from sdrbinary.effects.wording import AdjustedRecord, df_notes, rubin_note
 from sdrbinary.formats.labels import as_index
-from sdrbinary.formats.page import Page
+from sdrbinary.formats.page import Block, Page
+from sdrbinary.formats.printed import Printed
 from sdrbinary.inference.margins import inside
+from sdrbinary.record.stored import needs_refit
 
-if TYPE_CHECKING:
-    from sdrbinary.formats.statsmodels import PageSummary
+_MOST_TERMS = 60
+"""In the summary."""
+_MOST_UNEVEN = 2
+"""An imputed column may define a subset of another size in each table, but not by more than this factor."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Pooled:
-    """The result of `pool`. Its methods take the arguments of a fit's, and add `df` and `fmi` to tables.
+class Pooled(Printed):
+    """Fits to several imputations of one table, from `pool`. Its tables also have `df` and `fmi`.
 
-    Where a method takes rows, a list of tables gives each fit its own.
+    Attributes
+    ----------
+    fits : tuple of Results
+        The fit to each table.
     """
 
     fits: tuple[Results, ...]
 
     @property
     def classes(self) -> tuple[Any, ...]:
+        """The response's labels. Of two, the second is the event."""
         return self.fits[0].classes
 
     @property
     def nobs(self) -> int:
-        return self.fits[0].nobs
+        """The rows that a fit used, on average."""
+        return round(np.mean([fit.nobs for fit in self.fits]))
 
     @property
     def dimension(self) -> pd.Series:
@@ -68,25 +70,27 @@ class Pooled:
         return pd.Series([times[term] / len(self.fits) for term in terms], as_index(terms), name="share")
 
     @cached_property
-    def adjusting(self) -> tuple[AdjustedRecord, Floats]:
+    def _adjusting(self) -> tuple[AdjustedRecord, Floats]:
         """The numbers behind `adjusted`, and the share of missing information of each."""
-        return pooled_record([adjusted_record(fit._design, fit._estimate) for fit in self.fits])
+        return pooled_record([fit._adjusted_record() for fit in self.fits])
+
+    @property
+    def adjusting(self) -> tuple[AdjustedRecord, Floats]:
+        """Until the R session reads `_adjusting`."""
+        return self._adjusting
 
     @property
     def notes(self) -> tuple[str, ...]:
-        record, missing = self.adjusting
+        """What the adjusted effects answer, and how they were pooled."""
+        record, missing = self._adjusting
         own = [note for note in record.notes if note not in df_notes(record.estimates)]
-        return (*record.doubts, *own, rubin_note(len(self.fits), missing))
+        return (*record.cautions, *own, rubin_note(len(self.fits), missing))
 
     @property
     def adjusted(self) -> pd.DataFrame:
         """A fit's `adjusted`, with the degrees of freedom `df` and the share of missing information `fmi`."""
-        (record, missing), table = self.adjusting, self.fits[0].adjusted
-        ratios = dict(zip(("odds_ratio", "or_lower", "or_upper"), record.ratios, strict=True))
-        columns = {name: getattr(record, name) for name in ("coef", "se", "lower", "upper", "pvalue")}
-        columns |= {**ratios, "df": record.df, "fmi": missing.T}
-        flat = {name: values.ravel() for name, values in columns.items()}
-        return EffectTable.of(pd.DataFrame(flat, table.index), self.notes)
+        (record, missing), names = self._adjusting, self.fits[0]._design.adjust_names
+        return adjusted_table(record, names, self.classes, self.notes, df=record.df, fmi=missing.T)
 
     def _with_rows(self, rows: Any) -> list[tuple[Results, Any]]:
         """Each fit beside its rows. A list of lists is one table."""
@@ -101,7 +105,24 @@ class Pooled:
     def contrast(
         self, name: Hashable, a: Any, b: Any, *, alpha: float = 0.05, by: Hashable = None, data: Any = None
     ) -> pd.DataFrame:
-        """The risk difference, risk ratio and odds ratio. The ratios are pooled as logarithms."""
+        """Compare the mean risks at two values of a variable. The ratios are pooled as logarithms.
+
+        Parameters
+        ----------
+        name : str
+            A variable of the fit, as the table names it.
+        a, b : number or label
+            The values to compare: b against a.
+        alpha : float, default 0.05
+            One less the level of the intervals.
+        by, data : optional
+            As for a fit's method. A list of tables as `data` gives each fit its own.
+
+        Returns
+        -------
+        DataFrame
+            That of a fit's ``contrast``, with `df` and `fmi`.
+        """
         parts = [
             contrasts.contrast(fit._scenarios(by, rows), name, a, b) for fit, rows in self._with_rows(data)
         ]
@@ -117,7 +138,24 @@ class Pooled:
         by: Hashable = None,
         data: Any = None,
     ) -> pd.DataFrame:
-        """Mean risks, pooled as log odds. The default `values` are those of the first fit."""
+        """Give the mean risks at some values of a variable, pooled as log odds.
+
+        Parameters
+        ----------
+        name : str
+            A variable of the fit, as the table names it.
+        values : scalar or sequence, optional
+            By default, those that the first fit would take.
+        alpha : float, default 0.05
+            One less the level of the intervals.
+        by, data : optional
+            As for a fit's method. A list of tables as `data` gives each fit its own.
+
+        Returns
+        -------
+        DataFrame
+            That of a fit's ``average_risk``, with `df` and `fmi`.
+        """
         tables = (fit._scenarios(by, rows) for fit, rows in self._with_rows(data))
         return pooled_finding(average_risks(tables, name, values)).table(self.classes, alpha)
 
@@ -129,8 +167,19 @@ class Pooled:
         dummy: bool = True,
         by: Hashable = None,
         data: Any = None,
-    ) -> PooledMarginalEffects:
-        """Average marginal effects, which also have `fmi`."""
+    ) -> MarginalEffects:
+        """Give the pooled average marginal effects.
+
+        Parameters
+        ----------
+        at, method, dummy, by, data : optional
+            As for a fit's method. A list of tables as `data` gives each fit its own.
+
+        Returns
+        -------
+        MarginalEffects
+            Its `fmi` has the shares of missing information.
+        """
         return pooled_margins(
             [
                 fit.get_margeff(at, method, dummy=dummy, by=by, data=rows)
@@ -139,7 +188,20 @@ class Pooled:
         )
 
     def predict(self, X: Any = None, *, offset: Any = None) -> pd.Series | pd.DataFrame:
-        """The mean of the fits' probabilities; by default, each for its own imputation of the rows used."""
+        """Give the mean of the fits' risks.
+
+        Parameters
+        ----------
+        X : table or list of tables, optional
+            New rows. A list gives each fit its own. By default, each fit's imputation of the rows used.
+        offset : float or column, optional
+            The new rows' offset, as for a fit's ``predict``.
+
+        Returns
+        -------
+        Series or DataFrame
+            The event's risk, or past two classes a column for each.
+        """
         first, *others = (fit.predict(rows, offset=offset) for fit, rows in self._with_rows(X))
         if not has_index(first):
             raise needs_memory(
@@ -149,33 +211,51 @@ class Pooled:
         return sum((other.to_numpy() for other in others), first) / len(self.fits)
 
     def get_prediction(self, X: Any = None, *, offset: Any = None) -> Prediction:
-        """The same probabilities, with errors that are pooled on the log odds."""
+        """Give the mean of the fits' risks, with errors that are pooled on the log odds.
+
+        Parameters
+        ----------
+        X : table or list of tables, optional
+            New rows. A list gives each fit its own. By default, each fit's imputation of the rows used.
+        offset : float or column, optional
+            The new rows' offset, as for a fit's ``predict``.
+
+        Returns
+        -------
+        Prediction
+            With `predicted`, `se`, `conf_int` and `summary_frame`.
+        """
         parts = [fit.get_prediction(rows, offset=offset) for fit, rows in self._with_rows(X)]
         _check_paired([part.index for part in parts])
-        risks = np.mean([part.estimates.value for part in parts], axis=0)
-        estimates = pooled([part.estimates for part in parts])[0]
-        return replace(parts[0], estimates=replace(estimates, centre=logit(inside(risks))))
+        risks = np.mean([part._estimates.value for part in parts], axis=0)
+        estimates = pooled([part._estimates for part in parts])[0]
+        return replace(parts[0], _estimates=replace(estimates, centre=logit(inside(risks))))
 
-    def page(self) -> Page:
-        """What the summary is written from."""
-        m, response = len(self.fits), self.fits[0]._design.response
+    @property
+    def _page(self) -> Page:
+        response, sizes = self.fits[0]._design.response, sorted(fit.nobs for fit in self.fits)
         facts = [
             ("Response", f"{response} = {self.classes[1]}" if len(self.classes) == 2 else response),
-            ("Imputed tables", str(m)),
-            ("Rows", f"{self.nobs:,}"),
+            ("Imputed tables", str(len(self.fits))),
+            ("Rows", " to ".join(dict.fromkeys(f"{size:,}" for size in (sizes[0], sizes[-1])))),
             ("Dimension", ", ".join(f"d = {d} in {share:.0%}" for d, share in self.dimension.items())),
         ]
+        blocks, (record, missing) = [Block.of_facts(facts)], self._adjusting
+        if record.columns:
+            cells = ["fmi", *("" if np.isnan(share) else f"{share:.2f}" for share in missing.T.ravel())]
+            rows = record.block(list(map(str, self.classes))).rows
+            blocks.append(Block("grid", [[*row, cell] for row, cell in zip(rows, cells, strict=True)]))
+        shown = self.selected.sort_values(ascending=False, kind="stable").iloc[:_MOST_TERMS]
+        blocks.append(
+            Block("grid", [["Term", "chosen in"], *([str(t), f"{s:.0%}"] for t, s in shown.items())])
+        )
         stopped = sum(not fit.converged for fit in self.fits)
         notes = [f"{stopped} of the fits stopped at an iteration cap."] * bool(stopped) + list(self.notes)
-        return pooled_page(
-            facts, list(map(str, self.classes)), *self.adjusting, self.selected.to_dict(), notes
+        notes.append("Directions are not pooled, since each fit chooses its own.")
+        notes += [f"The {_MOST_TERMS} terms chosen most often are shown."] * (
+            len(self.selected) > _MOST_TERMS
         )
-
-    def summary(self) -> "PageSummary":
-        """The adjusted effects, the missing information, and how often each d and term was chosen."""
-        from sdrbinary.formats.statsmodels import PageSummary
-
-        return PageSummary(self.page())
+        return Page("Pooled fits", blocks, notes)
 
     def __repr__(self) -> str:
         return f"<{len(self.fits)} pooled fits, {self.nobs:,} rows; see .summary()>"
@@ -190,7 +270,10 @@ def _check_paired(indexes: Sequence[pd.Index]) -> None:
     """Rows are paired by position. Their labels may differ altogether, as in stacked imputations."""
     first = indexes[0]
     if any(len(own) != len(first) or (not own.equals(first) and own.isin(first).any()) for own in indexes):
-        raise ValueError("The imputed tables must have the same rows in the same order, to pool their risks.")
+        raise ValueError(
+            "The imputed tables must have the same rows in the same order, to pool their risks. Pass such "
+            "tables, or one table, as X."
+        )
 
 
 def _identity(fit: Results) -> dict[str, Sequence[Any]]:
@@ -199,13 +282,11 @@ def _identity(fit: Results) -> dict[str, Sequence[Any]]:
     return {
         "responses": [design.response],
         "classes": design.classes,
-        "numbers of rows": [fit.nobs],
         "predictors": sorted(set(design.terms), key=str),
         "adjusting columns": design.adjust_names,
         "offsets": [design.offset_name],
         "kinds of weights": [design.reading.kind if design.weighted else None],
-        "numbers of clusters": [design.n_clusters],
-        "numbers of strata": [design.n_strata],
+        "designs": ["clusters"] * bool(design.n_clusters) + ["strata"] * bool(design.n_strata),
     }
 
 
@@ -221,14 +302,40 @@ def _are_unrelated(first: Results, other: Results) -> bool:
 def pool(fits: Iterable[Results]) -> Pooled:
     """Combine fits to several imputations of one table by Rubin's rules.
 
-    The fits must be refined ones, of one formula and design. Each may have chosen its own d and terms.
+    Parameters
+    ----------
+    fits : iterable of Results
+        Refined fits of one formula and design. Each may have chosen its own d and terms, and may be of a
+        subset that an imputed column defines.
+
+    Returns
+    -------
+    Pooled
+        With a fit's effects and risks.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> frame = pd.DataFrame({"lab": rng.normal(size=300), "treated": rng.integers(0, 2, 300)})
+    >>> frame["ill"] = frame.lab - frame.treated + rng.logistic(size=300) > 0
+    >>> tables = [frame.assign(lab=frame.lab + (frame.index < 50) * rng.normal(size=300)) for _ in range(3)]
+    >>> pooled = sdr.pool(sdr.wopg("ill ~ lab", table, adjust="treated") for table in tables)
+    >>> pooled.adjusted.columns[-2:].tolist()
+    ['df', 'fmi']
     """
     fits = tuple(fits) if np.iterable(fits) else (fits,)  # type: ignore[arg-type]
     if strangers := [type(fit).__name__ for fit in fits if not isinstance(fit, Results)]:
         raise ValueError(f"pool needs a list of fits from wopg; got a {strangers[0]} among them.")
+    if any(isinstance(fit, LoadedFit) for fit in fits):
+        raise needs_refit("pool")
     if len(fits) < 2:
         raise ValueError(f"pool needs the fits of two imputed tables or more; got {len(fits)}.")
-    expected = _identity(fits[0])
+    expected, sizes = _identity(fits[0]), [fit.nobs for fit in fits]
+    if max(sizes) > _MOST_UNEVEN * min(sizes):
+        raise ValueError(
+            f"The fits do not belong together: they have from {min(sizes):,} to {max(sizes):,} rows. "
+            "Choose the rows of each imputed table by the same rule."
+        )
     for number, fit in enumerate(fits, 1):
         fit._estimate.refined("pool")
         for what, own in _identity(fit).items():

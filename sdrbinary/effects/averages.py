@@ -90,7 +90,7 @@ def mean_risk(refit: Refit, scenario: Labelled, group: Group) -> Linear:
 def mean_slope(
     refit: Refit, before: Labelled, after: Labelled, rise: Floats, known: Mask, group: Group
 ) -> Linear:
-    """The mean change in risk per unit over the `known` rows, in which a variable has had that `rise` (n,)."""
+    """The mean change in risk per unit over the `known` rows, where a variable has had that `rise` (n,)."""
     share = group.share * known[group.rows] / (group.share @ known[group.rows])
     first, second = (
         _totals(refit, rows.take(group.rows), share / rise[group.rows]) for rows in (before, after)

@@ -50,7 +50,7 @@ class Propensity:
             coefficients = coefficients + step.reshape(coefficients.shape) / (1 + np.sqrt(gain / rows.total))
             if gain < _CALIBRATED:
                 break
-        return cls(regression, coefficients, np.asarray(shares, dtype=float), counts)
+        return cls(regression, coefficients, shares.astype(float), counts.astype(float))
 
     def _logs(self, rows: Covariates) -> Floats:
         eta = self.coefficients[:, :-1] @ self.regression(rows) + self.coefficients[:, -1:]
@@ -92,7 +92,7 @@ class Shift:
             units=np.r_[own.draws, np.ones(len(weight))],
             adjust=None if others.adjust is None else np.vstack([np.asarray(own.adjust), others.adjust]),
         )
-        stacked, is_other = Selection(selection.basis, both, both.weight), 1.0 * both.label[None]
+        stacked, is_other = Selection(selection.basis, both, both.weight), both.label[None].astype(float)
         regression = stacked.on_others(is_other, terms)
         if len(regression.functions) == 1:
             return None

@@ -11,9 +11,10 @@ import pandas as pd
 
 from sdrbinary.core import checks
 from sdrbinary.core.sample import Floats
-from sdrbinary.effects.wording import effects_page
+from sdrbinary.effects.wording import AdjustedRecord, effects_page
+from sdrbinary.formats.html import as_html
 from sdrbinary.formats.labels import as_index
-from sdrbinary.formats.page import WIDTH
+from sdrbinary.formats.page import WIDTH, Page
 from sdrbinary.inference.margins import Estimates
 
 if TYPE_CHECKING:
@@ -75,48 +76,110 @@ class EffectTable(pd.DataFrame):
         return table and table + "".join(f"<p>{html.escape(note)}</p>" for note in notes)
 
 
+def adjusted_table(
+    record: AdjustedRecord,
+    names: Sequence[Hashable],
+    classes: Sequence[Any],
+    notes: Sequence[str],
+    **more: Floats,
+) -> pd.DataFrame:
+    """`more` are further columns, each (K − 1, a)."""
+    columns = {name: getattr(record, name) for name in ("coef", "se", "lower", "upper", "pvalue")}
+    columns |= dict(zip(("odds_ratio", "or_lower", "or_upper"), record.ratios, strict=True)) | more
+    return EffectTable.of(
+        class_table({name: cells.T for name, cells in columns.items()}, names, classes[1:]), notes
+    )
+
+
 def _limits(estimates: Estimates, alpha: float) -> Floats:
     return np.stack([reported(limit) for limit in estimates.interval(checked_alpha(alpha))], axis=1)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MarginalEffects:
-    """Average marginal effects on the risk. The arrays are (effects,), or (effects, K) past two classes.
+    """Average marginal effects on the risk, from ``get_margeff``.
 
-    With `by`, they hold the effects of each of the `groups` in turn.
+    Its arrays are (effects,), or (effects, K) past two classes. With `by`, they hold each group's in turn.
+
+    Attributes
+    ----------
+    names : tuple
+        The effects: a variable, or a factor's level.
+    response : str
+        The response's name.
+    classes : tuple
+        The response's labels. Of two, the second is the event.
+    notes : tuple of str
+        What the effects are, and why any is withheld.
+    by : str or None
+        The name of the column that makes the groups.
+    groups : tuple
+        The labels of the groups.
     """
 
     names: tuple[Hashable, ...]
-    estimates: Estimates
+    _estimates: Estimates
     response: str
     classes: tuple[Any, ...]
     notes: tuple[str, ...]
     by: Hashable = None
     groups: tuple[Any, ...] = ()
+    _missing: Floats | float = 0.0
 
     @property
     def margeff(self) -> Floats:
-        return reported(self.estimates.value)
+        """The effects, as changes in risk. One that is withheld is NaN."""
+        return reported(self._estimates.value)
 
     @property
     def margeff_se(self) -> Floats:
-        return reported(self.estimates.se)
+        """The standard errors of the effects."""
+        return reported(self._estimates.se)
 
     @property
     def tvalues(self) -> Floats:
-        return reported(self.estimates.statistic)
+        """The statistics of the tests that an effect is zero."""
+        return reported(self._estimates.statistic)
 
     @property
     def pvalues(self) -> Floats:
-        return reported(self.estimates.pvalue)
+        """The two-sided p-values of the tests that an effect is zero."""
+        return reported(self._estimates.pvalue)
+
+    @property
+    def fmi(self) -> Floats:
+        """The share of each effect's information that is missing, which is zero unless fits were pooled."""
+        return reported(np.broadcast_to(self._missing, self._estimates.centre.shape))
 
     def conf_int(self, alpha: float = 0.05) -> Floats:
-        """(effects, 2), or (effects, 2, K)."""
-        return _limits(self.estimates, alpha)
+        """Give the confidence limits of the effects.
+
+        Parameters
+        ----------
+        alpha : float, default 0.05
+            One less the level of the intervals.
+
+        Returns
+        -------
+        ndarray
+            (effects, 2), or (effects, 2, K) past two classes.
+        """
+        return _limits(self._estimates, alpha)
 
     def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
-        """The columns are statsmodels', to the letter."""
-        estimates = self.estimates
+        """Give the effects as a table, whose columns are statsmodels' to the letter.
+
+        Parameters
+        ----------
+        alpha : float, default 0.05
+            One less the level of the intervals.
+
+        Returns
+        -------
+        DataFrame
+            A row for each effect, in blocks by group and by class where there are several.
+        """
+        estimates = self._estimates
         lower, upper = estimates.interval(checked_alpha(alpha))
         columns = {
             "dy/dx": estimates.value,
@@ -131,49 +194,95 @@ class MarginalEffects:
         }
         return reported_table(columns, self.names, self.classes, self.by, self.groups)
 
-    def summary(self, alpha: float = 0.05) -> "PageSummary":
-        from sdrbinary.formats.statsmodels import PageSummary
-
+    def _page(self, alpha: float) -> Page:
         table, two = self.summary_frame(alpha), len(self.classes) == 2
         names = [": ".join(map(str, row)) if table.index.nlevels > 1 else str(row) for row in table.index]
         event = f"{self.response} = {self.classes[1]}" if two else self.response
         title = f"Average marginal effects on P({event})" + ("" if self.by is None else f", by {self.by}")
-        return PageSummary(effects_page(title, names, table.to_numpy(), alpha, self.notes))
+        return effects_page(title, names, table.to_numpy(), alpha, self.notes)
+
+    def summary(self, alpha: float = 0.05) -> "PageSummary":
+        """Lay the effects out as a table with notes.
+
+        Parameters
+        ----------
+        alpha : float, default 0.05
+            One less the level of the intervals.
+
+        Returns
+        -------
+        statsmodels.iolib.summary.Summary
+            It has ``as_text()``, ``as_html()``, ``as_latex()`` and ``as_csv()``.
+        """
+        from sdrbinary.formats.statsmodels import PageSummary
+
+        return PageSummary(self._page(alpha))
 
     def __repr__(self) -> str:
         return self.summary_frame().to_string(float_format="{:.4g}".format)
 
+    def _repr_html_(self) -> str:
+        return as_html(self._page(0.05))
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Prediction:
-    """Risks with their uncertainty. The arrays are (rows,), or (rows, K) past two classes."""
+    """Risks with their uncertainty, from ``get_prediction``.
 
-    estimates: Estimates
+    Its arrays are (rows,), or (rows, K) past two classes.
+
+    Attributes
+    ----------
+    index : Index
+        The labels of the rows.
+    classes : tuple
+        The response's labels. Of two, the second is the event.
+    """
+
+    _estimates: Estimates
     index: pd.Index
     classes: tuple[Any, ...]
 
     @property
     def predicted(self) -> Floats:
-        """What ``predict`` gives."""
-        return reported(self.estimates.value)
+        """The risks, as ``predict`` gives them."""
+        return reported(self._estimates.value)
 
     @property
     def se(self) -> Floats:
-        return reported(self.estimates.se)
+        """The standard errors of the risks."""
+        return reported(self._estimates.se)
 
     def conf_int(self, alpha: float = 0.05) -> Floats:
-        """(rows, 2), or (rows, 2, K). They are made on the log odds, so they stay between 0 and 1."""
-        return _limits(self.estimates, alpha)
+        """Give the confidence limits of the risks. They are made on the log odds, so they lie in (0, 1).
+
+        Parameters
+        ----------
+        alpha : float, default 0.05
+            One less the level of the intervals.
+
+        Returns
+        -------
+        ndarray
+            (rows, 2), or (rows, 2, K) past two classes.
+        """
+        return _limits(self._estimates, alpha)
 
     def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
-        """`predicted`, `se`, `ci_lower` and `ci_upper`; past two classes, with a column for each class."""
-        limits = self.conf_int(alpha)
-        columns = {
-            "predicted": self.predicted,
-            "se": self.se,
-            "ci_lower": limits[:, 0],
-            "ci_upper": limits[:, 1],
-        }
+        """Give the risks as a table.
+
+        Parameters
+        ----------
+        alpha : float, default 0.05
+            One less the level of the intervals.
+
+        Returns
+        -------
+        DataFrame
+            `predicted`, `se`, `ci_lower` and `ci_upper`. Past two classes, each has a column for each class.
+        """
+        lower, upper = self.conf_int(alpha).swapaxes(0, 1)
+        columns = {"predicted": self.predicted, "se": self.se, "ci_lower": lower, "ci_upper": upper}
         if len(self.classes) == 2:
             return pd.DataFrame(columns, index=self.index)
         labels = pd.MultiIndex.from_product([list(columns), as_index(self.classes)])
@@ -181,3 +290,6 @@ class Prediction:
 
     def __repr__(self) -> str:
         return repr(self.summary_frame())
+
+    def _repr_html_(self) -> str | None:
+        return self.summary_frame()._repr_html_()

@@ -77,7 +77,7 @@ class LabelledSample(Sample):
         keys = (place * (level.max() + 2) + level + 1) * (group.max() + 2) + group + 1
         _, first, part = np.unique(keys, return_index=True, return_inverse=True)
 
-        def shares(values: Floats) -> Floats:
+        def shares(values: Any) -> Floats:
             return values / np.bincount(place[first], values)[place[first]]
 
         rows, mass = whole.take(place[first]), np.bincount(part, weight)

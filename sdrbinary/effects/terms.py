@@ -20,6 +20,7 @@ from sdrbinary.refine.tangent import Tangent
 
 Features = Callable[[Any], Floats]
 """From n rows, which may be `Labelled`, to (features, n)."""
+_Shape = Callable[[Floats], Any]
 
 WEAK_PRIOR = 2.5
 """In log odds, of a level or of a standard deviation. It is flat in effect, but finite under separation."""
@@ -88,7 +89,7 @@ def _spike(value: float, values: Floats) -> Floats:
     return (np.abs(values - value) < ROUNDING).astype(float)
 
 
-def _shapes(standard: Features, functions: Sequence[Callable[[Floats], Floats]], rows: Labelled) -> Floats:
+def _shapes(standard: Features, functions: Sequence[_Shape], rows: Labelled) -> Floats:
     """Functions of one standardised column. They are zero where its variable has a gap."""
     values = standard(rows)[0]
     return np.array([function(values) for function in functions]) * (rows.level >= 0)
@@ -104,7 +105,7 @@ def number_shapes(standard: Features, fitted: Sequence[Curve], rows: LabelledSam
     values, share = standard(known.covariates)[0], known.weight / known.total
     distinct, first, place = np.unique(values, return_index=True, return_inverse=True)
     mass = np.bincount(place, share)
-    cheap: list[Callable[[Floats], Any]] = []
+    cheap: list[_Shape] = []
     if mass.max() >= max(_SPIKE[0], _SPIKE[1] * np.sort(mass)[-2:][0]):
         cheap.append(partial(_spike, distinct[mass.argmax()]))
     knots, ranks = quantile_knots(values, share, _SCORE_KNOTS)
@@ -113,20 +114,20 @@ def number_shapes(standard: Features, fitted: Sequence[Curve], rows: LabelledSam
         np.interp(_BEND_KNOTS, np.cumsum(mass) - mass / 2, distinct),
     )
 
-    def left(shape: Callable[[Floats], Any], others: Sequence[Callable[[Floats], Any]]) -> float:
+    def left(shape: _Shape, others: Sequence[_Shape]) -> float:
         """The variance of a shape that the constant and the `others` leave."""
         design = np.array([np.ones_like(distinct), *(other(distinct) for other in others), shape(distinct)])
         triangle = np.asarray(np.linalg.qr((design * np.sqrt(mass)).T, "r"))
         return float(triangle[-1, -1] ** 2) if len(distinct) >= len(design) else 0.0
 
-    plain = [np.asarray, *cheap]
+    plain: list[_Shape] = [np.asarray, *cheap]
     if left(scores, plain) > _DISTINCT_SCORES * left(scores, []):
         cheap.append(scores)
     if np.all(np.diff(bend) > 0):
         curve = partial(_bend, bend)
-        cheap += [curve] * (left(curve, [np.asarray, *cheap]) > _DISTINCT_BEND * left(curve, plain))
+        cheap += [curve] * (left(curve, [plain[0], *cheap]) > _DISTINCT_BEND * left(curve, plain))
     knots = np.unique(quantile_knots(values, share, _ROUGH_KNOTS)[0])
-    ramps: list[Callable[[Floats], Any]] = [
+    ramps: list[_Shape] = [
         partial(np.interp, xp=knots[k : k + 2], fp=[0.0, 1.0]) for k in range(len(knots) - 1)
     ]
     rough = Added.adaptive([Added.standard(partial(_shapes, standard, ramps), len(ramps))])

@@ -23,7 +23,7 @@ _REMARKS = {
     ),
     "undetermined": (
         "Withheld for {}: the data do not determine it, because the other predictors fix its value, or "
-        "hardly a row that bears on it is in doubt."
+        "the rows that bear on it are all but certain of their class."
     ),
     "empty": "Withheld for {}: a group has no row at one of its levels.",
     "constant": "There is no estimate for {}: it is constant.",
@@ -95,6 +95,14 @@ def df_notes(estimates: Estimates) -> list[str]:
     return [f"Intervals and tests use Student's t on {span} degrees of freedom."]
 
 
+def rubin_note(m: int, missing: Floats) -> str:
+    note = f"Pooled over {m} imputed tables by Rubin's rules, with Barnard and Rubin's degrees of freedom."
+    if not np.isfinite(missing).any():
+        return note
+    span = " to ".join(dict.fromkeys(f"{share:.0%}" for share in (np.nanmin(missing), np.nanmax(missing))))
+    return f"{note} The share of missing information (fmi) is {span}."
+
+
 def robustness_note(name: object, levels: Sequence[object], counts: Floats, efficiencies: Floats) -> str:
     sizes = zip(levels, counts, counts * efficiencies, strict=True)
     worth = listing(f"{size:,.0f} of {rows:,.0f} at {show(level)}" for level, rows, size in sizes)
@@ -157,9 +165,11 @@ class AdjustedRecord:
             return np.exp([self.coef, self.lower, self.upper])
 
     @property
-    def doubts(self) -> tuple[str, ...]:
+    def cautions(self) -> tuple[str, ...]:
         """Separation, and the reasons for which effects are withheld."""
         return tuple(remark_notes(self.columns, self.estimates)) if self.columns else ()
+
+    doubts = cautions
 
     @property
     def notes(self) -> tuple[str, ...]:

@@ -62,8 +62,8 @@ def ridge_coefficients(
     precision = np.linalg.inv(gram + np.diag(ridge))
     coefficients, start, is_curve = cross @ precision, 0, ~functions.is_line
     for each in regressands:
-        rows, barred = coefficients[start : start + each.size], functions.reads(each.terms)
-        barred, start = np.flatnonzero(barred | (is_curve & each.is_derived)), start + each.size
+        rows, start = coefficients[start : start + each.size], start + each.size
+        barred = np.flatnonzero(functions.reads(each.terms) | (is_curve & each.is_derived))
         if len(barred):
             rows -= rows[:, barred] @ np.linalg.solve(precision[np.ix_(barred, barred)], precision[barred])
             rows[:, barred] = 0.0
@@ -149,9 +149,8 @@ class Selection:
         term, sizes = self.basis.term, np.array([each.size for each in regressands])
         scores, found = self._scores(pulls, np.cumsum(sizes) - sizes, 1 + np.arange(len(term))), []
         for each, squares, variances in zip(regressands, *scores, strict=True):
-            evidence = _evidence(
-                np.bincount(term, squares), np.bincount(term, variances), self.sizes * each.size
-            )
+            sums = np.array([np.bincount(term, squares), np.bincount(term, variances)])
+            evidence = _evidence(sums[0], sums[1], self.sizes * each.size)
             evidence[each.terms] = 0
             clear = np.flatnonzero(evidence > np.log(len(self.sizes) + 1))
             found.append(

@@ -16,8 +16,8 @@ def effect_curve(scenarios: Scenarios, term: Any) -> data.EffectCurve:
     name, design = scenarios.variable(term), scenarios.design
     values, outcome = scenarios.grid(name), data.Outcome(design.response, tuple(map(str, design.classes)))
     found = average_risk(scenarios, name, list(values))
-    for doubt in found.doubts:
-        warn(doubt, DataWarning)
+    for caution in found.cautions:
+        warn(caution, DataWarning)
     band = data.Band.of(Estimates.stacked([estimates.take(0) for estimates in found.estimates]))
     if isinstance(values, tuple):
         return data.EffectCurve(outcome, str(name), tuple(map(str, values)), band, np.empty(0))

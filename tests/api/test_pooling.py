@@ -119,6 +119,17 @@ def test_clusters_weights_and_several_classes_bound_the_degrees_of_freedom():
     np.testing.assert_allclose(pool.predict().sum(axis=1), 1)
 
 
+def test_fits_to_a_subset_that_an_imputed_column_defines_are_pooled():
+    fits = [sdr.wopg(FORMULA, table[table["x"] > -0.5], adjust="trt") for table in TABLES]
+    pool, sizes = sdr.pool(fits), sorted(fit.nobs for fit in fits)
+    assert sizes[0] < sizes[-1]
+    expected = rubin(*np.array([fit.contrast("trt", 0, 1).iloc[0, :2] for fit in fits]).T)
+    np.testing.assert_allclose(pool.contrast("trt", 0, 1).iloc[0, :2], expected)
+    assert f"{sizes[0]} to {sizes[-1]}" in pool._repr_html_()
+    with pytest.raises(ValueError, match="or one table, as X"):
+        pool.predict()
+
+
 def test_fits_without_adjusting_terms_are_pooled():
     pool = sdr.pool(sdr.wopg("y ~ x + z", table) for table in TABLES[:2])
     assert pool.adjusted.empty
@@ -130,7 +141,7 @@ def test_fits_without_adjusting_terms_are_pooled():
     [
         (lambda: sdr.wopg(FORMULA, TABLES[1]), "adjusting columns differ"),
         (lambda: sdr.wopg("y ~ x", TABLES[1], adjust="trt"), "predictors differ"),
-        (lambda: sdr.wopg(FORMULA, TABLES[1][1:], adjust="trt"), "numbers of rows differ"),
+        (lambda: sdr.wopg(FORMULA, TABLES[1][:150], adjust="trt"), "from 150 to 400 rows"),
         (lambda: sdr.wopg(FORMULA, imputed_tables(1)[0], adjust="trt"), "shares no measurement"),
         (lambda: sdr.sir(FORMULA, TABLES[1], d=1), "refine"),
         (lambda: TABLES[1], "got a DataFrame"),

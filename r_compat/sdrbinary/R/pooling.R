@@ -52,3 +52,17 @@ rows_for_each <- function(pool, newdata) {
   if (length(newdata) != length(pool$fits)) refuse("A list of tables needs one for each of the ", length(pool$fits), " fits.")
   unname(as.list(newdata))
 }
+
+# mice::pool gives every term the design's degrees of freedom. A term that rests on a few clusters has far fewer.
+check_shared_df <- function(fit) {
+  own <- fit$adjusting$df
+  # By this much, an interval may be too short.
+  short <- !is.na(own) & stats::qt(0.975, own) > 1.02 * stats::qt(0.975, fit$df)
+  if (any(short)) {
+    refuse(
+      "mice::pool would give every term the design's ", fit$df, " degrees of freedom, but ",
+      quoted(unique(rep_len(names(fit$adjusting$center), length(own))[short])), " can have as few as ", signif(min(own[short]), 2),
+      ". Use pool_fits(), which keeps each effect's own."
+    )
+  }
+}
