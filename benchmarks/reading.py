@@ -73,7 +73,7 @@ def aucs_of(name: str) -> dict[str, float]:
         cost = (time.process_time() - fitted) / (fitted - start)
         validated = roc_auc_score(y, fit.validate(compare=False, random_state=1).predictions)
     own = roc_auc_score(y, fit.transform()["dir1"])
-    return {"own": own, "held out": held_out, "validated": validated, "cost": cost}
+    return {"own": max(own, 1 - own), "held out": held_out, "validated": validated, "cost": cost}
 
 
 def score_rows(jobs: int) -> Iterator[list[Any]]:
@@ -90,7 +90,8 @@ def noise_aucs(
     estimator: Callable[..., sdr.Results], n: int, p: int, rng: np.random.Generator
 ) -> list[float]:
     fit = estimator(y := rng.random(n) < 0.4, rng.standard_normal((n, p)), d=1)
-    return [roc_auc_score(y, fit.transform(held_out=held_out)["dir1"]) for held_out in (False, True)]
+    own, held_out = (roc_auc_score(y, fit.transform(held_out=each)["dir1"]) for each in (False, True))
+    return [max(own, 1 - own), held_out]  # a plot separates the classes whichever way round they lie
 
 
 def noise_rows(options: Any) -> Iterator[list[Any]]:

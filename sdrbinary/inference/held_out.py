@@ -111,7 +111,7 @@ class HeldOutScores:
         if estimate.evidence is not None:
             gain = estimate.evidence[max(k for k in estimate.evidence if k <= d)]
         else:
-            gain = estimate.llf - source.total * source.class_shares @ np.log(source.class_shares)
+            gain = estimate.llf - source.total * float(source.class_shares @ np.log(source.class_shares))
         return bool(d * (q - d) < _HARMLESS_SHARE * 2 * gain * min(n_units / source.total, 1.0))
 
     @cached_property

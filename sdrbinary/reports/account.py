@@ -196,7 +196,7 @@ def _data_cautions(fit: FitRecord) -> list[str]:
 def cautions(fit: FitRecord) -> tuple[str, ...]:
     """What a reader should know before trusting the numbers."""
     stopped = [] if fit.converged else [convergence_note(fit.optimality)]
-    adjusted = fit.likelihood.adjusted.doubts if fit.likelihood else ()
+    adjusted = fit.likelihood.adjusted.cautions if fit.likelihood else ()
     return (
         *stopped,
         *_dimension_cautions(fit),

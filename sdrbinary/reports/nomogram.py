@@ -207,7 +207,8 @@ def _risk_rulers(parts: Parts, log_odds: Callable[[Floats], Floats], totals: Flo
     margin = _OVERHANG * np.ptp(totals) + NEGLIGIBLE
     grid = np.linspace(max(totals.min() - margin, 0), totals.max() + margin, 5 * _GRID)
     risks = expit(log_odds(grid))
-    grid = np.linspace(*grid[list(unsettled(risks, _SETTLED * np.ptp(risks)))], len(grid))
+    first, last = unsettled(risks, _SETTLED * np.ptp(risks))
+    grid = np.linspace(grid[first], grid[last], len(grid))
     places, risks = np.linspace(0, 1, len(grid)), expit(log_odds(grid))
 
     def crossings(risk: float) -> Floats:

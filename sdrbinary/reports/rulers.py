@@ -111,7 +111,7 @@ def needed(
 
     def departures(low: float, high: float) -> tuple[Floats, Floats]:
         values = np.r_[low, grid[np.searchsorted(grid, low, "right") : np.searchsorted(grid, high)], high]
-        curve = np.interp(values, grid, heights)
+        curve = np.asarray(np.interp(values, grid, heights))
         return values, np.abs(curve - np.interp(values, [low, high], curve[[0, -1]]))
 
     def between(low: float, high: float) -> list[float]:

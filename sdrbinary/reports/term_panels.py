@@ -90,14 +90,16 @@ def _curve_panel(parts: Parts, errors: RiskErrors, place: int) -> data.Panel:
 
 
 def _joined(tables: list[data.LevelEffects]) -> data.LevelEffects:
-    arrays = (
+    if len(tables) == 1:
+        return tables[0]
+    log_odds, errors, lower, upper = (
         np.vstack([getattr(table, name) for table in tables])
         for name in ("log_odds", "errors", "lower", "upper")
     )
     levels = tuple(
         f"{shortened(table.name, _JOINED_NAME)}: {level}" for table in tables for level in table.levels
     )
-    return data.LevelEffects("factors with few levels", levels, *arrays) if len(tables) > 1 else tables[0]
+    return data.LevelEffects("factors with few levels", levels, log_odds, errors, lower, upper)
 
 
 def _level_panels(parts: Parts, estimate: RefinedEstimate) -> tuple[data.LevelEffects, ...]:

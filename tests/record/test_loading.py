@@ -145,9 +145,7 @@ def test_a_mutated_file_is_refused_or_still_works(tmp_path, name):
 
 def test_the_stored_file_of_version_5_predicts_what_it_did():
     fit = sdr.load(R_PACKAGE / "inst/extdata/version-5.json")
-    answers = pd.read_csv(
-        R_PACKAGE / "tests/testthat/version-5.csv", index_col=0
-    )
+    answers = pd.read_csv(R_PACKAGE / "tests/testthat/version-5.csv", index_col=0)
     assert_alike(fit.transform(answers), answers.filter(like="dir"))
     assert_alike(fit.predict(answers), answers["fit"])
     assert_alike(fit.get_prediction(answers).conf_int(), answers[["lwr", "upr"]])

@@ -13,7 +13,9 @@ from tests.tables import mixed, simulated
 
 
 def aucs(fit, y):
-    return [roc_auc_score(y, fit.transform(held_out=held_out)["dir1"]) for held_out in (False, True)]
+    """Of the training scores, whichever way round they separate the classes, and of the held-out ones."""
+    own, held_out = (roc_auc_score(y, fit.transform(held_out=each)["dir1"]) for each in (False, True))
+    return [max(own, 1 - own), held_out]
 
 
 def noise(seed, n=80, p=40):
