@@ -174,7 +174,8 @@ def _read_rows(fields: Reader, summary: FitRecord) -> StoredRows:
         return fields.array(name, len(scores), width, finite=False)
 
     scores, n_classes = fields.array("scores", None, summary.d, finite=False), len(summary.data.classes)
-    fields.places("class", n_classes, len(fields.array("weights", len(scores))))
+    for name in ("class", "weights"):  # only R reads them, and keeps rows of weight zero, which may have gaps
+        fields.array(name, len(scores), finite=False)
     names = fields.field("names", tuple[str, ...] | None)
     fields.require(names is None or len(names) == len(scores), "names", "one for each row")
     return StoredRows(

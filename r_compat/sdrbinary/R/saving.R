@@ -75,6 +75,8 @@ check_record <- function(fields) {
   check_shape(risk$additive, "risk.additive", recoded, outputs)
   check_shape(risk$adjust, "risk.adjust", outputs, a)
   check_shape(risk$contrasts, "risk.contrasts", outputs + 1, outputs)
+  check_shape(risk$mean_offset, "risk.mean_offset", 1)
+  check_shape(fields$df, "df", 1)
   free <- ncol(risk$index)
   for (name in c("powers", "centres")) check_shape(link[[name]], paste0("risk.link.", name), NA, free)
   for (name in c("lower", "upper")) check_shape(link[[name]], paste0("risk.link.", name), free)
@@ -82,9 +84,12 @@ check_record <- function(fields) {
   check_places(link$powers + 1, "risk.link.powers", nrow(link$powers))
   check_shape(link$coefficients, "risk.link.coefficients", outputs, free + nrow(link$powers) + nrow(link$centres))
   for (curve in c(risk$tails, risk$curves, risk$smooths, risk$errors$smooths, risk$errors$bends)) {
+    check_shape(curve$column, "a curve's column", 1)
     check_places(curve$column, "a curve's column", q)
     if (NROW(curve$values) != length(curve$knots)) stop("a curve must have a value for each knot")
   }
+  for (curve in c(risk$tails, risk$curves)) check_shape(curve$values, "a curve's values", NA)
+  for (curve in risk$smooths) check_shape(curve$values, "a smooth's values", NA, outputs)
   if (!is.null(errors <- risk$errors)) {
     check_places(c(errors$columns, errors$added), "risk.errors.columns", recoded)
     check_shape(errors$omitted, "risk.errors.omitted", 2)
