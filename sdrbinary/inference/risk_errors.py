@@ -14,6 +14,7 @@ from sdrbinary.core.linear_algebra import cholesky
 from sdrbinary.core.sample import Covariates, Floats, Ints, Sample
 from sdrbinary.core.threads import serial_blas
 from sdrbinary.refine import Refinement, RiskModel
+from sdrbinary.refine.covariance import shrinkage_root
 from sdrbinary.refine.model.curves import Curve
 from sdrbinary.refine.model.family import Multinomial
 from sdrbinary.refine.model.parameters import Point
@@ -73,7 +74,10 @@ def _bends(point: Point) -> tuple[Bend, ...]:
 
 def _parameter_root(refinement: Refinement, point: Point) -> tuple[Floats, Ints]:
     """The covariance root in the order of `RiskErrors.root`, and the columns of the additive terms."""
-    root, space, columns = refinement.covariance_root, point.form.space, refinement.problem.columns
+    # The prior's bias counts twice. The prior is learnt from these rows, and among correlated columns it
+    # underrates effects that lie in a few of them.
+    root = np.vstack([refinement.covariance_root, shrinkage_root(refinement.model.laplace)])
+    space, columns = point.form.space, refinement.problem.columns
     coefficients, shifts = root[:, : point.coefficients.size].copy(), point.form.shifts
     if shifts.width:
         places = point.places(point.form.additive[shifts])

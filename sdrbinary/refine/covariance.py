@@ -35,3 +35,9 @@ def covariance_root(problem: Problem, source: RowSource, laplace: Laplace) -> Fl
     # The fit has taken its degrees of freedom out of the residuals.
     variance = sampling.variance(totals) * draws / max(draws - laplace.freedom, draws / 2)
     return matrix_root(np.eye(len(root)) + root @ (variance - laplace.expansion.information) @ root.T) @ root
+
+
+def shrinkage_root(laplace: Laplace) -> Floats:
+    """R with RᵀR = C Λ C: the mean square of the bias that the prior causes, if the prior is right."""
+    root = laplace.root
+    return matrix_root(np.eye(len(root)) - root @ laplace.expansion.information @ root.T) @ root

@@ -21,7 +21,9 @@ from sdrbinary.refine.model.rows import Block, Rows
 from sdrbinary.refine.search.scoring import Candidates, candidate_sums, each_output
 
 _FREE_CANDIDATES = np.exp(2.0)
-"""About seven candidates count in full. Past that, a threshold keeps the sum for pure noise near five."""
+"""Past about this many, the threshold rises, so that the sum for pure noise stays near five."""
+_LEAST_THRESHOLD = 0.5
+"""About the median statistic of an idle column. With none, a few idle columns give 98% coverage."""
 
 
 class _Scores(NamedTuple):
@@ -74,7 +76,7 @@ def _excess(scores: _Scores) -> Floats:
     A factor's threshold has the tail probability of a single column's, among that many times more columns.
     """
     freedom, n_candidates = np.maximum(scores.freedom, 1.0), max(np.minimum(scores.freedom, 1.0).sum(), 1.0)
-    of_one = 2 * np.maximum(np.log(n_candidates * freedom / _FREE_CANDIDATES), 0.0)
+    of_one = np.maximum(2 * np.log(n_candidates * freedom / _FREE_CANDIDATES), _LEAST_THRESHOLD)
     threshold = np.maximum(chdtri(freedom, chdtrc(1, of_one)), freedom - 1)
     return np.maximum(scores.statistic - threshold, 0.0)
 

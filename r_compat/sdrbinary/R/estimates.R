@@ -147,6 +147,7 @@ tidy.sdrbinary <- function(x, conf.int = FALSE, conf.level = 0.95, exponentiate 
   if (parametric && !length(fit$adjusting$center)) {
     refuse("Only adjusting terms are parametric effects that mice can pool, and this fit has none. See adjust, or pool_fits().")
   }
+  if (parametric) check_shared_df(fit)
   check_flag(exponentiate, "exponentiate")
   component <- match.arg(component, c("directions", "tests", "adjusted"))
   if (exponentiate && (component != "adjusted" || !length(fit$adjusting$center))) {
