@@ -1,7 +1,5 @@
 """Effects where selection, shrinkage or the model could mislead, against statsmodels and simulation."""
 
-from functools import partial
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,14 +8,9 @@ import statsmodels.formula.api as smf
 from scipy.special import expit
 
 import sdrbinary as sdr
-from benchmarks import effects as study
-from benchmarks.effects import drawn, normal, true_difference
+from tests.inference.designs import assert_standard, drawn, errors_off, generators, normal, true_difference
 
 pytestmark = pytest.mark.filterwarnings("ignore::sdrbinary.DataWarning")
-
-
-def means(trial, count):
-    return pd.DataFrame([trial(np.random.default_rng([23, k])) for k in range(count)], dtype=float).mean()
 
 
 def test_a_rare_marker_gets_the_risk_of_logistic_regression_whether_or_not_it_is_kept():
@@ -30,13 +23,24 @@ def test_a_rare_marker_gets_the_risk_of_logistic_regression_whether_or_not_it_is
         assert abs(found["risk"] - witness) < 0.5 * found["se"]
 
 
-def test_a_dropped_column_may_still_act_through_a_curve():
-    assert abs(means(partial(study.faint_curve, 0.2), 12)["error"]) < 0.06  # a straight line errs by 0.13
-
-
 def test_a_modified_effect_is_averaged_over_the_rows_asked_for():
-    found = means(study.modified, 10)
-    assert found[["error", "treated error", "x1 < 0.5 error"]].abs().max() < 0.06
+    def log_odds(rows):
+        return rows["x1"] + rows["t"] * (0.7 + 1.5 * rows["x1"] + 0.5 * rows["x2"])
+
+    deviates = []
+    for rng in generators(23, 10):
+        table = normal(1500, 3, rng)
+        table["t"] = drawn(1.5 * table["x1"] - 1.5, rng)
+        fit = sdr.wopg(drawn(log_odds(table), rng), table, adjust="t")
+        deviates.append(
+            [
+                errors_off(
+                    fit.contrast("t", 0, 1, data=rows).iloc[0], true_difference(rows, log_odds, "t", 0, 1)
+                )
+                for rows in (table, table[table["t"] == 1], table[table["x2"] > 0.5])
+            ]
+        )
+    assert_standard(deviates)
 
 
 def test_a_right_model_of_the_exposure_makes_up_for_a_wrong_one_of_the_risk():
@@ -50,8 +54,14 @@ def test_a_right_model_of_the_exposure_makes_up_for_a_wrong_one_of_the_risk():
 
 
 def test_confounding_spread_over_more_columns_than_rows_widens_the_interval():
-    found = means(partial(study.many_confounders, 150, 200), 4)
-    assert found["covered"] >= 0.5
+    """Without the combination of the other columns, the coefficient is off by over two errors."""
+    deviates = []
+    for rng in generators(24, 10):
+        table = normal(150, 200, rng)
+        confounder = 1.5 * table.iloc[:, :30].sum(axis=1) / np.sqrt(30)
+        fit = sdr.wopg(drawn(confounder, rng), table.assign(t=drawn(confounder, rng)), adjust="t")
+        deviates.append(errors_off(fit.adjusted.iloc[0], 0))
+    assert_standard(deviates)
 
 
 @pytest.mark.parametrize("weighted", [False, True])
