@@ -1,8 +1,8 @@
 """Sufficient dimension reduction for a binary response.
 
-Start with `wopg`, which finds the few directions of the predictors that carry the information on the response,
-and returns `Results`. `sir`, `save`, `phd`, `dr`, `pre` and `pwsvm` are its competitors, and `WOPG` is its form
-for scikit-learn. `load` reads a fit that `Results.save` wrote.
+Start with `wopg`, which finds the few directions of the predictors that carry the information on the
+response, and returns `Results`. `sir`, `save`, `phd`, `dr`, `pre` and `pwsvm` are its competitors, and `WOPG`
+is its form for scikit-learn. `load` reads a fit that `Results.save` wrote.
 
 Names are imported on first use, so that ``import sdrbinary`` costs nothing.
 """

@@ -13,6 +13,8 @@ from sdrbinary.core.sample import Floats, Ints
 if TYPE_CHECKING:
     import pandas as pd
 
+__all__ = ["Simulated", "fetch_coimbra", "make_model"]
+
 COIMBRA_URL = "https://archive.ics.uci.edu/ml/machine-learning-databases/00451/dataR2.csv"
 COIMBRA_SHA256 = "68c56c7e7a38dfff1046a8b35e5b3afc17229eff7fb9d8dca7053442b1c37e7e"
 COIMBRA_CELLS_SHA256 = "5131935fa834e097d97dfc6ba43d49426823607a4bdcd423f5a86b5cd72cac3a"
@@ -28,7 +30,17 @@ _MODELS: dict[str, Callable[[Floats, Floats], Floats]] = {
 
 
 class Simulated(NamedTuple):
-    """A simulated data set, in the order of ``wopg(y, X)``, with a basis of its central subspace."""
+    """A simulated data set, in the order of ``wopg(y, X)``.
+
+    Parameters
+    ----------
+    y : ndarray of shape (n,)
+        The classes.
+    X : ndarray of shape (n, p)
+        The predictors.
+    basis : ndarray of shape (p, d)
+        Of the central subspace.
+    """
 
     y: Ints
     X: Floats
@@ -43,7 +55,23 @@ def make_model(
     rotate: bool = False,
     random_state: int | np.random.Generator | None = 0,
 ) -> Simulated:
-    """Draw y = sign{f(x) + 0.2ε} from model "I" to "V" of section 5; `rotate` turns X at random."""
+    """Draw y = sign{f(x) + 0.2ε} from a model of the paper's section 5.
+
+    Parameters
+    ----------
+    model : {"I", "II", "III", "IV", "V"}
+        Which f. Each depends on the first two predictors.
+    n, p : int
+        The numbers of rows and of predictors, which are independent and standard normal.
+    rotate : bool, default False
+        Whether to turn the predictors at random, so that each direction uses them all.
+    random_state : int or Generator, default 0
+        The seed.
+
+    Returns
+    -------
+    Simulated
+    """
     if model not in _MODELS:
         raise ValueError(f"model must be one of {', '.join(map(repr, _MODELS))}; got {model!r}.")
     if n < 1 or p < 2:
@@ -67,9 +95,18 @@ def fetch_coimbra(
     It has 116 rows, nine predictors and the response ``Classification``: 1 for a control, 2 for a patient.
     The UCI Machine Learning Repository distributes it under the licence CC BY 4.0, so credit its authors.
 
-    `path` is a local copy, or a folder that holds one as ``coimbra.csv`` or ``dataR2.csv``. It defaults to
-    such a copy in the folder that the environment variable SDRBINARY_DATA names. Failing that, the file is
-    downloaded once into `cache`, by default the user's cache folder. Either way its cells are verified.
+    Parameters
+    ----------
+    path : str or path-like, optional
+        A local copy, or a folder that holds one as ``coimbra.csv`` or ``dataR2.csv``. By default, such a
+        copy in the folder that the environment variable SDRBINARY_DATA names, if there is one.
+    cache : str or path-like, optional
+        Where the file is downloaded to, once, without a local copy. By default, the user's cache folder.
+
+    Returns
+    -------
+    DataFrame
+        The table, whose cells have been verified against a checksum.
     """
     import pandas as pd
     import pooch

@@ -19,8 +19,6 @@ __all__ = [
     "Loss",
     "Psi",
     "SmoothLoss",
-    "loss_name",
-    "resolve_loss",
 ]
 
 
@@ -81,9 +79,15 @@ class Exponential:
 class LUM:
     """The large-margin unified loss (Liu, Zhang and Wu, 2011).
 
-    It is 1 − m below m = c / (1 + c), and {a / ((1 + c) m − c + a)}^a / (1 + c) above. `a` > 0 sets how fast
-    the tail decays; `c` ≥ 0 moves from a soft classifier (0) towards the hinge (∞). The defaults give the
-    loss of distance-weighted discrimination.
+    It is 1 − m below m = c / (1 + c), and {a / ((1 + c) m − c + a)}^a / (1 + c) above. The defaults give
+    the loss of distance-weighted discrimination.
+
+    Parameters
+    ----------
+    a : float, default 1
+        How fast the tail decays. It is positive.
+    c : float, default 1
+        From a soft classifier, at 0, towards the hinge, at infinity.
     """
 
     a: float = 1.0

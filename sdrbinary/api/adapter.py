@@ -48,7 +48,7 @@ class WOPG(ClassifierMixin, TransformerMixin, BaseEstimator):
     components_ : ndarray of shape (d_, p)
         The directions, per unit of the (dummy-coded) predictors.
     n_iter_ : int
-        The iterations of the solve behind the working matrix.
+        The steps of the refinement's last fit, or the iterations of the solve behind the working matrix.
     classes_ : ndarray
         The labels in sorted order, whichever is the event.
     n_features_in_, feature_names_in_
@@ -187,7 +187,7 @@ class WOPG(ClassifierMixin, TransformerMixin, BaseEstimator):
         classes = np.array(self.results_.classes, dtype=labels.dtype)
         self._class_order = np.argsort(classes)
         self.classes_ = classes[self._class_order]
-        self.d_, self.n_iter_ = self.results_.d, self.results_._working.iterations
+        self.d_, self.n_iter_ = self.results_.d, self.results_._estimate.iterations
         self.components_ = self.results_.params.to_numpy().T.copy()
         return self
 

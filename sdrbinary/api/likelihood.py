@@ -64,6 +64,7 @@ class Fitted:
 
     @property
     def deviance(self) -> float:
+        """Minus twice `llf`."""
         return -2 * self.llf
 
     @property
@@ -73,15 +74,17 @@ class Fitted:
 
     @property
     def df_resid(self) -> float:
+        """The effective number of rows, less that of the parameters."""
         return self._design.source.total - self._estimate.freedom
 
     @property
     def aic(self) -> float:
-        """It charges for the effective parameters, and not for the search that chose d and the predictors."""
+        """Akaike's criterion. It charges for the effective parameters, and not for choosing the model."""
         return self.deviance + 2 * self._estimate.freedom
 
     @property
     def bic(self) -> float:
+        """Schwarz's criterion, with the same parameters as `aic`."""
         return self.deviance + float(np.log(self._design.source.total)) * self._estimate.freedom
 
     @cached_property

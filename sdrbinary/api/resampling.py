@@ -1,5 +1,6 @@
 """What ``fit.ladle()`` and ``fit.bootstrap()`` return."""
 
+import html
 import os
 from dataclasses import dataclass
 from typing import Any
@@ -23,8 +24,22 @@ _FIXED_STRUCTURE = (
 )
 
 
+class _OneTable:
+    def _shown(self) -> tuple[str, pd.DataFrame, str]:
+        """A heading, a table of text, and any note."""
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        head, table, note = self._shown()
+        return f"{head}\n{table.to_string()}\n{note}".rstrip()
+
+    def _repr_html_(self) -> str:
+        head, table, note = self._shown()
+        return f"<p>{html.escape(head)}</p>{table.to_html()}<p>{html.escape(note)}</p>"
+
+
 @dataclass(frozen=True, eq=False, repr=False)
-class Ladle(LadleCurves):
+class Ladle(_OneTable, LadleCurves):
     """The result of ``fit.ladle()``."""
 
     @property
@@ -34,28 +49,49 @@ class Ladle(LadleCurves):
         return pd.DataFrame(columns, index=pd.RangeIndex(len(self.f), name="k"), copy=True)
 
     def plot(self, ax: Any = None) -> Any:
-        """Draw the ladle, with the choice marked, and return the axes."""
+        """Draw the ladle, with the choice marked.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, in a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
         return plot_ladle(self, ax)
 
     def to_r(self) -> Any:
-        """This result as an object in the embedded R."""
+        """Hand this result to the embedded R.
+
+        Returns
+        -------
+        rpy2.robjects.ListVector
+        """
         from sdrbinary.r_compat.export import to_r
 
         return to_r(self)
 
     def to_rds(self, path: str | os.PathLike[str]) -> None:
-        """Save that object for R's ``readRDS``."""
+        """Save this result for R's ``readRDS``.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write.
+        """
         from sdrbinary.r_compat.export import to_rds
 
         to_rds(self, path)
 
-    def __repr__(self) -> str:
-        table = self.table.head(max(11, self.d + 2)).to_string(float_format="{:.3f}".format)
-        return f"Ladle of {self.name}, {self.n_boot:,} resamples: d = {self.d}\n{table}"
+    def _shown(self) -> tuple[str, pd.DataFrame, str]:
+        head = f"Ladle of {self.name}, {self.n_boot:,} resamples: d = {self.d}"
+        return head, self.table.head(max(11, self.d + 2)).map("{:.3f}".format), ""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Bootstrap:
+class Bootstrap(_OneTable):
     """The result of ``fit.bootstrap()``. The arrays have a resample in each row."""
 
     _design: Design
@@ -68,6 +104,7 @@ class Bootstrap:
 
     @property
     def n_boot(self) -> int:
+        """The number of resamples."""
         return len(self.distances)
 
     @property
@@ -101,11 +138,20 @@ class Bootstrap:
         return by_direction(errors / self._design.scales[:, None], self._design.names)
 
     def summary(self, alpha: float = 0.05) -> pd.DataFrame:
-        """The mean, spread and percentile range of the distance and of the leading eigenvalues."""
-        alpha, leading = (
-            checked_alpha(alpha),
-            self.eigenvalues[:, : self._estimate.basis.shape[1] + 2 * (not self._is_refined)],
-        )
+        """Tabulate the distance and the leading eigenvalues.
+
+        Parameters
+        ----------
+        alpha : float, default 0.05
+            One less the share of the resamples that the range holds.
+
+        Returns
+        -------
+        DataFrame
+            The mean, the standard deviation and the percentile range of each.
+        """
+        alpha = checked_alpha(alpha)
+        leading = self.eigenvalues[:, : self._estimate.basis.shape[1] + 2 * (not self._is_refined)]
         draws = np.column_stack([self.distances, leading])
         lower, upper = np.quantile(draws, [alpha / 2, 1 - alpha / 2], axis=0)
         return pd.DataFrame(
@@ -113,7 +159,6 @@ class Bootstrap:
             index=["subspace distance", *(f"eigenvalue {k + 1}" for k in range(leading.shape[1]))],
         )
 
-    def __repr__(self) -> str:
-        table = self.summary().to_string(float_format="{:.3g}".format)
+    def _shown(self) -> tuple[str, pd.DataFrame, str]:
         head = f"Bootstrap at d = {self._estimate.basis.shape[1]}, {self.n_boot:,} resamples, 95% ranges"
-        return "\n".join([head, table, *[_FIXED_STRUCTURE] * self._is_refined])
+        return head, self.summary().map("{:.3g}".format), _FIXED_STRUCTURE * self._is_refined

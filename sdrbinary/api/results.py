@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,9 +18,6 @@ from sdrbinary.formats.labels import as_index, by_direction, direction_names
 from sdrbinary.inference.estimates import RefinedEstimate
 from sdrbinary.reports import account, description
 from sdrbinary.working.fit import WorkingFit
-
-if TYPE_CHECKING:
-    pass
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -83,7 +80,7 @@ class Results(ScoringMethods, ReportMethods, ValidationMethods, SavingMethods):
 
     @property
     def loadings(self) -> pd.DataFrame:
-        """p × d, orthonormal, on the standardised scale. The risk rises, on average, along each column."""
+        """p × d, orthonormal, on the standardised scale. The risk tends to rise along each column."""
         return by_direction(self._design.pad(self._estimate.loadings), self._design.names)
 
     @property
@@ -107,7 +104,7 @@ class Results(ScoringMethods, ReportMethods, ValidationMethods, SavingMethods):
         if not isinstance(self._estimate, RefinedEstimate):
             return []
         columns = np.isin(self._design.sample.term, self._estimate.refinement.additive)
-        return self._design.terms_of(self._design.pad(1.0 * columns) > 0)
+        return self._design.terms_of(self._design.pad(columns.astype(float)) > 0)
 
     @property
     def shares(self) -> pd.Series:
@@ -124,8 +121,19 @@ class Results(ScoringMethods, ReportMethods, ValidationMethods, SavingMethods):
         )
 
     def with_dimension(self, d: int) -> "Results":
-        """A new fit with d directions, reusing what does not depend on d."""
-        d = checks.dimension(d, self._design.varies, self._working.max_dimension, self._working.name)
+        """Fit again with d directions, reusing what does not depend on d.
+
+        Parameters
+        ----------
+        d : int
+            The number of directions.
+
+        Returns
+        -------
+        Results
+            A new fit.
+        """
+        d = checks.dimension(d, self._design.varies, self._estimate.max_dimension, self.name)
         return announced(
             replace(self, _estimate=self._estimate.at_dimension(d), _options=replace(self._options, d=d))
         )

@@ -1,6 +1,6 @@
 """The methods of a fit that say how firm its directions are."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,9 +15,6 @@ from sdrbinary.inference.margins import critical_value
 from sdrbinary.reports import description
 from sdrbinary.reports.stability import Stability, stability_of
 
-if TYPE_CHECKING:
-    pass
-
 
 class UncertaintyMethods(Fitted):
     def ladle(
@@ -29,11 +26,28 @@ class UncertaintyMethods(Fitted):
         n_jobs: int | None = None,
         progress: bool | None = None,
     ) -> Ladle:
-        """The ladle estimate of d (section 4.1), from `n_boot` resamples of the working matrix.
+        """Estimate d by the ladle of the paper's section 4.1, from resamples of the working matrix.
 
-        By default a refined fit takes 10 whole refits, which `stability` shares. Another takes 200 resamples,
-        or fewer past 10,000 rows. The rule "paper" has the paper's range and scale. The other options default
-        to those of the fit.
+        Parameters
+        ----------
+        n_boot : int, optional
+            The number of resamples. By default a refined fit takes 10 whole refits, which `stability`
+            shares. Another takes 200 resamples, or fewer past 10,000 rows.
+        rule : {"scaled", "paper"}, default "scaled"
+            "paper" has the paper's range of k and its scale for the eigenvalues.
+        random_state, n_jobs, progress : optional
+            They default to those of the fit.
+
+        Returns
+        -------
+        Ladle
+            Its ``d`` is the estimate, and its ``plot()`` shows how clear that is.
+
+        Examples
+        --------
+        >>> y, X, _ = sdr.datasets.make_model("IV")
+        >>> sdr.wopg(y, X).ladle().d
+        2
         """
         run = self._run.overridden(random_state, n_jobs, progress)
         return Ladle(**vars(self._estimate.ladle_curves(n_boot, run, rule)))
@@ -46,9 +60,21 @@ class UncertaintyMethods(Fitted):
         n_jobs: int | None = None,
         progress: bool | None = None,
     ) -> Stability:
-        """The whole fit again on subsamples: how often it has each d and each term, and how far it moves.
+        """Repeat the whole fit on subsamples, to see how often it has each d and each term.
 
-        A d that was given stays as it is. The other options default to those of the fit.
+        A d that was given stays as it is.
+
+        Parameters
+        ----------
+        n_draws : int, default 50
+            The number of subsamples, each with three quarters of the rows or of the clusters.
+        random_state, n_jobs, progress : optional
+            They default to those of the fit.
+
+        Returns
+        -------
+        Stability
+            The share of each d and of each term, and how far the directions move.
         """
         estimate, is_given = self._estimate.refined("stability"), self._estimate.d_rule == "given"
         estimate.require_every_row("stability")
@@ -96,10 +122,21 @@ class UncertaintyMethods(Fitted):
         n_jobs: int | None = None,
         progress: bool | None = None,
     ) -> Bootstrap:
-        """How far the subspace, the eigenvalues and the loadings move over `n_boot` (200) resamples.
+        """Measure how far the subspace, the eigenvalues and the loadings move over resamples.
 
-        d, the tuning, the selected predictors and the curves stay fixed; `stability` chooses them again. The
-         other options default to those of the fit.
+        d, the tuning, the selected predictors and the curves stay fixed; `stability` chooses them again.
+
+        Parameters
+        ----------
+        n_boot : int, default 200
+            The number of resamples.
+        random_state, n_jobs, progress : optional
+            They default to those of the fit.
+
+        Returns
+        -------
+        Bootstrap
+            The resampled values, and their spread.
         """
         run = self._run.overridden(random_state, n_jobs, progress)
         resamples = self._estimate.resampled(resample_count(n_boot), run)
@@ -118,7 +155,18 @@ class UncertaintyMethods(Fitted):
         return by_direction(errors / design.scales[:, None], design.names)
 
     def conf_int(self, alpha: float = 0.05) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """The limits of 1 − alpha intervals, each shaped like `params`, and within ±1 as loadings."""
+        """Give confidence intervals for `params`.
+
+        Parameters
+        ----------
+        alpha : float, default 0.05
+            One less the level.
+
+        Returns
+        -------
+        lower, upper : DataFrame
+            Each is shaped like `params`, and lies within what loadings of unit length allow.
+        """
         design, estimate = self._design, self._estimate
         margin = critical_value(checked_alpha(alpha), design.sample.sampling.df) * self.bse
         # Loadings have unit length, so cutting the limits at what that allows costs no coverage.

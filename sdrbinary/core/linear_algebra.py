@@ -7,9 +7,19 @@ from sdrbinary.core.rounding import NEGLIGIBLE
 from sdrbinary.core.sample import Floats, Ints
 
 
+def eigh(matrix: Floats) -> tuple[Floats, Floats]:
+    """As NumPy's, without its checks, which take longer than a small matrix does."""
+    if not len(matrix):
+        return np.empty(0), matrix
+    values, vectors, failed = lapack.dsyevd(matrix, lower=1)
+    if failed:
+        raise np.linalg.LinAlgError("The eigenvalues did not converge.")
+    return values, vectors
+
+
 def principal_axes(covariance: Floats, least: float = NEGLIGIBLE) -> tuple[Floats, Floats]:
     """The variances (r,), descending, and the axes (q, r) of a covariance, down to `least` of the largest."""
-    values, vectors = np.linalg.eigh(covariance)
+    values, vectors = eigh(covariance)
     rank = np.count_nonzero(values > least * values[-1:])
     return values[::-1][:rank], vectors[:, ::-1][:, :rank]
 

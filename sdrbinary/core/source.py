@@ -5,9 +5,8 @@ rows, and the functions that it is given may be sent to other processes, so they
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
@@ -60,14 +59,17 @@ def _of_rescaled(of_block: Callable[[Sample], Sums], scale: Floats, block: Sampl
     return of_block(block.scaled_by_class(scale))
 
 
-@dataclass(frozen=True, eq=False)
-class Levelled:
+class ClassScaled:
     """A source under `effective_scale`, in which the size of a weight says nothing of the class."""
 
-    source: RowSource
+    def __init__(self, source: RowSource) -> None:
+        self.source, self.n_rows, self.n_classes = source, source.n_rows, source.n_classes
+        self.n_adjusting, self.term, self.keep = source.n_adjusting, source.term, source.keep
+        self.effective_sizes = source.effective_sizes
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(object.__getattribute__(self, "source"), name)
+    @property
+    def sampling(self) -> Sampling:
+        return self.source.sampling
 
     @property
     def total(self) -> float:

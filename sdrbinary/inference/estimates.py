@@ -18,10 +18,10 @@ from sdrbinary.inference.bootstrap import Resamples, run_bootstrap, wald_tests
 from sdrbinary.inference.margins import Test
 from sdrbinary.inference.refits import Refits, spectrum_of, with_fixed_form
 from sdrbinary.inference.risk_errors import RiskErrors
-from sdrbinary.inference.stability import refined_ladle
+from sdrbinary.inference.stability import LADLE_REFITS, refined_ladle
 from sdrbinary.inference.sufficiency import sufficiency_test
 from sdrbinary.inference.tests import coordinate_tests
-from sdrbinary.refine import Refinement, RiskModel, control, oriented, unrefined_risk
+from sdrbinary.refine import Refinement, RiskModel, oriented, unrefined_risk
 from sdrbinary.refine.model.columns import LoadingScale
 from sdrbinary.working.fit import WorkingFit
 from sdrbinary.working.ladle import LadleCurves, ladle_count, run_ladle
@@ -43,7 +43,7 @@ class Estimate(Protocol):
     def name(self) -> str: ...
     @property
     def working(self) -> WorkingFit:
-        """The estimator's own working matrix, or the one that a refinement started from."""
+        """The estimator's own working matrix, or for a refinement the paper's, which is made on first use."""
 
     @property
     def spectrum(self) -> Spectrum:
@@ -87,6 +87,14 @@ class Estimate(Protocol):
     def converged(self) -> bool: ...
     @property
     def optimality(self) -> float: ...
+
+    @property
+    def iterations(self) -> int: ...
+
+    @property
+    def max_dimension(self) -> int | None:
+        """The most directions that the estimator can give, if the columns are not its only limit."""
+
     @property
     def notes(self) -> tuple[str, ...]: ...
     @property
@@ -116,6 +124,7 @@ class RefinedEstimate:
     d_rule: str
     n_boot: ClassVar[int | None] = None
     ladle = None
+    max_dimension = None
     errors_at_hand = True
 
     @property
@@ -165,15 +174,19 @@ class RefinedEstimate:
 
     @property
     def converged(self) -> bool:
-        return bool(self.working.converged and self.refinement.converged)
+        return bool(self.refinement.converged)
 
     @property
     def optimality(self) -> float:
-        return max(self.working.optimality, self.refinement.optimality)
+        return self.refinement.gap
+
+    @property
+    def iterations(self) -> int:
+        return self.refinement.model.steps
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return (*self.working.notes, *self.refinement.notes)
+        return self.refinement.notes
 
     @cached_property
     @serial_blas()
@@ -211,7 +224,7 @@ class RefinedEstimate:
 
     @serial_blas()
     def ladle_curves(self, n_boot: Any, run: Run, rule: str) -> LadleCurves:
-        return refined_ladle(self.refits, self.name, resample_count(n_boot, control.LADLE_REFITS), run, rule)
+        return refined_ladle(self.refits, self.name, resample_count(n_boot, LADLE_REFITS), run, rule)
 
     def require_every_row(self, purpose: str) -> None:
         """Refuse to measure the spread of a fit on only some of its rows, which would overstate it."""
@@ -281,6 +294,14 @@ class UnrefinedEstimate:
     @property
     def optimality(self) -> float:
         return self.working.optimality
+
+    @property
+    def iterations(self) -> int:
+        return self.working.iterations
+
+    @property
+    def max_dimension(self) -> int | None:
+        return self.working.max_dimension
 
     @property
     def notes(self) -> tuple[str, ...]:

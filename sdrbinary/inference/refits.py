@@ -11,12 +11,15 @@ from sdrbinary.core.parallel import map_numbered
 from sdrbinary.core.resamples import as_table, check_units, subsample_of_units
 from sdrbinary.core.sample import Floats, Ints, Mask, Sample
 from sdrbinary.core.spectrum import Spectrum
-from sdrbinary.refine import Refinement, control
+from sdrbinary.refine import Refinement
 from sdrbinary.refine.model.fitting import fit_model
 from sdrbinary.working.fit import WorkingFit
 
+SUBSAMPLE_SHARE = 0.75
+"""Of the units, in a subsample. With fewer it loses weak terms, and with more it repeats the fit."""
 
-class Refit(NamedTuple):
+
+class FitOutline(NamedTuple):
     """What is kept of a fit, on the q columns of the whole sample."""
 
     spectrum: Spectrum
@@ -27,7 +30,7 @@ class Refit(NamedTuple):
     """(q,)"""
 
     @classmethod
-    def of(cls, refinement: Refinement, columns: Mask) -> "Refit":
+    def of(cls, refinement: Refinement, columns: Mask) -> "FitOutline":
         """The refinement saw only these `columns`."""
         own = spectrum_of(refinement)
         vectors = np.zeros((len(columns), refinement.d))
@@ -52,9 +55,7 @@ def spectrum_of(refinement: Refinement) -> Spectrum:
 
 def _reweighted(refinement: Refinement, sample: Sample, weight: Floats) -> Spectrum:
     part, model, problem = as_table(sample.reweighted(weight)), refinement.model, refinement.problem
-    moved = fit_model(
-        problem.rows(part), model.point, model.prior, problem.criterion, control.TOLERANCE, control.STEPS
-    )
+    moved = fit_model(problem.rows(part), model.point, model.prior, problem.criterion)
     return spectrum_of(replace(refinement, setup=replace(refinement.setup, source=part), model=moved))
 
 
@@ -65,19 +66,19 @@ def with_fixed_form(refinement: Refinement, sample: Sample, name: str) -> Workin
 
 def _refit(
     refinement: Refinement, sample: Sample, d: int | None, seed: int, first: int, number: int
-) -> Refit:
-    part = subsample_of_units(sample, control.SUBSAMPLE_SHARE, seed, first + number)
+) -> FitOutline:
+    part = subsample_of_units(sample, SUBSAMPLE_SHARE, seed, first + number)
     # A subsample can lack a rare level, whose column is then left out as in any fit.
     varies = np.ptp(part.x, axis=0) > 0
     if not varies.any():
-        return Refit(Spectrum(np.empty(0), np.empty((len(varies), 0))), np.empty(0, dtype=np.intp), varies)
+        return FitOutline(
+            Spectrum(np.empty(0), np.empty((len(varies), 0))), np.empty(0, dtype=np.intp), varies
+        )
     if not varies.all():
         terms, term = np.unique(part.term[varies], return_inverse=True)
         keep = tuple(np.flatnonzero(np.isin(terms, part.keep)).tolist())
-        part, start = replace(part, x=part.x[:, varies], term=term, keep=keep), refinement.working
-        start = replace(start, spectrum=replace(start.spectrum, vectors=start.spectrum.vectors[varies]))
-        refinement = replace(refinement, setup=replace(refinement.setup, working=start))
-    return Refit.of(refinement.refitted(part, d and min(d, part.x.shape[1])), varies)
+        part = replace(part, x=part.x[:, varies], term=term, keep=keep)
+    return FitOutline.of(refinement.refitted(part, d and min(d, part.x.shape[1])), varies)
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,14 +87,14 @@ class Refits:
 
     refinement: Refinement
     sample: Sample
-    _made: dict[tuple[int | None, int], list[Refit]] = field(default_factory=dict, init=False)
+    _made: dict[tuple[int | None, int], list[FitOutline]] = field(default_factory=dict, init=False)
 
     @property
-    def own(self) -> Refit:
+    def own(self) -> FitOutline:
         """The fit itself, in the same form."""
-        return Refit.of(self.refinement, np.ones(len(self.sample.term), dtype=bool))
+        return FitOutline.of(self.refinement, np.ones(len(self.sample.term), dtype=bool))
 
-    def first(self, count: int, d: int | None, run: Run, label: str) -> list[Refit]:
+    def first(self, count: int, d: int | None, run: Run, label: str) -> list[FitOutline]:
         """With d None, each refit chooses its own."""
         check_units(self.sample)
         made = self._made.get((d, run.seed), [])

@@ -6,9 +6,16 @@ from sdrbinary.core.checks import Run, choice
 from sdrbinary.core.sample import Floats, Sample
 from sdrbinary.core.spectrum import Spectrum
 from sdrbinary.core.subspace import subspace_distance
-from sdrbinary.inference.refits import Refit, Refits
-from sdrbinary.refine import control
+from sdrbinary.inference.refits import SUBSAMPLE_SHARE, FitOutline, Refits
 from sdrbinary.working.ladle import RULES, LadleCurves, published_curves, variation
+
+LADLE_REFITS = 10
+"""By default. More seldom change the choice."""
+_LADLE_UNIT = 0.1
+"""A direction is faint to the ladle if the risk moves by less than this many standard deviations of the
+response for each of its own."""
+_LADLE_ROWS = 2000
+"""Enough to compare the gradients of two fits."""
 
 
 def _factor(spectrum: Spectrum) -> Floats:
@@ -16,7 +23,7 @@ def _factor(spectrum: Spectrum) -> Floats:
     return (spectrum.vectors * np.sqrt(spectrum.values)).T
 
 
-def _whitened(refits: list[Refit], sample: Sample, x: Floats) -> list[Spectrum]:
+def _whitened(refits: list[FitOutline], sample: Sample, x: Floats) -> list[Spectrum]:
     """Their gradients along uncorrelated scores of the columns `x` (q, n), in units of the response's spread.
 
     The eigenvectors are those scores, with an entry for each row, so that no q × q matrix is formed.
@@ -42,18 +49,16 @@ def refined_ladle(refits: Refits, name: str, count: int, run: Run, rule: str) ->
     if is_paper:
         own, *others = (fit.spectrum for fit in fits)
         f, phi = published_curves(_variation(own, others, min(most, q - 1)), own.values, q, own.values.size)
-        return LadleCurves.of(name, count, rule, f, phi)
-    rows = refits.sample.spread(control.SEARCH_ROWS)
+        return LadleCurves(name, count, rule, f, phi)
+    rows = refits.sample.spread(_LADLE_ROWS)
     own, *others = _whitened(fits, rows, refits.refinement.risk.recoding(rows.x)[:q])
     roots = [np.pad(np.sqrt(each.values), (0, most + 1))[: most + 1] for each in (own, *others)]
     sizes = np.where(np.arange(most + 1) < fits[0].d, roots[0], np.mean(roots[1:], axis=0))
     moved = _variation(own, others, most)
-    return LadleCurves.of(
-        name, count, rule, moved / (1 + moved.sum()), sizes / (control.LADLE_UNIT + sizes[0])
-    )
+    return LadleCurves(name, count, rule, moved / (1 + moved.sum()), sizes / (_LADLE_UNIT + sizes[0]))
 
 
-def distance_at_full_size(own: Refit, refit: Refit) -> float:
+def distance_at_full_size(own: FitOutline, refit: FitOutline) -> float:
     """‖P − P*‖_F between the fit's subspace and a refit's, widened to the error of a fit to all the rows.
 
     A refit shares most of its rows with the fit, so it strays by only (1 − s) / s of the fit's variance, as
@@ -62,5 +67,5 @@ def distance_at_full_size(own: Refit, refit: Refit) -> float:
     """
     basis, moved = own.spectrum.vectors, refit.spectrum.vectors
     departure = moved - basis @ (basis.T @ moved)
-    widening = (np.sqrt(1 / (1 / control.SUBSAMPLE_SHARE - 1)) - 1) * (own.used & refit.used)
+    widening = (np.sqrt(1 / (1 / SUBSAMPLE_SHARE - 1)) - 1) * (own.used & refit.used)
     return subspace_distance(basis, moved + widening[:, None] * departure)

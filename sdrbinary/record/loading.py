@@ -106,7 +106,7 @@ def _read_tuning(fields: Reader) -> Tuning:
 def _read_ladle(fields: Reader) -> LadleCurves:
     f = fields.array("f", None)
     about = fields.field("estimator", str), fields.field("n_boot", int), fields.field("rule", str)
-    return LadleCurves.of(*about, f, fields.array("phi", len(f)))
+    return LadleCurves(*about, f, fields.array("phi", len(f)))
 
 
 def _read_estimate(fields: Reader, summary: FitRecord, design: StoredDesign) -> StoredEstimate:

@@ -7,13 +7,12 @@ import numpy as np
 
 from sdrbinary.core.blocks import over_blocks
 from sdrbinary.core.rounding import NEGLIGIBLE
-from sdrbinary.core.sample import Floats, Sample
+from sdrbinary.core.sample import Floats, Ints, Sample
 from sdrbinary.core.source import RowSource
-from sdrbinary.refine import control
 from sdrbinary.refine.model.additive import Name
 from sdrbinary.refine.model.columns import Columns
 from sdrbinary.refine.model.curves import Curve
-from sdrbinary.refine.model.fitting import Model, fit_model
+from sdrbinary.refine.model.fitting import Model, fit_model, flat_point
 from sdrbinary.refine.model.laplace import Laplace
 from sdrbinary.refine.model.likelihood import Local, Predicted
 from sdrbinary.refine.model.link import LinkBasis
@@ -26,6 +25,10 @@ from sdrbinary.refine.risk import Link
 
 OVERFITTING_RATIO = 0.005
 """Parameters for each row outside the largest class, past which the link is refitted to held-out scores."""
+_MOST_ROWS = 20_000
+"""A link has few parameters, so these many rows refit it well enough."""
+_FAINTEST = 0.01
+"""The share of its height that a refuted link keeps, so that its directions still have an order and signs."""
 _EDGE_ROWS = 5
 """The rows left beyond each end of a curved link: fewer could not hold a polynomial in place."""
 
@@ -79,7 +82,7 @@ def fit_on_scores(
     point = Point(form, coefficients, np.eye(free), np.empty(0), scores_fixed=True)
     prior = replace(Prior.of(form, np.inf), coefficients=CoefficientPrior.of(form, variances))
     rows = Rows(sample, Columns.none(q + free), np.ones(sample.n_classes))
-    return fit_model(rows, point, prior, _evidence, control.TOLERANCE, control.STEPS)
+    return fit_model(rows, point, prior, _evidence)
 
 
 def _evidence(laplace: Laplace) -> float:
@@ -93,26 +96,74 @@ def risk_parts(point: Point, scores: Floats) -> tuple[Link, tuple[Curve, ...]]:
     return link, tuple(map(point.fitted, form.smooths))
 
 
-def calibrated(problem: Problem, source: RowSource, model: Model) -> tuple[Point, Floats]:
-    """The point to predict with, under the user's weights; and the scores (free, n) of the rows behind it."""
-    point, family, totals = model.point, problem.family, problem.rows(source).class_totals
-    sample = source.subsample(control.SUMMARY_ROWS, np.random.default_rng(0))
-    part = problem.rows(sample)
-    if not (point.moves and may_overfit(totals, model.laplace.freedom)):
-        scores = Predicted(point, part.block(sample)).scores
-        return point.shifted(family.predictor_of(source.class_shares / totals * totals.sum())), scores
+def _held_out(problem: Problem, sample: Sample, model: Model) -> Floats:
+    """(free, n): the scores that the link of `model` is refitted to."""
 
     def of_block(rows: slice) -> Floats:
-        block = part.block(some := sample.take(rows))
+        block = problem.rows(sample).block(some := sample.take(rows))
         return held_out_scores(model.laplace, block, block.weight / some.draws, problem.cluster_effect)
 
-    scores = np.hstack(over_blocks(sample.n_rows, of_block))
-    start = point.shifted(family.predictor_of(part.class_shares / totals * totals.sum())).coefficients
-    weighted = sample.scaled_by_class(problem.class_scale)
+    return np.hstack(over_blocks(sample.n_rows, of_block))
+
+
+def _unreversed(refitted: Predicted, fitted: Floats, weight: Floats) -> Point:
+    """With an all but level link if the refitted one runs against that of the `fitted` coefficients.
+
+    Leaving a row out tilts the directions away from its own class. Where they hold only noise, that tilt is
+    all that the held-out scores show, and new rows would not share it.
+    """
+    point, link = refitted.point, slice(refitted.point.form.link.size)
+    mean = np.average(refitted.features[link], axis=1, weights=weight)
+    centred, coefficients = refitted.features[link] - mean[:, None], point.coefficients.copy()
+    if np.vdot(coefficients[:, link] @ centred * weight, fitted[:, link] @ centred) >= 0:
+        return point
+    coefficients[:, link] = _FAINTEST * fitted[:, link]
+    return replace(point, coefficients=coefficients).shifted(
+        (point.coefficients - coefficients)[:, link] @ mean
+    )
+
+
+def _refitted(problem: Problem, sample: Sample, scores: Floats, model: Model, start: Floats) -> Predicted:
+    """The link and the additive terms of `model` on other `scores`, with their values in these rows."""
     # The coded columns of the shifts join the table, as the scores will.
-    shifts, q = point.form.shifts, sample.x.shape[1]
-    weighted = replace(weighted, x=np.hstack([sample.x, problem.columns(sample.x)[shifts.columns].T]))
-    form = replace(point.form, shifts=replace(shifts, columns=q + np.arange(shifts.width)))
-    refitted = fit_on_scores(weighted, scores, form, start, model.prior.coefficients.named)
+    shifts, q = model.form.shifts, sample.x.shape[1]
+    table = replace(sample, x=np.hstack([sample.x, problem.columns(sample.x)[shifts.columns].T]))
+    form = replace(model.form, shifts=replace(shifts, columns=q + np.arange(shifts.width)))
+    intercept = flat_point(form, np.empty(0), start).coefficients
+    coefficients, variances = model.point.coefficients + intercept, model.prior.coefficients.named
+    point = fit_on_scores(table, scores, form, coefficients, variances).point
+    x = np.hstack([table.x, np.clip(scores.T, *box_of(scores, form.link))])
+    block = Block(x.T, replace(table, x=x).covariates)
+    return Predicted(_unreversed(Predicted(point, block), coefficients, sample.weight), block)
+
+
+def _with_classes_from(sample: Sample, probabilities: Floats) -> tuple[Sample, Ints]:
+    """Each row once in every class, with its weight shared by `probabilities` (K, n); and each one's row."""
+    label, rows = np.indices(probabilities.shape).reshape(2, -1)
+    repeated = sample.take(rows)
+    return replace(repeated, label=label, weight=repeated.weight * probabilities.ravel()), rows
+
+
+def calibrated(
+    problem: Problem, source: RowSource, model: Model, full: Model | None = None
+) -> tuple[Point, Floats]:
+    """The point to predict with, under the user's weights; and the scores (free, n) of the rows behind it.
+
+    If `model` has a few terms that were chosen from those of `full`, holding out a row cannot undo that
+    choice. So its link is fitted to the held-out risks of `full`, which know nothing of the row's own class.
+    """
+    point, family, totals = model.point, problem.family, problem.rows(source).class_totals
+    sample, teacher = source.subsample(_MOST_ROWS, np.random.default_rng(0)), full or model
+    part = problem.rows(sample)
+    if not (teacher.point.moves and may_overfit(totals, teacher.laplace.freedom)):
+        scores = Predicted(point, part.block(sample)).scores
+        return point.shifted(family.predictor_of(source.class_shares / totals * totals.sum())), scores
+    start = family.predictor_of(part.class_shares / totals * totals.sum())
+    weighted, scores = sample.scaled_by_class(problem.class_scale), _held_out(problem, sample, teacher)
+    refitted = _refitted(problem, weighted, scores, teacher, start)
+    if full is not None:
+        weighted, rows = _with_classes_from(weighted, np.exp(family.log_probabilities(refitted.eta)))
+        scores = Predicted(point, part.block(sample)).scores
+        refitted = _refitted(problem, weighted, scores[:, rows], model, start)
     point = replace(point, coefficients=refitted.point.coefficients)
     return point.shifted(family.predictor_of(source.class_shares / part.class_shares)), scores

@@ -1,4 +1,4 @@
-"""The order in which terms best repeat a model's risks, by projection (Piironen et al., 2020), (R17).
+"""The order in which terms best repeat a model's risks, by projection (Piironen et al., 2020), (R18).
 
 A small model is fitted to the full one's risks, and not to the classes, so noise plays no second part.
 """
@@ -20,6 +20,10 @@ _MOST_ROWS = 3000
 """The risks hold no noise, so these many rows stand for a taller table."""
 _NEWTON_STEPS = 8
 """At most, for each term. A projection starts from the last, and usually needs two or three."""
+_HALVINGS = 20
+"""Of a step that overshoots, as it does where the risks are all but certain."""
+_PRODUCT_SHARE = 0.15
+"""The share of the link's curvature that a term is credited with, for what it tells of the scores."""
 _SETTLED = 1e-3
 """A projection ends at a step that gains less than this share of the divergence."""
 
@@ -61,9 +65,11 @@ class _Projection:
             hessian[np.diag_indices_from(hessian)] += ROUNDING * hessian.diagonal().max()
             slopes = cho_solve((cholesky(hessian), True), (working @ features.T).ravel())
             step = slopes.reshape(outputs, -1) @ features + self.offset - self.eta
-            tried = {length: self.divergence(self.eta + length * step) for length in (1.0, 0.5, 0.1, 0.0)}
-            length = min(tried, key=tried.__getitem__)
-            self.eta, gain, divergence = self.eta + length * step, divergence - tried[length], tried[length]
+            for _ in range(_HALVINGS):
+                if (gain := divergence - self.divergence(self.eta + step)) > 0:
+                    self.eta, divergence = self.eta + step, divergence - gain
+                    break
+                step /= 2
             if gain <= _SETTLED * divergence:
                 break
         return divergence
@@ -125,8 +131,8 @@ def term_path(problem: Problem, point: Point, first: tuple[int, ...]) -> Iterato
     for place in range(len(order)):
         residual, variance = projection.moments()
         weight = np.einsum("aan->n", variance) / len(variance)
-        # Two terms that act through their product add nothing alone, so each is credited with half of it.
-        unknown = root @ _net_of(known, full.scores, weight) * (weight * np.sqrt(0.5))
+        # Two terms that act through their product add nothing alone, so each gets credit in advance.
+        unknown = root @ _net_of(known, full.scores, weight) * (weight * np.sqrt(_PRODUCT_SHARE))
         gains = _explained(_net_of(known, features, weight), groups, weight, np.vstack([residual, unknown]))
         best = (
             np.flatnonzero(order == first[place])[0]

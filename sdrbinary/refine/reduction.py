@@ -5,10 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from sdrbinary.core.rounding import TINY, ranked
-from sdrbinary.core.sample import Floats, Ints, Sample
+from sdrbinary.core.sample import Covariates, Floats, Ints, Sample
 from sdrbinary.core.spectrum import Spectrum
 from sdrbinary.refine.model.columns import LoadingScale
 from sdrbinary.refine.risk import RiskModel
+
+
+def rising_signs(scores: Floats, values: Floats, weight: Floats) -> Floats:
+    """(d,): the signs with which the least-squares fit of `values` rises along each of `scores` (n, d)."""
+    root = np.sqrt(weight)
+    centred = (scores - np.average(scores, axis=0, weights=weight)) * root[:, None]
+    return np.where(np.linalg.lstsq(centred, values * root, rcond=None)[0] < 0, -1.0, 1.0)
 
 
 def _span(slopes: Floats) -> Floats:
@@ -27,7 +34,7 @@ class Reduction:
     shares: Floats
     """(d,): how far the risks move when a score is given another row's value, as a share of the sum."""
     gradient_moment: Floats
-    """(d, d): the paper's (10), as E Σ ∇p ∇pᵀ over the classes' probabilities, in the scores of `loadings`."""
+    """(d, d): the paper's (10), as E Σ ∇p ∇pᵀ over the classes, in the scores of `loadings`."""
     free_places: Ints
     """The places of the free directions in `loadings`."""
     additive_places: Ints
@@ -62,9 +69,6 @@ class Reduction:
         rotation[:free, :free] = (
             axes.T if used.sum() == free else np.linalg.eigh(moment[:free, :free])[1][:, ::-1]
         )
-        rise = gradients[:, -1] @ share @ rotation
-        rotation[:, :free] *= np.where(rise[:free] < 0, -1.0, 1.0)
-        rotation[:, free:] *= np.where(rise[free:] < 0, -1.0, 1.0)
         basis = np.zeros((q, len(gradients)))
         basis[used, :free], basis[risk.smoothed, free + np.arange(len(risk.smooths))] = axes, 1.0
 
@@ -98,6 +102,9 @@ class Reduction:
         basis = basis @ rotation
         if used.sum() == free:
             basis[used] = np.round(basis[used])
+        last = risk.probabilities(Covariates(sample.x))[:, -1]
+        signs = rising_signs(risk.recoding(sample.x)[:q].T @ scale.slopes(basis), last, sample.weight)
+        basis, rotation = basis * signs, rotation * signs
         return cls(
             basis + 0.0,
             shares,

@@ -9,7 +9,7 @@ import numpy as np
 
 from sdrbinary.core.progress import Report
 from sdrbinary.core.sample import Floats, Ints, Sample
-from sdrbinary.core.source import Levelled, RowSource
+from sdrbinary.core.source import ClassScaled, RowSource
 from sdrbinary.core.threads import serial_blas
 from sdrbinary.core.wording import count
 from sdrbinary.refine import control
@@ -22,12 +22,19 @@ from sdrbinary.refine.omissions import transform_evidence
 from sdrbinary.refine.path import Step, term_path
 from sdrbinary.refine.reduction import Reduction
 from sdrbinary.refine.risk import RiskModel
-from sdrbinary.refine.search.loop import search
+from sdrbinary.refine.search.loop import Start, search
 from sdrbinary.refine.tangent import Tangent
 from sdrbinary.refine.unrefined import oriented
 from sdrbinary.working.fit import WorkingFit
 from sdrbinary.working.settings import Settings
 from sdrbinary.working.start import starting_fit
+
+_DEFAULT_TOL = 0.0625
+"""The last fit goes on until its step is shorter than a quarter of a standard error."""
+_DEFAULT_MAX_ITER = 100
+"""It usually needs a few steps, so one that has taken these will not converge."""
+_START_ROWS = 300
+"""For the paper's working matrix, whose cost grows quickly with them."""
 
 
 class Rival(NamedTuple):
@@ -48,15 +55,31 @@ class Setup:
     source: RowSource
     problem: Problem
     settings: Settings
-    working: WorkingFit
-    """The paper's working matrix, which gives the search one of its starts."""
     standardized: bool
     effort: int = 1
     max_terms: int | None = None
 
     @property
     def tolerance(self) -> float:
-        return self.settings.tol or control.TOLERANCE**2
+        return self.settings.tol or _DEFAULT_TOL
+
+    @property
+    def asks_for_start(self) -> bool:
+        """Whether an option of the paper's estimator was set."""
+        return replace(self.settings, tol=None, max_iter=None, seed=0) != Settings()
+
+    @cached_property
+    @serial_blas()
+    def working(self) -> WorkingFit:
+        """The paper's working matrix, on a few rows."""
+        rng, q = np.random.default_rng(self.settings.seed), len(self.source.term)
+        part = ClassScaled(self.source).subsample(_START_ROWS, rng)
+        return starting_fit(replace(part, x=self.problem.columns(part.x)[:q].T.copy()), self.settings, rng)
+
+    def leads(self) -> Floats:
+        """(q + f, any): its eigenvectors, as a start for the search."""
+        vectors = self.working.spectrum.vectors
+        return np.pad(vectors, ((0, len(self.problem.term) - len(vectors)), (0, 0)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,11 +111,7 @@ class Refinement:
 
     @property
     def converged(self) -> bool:
-        return self.working.converged and self.gap <= self.setup.tolerance
-
-    @property
-    def optimality(self) -> float:
-        return max(self.working.optimality, self.gap)
+        return self.gap <= self.setup.tolerance
 
     @property
     def evidence(self) -> dict[int, float]:
@@ -133,8 +152,8 @@ class Refinement:
         Scaling a class's weights changes no hypothesis, and the variance that a model expects of its
         residuals is right only if the weights do not depend on the class.
         """
-        levelled = Levelled(self.source)
-        return Tangent.of(self.problem, self.supported, self.source, levelled.class_shares), levelled
+        scaled = ClassScaled(self.source)
+        return Tangent.of(self.problem, self.supported, self.source, scaled.class_shares), scaled
 
     @cached_property
     @serial_blas()
@@ -146,7 +165,7 @@ class Refinement:
     @serial_blas()
     def calibration(self) -> tuple[Point, Floats]:
         """The point that predicts, and the scores that its link was fitted to."""
-        return calibrated(self.problem, self.source, self.model)
+        return calibrated(self.problem, self.source, self.model, self.full.model if self.full else None)
 
     def _risk_at(self, point: Point, scores: Floats) -> RiskModel:
         """Without its reported directions."""
@@ -223,7 +242,8 @@ class Refinement:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        notes, recoding = [], self.problem.columns.recoding
+        notes = list(self.working.notes) if self.setup.asks_for_start else []
+        recoding = self.problem.columns.recoding
         tails = [tail for tail in recoding.tails if self.risk.index[tail.column].any()]
         if tails:
             (far,) = self.source.sum(
@@ -252,7 +272,7 @@ class Refinement:
 
     @serial_blas()
     def refitted(self, sample: Sample, d: int | None = None) -> "Refinement":
-        """The whole fit again on other rows, but for the start from the paper's working matrix."""
+        """The whole fit again on other rows."""
         setup, problem = self.setup, self.problem
         again = Problem.of(
             sample,
@@ -260,7 +280,7 @@ class Refinement:
             standardized=setup.standardized,
             monotone=problem.transforms is not None,
         )
-        return _refine(replace(setup, source=sample, problem=again), d, restart=False)
+        return _refine(replace(setup, source=sample, problem=again), d)
 
 
 def _silent(_: str) -> None:
@@ -282,40 +302,32 @@ def fit_refined(
 ) -> Refinement:
     """`effort` multiplies the work of the search, to check that it finds the criterion's maximum."""
     problem = Problem.of(source, select=select, standardized=standardized, monotone=monotone)
-    rng, q = np.random.default_rng(settings.seed), len(source.term)
-    part = Levelled(source).subsample(control.START_ROWS, rng)
-    part = replace(part, x=problem.columns(part.x)[:q].T.copy())
-    setup = Setup(
-        source, problem, settings, starting_fit(part, settings, rng), standardized, effort, max_terms
-    )
+    setup = Setup(source, problem, settings, standardized, effort, max_terms)
     return _refine(setup, d, report or _silent)
 
 
-def _refine(setup: Setup, d: int | None, report: Report = _silent, *, restart: bool = True) -> Refinement:
+def _refine(setup: Setup, d: int | None, report: Report = _silent) -> Refinement:
     """With `max_terms`, the terms are the first on the path of a fit without that limit."""
     keep = setup.source.keep
     if d == 0 and keep:
         raise ValueError("keep names predictors that stay in the directions, but d = 0 leaves no direction.")
-    fit = _searched(setup, setup.problem, d, report, restart)
+    fit = _searched(setup, setup.problem, d, report)
     if setup.max_terms is None:
         return fit
     if len(fit.terms) > (most := setup.max_terms + len(keep)):
         chosen = np.array([step.term for step in fit.path(most)])
-        small = _searched(setup, setup.problem.among(chosen, keep), d, report, restart)
+        small = _searched(setup, setup.problem.among(chosen, keep), d, report)
         fit = replace(small, supported=fit.supported, full=fit)
     if np.isin(setup.source.term, fit.terms).sum() < fit.d:
         raise ValueError(f"max_terms={setup.max_terms} leaves too few columns for d={d} directions.")
     return fit
 
 
-def _searched(setup: Setup, problem: Problem, d: int | None, report: Report, restart: bool) -> Refinement:
-    source = setup.source
-    leads = setup.working.spectrum.vectors
-    leads = np.pad(leads, ((0, len(problem.term) - len(leads)), (0, 0)))
-    found = search(problem, source, d, leads if restart else None, report, setup.effort)
+def _searched(setup: Setup, problem: Problem, d: int | None, report: Report) -> Refinement:
+    found = search(problem, setup.source, d, Start(setup.leads, setup.asks_for_start), report, setup.effort)
     best = found.best() or found.null
     chosen = best if d is None else next(model for k in range(d, -1, -1) if (model := found.best(k)))
-    steps = setup.settings.max_iter or control.STEPS
+    steps = setup.settings.max_iter or _DEFAULT_MAX_ITER
     model = converged(found.stage.rows, chosen, found.judge, setup.tolerance, found.stage.coarseness, steps)
     null = found.null.criterion
     rivals = [

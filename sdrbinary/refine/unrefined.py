@@ -10,23 +10,26 @@ from sdrbinary.core.sample import Floats, Sample
 from sdrbinary.core.source import effective_scale
 from sdrbinary.core.subspace import aligned
 from sdrbinary.core.threads import serial_blas
-from sdrbinary.refine import control
 from sdrbinary.refine.calibration import fit_on_scores, may_overfit, risk_parts
 from sdrbinary.refine.model.columns import Recoding
 from sdrbinary.refine.model.family import family_of
 from sdrbinary.refine.model.fitting import Model, flat_point
-from sdrbinary.refine.model.link import LinkBasis
+from sdrbinary.refine.model.link import MOST_DIRECTIONS, LinkBasis
 from sdrbinary.refine.model.parameters import Form
 from sdrbinary.refine.model.space import Space
+from sdrbinary.refine.reduction import rising_signs
 from sdrbinary.refine.risk import RiskModel
 from sdrbinary.working.fit import WorkingFit
+
+_FOLDS = 5
+"""Behind the held-out scores. Each costs a fit."""
 
 
 def oriented(sample: Sample, basis: Floats) -> Floats:
     """`basis`, with signs such that the last class's least-squares fit rises along each direction."""
-    root = np.sqrt(sample.weight)
-    slopes = np.linalg.lstsq(sample.x @ basis * root[:, None], sample.y * root, rcond=None)[0]
-    return basis * np.where(slopes < 0, -1.0, 1.0) + 0.0  # adding zero clears the sign of −0
+    return (
+        basis * rising_signs(sample.x @ basis, sample.y, sample.weight) + 0.0
+    )  # adding zero clears the sign of −0
 
 
 def _best_link(sample: Sample, scores: Floats) -> Model:
@@ -46,10 +49,10 @@ def _cross_validated_scores(sample: Sample, working: WorkingFit, basis: Floats, 
     if (
         len(working.sample.x) == len(sample.x)
         and may_overfit(sample.class_shares * sample.total, d * (q - d))
-        and most_folds(sample) >= control.FEW
+        and most_folds(sample) >= _FOLDS
     ):
-        fold = stratified_folds(sample, control.FEW, np.random.default_rng(seed))
-        for held in (fold == k for k in range(control.FEW)):
+        fold = stratified_folds(sample, _FOLDS, np.random.default_rng(seed))
+        for held in (fold == k for k in range(_FOLDS)):
             others = working.resolve(np.where(held, 0.0, sample.weight)).basis(d)
             scores[held] = sample.x[held] @ aligned(others, basis)
     return scores
@@ -66,7 +69,7 @@ def unrefined_risk(sample: Sample, working: WorkingFit, basis: Floats, seed: int
         scores = np.clip(scores, fences.lower, fences.upper)
     mean = np.average(scores, axis=0, weights=weight)
     values, vectors = principal_axes((scores - mean).T * (weight / effective.total) @ (scores - mean))
-    whitening = (vectors / np.sqrt(values))[:, : control.MOST_DIRECTIONS]
+    whitening = (vectors / np.sqrt(values))[:, :MOST_DIRECTIONS]
     whitened = ((scores - mean) @ whitening).T
     model = _best_link(effective, whitened)
     point = model.point

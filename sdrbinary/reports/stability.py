@@ -12,9 +12,8 @@ from sdrbinary.design import Design
 from sdrbinary.formats.labels import as_index
 from sdrbinary.formats.page import Block, Page
 from sdrbinary.formats.printed import Printed
-from sdrbinary.inference.refits import Refit
+from sdrbinary.inference.refits import SUBSAMPLE_SHARE, FitOutline
 from sdrbinary.inference.stability import distance_at_full_size
-from sdrbinary.refine import control
 from sdrbinary.reports.plots import draw
 from sdrbinary.reports.plots.data import StabilityRecord
 
@@ -107,7 +106,7 @@ class Stability(Printed):
         return draw(self._record, ax)
 
 
-def stability_of(design: Design, own: Refit, refits: list[Refit], d_given: bool) -> Stability:
+def stability_of(design: Design, own: FitOutline, refits: list[FitOutline], d_given: bool) -> Stability:
     term_of_column, terms = pd.factorize(as_index(design.terms))
 
     def by_term(columns: Any) -> Mask:
@@ -123,7 +122,7 @@ def stability_of(design: Design, own: Refit, refits: list[Refit], d_given: bool)
         selected=np.mean([by_term(refit.used) for refit in refits], axis=0),
         smoothed=np.mean([by_term(refit.smoothed) for refit in refits], axis=0),
         distances=np.array([distance_at_full_size(own, refit) for refit in refits]),
-        share=control.SUBSAMPLE_SHARE,
+        share=SUBSAMPLE_SHARE,
         unit="rows" if design.sample.cluster is None else "clusters",
     )
     return Stability(record, tuple(terms))

@@ -8,16 +8,16 @@ from sdrbinary.core.threads import thread_map
 from sdrbinary.losses import Hinge, Loss, Psi
 from sdrbinary.solvers.hinge import MAX_ROUNDS, solve_dual
 from sdrbinary.solvers.newton import MAX_STEPS, solve_newton
-from sdrbinary.solvers.problem import Problem, Solution
+from sdrbinary.solvers.problem import MarginProblem, Solution
 
-__all__ = ["Problem", "Solution", "solve"]
+__all__ = ["MarginProblem", "Solution", "solve"]
 
 _SPLIT_WORK = 10_000_000
 """Multiplications in one product with the design, above which halving the tasks pays for a second thread."""
 
 
 def solve(
-    problem: Problem,
+    problem: MarginProblem,
     loss: Loss,
     lam: float,
     *,

@@ -6,27 +6,16 @@ out, and then moves the anchor to W. The term vanishes at the solution, and the 
 Ψ is never formed: W = (Σ u y δ φ + damping · anchor) / (ridge + damping) carries (37).
 """
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
-from numba import njit
 
+from sdrbinary.core.compiling import compiled
 from sdrbinary.core.sample import Floats, Ints
 
 _RUNS = 2048
 """More centres than this are visited in runs of neighbours in memory, or the time goes on fetching them."""
 
 
-def _compiled(function: Callable[..., Any]) -> Any:
-    options: Any = {"nogil": True, "fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
-    try:
-        return njit(cache=True, **options)(function)
-    except RuntimeError:  # Numba found no folder that it may write to, so each process compiles for itself
-        return njit(**options)(function)
-
-
-@_compiled
+@compiled
 def _evaluate(weights: Floats, feature: Floats, values: Floats) -> None:
     in_fours = len(values) // 4 * 4  # which share each load of a feature
     for block in range(0, in_fours, 4):
@@ -44,7 +33,7 @@ def _evaluate(weights: Floats, feature: Floats, values: Floats) -> None:
         values[block] = total
 
 
-@_compiled
+@compiled
 def _shortfall(offsets: Floats, centre: int, pair: int, values: Floats) -> float:
     """1 − margin, the dual's derivative in that pair's multiplier."""
     total = 1.0
@@ -53,7 +42,7 @@ def _shortfall(offsets: Floats, centre: int, pair: int, values: Floats) -> float
     return total
 
 
-@_compiled
+@compiled
 def _shuffle(order: Ints, count: int, run: int, state: int) -> int:
     """Fisher–Yates over runs of `run` entries, on a private Lehmer generator: threads cannot matter."""
     for last in range(count // run - 1, 0, -1):
@@ -65,7 +54,7 @@ def _shuffle(order: Ints, count: int, run: int, state: int) -> int:
     return state
 
 
-@_compiled
+@compiled
 def _anchor_gap(weights: Floats, anchor: Floats, ridge: Floats, damping: Floats) -> float:
     """The gap that is due to (37) not holding yet; for an intercept, the violation of Σ u y = 0."""
     total = 0.0
@@ -76,7 +65,7 @@ def _anchor_gap(weights: Floats, anchor: Floats, ridge: Floats, damping: Floats)
     return total
 
 
-@_compiled
+@compiled
 def measure(
     features: Floats,
     offsets: Floats,
@@ -116,7 +105,7 @@ def measure(
     return gap, objective, count
 
 
-@_compiled
+@compiled
 def _sweep(
     features: Floats,
     offsets: Floats,
@@ -167,7 +156,7 @@ def _sweep(
     return gap, kept
 
 
-@_compiled
+@compiled
 def sweep_until(
     features: Floats,
     offsets: Floats,

@@ -5,7 +5,7 @@ import numpy as np
 from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.core.threads import stop_if_interrupted, thread_map
 from sdrbinary.losses import Hinge, Psi
-from sdrbinary.solvers.problem import Problem, Solution
+from sdrbinary.solvers.problem import MarginProblem, Solution
 
 MAX_ROUNDS = 2000
 _MAX_TANGENTS = 500
@@ -22,7 +22,7 @@ class _Ascent:
     """One task's multipliers and coefficients, as the loops of `ascent` improve them."""
 
     def __init__(
-        self, problem: Problem, task: int, ridge: Floats, damping: Floats, anchor: Floats, pull: Floats
+        self, problem: MarginProblem, task: int, ridge: Floats, damping: Floats, anchor: Floats, pull: Floats
     ) -> None:
         self.features = np.ascontiguousarray(problem.features)
         self.offsets = np.ascontiguousarray(problem.offsets)
@@ -92,7 +92,7 @@ class _Ascent:
 
 
 def solve_dual(
-    problem: Problem, loss: Hinge | Psi, lam: float, start: Solution | None, tol: float, max_iter: int
+    problem: MarginProblem, loss: Hinge | Psi, lam: float, start: Solution | None, tol: float, max_iter: int
 ) -> Solution:
     _, n_tasks, n_blocks = problem.shape
     ridge = lam * problem.penalised.ravel()

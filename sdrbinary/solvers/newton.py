@@ -5,7 +5,7 @@ import numpy as np
 from sdrbinary.core.sample import Floats
 from sdrbinary.core.threads import stop_if_interrupted
 from sdrbinary.losses import SmoothLoss
-from sdrbinary.solvers.problem import Problem, Solution, task_dot
+from sdrbinary.solvers.problem import MarginProblem, Solution, task_dot
 
 MAX_STEPS = 100
 _MAX_PRODUCTS = 200
@@ -14,7 +14,7 @@ _TINY = 1e-300
 
 
 def solve_newton(
-    problem: Problem, loss: SmoothLoss, lam: float, start: Solution | None, tol: float, max_iter: int
+    problem: MarginProblem, loss: SmoothLoss, lam: float, start: Solution | None, tol: float, max_iter: int
 ) -> Solution:
     """Stop when the gradient, in the preconditioner's norm, is at most `tol` times the coefficients.
 
@@ -63,7 +63,12 @@ def solve_newton(
 
 
 def _conjugate_gradients(
-    problem: Problem, stiffness: Floats, ridge: Floats, diagonal: Floats, residual: Floats, forcing: Floats
+    problem: MarginProblem,
+    stiffness: Floats,
+    ridge: Floats,
+    diagonal: Floats,
+    residual: Floats,
+    forcing: Floats,
 ) -> tuple[Floats, Floats]:
     """The Newton direction of each task, and the change that it makes in the margins."""
     direction, shift = np.zeros_like(residual), np.zeros_like(stiffness)

@@ -10,7 +10,7 @@ from sdrbinary.losses import Loss
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class MarginProblem:
     """For each task t, minimise over W (rank × blocks)
 
         Σ_jk cost[j, t, k] L(features[j] @ W @ offsets[j, k]) + λ/2 ‖W‖².
@@ -30,7 +30,7 @@ class Problem:
     """Whether the last feature is a constant free of the penalty. It needs a single block."""
 
     @classmethod
-    def of_classifier(cls, features: Floats, y: Floats, cost: Floats) -> "Problem":
+    def of_classifier(cls, features: Floats, y: Floats, cost: Floats) -> "MarginProblem":
         """(13), from `cost` of shape (rows, tasks). Centred features make it better conditioned."""
         with_constant = np.column_stack([features, np.ones(len(y))])
         return cls(with_constant, y[:, None, None].copy(), cost[:, :, None], intercept=True)

@@ -24,19 +24,30 @@ ALWAYS_REACHED = 9
 
 @dataclass(frozen=True, eq=False)
 class LadleCurves:
+    """The two parts of a ladle.
+
+    Attributes
+    ----------
+    name : str
+        The estimator whose working matrix was resampled.
+    n_boot : int
+        The number of resamples.
+    rule : str
+        "scaled" or "paper".
+    f : ndarray
+        How much the k leading eigenvectors vary, for k = 0, 1 and so on.
+    phi : ndarray
+        How large the next eigenvalue is.
+    """
+
     name: str
-    """The estimator whose working matrix was resampled."""
     n_boot: int
     rule: str
     f: Floats
-    """How much the k leading eigenvectors vary, for k = 0, 1, ..."""
     phi: Floats
-    """How large the next eigenvalue is."""
 
-    @classmethod
-    def of(cls, name: str, n_boot: int, rule: str, f: Floats, phi: Floats) -> "LadleCurves":
-        f.flags.writeable = phi.flags.writeable = False
-        return cls(name, n_boot, rule, f, phi)
+    def __post_init__(self) -> None:
+        self.f.flags.writeable = self.phi.flags.writeable = False
 
     @property
     def d(self) -> int:
@@ -140,4 +151,4 @@ def _as_published(working: WorkingFit, n_boot: int, run: Run) -> tuple[Floats, F
 
 def run_ladle(working: WorkingFit, n_boot: int, run: Run, rule: str = "scaled") -> LadleCurves:
     curves = _as_published if choice("rule", rule, RULES) == "paper" else _scaled
-    return LadleCurves.of(working.name, n_boot, rule, *curves(working, n_boot, run))
+    return LadleCurves(working.name, n_boot, rule, *curves(working, n_boot, run))

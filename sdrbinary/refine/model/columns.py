@@ -15,7 +15,10 @@ from sdrbinary.refine.model.curves import Curve
 
 def drawn_in(values: Floats) -> Floats:
     """Standard values, levelling off at the soft limit."""
-    return control.SOFT_LIMIT * np.tanh(values / control.SOFT_LIMIT)
+    drawn = values / control.SOFT_LIMIT
+    np.tanh(drawn, out=drawn)
+    drawn *= control.SOFT_LIMIT
+    return drawn
 
 
 def numeric_columns(sample: Sample) -> Mask:
@@ -47,17 +50,20 @@ class Recoding:
     @classmethod
     def of(cls, x: Floats, numeric: Mask) -> "Recoding":
         """The spread ignores cells equal to the median, so that a mostly-zero column has one."""
-        centre = np.median(x, axis=0)
-        distance = np.sort(np.abs(x - centre), axis=0)
-        ties = np.sum(distance <= NEGLIGIBLE * distance[-1], axis=0)
-        spread = np.take_along_axis(distance, np.minimum((ties + len(x)) // 2, len(x) - 1)[None], axis=0)[0]
+        ordered = np.sort(
+            np.ascontiguousarray(x.T)
+        )  # sorting is quicker than selecting, along contiguous columns
+        centre = (ordered[:, len(x) // 2] + ordered[:, (len(x) - 1) // 2]) / 2
+        distance = np.sort(np.abs(ordered - centre[:, None]))
+        ties = np.count_nonzero(distance <= NEGLIGIBLE * distance[:, -1:], axis=1)
+        spread = distance[np.arange(len(centre)), np.minimum((ties + len(x)) // 2, len(x) - 1)]
         reach = np.where(numeric & (spread > 0), control.FENCE * spread, np.inf)
         # A whole number can lie exactly on a fence, and rounding must not put it beyond.
         beyond = reach * (1 + np.sqrt(NEGLIGIBLE))
         fences, tails = {-1: centre - reach, 1: centre + reach}, []
-        for side, outermost in ((-1, x.min(axis=0)), (1, x.max(axis=0))):
+        for side, outermost in ((-1, ordered[:, 0]), (1, ordered[:, -1])):
             for j in np.flatnonzero(side * (outermost - centre) > beyond).tolist():
-                out = side * (x[:, j] - centre[j])
+                out = side * (ordered[j] - centre[j])
                 fence, end = out[out <= beyond[j]].max(), min(out.max(), 2 * reach[j])
                 heights = np.array([0.0, (end - fence) / (2 * reach[j] - fence)])
                 fences[side][j] = centre[j] + side * fence

@@ -9,6 +9,7 @@ from sdrbinary.core.rounding import TINY
 from sdrbinary.core.sample import Floats, Ints, Mask
 from sdrbinary.refine import control
 from sdrbinary.refine.model.laplace import Laplace
+from sdrbinary.refine.model.link import MOST_DIRECTIONS
 from sdrbinary.refine.model.parameters import Form
 from sdrbinary.refine.model.sets import SetPrior, beta_binomial_price
 
@@ -39,9 +40,10 @@ class Criterion:
             shifts, straight = len(form.shifts.terms), int(self.numeric[form.shifts.columns].sum())
             # The directions of a straight link, or of the shifts, are one linear model, and count as one.
             parts = smooths + (form.free if form.link.degree else min(form.free, 1)) + min(shifts, 1)
-            price = control.DIMENSION_PRICE * max(parts - control.FREE_FIRST, 0) + self.sets.price(
-                self.terms_of(form)
-            )
+            price = control.DIMENSION_PRICE * max(parts - 1, 0) + self.sets.price(self.terms_of(form))
+            if form.space.axes is not None and not form.link.degree:
+                # So few rows can seldom show that the classes' means lie in fewer dimensions than they could.
+                price += control.DIMENSION_PRICE * (min(form.family.n_outputs, MOST_DIRECTIONS) - form.free)
             for size, total in (
                 (smooths, inside + straight + smooths),
                 (len(form.bent), inside),
@@ -71,7 +73,7 @@ class Criterion:
             of_columns, squares = self.design_effects[self.term], point.loadings**2
             of_terms = of_columns[form.space.columns]
             by_column = (
-                laplace.loading_freedom.by_column if form.space.axes is None else np.ones(len(of_terms))
+                np.ones(len(of_terms)) if form.space.is_diagonal else laplace.loading_freedom.by_column
             )
             effects += [
                 np.mean(of_columns @ squares / squares.sum(axis=0)),

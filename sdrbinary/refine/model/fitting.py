@@ -15,6 +15,11 @@ from sdrbinary.refine.model.parameters import Form, Point
 from sdrbinary.refine.model.prior import Prior
 from sdrbinary.refine.model.rows import Block, Rows
 
+SETTLED_GAIN = 0.25
+"""A fit has settled at a step that gains less than this, which seldom changes the order of two models."""
+MOST_STEPS = 100
+"""A fit that has not settled by then is creeping along a valley."""
+
 Judge = Callable[[Laplace], float]
 
 
@@ -96,10 +101,10 @@ def is_settled(model: Model, tolerance: float) -> bool:
     return model.steps > 0 and abs(model.gain) <= tolerance and model.gap <= 2 * tolerance
 
 
-def fit_model(rows: Rows, point: Point, prior: Prior, judge: Judge, tolerance: float, steps: int) -> Model:
+def fit_model(rows: Rows, point: Point, prior: Prior, judge: Judge, tolerance: float = SETTLED_GAIN) -> Model:
     """From one start, until a step moves the criterion by under `tolerance`."""
     model = Model.at(expansions(rows, [point])[0], prior, rows.total, judge)
-    while model.steps < steps and not is_settled(model, tolerance):
+    while model.steps < MOST_STEPS and not is_settled(model, tolerance):
         (model,) = step_all(rows, [model], judge, [tolerance])
     return model
 

@@ -15,6 +15,9 @@ from sdrbinary.refine.model.likelihood import Expansion
 from sdrbinary.refine.model.parameters import Point
 from sdrbinary.refine.model.prior import Prior, Usage
 
+_STIFF_ROWS = 20_000
+"""Past this many rows, a rotation of the directions is held ever more firmly."""
+
 
 @cache
 def _symmetriser(d: int) -> Floats:
@@ -69,11 +72,12 @@ class Laplace:
         inner = directions.T @ pulled
         self.ridge = prior.counts / inner.diagonal()
         self.gradient[point.direction_block] += (pulled * self.ridge).T.ravel()
-        half = (0.5 * self.dual @ inner - pulled) @ self.dual.T
-        tilt_metric = prior.metric + half + half.T
+        half = 0.5 * self.dual @ inner - pulled
+        tilt_metric = np.hstack([half, self.dual]) @ np.hstack([self.dual, half]).T
+        tilt_metric += prior.metric
         # Two stands in for the uniform prior on an angle. With many rows, a rotation that the link undoes
         # is a valley too narrow and curved for Newton's steps, so it is held more firmly.
-        rotation = 2 * max(1.0, self.total / control.SUMMARY_ROWS) ** 2
+        rotation = 2 * max(1.0, self.total / _STIFF_ROWS) ** 2
         rigid = rotation + self.total / math.sqrt(NEGLIGIBLE)
         within = np.zeros((d, d, d, size))
         for k in range(d):
@@ -91,7 +95,7 @@ class Laplace:
     def objective(self, expansion: Expansion) -> float:
         """The penalised loss of a nearby point, under this prior."""
         point = expansion.point
-        penalty = float(np.sum(point.coefficients**2 @ self.precision))
+        penalty = float(point.squares @ self.precision)
         if point.moves:
             penalty += np.vdot(point.directions * self.ridge, self.prior.loadings.metric @ point.directions)
             penalty += self.bend_precision @ point.bends**2
@@ -125,7 +129,7 @@ class Laplace:
         """Of the features, then of the bends."""
         point, features = self.point, self.point.form.n_features
         size, freedom = np.zeros((2, len(self.prior.coefficients.precision)))
-        size[:features] = self.precision * np.sum(point.coefficients**2, axis=0)
+        size[:features] = self.precision * point.squares
         freedom[:features] = self._freedom[0]
         if len(self.bend_precision):
             size[features:], freedom[features:] = self.bend_precision * point.bends**2, self._freedom[1]
@@ -138,7 +142,7 @@ class Laplace:
             return LoadingFreedom(*np.zeros((len(LoadingFreedom._fields), 0)))
         (size, free), whitening = self.point.directions.shape, self.prior.loadings.whitening
         tilts = (self.tilt_root * np.sqrt(self.ridge)[:, None]).reshape(-1, size)
-        if self.point.form.space.axes is None:
+        if not self.point.form.space.is_diagonal:
             whitened = tilts @ whitening.T
             by_column = np.einsum("ij,ij->j", tilts, whitened @ whitening)
         else:
@@ -158,7 +162,7 @@ class Laplace:
     def updated_prior(self, point: Point) -> Prior:
         """With each variance moved towards (R8), for the parameters of a nearby point."""
         size, features = self.usage.size.copy(), point.form.n_features
-        size[:features] = self.precision * np.sum(point.coefficients**2, axis=0)
+        size[:features] = self.precision * point.squares
         if not point.moves:
             return Prior(
                 self.prior.coefficients.updated(Usage(size, self.usage.freedom), 0.0), self.prior.loadings

@@ -14,7 +14,9 @@ import numpy as np
 from sdrbinary.core.rounding import TINY
 from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.refine import control
-from sdrbinary.working.kernels import squared_distances
+
+MOST_DIRECTIONS = 8
+"""Of a link, whose products grow with their square. Columns with a curve of their own have no limit."""
 
 
 @cache
@@ -70,10 +72,17 @@ class LinkBasis:
     def _shrinkage(self, scores: Floats) -> Floats:
         return 1 / np.sqrt(self.radius**2 + np.einsum("kn,kn->n", scores, scores))
 
-    def bumps(self, scores: Floats) -> Floats:
+    @cached_property
+    def _exponents(self) -> Floats:
+        """(bumps, free + 2): the coefficients of u, of 1 and of ‖u‖² / 2."""
+        halves = np.sum(self.centres**2, axis=1) / 2
+        return np.column_stack([self.centres, -halves, -np.ones_like(halves)]) / self.width**2
+
+    def bumps(self, scores: Floats, out: Floats | None = None) -> Floats:
         """(bumps, n)"""
-        exponent = squared_distances(self.centres, scores.T)
-        exponent *= -0.5 / self.width**2
+        # −‖u − μ‖² / 2s² as one product, since each further pass over it would cost as much.
+        halves = np.einsum("kn,kn->n", scores, scores) / 2
+        exponent = np.matmul(self._exponents, np.vstack([scores, np.ones_like(halves), halves]), out=out)
         # The floor keeps subnormal numbers, which are slow, out of the products of two features.
         return np.exp(np.maximum(exponent, math.log(TINY) / 4, out=exponent), out=exponent)
 
@@ -97,7 +106,7 @@ class LinkBasis:
                 for k in range(1, free):
                     products *= values[powers[:, k], k]
         if len(self.centres):
-            out[free + len(powers) : self.size] = self.bumps(scores)
+            self.bumps(scores, out[free + len(powers) : self.size])
         return out
 
     def gradient(self, coefficients: Floats, scores: Floats, features: Floats) -> Floats:

@@ -59,6 +59,11 @@ class Form:
     def n_features(self) -> int:
         return self.additive[self.adjusting].stop
 
+    @property
+    def n_parameters(self) -> int:
+        """Without the bends."""
+        return self.free * self.space.size + self.family.n_outputs * self.n_features
+
     def of_smooth(self, k: int) -> slice:
         """The features of the k-th smooth."""
         return self.additive[self.smooths[k]]
@@ -112,6 +117,11 @@ class Point:
     @cached_property
     def size(self) -> int:
         return self.direction_block.stop + self.moves * len(self.bends)
+
+    @cached_property
+    def squares(self) -> Floats:
+        """(features,): of the coefficients, summed over the outputs."""
+        return (self.coefficients * self.coefficients).sum(axis=0)
 
     @cached_property
     def loadings(self) -> Floats:

@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 from scipy.linalg import lapack
 
+from sdrbinary.core.linear_algebra import cholesky
 from sdrbinary.core.rounding import TINY
 from sdrbinary.core.sample import Floats, Mask
 from sdrbinary.refine import control
@@ -30,6 +31,16 @@ class Layout:
     """Of the prior on each of `names`."""
     is_link: Mask
     """By feature or bend: whether it is a function of the free scores."""
+
+    @cached_property
+    def is_link_amplitude(self) -> Mask:
+        """By name."""
+        return np.array([name in LINK_AMPLITUDES for name in self.names])
+
+    @cached_property
+    def flat(self) -> Floats:
+        """By feature or bend: the log variance that it has without any of `names`."""
+        return np.where(self.design.any(axis=1), 0.0, math.log(control.FLAT_VARIANCE))
 
 
 @lru_cache(maxsize=1024)
@@ -125,8 +136,7 @@ class CoefficientPrior:
     @cached_property
     def precision(self) -> Floats:
         """(features + bends,)"""
-        design = self.layout.design
-        return np.where(design.any(axis=1), np.exp(-design @ self.logs), 1 / control.FLAT_VARIANCE)
+        return np.exp(-self.layout.design @ self.logs - self.layout.flat)
 
     def updated(self, usage: Usage, charge: float) -> "CoefficientPrior":
         """A steeper link pins the directions down more tightly, at a cost in evidence.
@@ -151,7 +161,7 @@ class CoefficientPrior:
         own = usage.freedom @ layout.is_link + TINY
         share = own / (own + self.charge)
         deviation = self.logs - layout.mean
-        deviation -= math.log(share) * np.array([name in LINK_AMPLITUDES for name in layout.names])
+        deviation -= math.log(share) * layout.is_link_amplitude
         penalty = usage.size @ np.where(layout.is_link, share, 1.0) / 2
         return float(penalty) + _price(layout.design, usage.freedom**2, layout.precision, deviation)
 
@@ -174,13 +184,13 @@ class LoadingPrior:
     def of(cls, form: Form, tails: float) -> "LoadingPrior":
         space = form.space
         counts = np.full(form.free, max(space.size - form.free, 1.0))
-        return cls(space, counts, np.ones(space.group.max(initial=-1) + 1), control.AXIS_POWER, tails)
+        return cls(space, counts, np.ones(space.group.max(initial=-1) + 1), control.AXIS_POWER[0], tails)
 
     def carried(self, form: Form) -> "LoadingPrior":
         """For other terms, with as many directions. A new term starts as the least relevant."""
         old, new, fresh = self.space, form.space, self.of(form, self.tails)
         relevance = fresh.relevance
-        if old.axes is None and new.axes is None and form.free:
+        if not (old.is_diagonal or new.is_diagonal) and form.free:
             relevance[:] = self.relevance.min()
             relevance[np.isin(new.terms, old.terms)] = self.relevance[np.isin(old.terms, new.terms)]
             relevance *= np.mean(1 / relevance)
@@ -199,7 +209,7 @@ class LoadingPrior:
     @cached_property
     def metric(self) -> Floats:
         """M"""
-        return self.whitening**2 if self.space.axes is not None else self.whitening.T @ self.whitening
+        return self.whitening**2 if self.space.is_diagonal else self.whitening.T @ self.whitening
 
     def log_determinant(self, dual: Floats) -> float:
         """Of M on the directions that are uncorrelated with the scores, for `dual` = ΣB."""
@@ -207,17 +217,18 @@ class LoadingPrior:
         relevance = self.relevance[self.space.group]
         spread = dual if vectors is None else (vectors.T * np.sqrt(relevance)) @ dual
         inner = (spread.T * np.exp(self.power * logs)) @ spread
-        return float(np.linalg.slogdet(inner)[1] - self.power * logs.sum() - np.log(relevance).sum())
+        return float(
+            2 * np.log(cholesky(inner).diagonal()).sum() - self.power * logs.sum() - np.log(relevance).sum()
+        )
 
     @property
     def _selects(self) -> bool:
-        return len(self.relevance) > 1 and math.isfinite(self.tails)
+        return len(self.relevance) > 1 and math.isfinite(self.tails) and not self.space.is_diagonal
 
-    def _power_terms(self, freedom: Floats) -> tuple[Floats, Floats, Floats]:
-        """α as a log variance: its design, centred since the ridge has the mean, its precision and place."""
-        logs, mean = self.space.spectrum[0], control.AXIS_POWER
-        centred = logs - logs @ freedom / (freedom.sum() + TINY)
-        return centred[:, None], np.array([mean**-2.0]), np.array([self.power - mean])
+    def _power_design(self, freedom: Floats) -> Floats:
+        """α is a log variance with this design, which is centred since the ridge has the mean."""
+        logs = self.space.spectrum[0]
+        return logs - logs @ freedom / (freedom.sum() + TINY)
 
     def updated(
         self, directions: Floats, by_direction: Floats, by_axis: Floats, by_column: Floats
@@ -227,21 +238,23 @@ class LoadingPrior:
         ridge = counts / np.sum(whitened**2, axis=0)
         size = whitened**2 @ ridge
         freedom = by_axis * (size.sum() / (by_axis.sum() + TINY))
-        design, precision, deviation = self._power_terms(freedom)
-        power = self.power + _newton_step(design, Usage(size, freedom), precision, deviation)[0]
+        mean, spread = control.AXIS_POWER
+        design, precision = self._power_design(freedom), spread**-2
+        gradient = (size - freedom) @ design / 2 - precision * (self.power - mean)
+        power = self.power + gradient / ((size + freedom) @ design**2 / 4 + precision)
         if self._selects:
             group = self.space.group
             size = np.maximum(np.bincount(group, (directions * (self.whitening.T @ whitened)) @ ridge), 0.0)
             target = (self.tails + relevance * size) / (self.tails + np.bincount(group, by_column))
-            relevance = target * np.mean(1 / target)
+            relevance = target * (1 / target).sum() / len(target)
         return LoadingPrior(self.space, counts, relevance, float(power), self.tails)
 
     def price(self, by_axis: Floats) -> float:
         """The penalty, and the price of α and of the relevances."""
-        design, precision, deviation = self._power_terms(by_axis)
-        price = (self.counts - 1).sum() / 2 + _price(
-            design, by_axis**2 / len(self.counts), precision, deviation
-        )
+        mean, spread = control.AXIS_POWER
+        information = (self._power_design(by_axis) * by_axis * spread) ** 2 / len(self.counts)
+        deviation = (self.power - mean) / spread
+        price = ((self.counts - 1).sum() + deviation**2 + math.log1p(information.sum() / 2)) / 2
         if self._selects:
             price += self.tails / 2 * np.sum(np.log(self.relevance) + 1 / self.relevance - 1)
         return float(price)

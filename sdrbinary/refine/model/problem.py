@@ -8,11 +8,11 @@ import numpy as np
 
 from sdrbinary.core.blocks import Sums
 from sdrbinary.core.sample import Floats, Ints, Mask, Sample
-from sdrbinary.core.source import Levelled, RowSource, effective_scale
+from sdrbinary.core.source import ClassScaled, RowSource, effective_scale
 from sdrbinary.refine import control
 from sdrbinary.refine.model import dependence
 from sdrbinary.refine.model.additive import Shifts, Smooth
-from sdrbinary.refine.model.columns import Columns, LoadingScale, Recoding, drawn_in, numeric_columns
+from sdrbinary.refine.model.columns import Columns, LoadingScale, Recoding, numeric_columns
 from sdrbinary.refine.model.confounders import confounding_terms
 from sdrbinary.refine.model.criterion import Criterion
 from sdrbinary.refine.model.curves import Grid, Transforms
@@ -47,7 +47,7 @@ class Problem:
     @classmethod
     def of(cls, source: RowSource, *, select: bool, standardized: bool, monotone: bool = False) -> "Problem":
         class_scale = effective_scale(source)
-        summary = Levelled(source).spread(control.SUMMARY_ROWS)
+        summary = ClassScaled(source).spread(control.SUMMARY_ROWS)
         numeric = numeric_columns(summary)
         # Judging cells column by column would tie the fit to the axes, which unscaled predictors must not.
         recoding = Recoding.of(summary.x, numeric) if standardized else Recoding.none(len(numeric))
@@ -76,9 +76,9 @@ class Problem:
         optional[[*source.keep, *confounders]] = False
         families = np.arange(len(effects))
         if select:
-            families = correlated_families(np.where(numeric[:, None], drawn_in(coded), coded), term)
+            families = correlated_families(coded, term, numeric)
         criterion = Criterion(
-            SetPrior(optional, families, source.n_rows, np.flatnonzero(~optional)),
+            SetPrior(optional, families, np.flatnonzero(~optional)),
             term,
             numeric,
             effects / typical,
@@ -111,6 +111,11 @@ class Problem:
     @cached_property
     def loading_scale(self) -> LoadingScale:
         return LoadingScale.of(self.columns, self.numeric)
+
+    @cached_property
+    def is_factor(self) -> Mask:
+        """By term: whether it has several columns, none of which is a measurement."""
+        return (np.bincount(self.term) > 1) & (np.bincount(self.term, self.numeric) == 0)
 
     @property
     def n_terms(self) -> int:

@@ -11,10 +11,12 @@ from sdrbinary.core.blocks import BLOCK_ROWS, Sums, added, sum_over_blocks
 from sdrbinary.core.sample import Covariates, Floats, Ints, Sample
 from sdrbinary.core.source import RowSource
 from sdrbinary.core.threads import row_blocks
-from sdrbinary.refine import control
 from sdrbinary.refine.model.columns import Columns
 from sdrbinary.refine.model.curves import Curve, Transforms
 from sdrbinary.refine.model.space import Space
+
+_MOST_KEPT_ROWS = 40_000
+"""Up to this many, a coded copy of the rows saves time and costs little memory."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +78,7 @@ class Rows:
     @property
     def is_tall(self) -> bool:
         """Whether it is too tall to keep a coded copy of, so that each sum is a pass over the source."""
-        return self.source.n_rows > 2 * control.SUMMARY_ROWS
+        return self.source.n_rows > _MOST_KEPT_ROWS
 
     @cached_property
     def _blocks(self) -> list[Block]:

@@ -6,37 +6,44 @@ fall into families of correlated ones, and a family tends to be taken whole.
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
-from scipy.special import betainc, betaln, chdtri
+from scipy.special import betaln, chdtri
 
 from sdrbinary.core.linear_algebra import sum_by_group
 from sdrbinary.core.rounding import TINY
 from sdrbinary.core.sample import Floats, Ints, Mask
 from sdrbinary.refine import control
+from sdrbinary.refine.model.columns import drawn_in
 
 
-def correlated_families(x: Floats, term: Ints) -> Ints:
-    """By term: its connected component, where two terms are joined if they are clearly correlated.
-
-    `x` (columns, n) has no far cells, since two in one row would make a correlation.
-    """
-    sizes, n = np.bincount(term), x.shape[1]
+def correlated_families(coded: Floats, term: Ints, numeric: Mask) -> Ints:
+    """By term: its connected component, where two terms are joined if they are clearly correlated."""
+    sizes, n = np.bincount(term), coded.shape[1]
     if len(term) > control.MOST_PAIRED:
         return np.zeros(len(sizes), dtype=np.intp)
-    x = x - x.mean(axis=1, keepdims=True)
+    x: Any = coded.astype(np.float32)  # enough for a screen, and twice as fast
+    x[numeric] = drawn_in(x[numeric])  # two far cells in one row would make a correlation
+    x -= x.mean(axis=1, keepdims=True)
     squares = x * x
-    # The larger of two variances: the observed one is not fooled by two rare levels that coincide.
-    expected = np.outer(*[np.bincount(term, squares.sum(axis=1))] * 2) / n
-    products = sum_by_group((x @ x.T) ** 2, term)
-    variance = np.maximum(expected, sum_by_group(squares @ squares.T, term) - products / n) + TINY
+    products, totals = sum_by_group(np.square(x @ x.T), term), np.bincount(term, squares.sum(axis=1))
+    # About one false link is expected. A missed one costs more, since it prices a real term as a stray.
     kinds, kind = np.unique(sizes, return_inverse=True)
     df = np.outer(kinds, kinds)
-    # About one false link is expected. A missed one costs more, since it prices a real term as a stray.
-    threshold = (chdtri(df, 1 / len(sizes) ** 2) / df)[np.ix_(kind, kind)]
-    joined = products > threshold * variance * max(n / control.FAMILY_ROWS, 1)
-    return connected_components(joined, directed=False)[1].astype(np.intp)
+    threshold = chdtri(df, 1 / len(sizes) ** 2) / df * max(n / control.FAMILY_ROWS, 1)
+    first, second = np.nonzero(products > np.outer(totals * (threshold.min() / n), totals))
+    # The larger of two variances: the observed one is not fooled by two rare levels that coincide.
+    by_term = csr_array((np.ones(len(term), dtype=np.float32), (term, np.arange(len(term))))) @ squares
+    paired, places = np.unique(np.r_[first, second][np.tile(first != second, 2)], return_inverse=True)
+    first, second = paired[(places := places.reshape(2, -1))]
+    observed = ((own := by_term[paired]) @ own.T)[places[0], places[1]] - products[first, second] / n
+    variance = np.maximum(totals[first] * totals[second] / n, observed)
+    joined = products[first, second] > threshold[kind[first], kind[second]] * variance
+    links = csr_array((joined[joined], (first[joined], second[joined])), shape=products.shape)
+    return connected_components(links, directed=False)[1].astype(np.intp)
 
 
 def beta_binomial_price(size: Ints | int, total: Ints | int, shape: float) -> Floats:
@@ -51,21 +58,8 @@ def _nonempty_price(size: Ints | int, total: Ints | int, shape: float) -> Floats
     )
 
 
-def _capped_price(size: Ints | int, total: Ints | int, shape: float, cap: float) -> Floats:
-    """`_nonempty_price` with the chance at most `cap`."""
-    mass = betainc(1, shape, cap) - shape / (shape + total) * betainc(1, shape + total, cap)
-    inside = betainc(1 + size, shape + total - size, cap)
-    price = beta_binomial_price(size, total, shape) - np.log((inside + TINY) / (mass + TINY) + TINY)
-    return np.where(size > 0, price, 0.0)
-
-
 def _member_price(size: Ints, total: Ints) -> Floats:
-    price = _capped_price(size, total, control.MEMBER_SHAPE, control.MEMBER_CAP)
-    return np.where(
-        size == total,
-        -np.logaddexp(-price + np.log1p(-np.exp(-control.MEMBER_ALL)), -control.MEMBER_ALL),
-        price - np.log1p(-np.exp(-control.MEMBER_ALL)) * (size > 0),
-    ) * (total > 0)
+    return _nonempty_price(size, total, control.MEMBER_SHAPE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +67,6 @@ class SetPrior:
     optional: Mask
     """By term: whether selection may drop it."""
     family: Ints
-    n_rows: int
     required: Ints
     """The terms that every model with a direction holds."""
 
@@ -84,23 +77,19 @@ class SetPrior:
     def _totals(self) -> Ints:
         return self._counts(np.arange(len(self.family)))
 
-    @cached_property
-    def _family_shape(self) -> float:
-        """It grows with the effective number of families. Few rows miss real ties, and so overstate that."""
-        count, squares = int(self._totals.sum()), int(self._totals @ self._totals)
-        effective = count * min(count, self.n_rows) / max(squares, 1)
-        return float(min(max(effective, 1) / control.MANY_FAMILIES, control.FAMILY_SHAPE))
-
     def _family_price(self, used: Ints | int) -> Floats:
-        total = int(np.count_nonzero(self._totals))
-        price = _capped_price(used, total, control.FAM_SHAPE or self._family_shape, control.FAMILY_CAP)
-        return np.where(used == total, -np.logaddexp(-price, -control.FAMILY_ALL), price)
+        return _nonempty_price(used, int(np.count_nonzero(self._totals)), control.FAMILY_SHAPE)
+
+    def _or_dense(self, price: Floats, size: Ints | int) -> Floats:
+        """The set of all terms has a further chance, that of a signal which is spread over them."""
+        return np.where(size == self._totals.sum(), -np.logaddexp(-price, -control.DENSE_PRICE), price)
+
+    def _sparse_price(self, counts: Ints) -> Floats:
+        return _member_price(counts, self._totals).sum() + self._family_price(int(np.count_nonzero(counts)))
 
     def price(self, terms: Ints) -> float:
         counts = self._counts(terms)
-        return float(
-            _member_price(counts, self._totals).sum() + self._family_price(int(np.count_nonzero(counts)))
-        )
+        return float(self._or_dense(self._sparse_price(counts), counts.sum()))
 
     def changes(self, terms: Ints, changed: Ints, sign: int) -> Floats:
         """The rise in the price of `terms` once the first k of `changed` are added (+1) or dropped (−1)."""
@@ -110,9 +99,10 @@ class SetPrior:
         turn[order] = np.arange(len(family)) - np.searchsorted(family[order], family[order])
         before, totals = counts[family] + sign * turn, self._totals[family]
         within = np.cumsum(_member_price(before + sign, totals) - _member_price(before, totals))
-        used = int(np.count_nonzero(counts))
-        after = used + np.cumsum(1 * (before + sign > 0) - (before > 0))
-        return within + self._family_price(after) - self._family_price(used)
+        used = np.count_nonzero(counts) + np.cumsum(np.r_[0, 1 * (before + sign > 0) - (before > 0)])
+        prices = _member_price(counts, self._totals).sum() + np.r_[0.0, within] + self._family_price(used)
+        prices = self._or_dense(prices, counts.sum() + sign * np.arange(len(prices)))
+        return prices[1:] - prices[0]
 
     @property
     def related(self) -> Ints:

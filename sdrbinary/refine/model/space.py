@@ -6,9 +6,12 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import lapack
 
-from sdrbinary.core.linear_algebra import inverse_root, principal_axes
+from sdrbinary.core.linear_algebra import eigh, inverse_root, principal_axes
 from sdrbinary.core.rounding import NEGLIGIBLE
 from sdrbinary.core.sample import Floats, Ints
+
+_MOST_ADAPTED = 400
+"""Past this many columns the loadings get a plain ridge. Adapting it would cost most of a fit's time."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,17 +41,29 @@ class Space:
 
     @cached_property
     def spectrum(self) -> tuple[Floats, Floats | None]:
-        """The log variances along the principal axes, with zero for no variance; and the axes, or None."""
+        """The log variances along the principal axes, with zero for no variance; and the axes.
+
+        The axes are None where the prior is diagonal.
+        """
         if self.axes is not None:
             return np.log(self.covariance.diagonal()), None
-        values, vectors = np.linalg.eigh(self.covariance)
+        if self.size > _MOST_ADAPTED:
+            return np.zeros(self.size), None
+        values, vectors = eigh(self.covariance)
         return np.log(np.where(values > NEGLIGIBLE * values.max(initial=0.0), values, 1.0)), vectors
+
+    @property
+    def is_diagonal(self) -> bool:
+        """Whether the loadings' prior is, so that no term has a relevance of its own."""
+        return self.axes is not None or self.size > _MOST_ADAPTED
 
     @cached_property
     def room(self) -> int:
         """The most directions that it holds."""
         if self.axes is not None or self.size == 0:
             return self.size
+        if self.is_diagonal:
+            return self.n_predictors
         rank = lapack.dpstrf(self.covariance, tol=NEGLIGIBLE * self.covariance.diagonal().max())[2]
         return min(self.n_predictors, int(rank))
 

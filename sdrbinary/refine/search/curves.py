@@ -19,6 +19,7 @@ from sdrbinary.refine.model.likelihood import Local
 from sdrbinary.refine.model.link import LinkBasis
 from sdrbinary.refine.model.parameters import Form, Point
 from sdrbinary.refine.model.rows import Block
+from sdrbinary.refine.search import limits
 from sdrbinary.refine.search.proposal import Move, Proposal, Summand
 from sdrbinary.refine.search.scoring import (
     Candidates,
@@ -28,6 +29,9 @@ from sdrbinary.refine.search.scoring import (
     leaving_gains,
     tried_scales,
 )
+
+_CURVES_TO_COME = 6
+"""One curve uncovers the next, so a model that trails may hope for this many like the first."""
 
 
 class _AddCurves(Move):
@@ -41,14 +45,14 @@ class _AddCurves(Move):
         is_near = super().applies(leader) or (
             self.stage.is_first and 0 < self.model.form.free < leader.form.free
         )
-        is_small = 2 * self.model.point.size <= control.MOST_PARAMETERS
+        is_small = 2 * self.model.point.size <= limits.MOST_PARAMETERS
         return is_near and is_small and self.stage.seeks_curves and len(self._columns) > 0
 
     @cached_property
     def _columns(self) -> Ints:
         """The candidates. Of too many, those with the largest loadings."""
         columns, point = self._eligible(), self.model.point
-        most = control.MOST_PARAMETERS // (1 + control.WAVES) // len(point.coefficients)
+        most = limits.MOST_PARAMETERS // (1 + control.WAVES) // len(point.coefficients)
         return np.sort(columns[ranked(np.sum(point.loadings[columns] ** 2, axis=1))[:most]])
 
     @abstractmethod
@@ -64,7 +68,7 @@ class _AddCurves(Move):
 
     def proposals(self, sums: Sums, needed: float) -> Iterator[Proposal]:
         stage, criterion, candidates = self.stage, self.stage.problem.criterion, self._candidates(sums)
-        needed = min(needed, needed / control.PATIENCE)  # one curve uncovers the next
+        needed = min(needed, needed / _CURVES_TO_COME)
         scales, prices = tried_scales(control.CURVE_AMPLITUDE)
         fit, occam = candidates.gains(np.ones(candidates.score.shape[1]), scales)
         by_scale = fit - criterion.design_effects[criterion.term[self._columns], None] * (occam + prices)
@@ -84,7 +88,7 @@ class _AddCurves(Move):
         for gain, form in singly + sorted(together, key=lambda each: -each[0])[: stage.effort]:
             if (
                 gain > needed
-                and form.n_features * len(self.model.point.coefficients) <= control.MOST_PARAMETERS
+                and form.n_features * len(self.model.point.coefficients) <= limits.MOST_PARAMETERS
             ):
                 yield Proposal.of(self.model, form, variances=logs)
 
@@ -211,7 +215,7 @@ class DropCurve(Move):
     def _with_column(self, k: int) -> Floats:
         """The loadings with the k-th smoothed column among them, so as to keep its mean slope."""
         point, problem = self.model.point, self.stage.problem
-        form, block = point.form, self.stage.rows.block(problem.summary.spread(control.SEARCH_ROWS))
+        form, block = point.form, self.stage.few_rows
         column, local = form.smoothed[k], Local(point, block)
         loadings = point.loadings.copy() if form.free else np.eye(len(problem.term), 1, -column)
         if form.free:

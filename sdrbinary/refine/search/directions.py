@@ -1,7 +1,7 @@
 """The moves that add a free direction, drop one, or start all of them afresh."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 import numpy as np
@@ -12,38 +12,49 @@ from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.refine import control
 from sdrbinary.refine.model.fitting import Model
 from sdrbinary.refine.model.likelihood import Local
-from sdrbinary.refine.model.link import LinkBasis
+from sdrbinary.refine.model.link import MOST_DIRECTIONS, LinkBasis
 from sdrbinary.refine.model.parameters import Form
 from sdrbinary.refine.model.rows import Block
 from sdrbinary.refine.model.space import Space
-from sdrbinary.refine.search.guesses import Guesses, SecondMoments, second_moment_sums
+from sdrbinary.refine.search import limits
+from sdrbinary.refine.search.guesses import Guess, Guesses, SecondMoments, second_moment_sums
 from sdrbinary.refine.search.proposal import Move, Proposal, Summand
 from sdrbinary.refine.search.residuals import ColumnScores, column_sums
+
+_ALWAYS_PAIRED = 200
+"""Up to this many columns, their pairs cost little beside a fit."""
+_NEARLY_STRAIGHT = 0.5
+"""The variance of the link's slope along a direction, over its squared mean."""
+_MOSTLY = 0.7
+"""The share of a term's squared loadings that one direction must hold, to take the term with it."""
 
 
 def _both(first: Summand, second: Summand, block: Block) -> Sums:
     return *first(block), *second(block)
 
 
-def is_affordable(form: Form, outputs: int) -> bool:
-    return form.free * form.space.size + outputs * form.n_features <= control.MOST_PARAMETERS
+def is_affordable(form: Form) -> bool:
+    return form.n_parameters <= limits.MOST_PARAMETERS
 
 
+@dataclass(frozen=True, eq=False)
 class AddDirection(Move):
     """Among all terms, among the model's own and a few promising ones, and among the correlated ones."""
+
+    _guessed: dict[Space, Guesses] = field(default_factory=dict, init=False)
 
     def applies(self, leader: Model) -> bool:
         """An interaction can hide from every single direction, so two are always tried."""
         form = self.model.form
         is_due = super().applies(leader) or (form.d == form.free == 1 and leader.d < 2)
-        return is_due and form.free < control.MOST_DIRECTIONS
+        return is_due and form.free < MOST_DIRECTIONS
 
     @cached_property
     def _has_room_for_all(self) -> bool:
         """Whether a curved link on all the columns is worth trying."""
         problem, free = self.stage.problem, self.model.form.free
         is_small = (
-            len(problem.term) * max(free + 1, 2) <= control.MOST_PARAMETERS and not problem.moments.is_wide
+            len(problem.term) * max(free + 1, 2) <= limits.MOST_PARAMETERS and not problem.moments.is_wide
         )
         return is_small or (free > 0 and not problem.select)
 
@@ -51,7 +62,10 @@ class AddDirection(Move):
         problem, point = self.stage.problem, self.model.point
         regression = problem.moments.with_scores(point.loadings)
         spread = np.sqrt(np.maximum(problem.moments.variances - np.sum(regression**2, axis=1), NEGLIGIBLE))
-        pairs = problem.select and point.form.free < 2 and len(problem.term) <= control.MOST_PAIRED
+        # Most pairs show beside the first directions, so a table of many columns looks no further.
+        pairs = problem.select and len(problem.term) <= (
+            control.MOST_PAIRED if point.form.free < 2 else _ALWAYS_PAIRED
+        )
         columns = np.arange(len(problem.term) * self._has_room_for_all)
         return partial(
             _both,
@@ -82,78 +96,108 @@ class AddDirection(Move):
         sums = self.stage.rows.sum(partial(second_moment_sums, self.model.point, space.columns))
         return SecondMoments(*sums).along(space.axes)
 
-    def _straight_forms(self, terms: Ints, room: int) -> list[Form]:
-        """A straight link has use for as many directions as there are outputs: one more, or all of them."""
-        form, outputs = self.model.form, len(self.model.point.coefficients)
-        if form.free >= outputs or form.link.degree:
-            return []
-        sizes = sorted({form.free + 1, min(outputs, room, control.MOST_DIRECTIONS)})
-        forms = [self.stage.form(form, terms, LinkBasis.of(size, curved=False)) for size in sizes]
-        return [each for each in forms if each.free == 1 or is_affordable(each, outputs)]
+    def _has_room(self, form: Form) -> bool:
+        """Whether a curved `form` is worth the second moments of its columns."""
+        if len(form.space.terms) + len(form.shifts.terms) == self.stage.problem.n_terms:
+            return self._has_room_for_all
+        return form.space.axes is None and is_affordable(form)
 
-    def _starts(
-        self, terms: Ints, curved: Form, guesses: Guesses, scores: ColumnScores, of_all: SecondMoments
-    ) -> Iterator[tuple[Form, Floats]]:
-        """Forms on these terms, each with directions (coordinates, any) whose first few are its start."""
-        stage, form, space = self.stage, self.model.form, curved.space
-        straight = self._straight_forms(terms, space.room)
-        is_small = is_affordable(curved, len(self.model.point.coefficients))
-        has_room = (
-            self._has_room_for_all
-            if len(terms) + len(curved.shifts.terms) == len(scores.df)
-            else space.axes is None and is_small
-        )
-        if not has_room:
-            yield from (
-                (each, guesses.after_known(guesses.by_covariance(scores.slopes))) for each in straight
-            )
+    def _is_clear(self, guess: Guess, space: Space) -> bool:
+        """On more rows a fit is costly, so there a guess must stand out from noise."""
+        is_large = guess.statistic / 2 > space.size + self.stage.margin
+        return guess.directions.shape[1] > 0 and (self.stage.is_first or is_large)
+
+    def _guesses(self, space: Space) -> Guesses:
+        if space not in self._guessed:
+            self._guessed[space] = Guesses(space, space.from_columns(self.model.point.loadings))
+        return self._guessed[space]
+
+    def _straight_starts(self, terms: Ints, scores: ColumnScores) -> Iterator[tuple[Form, Floats]]:
+        """A straight link has use for as many directions as there are outputs: one more, or all of them."""
+        stage, form = self.stage, self.model.form
+        if form.link.degree or form.free >= form.family.n_outputs:
             return
-        second = self._second_moments(space, of_all)
-        by_slope, by_curvature = guesses.by_slopes(scores.slopes), guesses.by_curvature(second)
-        for guess in (by_slope, by_curvature, *guesses.by_surprise(second)):
+        curved = stage.form(form, terms, LinkBasis.of(form.free + 1, curved=True))
+        if curved.free <= form.free:
+            return
+        guesses = self._guesses(curved.space)
+        if not self._has_room(curved):
+            new = guesses.by_covariance(scores.slopes)
+        elif self._is_clear(guess := guesses.by_slopes(scores.slopes), curved.space):
             new = guess.directions
-            if not (new.shape[1] and (stage.is_first or guess.statistic / 2 > space.size + stage.margin)):
-                continue
-            if guess is by_slope:
-                yield from ((each, guesses.after_known(new)) for each in straight)
-            if is_small or not stage.problem.select:
-                yield from (
-                    (curved, guesses.after_known(new[:, k:])) for k in range(min(stage.effort, new.shape[1]))
-                )
+        else:
+            return
+        for size in sorted({form.free + 1, min(form.family.n_outputs, curved.space.room, MOST_DIRECTIONS)}):
+            straight = stage.form(form, terms, LinkBasis.of(size, curved=False))
+            if straight.free == 1 or is_affordable(straight):
+                yield straight, guesses.after_known(new)
+
+    def _curved_starts(
+        self, terms: Ints, shifted: Ints, scores: ColumnScores, of_all: SecondMoments
+    ) -> Iterator[tuple[Form, Floats]]:
+        stage, problem, form = self.stage, self.stage.problem, self.model.form
+        if problem.select and not form.link.degree and np.count_nonzero(~problem.is_factor[terms]) > 1:
+            # A factor most often only adds, and in a link it would pay for its levels in every direction.
+            shifted = np.union1d(shifted, terms[problem.is_factor[terms]])
+        curved = stage.form(form, terms, LinkBasis.of(form.free + 1, curved=True), shifted=shifted)
+        if (
+            curved.free <= form.free
+            or not self._has_room(curved)
+            or (problem.select and not is_affordable(curved))
+        ):
+            return
+        space, guesses = curved.space, self._guesses(curved.space)
+        second = self._second_moments(space, of_all)
+        by_curvature = guesses.by_curvature(second)
+        for guess in (guesses.by_slopes(scores.slopes), by_curvature, *guesses.by_surprise(second)):
+            if self._is_clear(guess, space):
+                new = guess.directions
+                for k in range(min(stage.effort, new.shape[1])):
+                    yield curved, guesses.after_known(new[:, k:])
                 if guess is by_curvature and form.free < 2 <= min(new.shape[1], space.room):
                     # An interaction shows as a pair of directions, which replace any that the model has.
-                    pair = stage.form(curved, link=LinkBasis.of(2, curved=True))
-                    yield pair, new
+                    yield stage.form(curved, link=LinkBasis.of(2, curved=True)), new
 
     def proposals(self, sums: Sums, needed: float) -> Iterator[Proposal]:
-        stage, model, free, split = self.stage, self.model, self.model.form.free, len(SecondMoments._fields)
+        problem, split = self.stage.problem, len(SecondMoments._fields)
         of_all = SecondMoments(*sums[:split])
-        scores = ColumnScores.of(sums[split:], stage.problem.term, stage.problem.numeric)
+        scores = ColumnScores.of(sums[split:], problem.term, problem.numeric)
         for terms, shifted in self._term_sets(scores):
-            curved = stage.form(model.form, terms, LinkBasis.of(free + 1, curved=True), shifted=shifted)
-            if curved.free > free:
-                space = curved.space
-                guesses = Guesses(space, space.from_columns(model.point.loadings))
-                for form, start in self._starts(terms, curved, guesses, scores, of_all):
-                    if form.free <= start.shape[1]:
-                        yield Proposal.of(model, form, space.to_columns(start))
-        if free and not model.form.link.degree and stage.problem.select:
+            # Each start has directions (coordinates, any), of which the form takes the first few.
+            starts = (
+                *self._straight_starts(terms, scores),
+                *self._curved_starts(terms, shifted, scores, of_all),
+            )
+            for form, start in starts:
+                if form.free <= start.shape[1]:
+                    yield Proposal.of(self.model, form, form.space.to_columns(start))
+        if self.model.d and scores.pairs.size:
             yield from self._interactions(scores)
 
     def _interactions(self, scores: ColumnScores) -> Iterator[Proposal]:
-        """The two terms whose product says most take a curved link, and the others only add."""
-        stage, form = self.stage, self.model.form
-        for pair in scores.strong_pairs(stage.effort, stage.problem.allowed):
-            shifted = np.setdiff1d(form.space.terms, pair)
-            smoothed = np.array([j for j in form.smoothed if stage.problem.term[j] not in pair])
-            other = stage.form(form, pair, LinkBasis.of(2, curved=True), smoothed, shifted)
-            space = other.space
-            if other.free == 2 and len(space.terms) == 2 and is_affordable(other, form.family.n_outputs):
-                sums = stage.rows.sum(partial(second_moment_sums, self.model.point, space.columns))
-                guesses = Guesses(space, np.empty((space.size, 0)))
-                start = guesses.by_curvature(SecondMoments(*sums).along(space.axes)).directions
-                if start.shape[1] >= 2:
-                    yield Proposal.of(self.model, other, space.to_columns(start))
+        """The two terms whose product says most get a direction each. A straight link's others only add."""
+        stage, problem, form = self.stage, self.stage.problem, self.model.form
+        curved = form.space.terms if form.link.degree else form.space.terms[:0]
+        is_new = problem.allowed.copy()
+        is_new[curved] = False
+        among = np.outer(problem.allowed, problem.allowed) & (is_new[:, None] | is_new)
+        for pair in scores.strong_pairs(stage.effort, among, np.bincount(problem.term)):
+            first, second = (problem.term == term for term in pair)
+            cross = scores.products[:, first][:, :, second]
+            left, _, right = np.linalg.svd(
+                cross[np.argmax(np.sum(cross**2, axis=(1, 2)))], full_matrices=False
+            )
+            new = np.zeros((len(problem.term), 2))
+            new[first, 0], new[second, 1] = left[:, 0], right[0]
+            start = np.hstack(
+                [self.model.point.loadings[:, : form.free * bool(len(curved))], new[:, is_new[pair]]]
+            )
+            terms, link = np.union1d(curved, pair), LinkBasis.of(start.shape[1], curved=True)
+            shifted = np.setdiff1d(np.r_[form.shifts.terms, form.space.terms], terms)
+            smoothed = np.array([j for j in form.smoothed if problem.term[j] not in pair])
+            other = stage.form(form, terms, link, smoothed, shifted)
+            if other.free == link.free <= MOST_DIRECTIONS and is_affordable(other):
+                yield Proposal.of(self.model, other, start)
 
 
 class DropDirection(Move):
@@ -161,17 +205,40 @@ class DropDirection(Move):
 
     def applies(self, leader: Model) -> bool:
         form = self.model.form
-        return super().applies(leader) and form.free > 0 and form.d > 1 and self.stage.is_first
+        return (
+            super().applies(leader)
+            and form.free > 0
+            and form.d > 1
+            and (self.stage.is_first or form.free > 2)
+        )
 
     def proposals(self, sums: Sums, needed: float) -> Iterator[Proposal]:
         stage, point = self.stage, self.model.point
-        local = Local(point, stage.rows.block(stage.rows.source.spread(control.SEARCH_ROWS)))
+        local = Local(point, stage.few_rows)
         pulls = np.einsum("abn,bkn->kan", local.variance * np.sqrt(local.weight), local.slope).reshape(
             point.form.free, -1
         )
         by_importance = point.loadings @ np.linalg.eigh(pulls @ pulls.T)[1][:, ::-1]
         link = LinkBasis.of(point.form.free - 1, curved=point.form.link.degree > 0)
         yield Proposal.of(self.model, stage.form(point.form, link=link), by_importance)
+        if link.degree and stage.problem.select:
+            yield from self._straightened(local, link)
+
+    def _straightened(self, local: Local, link: LinkBasis) -> Iterator[Proposal]:
+        """If the link is nearly straight along a direction, the terms that are mostly in it become shifts."""
+        point, form, weight = self.model.point, self.model.form, local.weight * local.mean_variance
+        mean = np.average(local.slope, axis=2, weights=weight)
+        varying = local.slope - mean[:, :, None]
+        variances, axes = np.linalg.eigh(np.einsum("ajn,akn->jk", varying * (weight / weight.sum()), varying))
+        squares = (point.loadings @ axes) ** 2
+        in_it, in_all = (
+            np.bincount(self.stage.problem.term, each) for each in (squares[:, 0], squares.sum(axis=1))
+        )
+        terms = np.flatnonzero(in_it > _MOSTLY * in_all)
+        if variances[0] < _NEARLY_STRAIGHT * np.sum((mean @ axes[:, 0]) ** 2) and len(terms):
+            other = self.stage.form(form, link=link, shifted=np.r_[form.shifts.terms, terms])
+            if other.shifts.width > max(form.shifts.width, 1):  # one column alone would be a smooth
+                yield Proposal.of(self.model, other, point.loadings @ axes[:, :0:-1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -189,5 +256,5 @@ class Restart(Move):
         )
         if free <= self.leads.shape[1] and not stage.problem.moments.is_wide:
             fresh = stage.form(form, every, LinkBasis.of(free, curved=True))
-            if is_affordable(fresh, len(self.model.point.coefficients)):
+            if is_affordable(fresh):
                 yield Proposal.of(self.model, fresh, self.leads)

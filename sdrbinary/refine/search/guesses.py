@@ -74,10 +74,11 @@ class Guesses:
     """Further directions within a space that holds the directions `known`."""
 
     def __init__(self, space: Space, known: Floats) -> None:
-        self.space, self.known, dual = space, known, space.covariance @ known
-        self.outside = np.eye(space.size) - dual @ known.T
-        """From the coordinates to what the known scores leave of them."""
-        self.covariance = space.covariance - dual @ dual.T
+        self.space, self.known, self.dual = space, known, space.covariance @ known
+
+    def _outside(self, directions: Floats) -> Floats:
+        """Their parts that are uncorrelated with the known ones."""
+        return directions - self.known @ (self.dual.T @ directions)
 
     def after_known(self, new: Floats) -> Floats:
         return np.hstack([self.known, new])
@@ -89,12 +90,12 @@ class Guesses:
         Each variance is taken halfway to their mean. That keeps a guess off the axes of little variance,
         such as a tail's, where noise looks largest.
         """
-        values, vectors = principal_axes(self.covariance)
-        return self.outside.T @ vectors / np.sqrt((values + values.sum() / max(len(values), 1)) / 2)
+        values, vectors = principal_axes(self.space.covariance - self.dual @ self.dual.T)
+        return self._outside(vectors) / np.sqrt((values + values.sum() / max(len(values), 1)) / 2)
 
     def by_covariance(self, slopes: Floats) -> Floats:
         """(coordinates, any): where a heavy ridge would point. A wide regression would fit noise."""
-        return self.outside.T @ np.linalg.svd(self.space.coordinates(slopes.T), full_matrices=False)[0]
+        return self._outside(np.linalg.svd(self.space.coordinates(slopes.T), full_matrices=False)[0])
 
     def by_slopes(self, slopes: Floats) -> Guess:
         """Those that most shift or rescale the link."""

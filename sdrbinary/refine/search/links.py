@@ -16,9 +16,19 @@ from sdrbinary.refine.model.likelihood import Local, Predicted
 from sdrbinary.refine.model.link import LinkBasis
 from sdrbinary.refine.model.parameters import Point
 from sdrbinary.refine.model.rows import Block
+from sdrbinary.refine.search import limits
 from sdrbinary.refine.search.proposal import Move, Proposal, Summand
 from sdrbinary.refine.search.scoring import Candidates, candidate_sums, each_output, tried_scales
 from sdrbinary.working.kernels import squared_distances
+
+FIRST_BUMPS = 24
+"""For one direction; twice as many for more; then doubled while that pays. Polynomials miss steps."""
+_MOST_BUMPS = 200
+"""Over all the outputs. More would cost most of a fit's time."""
+_ROWS_PER_BUMP = 5
+"""Fewer rows could not tell a bump from noise."""
+_IDLE_BUMPS = 0.2
+"""Bumps with fewer degrees of freedom than this each may not be worth their price."""
 
 
 def with_bumps(scores: Floats, count: int) -> LinkBasis:
@@ -28,14 +38,14 @@ def with_bumps(scores: Floats, count: int) -> LinkBasis:
     inner = points[ranked(-np.einsum("nk,nk->n", points, points))[: max(len(points) - count // 2, 1)]]
     # Rounding must not decide between rows that are equally far, as those of a designed experiment are.
     preference = 1 - np.sqrt(NEGLIGIBLE) * np.linspace(0, 1, len(inner))
-    chosen, distance = [0], np.sum((inner - inner[0]) ** 2, axis=1)
-    while len(chosen) < count and distance.max() > NEGLIGIBLE:
-        chosen.append(int(np.argmax(distance * preference)))
-        distance = np.minimum(distance, np.sum((inner - inner[chosen[-1]]) ** 2, axis=1))
+    chosen, distance, across = list[int](), np.full(len(inner), np.inf), inner.T.copy()
+    while len(chosen) < count and distance[farthest := int((distance * preference).argmax())] > NEGLIGIBLE:
+        chosen.append(farthest)
+        np.minimum(distance, np.square(across - across[:, farthest, None]).sum(axis=0), out=distance)
     centres = inner[chosen]
     for _ in range(2):
         nearest = (squared_distances(points, centres) + NEGLIGIBLE * np.arange(len(centres))).argmin(axis=1)
-        sums = np.column_stack([np.bincount(nearest, column, len(centres)) for column in scores])
+        sums = np.column_stack([np.bincount(nearest, column, len(centres)) for column in points.T])
         centres = (sums + centres) / (np.bincount(nearest, minlength=len(centres)) + 1)[:, None]
     gaps = np.sort(squared_distances(centres, centres), axis=1)[:, min(1, len(centres) - 1)]
     return replace(
@@ -52,17 +62,17 @@ class ChangeLink(Move):
     def applies(self, leader: Model) -> bool:
         """A further direction may only be mending this link."""
         is_near = super().applies(leader) or self.model.d == leader.d - 1
-        is_small = self.model.point.size <= control.MOST_PARAMETERS
+        is_small = self.model.point.size <= limits.MOST_PARAMETERS
         return is_near and self.model.form.free > 0 and is_small and self.stage.seeks_curves
 
     @cached_property
     def _bumpier(self) -> LinkBasis | None:
         point, rows = self.model.point, self.stage.rows
         present = len(point.form.link.centres)
-        count = 2 * present or control.BUMPS * min(point.form.free, 2)
-        if count * len(point.coefficients) > min(control.LARGE_MODEL, rows.source.n_rows / control.FEW):
+        count = 2 * present or FIRST_BUMPS * min(point.form.free, 2)
+        if count * len(point.coefficients) > min(_MOST_BUMPS, rows.source.n_rows / _ROWS_PER_BUMP):
             return None
-        link = with_bumps(Predicted(point, rows.block(rows.source.spread(control.SEARCH_ROWS))).scores, count)
+        link = with_bumps(Predicted(point, self.stage.few_rows).scores, count)
         return link if len(link.centres) > present else None
 
     def summand(self) -> Summand | None:
@@ -74,7 +84,14 @@ class ChangeLink(Move):
         plainer = LinkBasis.of(form.free, curved=len(link.centres) > 0 or not link.degree)
         curvature = model.laplace.usage.freedom[form.free + 1 : link.size].sum()
         could_be_straight = form.free <= outputs and curvature < self.stage.margin * outputs * form.free
-        if needed < self.stage.margin and (plainer.degree or could_be_straight):
+        # Dropping bumps saves little more than their degrees of freedom, and loses what they fit.
+        heights = slice(link.size - len(link.centres), link.size)
+        are_idle = model.laplace.usage.freedom[heights].sum() < _IDLE_BUMPS * len(link.centres) * outputs
+        if needed < self.stage.margin and (
+            could_be_straight
+            if not plainer.degree
+            else self.stage.is_first or are_idle or not len(link.centres)
+        ):
             yield Proposal.of(model, self.stage.form(form, link=plainer))
         if self._bumpier is not None:
             candidates, (scales, prices) = Candidates.of(model, sums), tried_scales(control.AMPLITUDE)

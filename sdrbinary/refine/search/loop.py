@@ -3,19 +3,20 @@
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from sdrbinary.core.progress import Report
 from sdrbinary.core.sample import Floats
 from sdrbinary.core.source import RowSource
-from sdrbinary.refine import control
 from sdrbinary.refine.model.additive import Adjusting
 from sdrbinary.refine.model.fitting import Judge, Model, flat_point
 from sdrbinary.refine.model.link import LinkBasis
 from sdrbinary.refine.model.parameters import Form
 from sdrbinary.refine.model.prior import Prior
 from sdrbinary.refine.model.problem import Problem
+from sdrbinary.refine.search import limits
 from sdrbinary.refine.search.curves import AddBends, AddSmooths, DropCurve
 from sdrbinary.refine.search.directions import AddDirection, DropDirection, Restart
 from sdrbinary.refine.search.links import ChangeLink
@@ -24,6 +25,11 @@ from sdrbinary.refine.search.proposal import Move, Proposal, Stage
 from sdrbinary.refine.search.race import race
 from sdrbinary.refine.search.shifts import AddShifts, DropShifts
 from sdrbinary.refine.search.terms import AddTerms, DropTerms
+
+_STAGE_GROWTH = 4
+"""Each stage has this many times the rows of the last, so together they cost little beside the last."""
+_MOST_CARRIED = 200
+"""A model with more parameters goes on to more rows only if it is close to the leader."""
 
 MOVES: tuple[Callable[[Stage, Model], Move], ...] = (
     DropTerms,
@@ -39,6 +45,14 @@ MOVES: tuple[Callable[[Stage, Model], Move], ...] = (
     Oscillation,
 )
 """In the order in which a model gets them, from the one that made it."""
+
+
+class Start(NamedTuple):
+    """The paper's estimate, as a further start. It seldom adds to a clear find, and is then not computed."""
+
+    leads: Callable[[], Floats]
+    """Gives its directions, (q + f, any)."""
+    is_asked_for: bool
 
 
 @dataclass(eq=False)
@@ -70,13 +84,20 @@ class Search:
         models = [model for model in self.cells.values() if model.d == d or (d is None and model.d >= least)]
         return max(models, key=lambda model: model.criterion, default=None)
 
+    @property
+    def is_faint(self) -> bool:
+        """Whether the best model gains little over none, or a d that was asked for over the one below."""
+        model = self.best(self.wanted)
+        below = self.null if model is None or self.wanted is None else self.best(model.d - 1) or self.null
+        return model is None or model.criterion < below.criterion + self.stage.margin
+
     def ladder(self) -> Iterator[Model]:
         """The best at each d that is worth taking to more rows: up to one past the leader's, if cheap."""
         leader = self.best() or self.null
         for d in range(1, max(leader.d + 1, self.wanted or 0) + 1):
             if (model := self.best(d)) is not None:
                 is_close = model.criterion > leader.criterion - self.stage.wide_margin
-                if is_close or d == self.wanted or model.point.size <= control.LARGE_MODEL:
+                if is_close or d == self.wanted or model.point.size <= _MOST_CARRIED:
                     yield model
 
     def ranking(self) -> list[Model]:
@@ -142,9 +163,13 @@ class Search:
 
     def _due(self) -> Iterator[Move]:
         """The moves that are still to be made, those of the best model first."""
+        ahead: dict[int, float] = {}
         for model in sorted(self._pending, key=lambda model: -model.criterion):
-            leader = self._leader_for(model)
-            yield from (move for move in self._pending[model] if move.applies(leader))
+            leader, best = self._leader_for(model), ahead.setdefault(model.form.free, model.criterion)
+            # Of the models with as many free directions, one that is far behind can only shed terms.
+            is_behind = model is not leader and model.criterion < best - self.stage.margin
+            moves = (move for move in self._pending[model] if move.sheds or not is_behind)
+            yield from (move for move in moves if move.applies(leader))
 
     def make(self, moves: list[Move]) -> None:
         """In one pass and one race."""
@@ -162,7 +187,7 @@ class Search:
                 for each in move.proposals(sums.get(move, ()), needed)
                 if each.point.form.key not in self.fitted or each.is_fresh
             ]
-        if proposals and stage.coarseness > control.STAGE_GROWTH and (leader := self.best()) is not None:
+        if proposals and stage.coarseness > _STAGE_GROWTH and (leader := self.best()) is not None:
             # The leader takes the same steps, or a proposal could win by finishing its coarse fit.
             proposals.append(Proposal(leader.point, leader.prior))
         kinds = [kind for kind in MOVES if kind is type(moves[0])]
@@ -188,18 +213,18 @@ def _null_proposal(stage: Stage) -> Proposal:
 
 def _stage_sizes(n_rows: int) -> Iterator[int]:
     """A stage is skipped unless it is much smaller than the table."""
-    size, least = control.SEARCH_ROWS, 2 * control.SEARCH_ROWS
-    while least < n_rows and size <= control.MOST_SAMPLED:
+    size, least = limits.SEARCH_ROWS, 2 * limits.SEARCH_ROWS
+    while least < n_rows and size <= limits.MOST_SAMPLED:
         yield size
-        size *= control.STAGE_GROWTH
-        least = size * control.STAGE_GROWTH
+        size *= _STAGE_GROWTH
+        least = size * _STAGE_GROWTH
     yield n_rows
 
 
 def search(
-    problem: Problem, source: RowSource, d: int | None, leads: Floats | None, report: Report, effort: int = 1
+    problem: Problem, source: RowSource, d: int | None, start: Start, report: Report, effort: int = 1
 ) -> Search:
-    """On ever more rows. `leads` (q + f, any) are a further start, which is tried once the rest is done."""
+    """On ever more rows."""
     earlier: Search | None = None
     for size in _stage_sizes(source.n_rows):
         rows = problem.rows(
@@ -221,8 +246,8 @@ def search(
             current.judge = partial(problem.criterion, null_complexity=current.null.laplace.complexity)
         current.race(carried)
         current.run()
-        if earlier is None and leads is not None and (leader := current.best(d) or current.best()):
-            current.make([Restart(stage, leader, leads)])
+        if earlier is None and (start.is_asked_for or current.is_faint):
+            current.make([Restart(stage, current.best(d) or current.best() or current.null, start.leads())])
             current.run()
         earlier = current
     assert earlier is not None

@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -13,13 +14,25 @@ from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.refine import control
 from sdrbinary.refine.model.additive import Name, Shifts
 from sdrbinary.refine.model.curves import Curve
-from sdrbinary.refine.model.fitting import Model, flat_point
+from sdrbinary.refine.model.fitting import SETTLED_GAIN, Model, flat_point
 from sdrbinary.refine.model.link import LinkBasis
 from sdrbinary.refine.model.parameters import Form, Point
 from sdrbinary.refine.model.prior import CoefficientPrior, LoadingPrior, Prior
 from sdrbinary.refine.model.problem import Problem
 from sdrbinary.refine.model.rows import Block, Rows
 from sdrbinary.refine.model.space import Space
+from sdrbinary.refine.search import limits
+
+_MARGIN = 3.0
+"""Odds of 20 to 1, which a further move seldom reverses."""
+_WIDE_MARGIN = 9.0
+"""Learning its prior's variances, or meeting more rows, often moves a criterion by several units."""
+_SLACK = 1.0
+"""About the error of the quadratic approximation behind a promise."""
+_BREADTH = 3
+"""How many of the most promising candidates of a kind are tried."""
+_SKETCH_WAVES = 4
+"""The cosines by which a smooth is judged before it is fitted."""
 
 Summand = Callable[[Block], Sums]
 
@@ -97,48 +110,53 @@ class Stage:
     @property
     def seeks_curves(self) -> bool:
         """On more rows that would cost several fits, and a subsample has shown those that matter."""
-        return self.rows.source.n_rows <= control.MOST_SAMPLED
+        return self.rows.source.n_rows <= limits.MOST_SAMPLED
+
+    @cached_property
+    def few_rows(self) -> Block:
+        """Enough of them for a start."""
+        return self.rows.block(self.rows.source.spread(limits.SEARCH_ROWS))
 
     @property
     def coarseness(self) -> float:
         """A step on a taller table costs this much more, and gains this much more for the same change."""
-        return max(1.0, self.rows.source.n_rows / control.SEARCH_ROWS)
+        return max(1.0, self.rows.source.n_rows / limits.SEARCH_ROWS)
 
     @property
     def tolerance(self) -> float:
         """A fit has settled when a step gains less than this."""
-        return control.TOLERANCE * self.coarseness / self.effort
+        return SETTLED_GAIN * self.coarseness / self.effort
 
     @property
     def least_gain(self) -> float:
         """One model replaces another only if it is better by this."""
-        return control.TOLERANCE * math.sqrt(self.coarseness)
+        return SETTLED_GAIN * math.sqrt(self.coarseness)
 
     @property
     def margin(self) -> float:
-        """A model that trails the leader by less than this is still pursued."""
-        return control.MARGIN * math.sqrt(self.effort)
+        """A difference in the criterion that is clear: a model that trails by less is still pursued."""
+        return _MARGIN * math.sqrt(self.effort)
 
     @property
     def wide_margin(self) -> float:
         """The same for a model that has not been fitted yet, or not to these rows."""
-        return control.MARGIN * self.margin
+        return _WIDE_MARGIN * math.sqrt(self.effort)
 
     @property
     def slack(self) -> float:
         """A proposal is fitted if its promise falls short of the leader by less than this."""
-        return self.margin / control.MARGIN
+        return _SLACK * math.sqrt(self.effort)
 
     @property
     def breadth(self) -> int:
-        return control.SCREENED * self.effort
+        return _BREADTH * self.effort
 
     def sketch(self, column: int) -> Curve:
         """A smooth's line and its slower cosines, which hold nearly all of its prior variance."""
         if column not in self._sketches:
             smooth = self.problem.smooth(column)
             self._sketches[column] = replace(
-                smooth, heights=smooth.heights[: 1 + self.effort * control.WAVES // 2]
+                smooth, heights=smooth.heights[: 1 + self.effort * _SKETCH_WAVES]
             )
         return self._sketches[column]
 
@@ -189,12 +207,18 @@ class Move(ABC):
     stage: Stage
     model: Model
 
+    sheds: ClassVar[bool] = False
+    """Whether it drops terms, which needs no pass and can save most of a model's price."""
     adds_dimension: ClassVar[bool] = False
     """Whether its proposals always have a larger d."""
 
     def applies(self, leader: Model) -> bool:
         """Whether it is worth a look, when `leader` is the best model so far."""
         return self.model.criterion >= leader.criterion - self.stage.margin
+
+    def fits_as_well(self, leader: Model) -> bool:
+        """Whether the model could lead if it kept its likelihood, and paid for nothing but its dimensions."""
+        return -self.model.laplace.expansion.loss - control.DIMENSION_PRICE * self.model.d > leader.criterion
 
     def summand(self) -> Summand | None:
         """What it must know of the rows, if anything, so that several moves can share one pass."""

@@ -9,26 +9,36 @@ import numpy as np
 
 from sdrbinary.core.blocks import Sums
 from sdrbinary.core.rounding import ranked
-from sdrbinary.refine import control
-from sdrbinary.refine.model.fitting import Judge, Model, expansions, is_settled, step_all
+from sdrbinary.refine.model.fitting import MOST_STEPS, Judge, Model, expansions, is_settled, step_all
 from sdrbinary.refine.model.laplace import Laplace
 from sdrbinary.refine.model.likelihood import Expansion, Local, Predicted
 from sdrbinary.refine.model.parameters import Point
 from sdrbinary.refine.model.rows import Block
 from sdrbinary.refine.search.proposal import Proposal, Stage
 
+_SAME_SCORES = 0.1
+"""Fits of one form whose scores differ by less than this variance are on their way to one maximum."""
+_LINK_FLOOR = 0.002
+"""Added to each row's variance in fitting a first link."""
+_PATIENCE = 6.0
+"""A trailing model may hope to repeat its last gain this many times."""
+_MOST_RESTARTED = 200
+"""A form with more parameters gets only its best start."""
+_MOST_FINELY_FITTED = 200
+"""With more parameters, the gain at which a fit has settled grows in proportion, as the cost does."""
+
 
 def is_new(point: Point, others: Iterable[Point]) -> bool:
     """Whether none of `others` has the same form and much the same scores."""
     dual = (point.form.space.covariance @ point.directions).T
     alike = (other for other in others if other.form.key == point.form.key)
-    return all(np.sum((dual @ other.directions) ** 2) < len(dual) - control.SMALL_SHARE for other in alike)
+    return all(np.sum((dual @ other.directions) ** 2) < len(dual) - _SAME_SCORES for other in alike)
 
 
 def _least_squares_sums(guide: Point, blanks: list[Point], block: Block) -> Sums:
     """What the guide's own η would gain over none, then the gradient and the curvature for each blank."""
     # The floor holds a link near the guide's in rows of which that is sure, where it could run wild.
-    fit = Local(guide, block, control.LINK_FLOOR)
+    fit = Local(guide, block, _LINK_FLOOR)
     variance, eta = (
         fit.variance * fit.weight,
         fit.eta - (0.0 if block.covariates.offset is None else block.covariates.offset),
@@ -42,8 +52,8 @@ def _least_squares_sums(guide: Point, blanks: list[Point], block: Block) -> Sums
     return tuple(sums)
 
 
-def _linked(stage: Stage, proposals: list[Proposal]) -> Iterator[tuple[Proposal, float]]:
-    """Each with coefficients from a least-squares step from its guide, and the gain that it promises."""
+def _linked(stage: Stage, proposals: list[Proposal]) -> Iterator[tuple[Proposal, Laplace, float]]:
+    """Each with the least-squares problem of imitating its guide, and the gain that this promises."""
     by_guide: dict[Point | None, list[Proposal]] = {}
     for proposal in proposals:
         by_guide.setdefault(proposal.guide, []).append(proposal)
@@ -58,8 +68,18 @@ def _linked(stage: Stage, proposals: list[Proposal]) -> Iterator[tuple[Proposal,
             by_guide[guide], some, own[::2], own[1::2], strict=True
         ):
             laplace = Laplace(Expansion(blank, 0.0, gradient, information), proposal.prior, stage.rows.total)
-            point = replace(blank.moved(laplace.step), scores_fixed=False)
-            yield replace(proposal, point=point, guide=None), laplace.decrement / 2 - origin
+            yield proposal, laplace, laplace.decrement / 2 - origin
+
+
+def _started(proposal: Proposal, laplace: Laplace) -> Proposal:
+    """With the coefficients of its least-squares problem, and variances that suit them. It needs no pass."""
+    blank = laplace.point
+    laplace = Laplace(laplace.expansion, laplace.updated_prior(blank.moved(laplace.step)), laplace.total)
+    coefficients = replace(laplace.prior.coefficients, charge=proposal.prior.coefficients.charge)
+    point = replace(blank.moved(laplace.step), scores_fixed=False)
+    return replace(
+        proposal, point=point, prior=replace(proposal.prior, coefficients=coefficients), guide=None
+    )
 
 
 def _cost(stage: Stage, point: Point) -> float:
@@ -73,13 +93,13 @@ def _entrants(stage: Stage, proposals: list[Proposal]) -> list[Proposal]:
     entrants, counts = [proposal for proposal in proposals if proposal.guide is None], Counter[Hashable]()
     linked = list(_linked(stage, proposals))
     promises = np.array(
-        [gain - _cost(stage, each.point) if each.is_fresh else np.inf for each, gain in linked]
+        [gain - _cost(stage, each.point) if each.is_fresh else np.inf for each, _, gain in linked]
     )
     best = max(promises[np.isfinite(promises)], default=0.0)
     for k in ranked(promises):
         point = linked[k][0].point
         counts[point.form.key] += 1
-        is_large = point.size > stage.effort * control.LARGE_MODEL
+        is_large = point.size > stage.effort * _MOST_RESTARTED
         # Its own price is forgiven, since it may yet drop most of its terms.
         hope = promises[k] + stage.problem.criterion.price(point.form)
         is_promising = hope >= min(best, best / (1 + stage.effort)) - stage.wide_margin
@@ -88,7 +108,7 @@ def _entrants(stage: Stage, proposals: list[Proposal]) -> list[Proposal]:
         if (is_promising or is_baseline) and counts[point.form.key] <= (
             stage.effort if is_large else stage.breadth
         ):
-            entrants.append(linked[k][0])
+            entrants.append(_started(*linked[k][:2]))
     return entrants
 
 
@@ -96,8 +116,8 @@ def _is_running(stage: Stage, model: Model, bar: float) -> bool:
     """Whether it is still moving, and can hope to reach the `bar`."""
     # Before the first step, the prior's variances have all their gain still to come.
     margin = stage.margin if model.steps else stage.wide_margin
-    hope = max(control.PATIENCE * model.gain, model.gap / 2) + margin
-    tolerance = stage.tolerance * max(1.0, model.point.size / control.LARGE_MODEL)
+    hope = max(_PATIENCE * model.gain, model.gap / 2) + margin
+    tolerance = stage.tolerance * max(1.0, model.point.size / _MOST_FINELY_FITTED)
     return not is_settled(model, tolerance) and model.criterion + hope >= bar
 
 
@@ -140,7 +160,7 @@ def race(
             needed = bar(model, models)
             is_undecided, has_steps = (
                 _is_undecided(stage, model, needed),
-                model.steps < control.STEPS * stage.effort,
+                model.steps < MOST_STEPS * stage.effort,
             )
             if has_steps and (is_undecided or _is_running(stage, model, needed)):
                 going.append(model)

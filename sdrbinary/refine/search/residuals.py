@@ -2,17 +2,26 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from scipy.special import chdtrc
 
 from sdrbinary.core.blocks import Sums
 from sdrbinary.core.linear_algebra import principal_axes, sum_by_group
-from sdrbinary.core.rounding import NEGLIGIBLE, ranked
+from sdrbinary.core.rounding import NEGLIGIBLE, TINY, ranked
 from sdrbinary.core.sample import Floats, Ints, Mask
 from sdrbinary.refine.model.columns import drawn_in
 from sdrbinary.refine.model.likelihood import Local
 from sdrbinary.refine.model.parameters import Point
 from sdrbinary.refine.model.rows import Block
+
+
+def _signed_square(columns: Floats, weight: Floats) -> Floats:
+    """Σ weight × xxᵀ, as two symmetric products, which cost half of one general one."""
+    rooted = columns * np.sqrt(np.abs(weight))
+    positive, negative = (rooted.compress(rows, axis=1) for rows in (weight > 0, weight < 0))
+    return positive @ positive.T - negative @ negative.T
 
 
 def column_sums(
@@ -23,19 +32,18 @@ def column_sums(
     residual, variance = local.residual * local.weight, local.mean_variance * local.weight
     functions = np.vstack([np.ones(len(variance)), local.scores, local.expected])
     modulated = (functions[:, None] * residual).reshape(-1, len(variance))
-    left = local.coded - regression @ local.scores
-    bounded = left.copy()
-    bounded[numeric] = drawn_in(left[numeric] / spread[numeric, None])
-    squares, weights = bounded * bounded, np.vstack([modulated, variance])
-    products = np.array([(bounded * output) @ bounded.T for output in residual]) if pairs else np.zeros(0)
+    # What follows is a screen, for which single precision is enough, and twice as fast.
+    bounded: Any = local.coded.astype(np.float32)
+    bounded -= regression.astype(np.float32) @ local.scores.astype(np.float32)
+    bounded[numeric] = drawn_in(bounded[numeric] / spread[numeric, None].astype(np.float32))
+    squares, weights = bounded * bounded, np.vstack([modulated, variance]).astype(np.float32)
+    products = [_signed_square(bounded, output) for output in weights[: len(residual) * pairs]]
+    moments = weights @ bounded.T, weights @ squares.T, (squares * squares) @ weights[-1], products
     return (
         (functions * variance) @ functions.T,
-        modulated @ left.T,
-        weights.sum(axis=1),
-        weights @ bounded.T,
-        weights @ squares.T,
-        (squares * squares) @ variance,
-        products,
+        modulated @ local.coded.T - (modulated @ local.scores.T) @ regression.T,
+        weights.sum(axis=1, dtype=float),
+        *(np.array(each, dtype=float) for each in moments),
     )
 
 
@@ -53,6 +61,8 @@ class ColumnScores:
     """By term: how far its χ² statistic exceeds its degrees of freedom, and those."""
     pairs: Floats
     """(terms, terms): the mean squared statistic against the products of two terms' columns. May be empty."""
+    products: Floats
+    """(m, q + f, q + f): those statistics, by column."""
 
     @classmethod
     def of(cls, sums: Sums, term: Ints, numeric: Mask) -> "ColumnScores":
@@ -74,17 +84,18 @@ class ColumnScores:
         df = len(slopes) * np.bincount(term, 1 + numeric).astype(float)
         pairs = np.empty(0)
         if products.size:
+            products = products / math.sqrt(totals[-1])
             pairs = np.triu(sum_by_group(np.sum(products**2, axis=0), term) / np.outer(sizes, sizes), 1)
-            pairs /= len(products) * totals[-1]
-        return cls(slopes, total - df, df, pairs)
+            pairs /= len(products)
+        return cls(slopes, total - df, df, pairs, products)
 
-    def strong_pairs(self, count: int, allowed: Mask) -> list[Ints]:
-        """Of the `count` best pairs, those whose product says more than the best would by chance."""
-        if not self.pairs.size:
-            return []
-        flat = (self.pairs * np.outer(allowed, allowed)).ravel()
-        strong = np.flatnonzero(flat > 2 * math.log(np.count_nonzero(allowed) ** 2))
-        return list(np.transpose(np.unravel_index(strong[ranked(flat[strong])[:count]], self.pairs.shape)))
+    def strong_pairs(self, count: int, among: Mask, sizes: Ints) -> list[Ints]:
+        """The `count` best pairs `among` (terms, terms), if their products say more than chance would."""
+        first, second = np.nonzero(among & (self.pairs > 1 + 2 * np.log(len(sizes)) / np.outer(sizes, sizes)))
+        df = len(self.products) * sizes[first] * sizes[second]
+        surprise = -np.log(chdtrc(df, df * self.pairs[first, second]) + TINY)
+        best = ranked(surprise)[:count]
+        return [np.array([first[k], second[k]]) for k in best if surprise[k] > 2 * np.log(len(sizes))]
 
     def promising(self, outside: Ints, count: int) -> Ints:
         """The `count` best of these terms, and the `count` best pairs, which alone may say nothing."""

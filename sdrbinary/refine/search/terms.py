@@ -10,19 +10,26 @@ from sdrbinary.core.blocks import Sums
 from sdrbinary.core.linear_algebra import cholesky, members_by_size
 from sdrbinary.core.rounding import NEGLIGIBLE, ranked
 from sdrbinary.core.sample import Floats, Ints
-from sdrbinary.refine import control
 from sdrbinary.refine.model.fitting import Model
+from sdrbinary.refine.search import limits
 from sdrbinary.refine.search.proposal import Move, Proposal, Summand
 from sdrbinary.refine.search.scoring import Candidates, loading_variances, term_sums
+
+_NEW_VARIANCES = np.geomspace(1.0, 1e-3, 4)
+"""Of a new term's loadings, relative to the others', since it may be far smaller than they are."""
+_MOST_TERM_LOADINGS = 200
+"""A term with more is not scored for a place in a curved link, which would cost their square."""
 
 
 class DropTerms(Move):
     """The weakest terms, or the weakest families, as many as the Savage–Dickey ratio advises."""
 
+    sheds = True
+
     def applies(self, leader: Model) -> bool:
-        """It needs no pass, and can gain any amount."""
         form = self.model.form
-        return form.space.axes is None and 0 < form.free < form.space.size and self.stage.problem.select
+        has_terms = form.space.axes is None and 0 < form.free < form.space.size
+        return has_terms and self.stage.problem.select and self.fits_as_well(leader)
 
     def _covariance(self, columns: Ints) -> Floats:
         """(batch, columns × free, columns × free): of the loadings of each batch of `columns`."""
@@ -99,7 +106,9 @@ class AddTerms(Move):
         """The terms that the link lacks and has room for, shifts among them."""
         criterion, form = self.stage.problem.criterion, self.model.form
         loadings = form.free * (form.space.size + np.bincount(criterion.term))
-        has_room = (loadings <= control.MOST_PARAMETERS) | (form.free == 1)
+        has_room = (loadings <= limits.MOST_PARAMETERS) | (form.free == 1)
+        if form.link.degree:  # a large factor can come in as a shift, or by its product with another term
+            has_room &= form.free * np.bincount(criterion.term) <= _MOST_TERM_LOADINGS
         has_room[np.r_[form.space.terms, criterion.term[list(form.smoothed)]]] = False
         return np.flatnonzero(has_room & self.stage.problem.allowed)
 
@@ -126,7 +135,7 @@ class AddTerms(Move):
     def proposals(self, sums: Sums, needed: float) -> Iterator[Proposal]:
         stage, form, criterion = self.stage, self.model.form, self.stage.problem.criterion
         sets, inside, outside = criterion.sets, criterion.terms_of(form), self._outside
-        scales = np.geomspace(1.0, control.SMALL_SHARE**3, 4)  # a new term may be far smaller than the rest
+        scales = _NEW_VARIANCES
         ratios, effect = self._ratios(sums, scales), criterion.design_effects[inside].mean()
         is_shift = np.isin(outside, form.shifts.terms)
         if (interacting := outside[is_shift & (ratios[:, :2].max(axis=1) > max(needed, 0.0))]).size:
@@ -142,7 +151,7 @@ class AddTerms(Move):
         for terms in (sets.with_families(inside), np.flatnonzero(stage.problem.allowed)):
             # Beside small loadings, the present ones lie far out in their t, and pay for that.
             together = np.max(ratios[np.isin(outside, terms)].sum(axis=0) + 2 * len(inside) * np.log(scales))
-            is_small = form.free * np.isin(criterion.term, terms).sum() <= control.MOST_PARAMETERS
+            is_small = form.free * np.isin(criterion.term, terms).sum() <= limits.MOST_PARAMETERS
             if (
                 len(terms) > len(inside)
                 and is_small

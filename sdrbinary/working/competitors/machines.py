@@ -9,7 +9,7 @@ from sdrbinary.core.spectrum import Spectrum
 from sdrbinary.core.threads import serial_blas
 from sdrbinary.core.whitening import Whitener
 from sdrbinary.losses import Hinge
-from sdrbinary.solvers import Problem, Solution, solve
+from sdrbinary.solvers import MarginProblem, Solution, solve
 from sdrbinary.working.classes import require_two_classes
 from sdrbinary.working.competitors.moments import between_slices
 from sdrbinary.working.fit import WorkingFit
@@ -36,7 +36,7 @@ class _Machines:
         if self.classifier is None:
             y = 2.0 * data.label - 1
             cost = data.share[:, None] * class_costs(y, self.pis)
-            problem, start = Problem.of_classifier(data.z, y, cost), None  # z has new axes
+            problem, start = MarginProblem.of_classifier(data.z, y, cost), None  # z has new axes
         else:
             problem = self.classifier.problem(weight[None, :], self.pis, rows)
             start = self.start and self.start.of_centres(rows)

@@ -14,8 +14,8 @@ from sdrbinary.losses import Loss, Psi, resolve_loss
 from sdrbinary.working.classes import contrasts, summed
 from sdrbinary.working.fit import WorkingFit
 from sdrbinary.working.published.learners import Learner
-from sdrbinary.working.published.study import Effort, Study, row_space
-from sdrbinary.working.published.tuning import Search
+from sdrbinary.working.published.study import Effort, KernelSample, row_space
+from sdrbinary.working.published.tuning import TuningPlan
 from sdrbinary.working.settings import Settings
 
 _PILOT_LAM_FACTOR = 0.1
@@ -35,7 +35,7 @@ _LIGHT = Effort(
     tol=(5e-2, 2e-2),
     resample_tol=(5e-2, 2e-2),
     search_tol=(0.2, 0.1),
-    search=Search(3, 1, first=-3, step=1, patience=1, at_least=-4, lowest=-4, highest=-2),
+    search=TuningPlan(3, 1, first=-3, step=1, patience=1, at_least=-4, lowest=-4, highest=-2),
 )
 
 
@@ -55,14 +55,14 @@ def _thorough(n_rows: int, n_columns: int, loss: Loss) -> Effort:
         tol=(3e-3, tall_gap) if tall else (3e-4, 5e-5),
         resample_tol=(1e-2, 3e-3),
         search_tol=(5e-2, 2e-2),
-        search=Search(5, 3, first=-2, step=0.5, patience=2, at_least=-3.5, lowest=-7, highest=0),
+        search=TuningPlan(5, 3, first=-2, step=0.5, patience=2, at_least=-3.5, lowest=-7, highest=0),
     )
 
 
-def published_study(sample: Sample, settings: Settings) -> Study:
+def published_study(sample: Sample, settings: Settings) -> KernelSample:
     metric = row_space(sample.x, np.ones(sample.x.shape[1]))
     effort = _thorough(len(sample.y), metric.shape[1], resolve_loss(settings.loss))
-    return Study.prepare(sample, settings, metric, effort)
+    return KernelSample.prepare(sample, settings, metric, effort)
 
 
 @serial_blas()
@@ -85,7 +85,7 @@ def _fit_two_classes(sample: Sample, settings: Settings, d: int | None) -> Worki
 class _Published:
     """What a published fit keeps from one d to another."""
 
-    study: Study
+    study: KernelSample
     pilot: Spectrum | None = None
     pilot_optimality: float = 0.0
     pilot_converged: bool = True
@@ -128,7 +128,7 @@ def fit_in_metric(
     the features, the pairs, and the λ that suits the commonest.
     """
     centres = max(_LIGHT_CENTRES, len(sample.label) // (2 * sample.n_classes))
-    study = Study.prepare(sample, settings, axes * stretch, replace(_LIGHT, centres=centres))
+    study = KernelSample.prepare(sample, settings, axes * stretch, replace(_LIGHT, centres=centres))
     build: Callable[[Sample], Learner] = study.classifier
     if settings.gradient == "learned":
         build = partial(study.gradient_learner, frame=axes / np.sqrt(theta[1:]), theta_zero=theta[0])

@@ -10,7 +10,7 @@ import numpy as np
 
 from sdrbinary.core.sample import Floats, Ints, Sample, stride
 from sdrbinary.core.threads import row_blocks
-from sdrbinary.solvers import Problem
+from sdrbinary.solvers import MarginProblem
 from sdrbinary.working.kernels import FeatureMap, median_distance, nearest_neighbours
 from sdrbinary.working.published.class_weights import class_costs
 
@@ -29,15 +29,15 @@ class Classifier:
     def centres(self) -> Ints:
         return np.arange(len(self.sample.y))
 
-    def problem(self, weights: Floats, pis: Floats, centres: Ints) -> Problem:
+    def problem(self, weights: Floats, pis: Floats, centres: Ints) -> MarginProblem:
         """A task for each row of `weights` and each π, on the rows `centres`."""
         features, y = self.features(self.sample.x[centres]), self.sample.y[centres]
         shares = (weights / weights.sum(axis=1, keepdims=True)).T[centres]
         cost = shares[:, :, None] * class_costs(y, pis)[:, None, :]
         features -= shares.mean(axis=1) @ features
-        return Problem.of_classifier(features, y, cost.reshape(len(y), -1))
+        return MarginProblem.of_classifier(features, y, cost.reshape(len(y), -1))
 
-    def gradients(self, problem: Problem, coefficients: Floats, centres: Ints, block: slice) -> Floats:
+    def gradients(self, problem: MarginProblem, coefficients: Floats, centres: Ints, block: slice) -> Floats:
         """(rows, tasks, coordinates), at one block of the problem's centres."""
         return self.features.gradients(self.sample.x[centres[block]], coefficients[:-1, :, 0])
 
@@ -127,7 +127,7 @@ class GradientLearner:
         squared = _squared_lengths(self.sample.x, centres, partners)
         return np.exp(np.maximum(-0.5 * squared / self.pairs.bandwidth**2, -200.0))
 
-    def problem(self, weights: Floats, pis: Floats, centres: Ints) -> Problem:
+    def problem(self, weights: Floats, pis: Floats, centres: Ints) -> MarginProblem:
         """A task for each row of `weights` and each π, around the rows `centres`."""
         partners = self.pairs.around(centres, len(self.sample.y))
         offsets = np.empty((*partners.shape, 1 + self.coordinates.shape[1]))
@@ -144,9 +144,9 @@ class GradientLearner:
         by_class = class_costs(self.sample.y, pis)[partners].transpose(0, 2, 1)
         cost = np.multiply(mass.transpose(1, 0, 2)[:, :, None, :], by_class[:, None, :, :], order="C")
         features = self.features(self.sample.x[centres])
-        return Problem(features, offsets, cost.reshape(len(centres), -1, partners.shape[1]))
+        return MarginProblem(features, offsets, cost.reshape(len(centres), -1, partners.shape[1]))
 
-    def gradients(self, problem: Problem, coefficients: Floats, centres: Ints, block: slice) -> Floats:
+    def gradients(self, problem: MarginProblem, coefficients: Floats, centres: Ints, block: slice) -> Floats:
         """(rows, tasks, coordinates), at one block of the problem's centres."""
         return np.tensordot(problem.features[block], coefficients[:, :, 1:], axes=1)
 

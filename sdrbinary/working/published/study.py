@@ -14,8 +14,8 @@ from sdrbinary.working.fit import Tuning, WorkingFit
 from sdrbinary.working.kernels import EXACT_NEIGHBOUR_ROWS, FeatureMap, between_class_distance, fit_features
 from sdrbinary.working.published.class_weights import describe_grid, pi_grid
 from sdrbinary.working.published.learners import Classifier, GradientLearner, Learner, Pairs
-from sdrbinary.working.published.tuning import Search, cross_validate, lam_unit
-from sdrbinary.working.published.working_matrix import Estimator
+from sdrbinary.working.published.tuning import TuningPlan, cross_validate, lam_unit
+from sdrbinary.working.published.working_matrix import TunedLearner
 from sdrbinary.working.settings import Settings
 
 TUNING_ROWS = 2000
@@ -40,7 +40,7 @@ class Effort:
     tol: tuple[float, float]
     resample_tol: tuple[float, float]
     search_tol: tuple[float, float]
-    search: Search
+    search: TuningPlan
 
 
 def representative(sample: Sample, size: int, seed: int) -> Sample:
@@ -59,7 +59,7 @@ def row_space(x: Floats, scale: Floats) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Study:
+class KernelSample:
     """A sample, with the kernel features that its fits share."""
 
     sample: Sample
@@ -71,7 +71,7 @@ class Study:
     features: FeatureMap
 
     @classmethod
-    def prepare(cls, sample: Sample, settings: Settings, metric: Floats, effort: Effort) -> "Study":
+    def prepare(cls, sample: Sample, settings: Settings, metric: Floats, effort: Effort) -> "KernelSample":
         loss, pis = resolve_loss(settings.loss), pi_grid(settings.pi, sample.event_rate)
         if settings.rank is not None:
             effort = replace(effort, rank=settings.rank, classifier_rank=settings.rank)
@@ -129,7 +129,7 @@ class Study:
 
     def tune(
         self, build: Callable[[Sample], Learner], grid: tuple[float, ...] | None, built: Learner | None = None
-    ) -> tuple[Estimator, Tuning | None]:
+    ) -> tuple[TunedLearner, Tuning | None]:
         """The estimator on all rows, at the λ that `grid` states or that cross-validation chooses."""
         learner, tuning = built or build(self.sample), None
         if grid is not None and (len(grid) == 1 or self.folds < 2):
@@ -147,7 +147,7 @@ class Study:
             tuning = cross_validate(on_part, self.loss, self.pis, grid, search, rough, self.settings.seed)
             lam = tuning.chosen
         tol = self.settings.tol or self.tolerance(self.effort.tol)
-        return Estimator(learner, self.loss, self.pis, lam, tol, self.settings.max_iter), tuning
+        return TunedLearner(learner, self.loss, self.pis, lam, tol, self.settings.max_iter), tuning
 
     def fit(self, build: Callable[[Sample], Learner], d: int, built: Learner | None = None) -> WorkingFit:
         """Tune and solve. `d` matters to the weights u(π) only; `built` is ``build(sample)``, if at hand."""
@@ -171,7 +171,7 @@ class Study:
             notes=self._notes(estimator, tuning),
         )
 
-    def _lines(self, estimator: Estimator, tuning: Tuning | None) -> tuple[tuple[str, str], ...]:
+    def _lines(self, estimator: TunedLearner, tuning: Tuning | None) -> tuple[tuple[str, str], ...]:
         learner = estimator.learner
         lines = [
             ("lambda", f"{estimator.lam:.3g} ({f'{self.folds}-fold CV' if tuning else 'fixed'})"),
@@ -186,7 +186,7 @@ class Study:
             lines.append(("Neighbours", f"{count}, s = {learner.pairs.bandwidth:.3g}"))
         return tuple(lines)
 
-    def _notes(self, estimator: Estimator, tuning: Tuning | None) -> tuple[str, ...]:
+    def _notes(self, estimator: TunedLearner, tuning: Tuning | None) -> tuple[str, ...]:
         learner, n_rows, notes = estimator.learner, len(self.sample.y), []
         if tuning is None and len(self.settings.lam or ()) != 1:
             alone = "has a single distinct row" if self.sample.cluster is None else "lies in one cluster"

@@ -14,7 +14,7 @@ from sdrbinary.working.published.learners import Learner
 
 
 @dataclass(frozen=True)
-class Search:
+class TuningPlan:
     """How thoroughly to cross-validate. The grid's values are powers of ten, given by their exponents."""
 
     folds: int
@@ -34,7 +34,7 @@ def cross_validate(
     loss: Loss,
     pis: Floats,
     grid: tuple[float, ...] | None,
-    search: Search,
+    search: TuningPlan,
     tol: float,
     seed: int,
 ) -> Tuning:

@@ -8,7 +8,7 @@ from sdrbinary.core.sample import Floats
 from sdrbinary.core.spectrum import Spectrum
 from sdrbinary.core.threads import row_blocks
 from sdrbinary.losses import Hinge, Loss, Psi
-from sdrbinary.solvers import Problem, Solution, solve
+from sdrbinary.solvers import MarginProblem, Solution, solve
 from sdrbinary.working.published.learners import GradientLearner, Learner
 
 _ROUGH_CENTRES = 2000
@@ -16,7 +16,7 @@ _ROUGH_TOL = 0.05
 
 
 @dataclass(frozen=True, eq=False)
-class Estimator:
+class TunedLearner:
     """A learner with its tuning settled."""
 
     learner: Learner
@@ -49,7 +49,7 @@ class Estimator:
                 matrix *= values[: self.weighting_dimension].sum() / max(values.sum(), 1e-300)
         return _in_columns(by_pi.mean(axis=0), to_columns), solution
 
-    def _rough_solution(self, problem: Problem) -> Solution | None:
+    def _rough_solution(self, problem: MarginProblem) -> Solution | None:
         """A warm start for a tall problem, from some of its centres."""
         step = len(problem.features) // _ROUGH_CENTRES
         if step < 4:
@@ -57,14 +57,14 @@ class Estimator:
         parts = problem.features[::step], problem.offsets[::step], problem.cost[::step] * step
         loss = Hinge() if isinstance(self.loss, Psi) else self.loss
         rough = solve(
-            Problem(*parts, problem.intercept), loss, self.lam, tol=_ROUGH_TOL, max_iter=self.max_iter
+            MarginProblem(*parts, problem.intercept), loss, self.lam, tol=_ROUGH_TOL, max_iter=self.max_iter
         )
         return replace(rough, multipliers=None)
 
     def resolve(self, weight: Floats) -> Spectrum:
         return self.run(np.asarray(weight, dtype=float))[0]
 
-    def for_resamples(self, solution: Solution, tol: float, rank: int) -> "Estimator":
+    def for_resamples(self, solution: Solution, tol: float, rank: int) -> "TunedLearner":
         """Warm-started, and no more precise than the noise of resampling calls for."""
         learner = self.learner
         if isinstance(learner, GradientLearner):
