@@ -9,8 +9,7 @@ from functools import partial
 import numpy as np
 
 import sdrbinary as sdr
-from benchmarks.common import run_trials
-from benchmarks.hazards import Figures, Generator, rejected
+from benchmarks.common import Figures, Generator, rejected, run_trials
 from sdrbinary.core.sample import Floats
 from sdrbinary.datasets import Simulated
 

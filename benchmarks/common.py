@@ -10,8 +10,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
+from scipy.special import expit
 
 from sdrbinary.core.sample import Floats
+
+Generator = np.random.Generator
+Figures = dict[str, float]
+
+
+def drawn(log_odds: Floats, rng: Generator) -> Floats:
+    return 1 * (rng.random(len(log_odds)) < expit(log_odds))
+
+
+def rejected(fit: Any, columns: Any) -> float:
+    """The share of those columns' tests that reject at 5%."""
+    return float(np.mean(fit.coordinate_tests()["pvalue"].to_numpy()[columns] < 0.05))
 
 
 def data_folder() -> Path | None:

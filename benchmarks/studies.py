@@ -14,8 +14,7 @@ from scipy.special import expit
 from sklearn.metrics import log_loss
 
 import sdrbinary as sdr
-from benchmarks.common import Trials, data_folder, read_table, run_trials
-from benchmarks.hazards import Figures, Generator, drawn, rejected
+from benchmarks.common import Figures, Generator, Trials, data_folder, drawn, read_table, rejected, run_trials
 from sdrbinary.core.sample import Floats
 
 

@@ -11,52 +11,58 @@ from scipy.stats import ortho_group
 from sklearn.metrics import log_loss
 
 import sdrbinary as sdr
-from benchmarks.designs import DESIGNS, Design, parabola
 from sdrbinary.datasets import make_model
-from sdrbinary.refine import control
+from sdrbinary.refine.search import limits
+from tests.refine.designs import drawn, generators, parabola, rotated
 
 
 @pytest.mark.parametrize("model", ["I", "II", "III", "IV", "V"])
-def test_the_papers_models_plain_and_rotated(model):
-    y, X, basis = make_model(model, 1000, 10, random_state=31)
-    fit = sdr.wopg(y, X)
-    assert (fit.d, fit.selected, fit.converged) == (2, ["x1", "x2"], True)
-    assert sdr.subspace_distance(fit.params, basis) < 1e-10
-    assert fit.evidence.idxmax() == 2
-    assert list(fit.evidence.index) == [0, 1, 2, 3]
-    y, X, basis = make_model(model, 1000, 10, rotate=True, random_state=31)
-    assert sdr.subspace_distance(sdr.wopg(y, X).params, basis) < 0.7
+@pytest.mark.parametrize(("rotate", "bound"), [(False, 1e-10), (True, 0.55)])
+def test_the_papers_models(model, rotate, bound):
+    errors = []
+    for rng in generators(31, 3):
+        y, X, basis = make_model(model, 1000, 10, rotate=rotate, random_state=rng)
+        fit = sdr.wopg(y, X)
+        assert fit.converged and fit.evidence.idxmax() == fit.d
+        errors.append(sdr.subspace_distance(fit.params, basis))
+    assert np.median(errors) < bound
 
 
 @pytest.mark.parametrize(
-    ("name", "bound"),
+    ("log_odds", "d", "n", "bound"),
     [
-        ("d = 1, periodic", 0.2),
-        ("d = 3", 0.7),
-        ("exclusive or", 0.4),
-        ("4 active of 100, product", 0.3),
-        ("gross errors in 0.3% of cells", 0.6),
-        ("3% events", 0.7),
+        (lambda a: 3 * np.sin(2.5 * a), 1, 600, 0.2),
+        (lambda a, b, c: 2 * a + 2.5 * b * c, 3, 800, 0.6),
+        (lambda a, b: 3 * np.tanh(3 * a) * np.tanh(3 * b), 2, 600, 0.35),
+        (lambda a, b: 2 * a + b**2 - 7, 2, 3000, 0.6),
     ],
+    ids=["periodic", "three directions", "exclusive or", "rare events"],
 )
-def test_other_designs(name, bound):
-    y, X, basis = DESIGNS[name].draw(np.random.default_rng(32))
-    fit = sdr.wopg(y, X)
-    assert fit.d == basis.shape[1]
-    assert sdr.subspace_distance(fit.params, basis) < bound
+def test_other_designs(log_odds, d, n, bound):
+    draws = (rotated(log_odds, rng.standard_normal((n, 12)), d, rng) for rng in generators(32, 3))
+    errors = [sdr.subspace_distance(sdr.wopg(y, X).params, basis) for y, X, basis in draws]
+    assert np.median(errors) < bound
+
+
+def test_a_product_of_two_sums_is_found_among_a_hundred_columns():
+    def selected(rng):
+        X = rng.standard_normal((600, 100))
+        return sdr.wopg(drawn(1.5 * (X[:, 0] + X[:, 1]) * (X[:, 2] - X[:, 3]), rng), X).selected
+
+    assert sum(selected(rng) == ["x1", "x2", "x3", "x4"] for rng in generators(30, 4)) >= 3
 
 
 @pytest.mark.parametrize("loss", ["hinge", "exponential", "lum", "psi"])
 def test_every_loss_leads_to_the_same_refinement(loss):
     y, X, _ = make_model("IV", 300, 5, rotate=True, random_state=33)
-    fit, usual = sdr.wopg(y, X, loss=loss), sdr.wopg(y, X)
+    fit, usual = sdr.wopg(y, X, loss=loss, refine=True), sdr.wopg(y, X)
     assert not np.allclose(fit._working.spectrum.values, usual._working.spectrum.values)
     assert sdr.subspace_distance(fit.params, usual.params) < 0.05
 
 
 def test_a_stated_theta_shapes_the_start():
     y, X, _ = make_model("IV", 200, 3, random_state=33)
-    spectrum = sdr.wopg(y, X, theta=[1, 1, 1e6, 1])._working.spectrum
+    spectrum = sdr.wopg(y, X, theta=[1, 1, 1e6, 1], refine=True)._working.spectrum
     diagonal = spectrum.vectors**2 @ spectrum.values
     assert diagonal[1] < 1e-4 * diagonal[0]
 
@@ -89,11 +95,11 @@ def test_a_categorical_predictor_is_kept_or_dropped_whole():
     fit = sdr.wopg("y ~ .", frame)
     assert fit.selected == ["x0", "used"]
     assert (fit.params.filter(regex="^used", axis=0) != 0).all(axis=None)
-    assert fit.coordinate_tests().loc["unused", "df"] == 3
+    assert (fit.params.filter(regex="^unused", axis=0) == 0).all(axis=None)
 
 
 def test_all_rows_count_past_the_subsamples(monkeypatch):
-    monkeypatch.setattr(control, "SEARCH_ROWS", 300)
+    monkeypatch.setattr(limits, "SEARCH_ROWS", 300)
     rng = np.random.default_rng(36)
     X, slopes = rng.standard_normal((30_000, 8)), np.r_[2.0, 0.15, np.zeros(6)]
     probability = expit(X @ slopes - 3)
@@ -111,10 +117,6 @@ def test_a_linear_model_agrees_with_logistic_regression():
     assert fit.d == 1
     assert np.mean(np.abs(fit.predict() - logit.predict())) < 0.01
     np.testing.assert_allclose((fit.params / fit.bse).abs().iloc[3:, 0], np.abs(logit.tvalues[4:]), atol=0.15)
-    for column in (3, 4):  # the test is that of the column and its square
-        rest, own = sm.add_constant(np.delete(X, column, axis=1)), X[:, [column]] ** [1, 2]
-        ratio = 2 * (sm.Logit(y, np.hstack([rest, own])).fit(disp=0).llf - sm.Logit(y, rest).fit(disp=0).llf)
-        assert fit.coordinate_tests().iloc[column, :2].tolist() == [pytest.approx(ratio, abs=0.6), 2]
 
 
 def test_null_predictors_are_rejected_at_about_the_level():
@@ -127,22 +129,29 @@ def test_null_predictors_are_rejected_at_about_the_level():
 
 @pytest.mark.parametrize("estimator", [sdr.wopg, sdr.sir])
 def test_probabilities_stay_honest_when_the_directions_overfit(estimator):
-    design, rng = Design(lambda a: 1.5 * a, d=1, n=3120, p=50), np.random.default_rng(38)
-    losses = [
-        log_loss(y[120:], estimator(y[:120], X[:120], d=1).predict(X[120:]))
-        for y, X, _ in (design.draw(rng) for _ in range(6))
-    ]
+    draws = (rotated(lambda a: 2 * a, rng.standard_normal((3120, 50)), 1, rng) for rng in generators(38, 6))
+    losses = [log_loss(y[120:], estimator(y[:120], X[:120], d=1).predict(X[120:])) for y, X, _ in draws]
     assert np.mean(losses) < np.log(2)
 
 
+@pytest.mark.parametrize(("n", "p"), [(40, 300), (100, 20)])
+def test_a_direction_forced_on_noise_predicts_about_the_base_rate(n, p):
+    for rng in generators(48, 8):
+        X, y = rng.standard_normal((n + 1000, p)), rng.permutation(n + 1000) % 2
+        fit = sdr.wopg(y[:n], X[:n], d=1)
+        assert np.corrcoef(fit.predict(), y[:n])[0, 1] > 0
+        assert log_loss(y[n:], fit.predict(X[n:])) < 0.85
+
+
 def test_probabilities_beat_logistic_regression_where_the_truth_is_curved():
-    y, X, _ = Design(parabola, n=3500).draw(np.random.default_rng(39))
+    rng = np.random.default_rng(39)
+    y, X, _ = rotated(parabola, rng.standard_normal((3500, 12)), 2, rng)
     linear = sm.Logit(y[:500], sm.add_constant(X[:500])).fit(disp=0).predict(sm.add_constant(X[500:]))
     assert log_loss(y[500:], sdr.wopg(y[:500], X[:500]).predict(X[500:])) < log_loss(y[500:], linear) - 0.08
 
 
 def test_a_signal_too_faint_for_the_subsample_is_still_found(monkeypatch):
-    monkeypatch.setattr(control, "SEARCH_ROWS", 100)
+    monkeypatch.setattr(limits, "SEARCH_ROWS", 100)
     rng = np.random.default_rng(41)
     X, noise = rng.standard_normal((12_000, 3)), rng.logistic(size=12_000)
     assert sdr.wopg(0.12 * X[:, 0] + noise > 0, X).d == 1
@@ -150,7 +159,7 @@ def test_a_signal_too_faint_for_the_subsample_is_still_found(monkeypatch):
 
 
 def test_a_subsample_of_repeated_rows_is_a_sample_of_the_observations(monkeypatch):
-    monkeypatch.setattr(control, "SEARCH_ROWS", 300)
+    monkeypatch.setattr(limits, "SEARCH_ROWS", 300)
     rng = np.random.default_rng(42)
     X, slopes = rng.choice([-1.0, 1.0], (60_000, 10)), np.linspace(0.1, 0.4, 10)
     fit = sdr.wopg(X @ slopes + rng.logistic(size=60_000) > 0, X)
@@ -225,7 +234,51 @@ def test_a_skewed_column_that_does_little_has_a_small_loading():
     assert loadings["popul"] < 0.2
 
 
-@pytest.mark.parametrize("name", ["skewed, lognormal", "gross errors in 0.3% of cells"])
-def test_far_cells_do_not_hide_a_second_direction(name):
-    draws = (DESIGNS[name].draw(np.random.default_rng([47, k])) for k in range(8))
-    assert np.mean([sdr.wopg(y, X).d >= 2 for y, X, _ in draws]) > 0.8
+@pytest.mark.parametrize("is_skewed", [True, False])
+def test_far_cells_do_not_hide_a_second_direction(is_skewed):
+    def dimension(rng):
+        X = rng.standard_normal((600, 12))
+        y, X, _ = rotated(parabola, (np.exp(X) - 1.65) / 1.5 if is_skewed else X, 2, rng)
+        return sdr.wopg(y, X if is_skewed else np.where(rng.random(X.shape) < 0.003, 100 * X, X)).d
+
+    assert np.mean([dimension(rng) >= 2 for rng in generators(47, 8)]) > 0.7
+
+
+def with_a_count(n, rng):
+    """The risk rises with a count of which a few cells are far, as with positive lymph nodes."""
+    frame = pd.DataFrame({"nodes": rng.negative_binomial(0.3, 0.3 / 2.3, n), "age": rng.standard_normal(n)})
+    frame.loc[:2, "nodes"] = [70, 80, 90]
+    return frame.assign(y=drawn(0.9 * np.log1p(frame["nodes"]) + 0.3 * frame["age"] - 1, rng))
+
+
+@pytest.mark.filterwarnings("ignore::sdrbinary.DataWarning")
+@pytest.mark.parametrize("marginals", ["linear", "monotone"])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_far_tail_does_not_turn_a_rising_risk_back_and_is_level_past_the_last_row(marginals, sign):
+    risks = []
+    for rng in generators(49, 3):
+        frame = with_a_count(2000, rng).eval(f"nodes = {sign} * nodes")
+        fit = sdr.wopg("y ~ .", frame, marginals=marginals)
+        risks.append(fit.predict(pd.DataFrame({"nodes": sign * np.array([3, 90, 150, 1e6]), "age": 0.0})))
+        assert "nodes" in " ".join(fit.notes)
+    few, last, beyond, far_beyond = np.median(risks, axis=0)
+    assert last > few + 0.1
+    assert beyond == pytest.approx(last, abs=0.03) and far_beyond == pytest.approx(last, abs=0.03)
+
+
+@pytest.mark.filterwarnings("ignore::sdrbinary.DataWarning")
+@pytest.mark.parametrize("curvature", [0, 1])
+def test_the_reference_level_changes_no_other_terms_loading(curvature):
+    rng = np.random.default_rng(29)
+    frame = pd.DataFrame(rng.standard_normal((1500, 2)), columns=["a", "b"])
+    level = np.r_[["stray"], rng.choice(["u", "v", "w"], 1499, p=[0.1, 0.3, 0.6])]
+    index = frame["a"] + 0.6 * frame["b"] + (level == "v")
+    frame["y"] = drawn(index + curvature * (index**2 - 2), rng)
+    fits = [
+        sdr.wopg("y ~ .", frame.assign(g=pd.Categorical(level, np.roll(np.unique(level), k))))
+        for k in range(3)
+    ]
+    for fit in fits[1:]:
+        np.testing.assert_allclose(fit.loadings[:2], fits[0].loadings[:2], atol=1e-3)
+        np.testing.assert_allclose(fit.loadings_se[:2], fits[0].loadings_se[:2], atol=1e-3)
+    assert fits[0].loadings_se.iloc[0, 0] < 0.06

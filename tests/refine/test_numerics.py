@@ -13,12 +13,12 @@ from scipy.stats import norm
 
 from sdrbinary.core.sample import Sample
 from sdrbinary.refine import control
-from sdrbinary.refine.model.curves import Grid
+from sdrbinary.refine.model.curves import Curve, Grid
 from sdrbinary.refine.model.family import family_of
 from sdrbinary.refine.model.fitting import converged, expansions, fit_model, flat_point
 from sdrbinary.refine.model.likelihood import Predicted
 from sdrbinary.refine.model.link import LinkBasis
-from sdrbinary.refine.model.parameters import Form
+from sdrbinary.refine.model.parameters import NO_ADJUSTING, Form
 from sdrbinary.refine.model.prior import Prior
 from sdrbinary.refine.model.problem import Problem
 from sdrbinary.refine.model.sets import SetPrior
@@ -26,12 +26,15 @@ from tests.samples import classes_sample, noisy_sample, sample_of
 
 
 def any_point(problem, rng, *, bumps=3):
-    """Two free directions on the first four columns, a smooth of the fifth, and a bent column if monotone."""
+    """Two free directions on three columns, a shift, a smooth, and a bent column if monotone."""
     link = replace(LinkBasis.of(2, curved=True), centres=rng.standard_normal((bumps, 2)))
-    space, bent = problem.moments.space(np.arange(4)), (1,) if problem.transforms else ()
-    form = Form(space, link, (problem.smooth(4),), problem.transforms, bent)
+    space, bent = problem.moments.space(np.arange(3)), (1,) if problem.transforms else ()
+    shifts = problem.shifts(np.array([3]))
+    form = Form(
+        problem.family, space, link, (problem.smooth(4),), shifts, NO_ADJUSTING, problem.transforms, bent
+    )
     directions = space.whitened(rng.standard_normal((space.size, 2)))
-    point = flat_point(form, directions, np.zeros(problem.family.n_outputs), 0)
+    point = flat_point(form, directions, np.zeros(problem.family.n_outputs))
     coefficients = 0.3 * rng.standard_normal(point.coefficients.shape)
     return replace(point, coefficients=coefficients, bends=0.3 * rng.standard_normal(form.n_bends))
 
@@ -85,9 +88,9 @@ def test_the_gradient_and_the_information_match_finite_differences(sample, monot
 def straight_fit(sample):
     problem = Problem.of(sample, select=False, standardized=True)
     space, rows = problem.moments.space(np.unique(sample.term)), problem.rows(sample)
-    form = Form(space, LinkBasis.of(1, curved=False))
-    point = flat_point(form, space.whitened(np.ones((space.size, 1))), np.zeros(1), 0)
-    model = fit_model(rows, point, Prior.of(form, np.inf), problem.criterion, 1e-6, 200)
+    form = Form(problem.family, space, LinkBasis.of(1, curved=False))
+    point = flat_point(form, space.whitened(np.ones((space.size, 1))), np.zeros(1))
+    model = fit_model(rows, point, Prior.of(form, np.inf), problem.criterion, 1e-6)
     return converged(rows, model, problem.criterion, 1e-10, 1.0, 50), rows
 
 
@@ -123,22 +126,28 @@ def test_the_evidence_is_the_marginal_likelihood_by_quadrature():
     assert -model.laplace.expansion.loss - model.laplace.complexity == pytest.approx(expected, abs=0.15)
 
 
-def test_the_prior_on_sets_of_terms_sums_to_one():
-    prior = SetPrior(np.ones(6, dtype=bool), np.array([0, 0, 0, 1, 1, 2]), 100)
+def test_the_prior_on_sets_of_terms_sums_to_one_beside_the_further_chance_of_all():
+    prior = SetPrior(np.ones(6, dtype=bool), np.array([0, 0, 0, 1, 1, 2]), np.arange(0))
     subsets = [np.array(some) for size in range(1, 7) for some in itertools.combinations(range(6), size)]
-    assert sum(math.exp(-prior.price(terms)) for terms in subsets) == pytest.approx(1)
+    assert sum(math.exp(-prior.price(terms)) for terms in subsets) == pytest.approx(
+        1 + math.exp(-control.DENSE_PRICE)
+    )
 
 
 @pytest.mark.parametrize(("changed", "sign"), [([5, 1, 4, 2], 1), ([3], -1)])
 def test_the_running_change_in_that_price_is_its_difference(changed, sign):
-    prior, terms = SetPrior(np.ones(6, dtype=bool), np.array([0, 0, 0, 1, 1, 2]), 100), np.array([0, 3])
+    prior, terms = (
+        SetPrior(np.ones(6, dtype=bool), np.array([0, 0, 0, 1, 1, 2]), np.arange(0)),
+        np.array([0, 3]),
+    )
     expected = [prior.price(np.setxor1d(terms, changed[: k + 1])) for k in range(len(changed))]
     np.testing.assert_allclose(prior.changes(terms, np.array(changed), sign) + prior.price(terms), expected)
 
 
 def test_a_smooth_has_mean_zero_and_mirrors_with_its_column():
     values, weight = np.random.default_rng(6).lognormal(size=(2, 500))
-    features, mirrored = (Grid.of(0, side * values, weight).smooth.at(side * values) for side in (1, -1))
+    grids = {side: Grid.of(0, side * values, weight) for side in (1, -1)}
+    features, mirrored = (Curve(0, grid.knots, grid.smooth).at(side * values) for side, grid in grids.items())
     np.testing.assert_allclose(features @ weight / weight.sum(), 0, atol=1e-12)
     np.testing.assert_allclose(np.abs(features), np.abs(mirrored), atol=1e-9)
 
