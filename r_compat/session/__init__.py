@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, redirect_stderr
 from typing import Any
 
-from sdrbinary.core.conditions import Problem
+from sdrbinary.core.conditions import DataProblem
 from sdrbinary.core.library_path import own_libraries_first
 
 from ..packing import Fields, packed, strings
@@ -40,7 +40,7 @@ def _interruptible() -> Iterator[None]:
         handling["_callback"] = asks_r
 
 
-def _condition(raised: BaseException, problems: Iterable[Problem]) -> Fields:
+def _condition(raised: BaseException, problems: Iterable[DataProblem]) -> Fields:
     """R words the `problems` with its own remedies. Where there are none, it shows the message."""
     families = [kind.__name__ for kind in type(raised).__mro__]
     return {

@@ -14,7 +14,7 @@ from sdrbinary.core.checks import names_its_options
 from sdrbinary.dask import is_partitioned, needs_memory
 from sdrbinary.design import read_arguments
 from sdrbinary.validation.comparison import BASELINE, Comparison, Study, train_share
-from sdrbinary.validation.parts import Parts
+from sdrbinary.validation.parts import TableParts
 from sdrbinary.validation.scores import SCORES
 from sdrbinary.validation.splits import is_classifier
 
@@ -192,6 +192,6 @@ def compare(
     classifiers = [*filter(is_classifier, methods.values()), *([] if classifier is None else [classifier])]
     scoring = _read_scoring(scoring, classifiers)
     methods = _with_refits(methods, options, design.sample.n_classes)
-    parts, share = Parts(design, table.take(design.rows)), train_share(design, train_size)
+    parts, share = TableParts(design, table.take(design.rows)), train_share(design, train_size)
     study = Study(parts, refit_of(options), methods, scoring, classifier, n_neighbors, share)
     return study.compared(n_splits, options.run)

@@ -13,7 +13,7 @@ from sdrbinary.dask import PartitionedTable, partitioned_design
 from sdrbinary.design import Design, Table, build_design
 from sdrbinary.inference.estimates import Estimate, RefinedEstimate, unrefined_estimate
 from sdrbinary.refine import bulk_scales, fit_refined
-from sdrbinary.validation.parts import Refit
+from sdrbinary.validation.parts import Fitter
 from sdrbinary.working import competitors
 from sdrbinary.working.fit import WorkingFit
 from sdrbinary.working.published import fit_published
@@ -88,7 +88,7 @@ def _estimate_of_part(options: Options, trained: Design) -> Estimate:
     return estimate_of(trained, replace(options, d=d, run=checks.Run(options.run.seed, 1, False)))
 
 
-def refit_of(options: Options, name: str = "") -> Refit:
+def refit_of(options: Options, name: str = "") -> Fitter:
     """How validation repeats a fit with these options."""
     estimate = partial(_estimate_of_part, options)
-    return Refit(name or options.estimator, options.standardize, options.missing, options.run.seed, estimate)
+    return Fitter(name or options.estimator, options.standardize, options.missing, options.run.seed, estimate)

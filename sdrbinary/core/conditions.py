@@ -50,7 +50,7 @@ Kind = Literal[
 
 
 @dataclass(frozen=True)
-class Problem:
+class DataProblem:
     """Something wrong with a table. `facts` hold in any language; R words its own remedy from `kind`."""
 
     kind: Kind
@@ -65,7 +65,7 @@ class Problem:
 class DataError(ValueError):
     """A table that cannot be used, with all that was found wrong with it."""
 
-    def __init__(self, problems: Iterable[Problem]) -> None:
+    def __init__(self, problems: Iterable[DataProblem]) -> None:
         self.problems = tuple(problems)
         super().__init__(self.problems)
 
@@ -87,7 +87,7 @@ class DataWarning(UserWarning):
     """
 
     kind: Kind | None = None
-    problems: tuple[Problem, ...] = ()
+    problems: tuple[DataProblem, ...] = ()
 
 
 class ConvergenceWarning(UserWarning):
@@ -119,7 +119,7 @@ def warn(message: str | Warning, category: type[Warning]) -> None:
     warnings.warn(message, category, stacklevel=level)
 
 
-def warn_of(problem: Problem) -> None:
+def warn_of(problem: DataProblem) -> None:
     warning = DataWarning(str(problem))
     warning.kind, warning.problems = problem.kind, (problem,)
     warn(warning, DataWarning)

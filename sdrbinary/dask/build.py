@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from sdrbinary.core.blocks import Sums, added
-from sdrbinary.core.conditions import DataError, Problem
+from sdrbinary.core.conditions import DataError, DataProblem
 from sdrbinary.core.sample import Floats, Ints, Sample, copies_of
 from sdrbinary.core.source import RowSource
 from sdrbinary.core.weights import Reading, are_counts
@@ -21,8 +21,8 @@ from sdrbinary.core.wording import quoted
 from sdrbinary.dask.arguments import PartitionedTable
 from sdrbinary.dask.census import Census, take_census
 from sdrbinary.dask.counts import Counts
-from sdrbinary.dask.moments import Moments, rescaled
-from sdrbinary.dask.reading import Reader
+from sdrbinary.dask.moments import ColumnMoments, rescaled
+from sdrbinary.dask.reading import ChunkReader
 from sdrbinary.dask.source import Coder, PartitionedSource, chunk_rows, coded
 from sdrbinary.design.build import build_design
 from sdrbinary.design.columns import as_labels
@@ -30,7 +30,7 @@ from sdrbinary.design.encoder import Product, Scaled, is_repeatable
 from sdrbinary.design.expressions import State
 from sdrbinary.design.factors import Factor, Values, evaluate, in_table_order
 from sdrbinary.design.prepared import Design
-from sdrbinary.design.rows import Rows
+from sdrbinary.design.rows import RowSelection
 from sdrbinary.design.screening import infinite_columns, row_counters
 from sdrbinary.design.table import Source, Table
 
@@ -108,7 +108,7 @@ def _learned_states(census: Census) -> dict[Hashable, State]:
 def _census(table: PartitionedTable, missing: str, weight_type: str | None) -> Census:
     """In one pass, or in two if a transform has to learn from the rows before it can be counted."""
     roles = table.roles
-    reader = Reader(roles, missing == "impute", weight_type == "frequency" and roles.weights is not None)
+    reader = ChunkReader(roles, missing == "impute", weight_type == "frequency" and roles.weights is not None)
     if roles.response.expression and roles.response.expression.is_stateful:
         _refuse_across_rows([roles.response.label])
     census = take_census(table.partitions, reader)
@@ -121,19 +121,21 @@ def _census(table: PartitionedTable, missing: str, weight_type: str | None) -> C
     return census
 
 
-def _known_moments(product: Product, census: Census) -> Moments | None:
+def _known_moments(product: Product, census: Census) -> ColumnMoments | None:
     """Those of a term with one source follow from the census."""
     factor = product.factors[0]
     if len(product.factors) > 1 or (factor.levels is None) != (factor.label in census.moments):
         return None
     if factor.levels is None:
         own = census.moments[factor.label]
-        return Moments(own.mass, product.scale * own.mean, product.scale**2 * own.squares)
+        return ColumnMoments(own.mass, product.scale * own.mean, product.scale**2 * own.squares)
     columns = product.columns(lambda _: Values(pd.Series(as_labels(factor.levels or ()))), False)
-    return Moments.of(columns.T, np.array([census.levels[factor.label][level] for level in factor.levels]))
+    return ColumnMoments.of(
+        columns.T, np.array([census.levels[factor.label][level] for level in factor.levels])
+    )
 
 
-def _coded_moments(reader: Reader, parts: list[Scaled], frame: pd.DataFrame, _: object) -> Sums | None:
+def _coded_moments(reader: ChunkReader, parts: list[Scaled], frame: pd.DataFrame, _: object) -> Sums | None:
     if not len((chunk := reader(frame)).used):
         return None
     moments = []
@@ -141,7 +143,7 @@ def _coded_moments(reader: Reader, parts: list[Scaled], frame: pd.DataFrame, _: 
         matrix = coded(part, chunk)
         if problems := infinite_columns(matrix, part.encoder.coded_names, chunk.frame.index):
             raise DataError(problems)
-        moments.append(Moments.of(matrix.T, chunk.weight[chunk.used]))
+        moments.append(ColumnMoments.of(matrix.T, chunk.weight[chunk.used]))
     return tuple(moments)
 
 
@@ -149,7 +151,7 @@ def _moments(table: PartitionedTable, census: Census, parts: list[Scaled]) -> Su
     """Of each part's coded columns. Those of an interaction take a pass."""
     known = [[_known_moments(product, census) for product in part.encoder.products] for part in parts]
     if all(map(all, known)):
-        return tuple(Moments.joined(filter(None, each)) for each in known)
+        return tuple(ColumnMoments.joined(filter(None, each)) for each in known)
     size = chunk_rows(sum(len(part.means) for part in parts))
     return table.partitions.total(partial(_coded_moments, census.gathered.reader, parts), added, size) or ()
 
@@ -180,7 +182,7 @@ def _standing_for(rows: Sample, chance: Floats, counts: Counts, reading: Reading
 
 
 def _remote(
-    table: PartitionedTable, census: Census, counts: Counts, chunk: Rows, base: Design
+    table: PartitionedTable, census: Census, counts: Counts, chunk: RowSelection, base: Design
 ) -> tuple[Design, PartitionedSource]:
     """`base` was built from the gathered rows, of which `chunk` is the reading."""
     gathered, reading = census.gathered, counts.reading
@@ -237,13 +239,13 @@ def _remote(
     return design, source
 
 
-def _cautions(base: Design, census: Census, counts: Counts, chunk: Rows) -> tuple[Problem, ...]:
+def _cautions(base: Design, census: Census, counts: Counts, chunk: RowSelection) -> tuple[DataProblem, ...]:
     constant = [caution for caution in base.cautions if caution.kind == "constant"]
     counters = row_counters(coded(base.predictors, chunk), base.encoder.coded_names, census.n_rows)
     return (*counts.warnings(), *constant, *counters)
 
 
-def _ungrouped(table: Table, chunk: Rows) -> Table:
+def _ungrouped(table: Table, chunk: RowSelection) -> Table:
     """With the same rows in use, but no clusters or strata: the gathered rows hold too little of each."""
     weight = np.zeros(len(chunk.weight))
     weight[chunk.used] = chunk.weight[chunk.used]

@@ -21,12 +21,12 @@ from sdrbinary.dask.gathering import (
     number_columns,
     stacked,
 )
-from sdrbinary.dask.moments import Moments
+from sdrbinary.dask.moments import ColumnMoments
 from sdrbinary.dask.passes import Partitions
-from sdrbinary.dask.reading import Reader
+from sdrbinary.dask.reading import ChunkReader
 from sdrbinary.design.grouping import nested
 from sdrbinary.design.response import Classes
-from sdrbinary.design.rows import NO_WEIGHT, Dropped, Rows
+from sdrbinary.design.rows import NO_WEIGHT, Dropped, RowSelection
 from sdrbinary.design.screening import empty_column
 
 _CHUNK_CELLS = 10_000_000
@@ -77,7 +77,7 @@ class Census:
     """None if no row is used."""
     levels: dict[Hashable, Counter[Any]]
     """For each source of labels, the weight of each."""
-    moments: dict[Hashable, Moments]
+    moments: dict[Hashable, ColumnMoments]
     """For each source of numbers."""
     gathered: Gathered
 
@@ -102,7 +102,7 @@ class Census:
         )
 
 
-def _cells(reader: Reader, chunk: Rows, weight: Floats) -> Cells | None:
+def _cells(reader: ChunkReader, chunk: RowSelection, weight: Floats) -> Cells | None:
     if not len(weight):
         return None
     response = chunk.table.response.iloc[chunk.used]
@@ -114,14 +114,14 @@ def _cells(reader: Reader, chunk: Rows, weight: Floats) -> Cells | None:
     return Cells.of(labels, (np.ones(len(weight)), weight, weight**2))
 
 
-def _of_chunk(reader: Reader, by_cells: bool, frame: pd.DataFrame, place: tuple[int, int]) -> Census:
+def _of_chunk(reader: ChunkReader, by_cells: bool, frame: pd.DataFrame, place: tuple[int, int]) -> Census:
     chunk = reader(frame)
     weight, dropped = chunk.weight[chunk.used], chunk.incomplete & (chunk.weight != 0)
     levels, moments = {}, {}
     for source in reader.sources:
         if are_labels(values := chunk.values(source)):
             levels[source.label] = _totals(*label_codes(source, values), weight)
-        elif (found := Moments.of(number_columns(source, values), weight)).mass.any():
+        elif (found := ColumnMoments.of(number_columns(source, values), weight)).mass.any():
             moments[source.label] = found
     codes, classes = pd.factorize(chunk.table.response[dropped])
     arrival = arrival_times(frame, place, by_cells)
@@ -138,7 +138,7 @@ def _of_chunk(reader: Reader, by_cells: bool, frame: pd.DataFrame, place: tuple[
     )
 
 
-def take_census(partitions: Partitions, reader: Reader, by_cells: bool = True) -> Census:
+def take_census(partitions: Partitions, reader: ChunkReader, by_cells: bool = True) -> Census:
     """One pass, or two for a table whose partitions repeat one another."""
     chunk_rows = max(_CHUNK_CELLS // len(reader.roles.columns), 1)
     census = partitions.total(partial(_of_chunk, reader, by_cells), operator.add, chunk_rows)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sdrbinary.core.conditions import DataError, Problem
+from sdrbinary.core.conditions import DataError, DataProblem
 from sdrbinary.core.sample import Floats
 from sdrbinary.core.sampling import Sampling
 from sdrbinary.core.weights import Reading, are_counts, interpret
@@ -15,7 +15,7 @@ from sdrbinary.dask.source import as_keys
 from sdrbinary.design.columns import as_labels, level_codes
 from sdrbinary.design.grouping import group_codes, row_problems, without_predictors
 from sdrbinary.design.response import Classes, unstated_weights
-from sdrbinary.design.rows import Rows
+from sdrbinary.design.rows import RowSelection
 
 
 def _ordered(labels: Any, response: pd.Series) -> pd.Series:
@@ -53,7 +53,7 @@ class Counts:
         labels = census.cells.labels.iloc[:, 1:].set_axis(as_labels(roles.groups), axis=1)
         classes_of_cells = _ordered(census.cells.labels[0].tolist(), response)
         table = roles.rows_of(classes_of_cells, labels, pd.Series(draws))
-        rows, classes = Rows(table, "frequency"), Classes.of(table.response, draws)
+        rows, classes = RowSelection(table, "frequency"), Classes.of(table.response, draws)
         cluster, stratum = group_codes(table, rows.used)
         if problems := unstated_weights(weight, weight_type) + row_problems(
             rows, classes, cluster, census.dropped
@@ -76,7 +76,7 @@ class Counts:
             _keys(labels[list(roles.strata)]) if roles.strata else None,
         )
 
-    def warnings(self) -> list[Problem]:
+    def warnings(self) -> list[DataProblem]:
         """That of the dropped rows, if there are any."""
         if not self.census.n_missing:
             return []

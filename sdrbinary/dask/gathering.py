@@ -15,11 +15,11 @@ import pandas as pd
 from sdrbinary.core.conditions import DataError
 from sdrbinary.core.limits import MAX_COLUMNS, check_size
 from sdrbinary.core.sample import Floats, Ints, Mask, balanced_cutoffs, copies_of
-from sdrbinary.dask.reading import Reader
+from sdrbinary.dask.reading import ChunkReader
 from sdrbinary.design.columns import as_numbers, is_declared, is_numeric, level_codes
 from sdrbinary.design.factors import Values
 from sdrbinary.design.grouping import nested
-from sdrbinary.design.rows import Rows
+from sdrbinary.design.rows import RowSelection
 from sdrbinary.design.screening import screen
 from sdrbinary.design.table import Source, columns_read
 
@@ -93,7 +93,7 @@ def _earliest(group: Ints, arrival: Floats, is_taken: Mask) -> Ints:
     return rows[np.arange(len(rows)) - np.searchsorted(group[rows], group[rows]) < wanted]
 
 
-def _witnesses(reader: Reader, chunk: Rows, arrival: Floats, is_taken: Mask) -> Iterator[Ints]:
+def _witnesses(reader: ChunkReader, chunk: RowSelection, arrival: Floats, is_taken: Mask) -> Iterator[Ints]:
     """Among the rows used: those with each level or cell of an interaction, a gap, and a column's extremes.
 
     With these, the gathered rows have the table's encoding, its constant columns, its infinite cells and its
@@ -122,7 +122,7 @@ def _witnesses(reader: Reader, chunk: Rows, arrival: Floats, is_taken: Mask) -> 
             yield _earliest(reduce(nested, parts), arrival, is_taken)
 
 
-def _left_out(reader: Reader, frame: pd.DataFrame, chunk: Rows) -> Iterator[Ints]:
+def _left_out(reader: ChunkReader, frame: pd.DataFrame, chunk: RowSelection) -> Iterator[Ints]:
     """Rows that are not used, with each of their labels: a fit can score a level that it has only seen."""
     if len(chunk.used) < len(frame):
         rows = np.delete(np.arange(len(frame)), chunk.used)
@@ -139,7 +139,7 @@ class Gathered:
     frame: pd.DataFrame
     arrival: Floats
     """Of each row, were it a single observation."""
-    reader: Reader
+    reader: ChunkReader
 
     @property
     def has_twins(self) -> bool:
@@ -149,18 +149,18 @@ class Gathered:
     def take(self, rows: Ints) -> "Gathered":
         return replace(self, frame=self.frame.take(rows), arrival=self.arrival[rows])
 
-    def first_copies(self, chunk: Rows) -> Floats:
+    def first_copies(self, chunk: RowSelection) -> Floats:
         """(m,): when the first copy of each row used arrives."""
         arrival = self.arrival[chunk.used]
         return arrival / copies_of(chunk.weight[chunk.used]) if self.reader.are_counts else arrival
 
-    def cutoffs(self, chunk: Rows) -> tuple[float, Floats]:
+    def cutoffs(self, chunk: RowSelection) -> tuple[float, Floats]:
         """When the uniform sample is full, and (m,) when the balanced one is full of each row's class."""
         label = pd.factorize(chunk.table.response.iloc[chunk.used])[0]
         uniform = balanced_cutoffs(self.arrival[chunk.used], np.zeros_like(label), UNIFORM_ROWS)[0]
         return uniform, balanced_cutoffs(self.first_copies(chunk), label, BALANCED_ROWS)[label]
 
-    def thinned(self, chunk: Rows) -> "Gathered":
+    def thinned(self, chunk: RowSelection) -> "Gathered":
         """Without the rows that no sample needs. `chunk` is the reading of `frame`."""
         kept = np.zeros(len(self.frame), dtype=bool)
         if len(chunk.used):

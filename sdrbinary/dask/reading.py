@@ -12,8 +12,8 @@ from sdrbinary.design.expressions import State
 from sdrbinary.design.factors import evaluate
 from sdrbinary.design.frames import pick
 from sdrbinary.design.grouping import combined, exact_labels
-from sdrbinary.design.rows import Rows
-from sdrbinary.design.table import Source, Table, Terms, columns_read
+from sdrbinary.design.rows import RowSelection
+from sdrbinary.design.table import Source, Table, TermRoles, columns_read
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +21,7 @@ class Roles:
     """The part that each column of a partition plays."""
 
     response: Source
-    terms: Terms
+    terms: TermRoles
     weights: Hashable | None
     cluster: tuple[Hashable, ...]
     strata: tuple[Hashable, ...]
@@ -66,7 +66,7 @@ class Roles:
 
 
 @dataclass(frozen=True, eq=False)
-class Reader:
+class ChunkReader:
     roles: Roles
     impute: bool
     are_counts: bool
@@ -85,12 +85,12 @@ class Reader:
     def sources(self) -> list[Source]:
         return [source for source in self.roles.terms.sources if source not in self.unlearned]
 
-    def __call__(self, frame: pd.DataFrame) -> Rows:
+    def __call__(self, frame: pd.DataFrame) -> RowSelection:
         roles = self.roles
         response = evaluate(roles.response, frame, {}).as_column(roles.response.label, frame.index)
         ungrouped = replace(roles, cluster=(), strata=())  # the groups matter here only for their gaps
         table = (ungrouped if self.is_complete else roles).rows_of(response, frame, roles.weight_of(frame))
-        rows = Rows(table, "frequency" if self.are_counts else "sampling", self.impute)
+        rows = RowSelection(table, "frequency" if self.are_counts else "sampling", self.impute)
         for name in () if self.is_complete else columns_read(roles.terms.sources):
             rows.note_gaps(name, frame[name].isna().to_numpy())
         rows.compute(

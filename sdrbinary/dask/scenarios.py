@@ -14,9 +14,9 @@ from sdrbinary.core.blocks import Sums
 from sdrbinary.core.sample import Floats
 from sdrbinary.core.source import RowSource
 from sdrbinary.dask.build import PartitionedDesign
-from sdrbinary.dask.reading import Reader
+from sdrbinary.dask.reading import ChunkReader
 from sdrbinary.dask.source import Coder
-from sdrbinary.design.rows import Rows
+from sdrbinary.design.rows import RowSelection
 from sdrbinary.effects import wording
 from sdrbinary.effects.labels import Labelled, LabelledSample, Levels
 from sdrbinary.effects.populations import Population, target_of
@@ -62,10 +62,10 @@ class _LabellingCoder:
     groups: Levels | None
 
     @property
-    def reader(self) -> Reader:
+    def reader(self) -> ChunkReader:
         return self.coder.reader
 
-    def __call__(self, chunk: Rows) -> LabelledSample:
+    def __call__(self, chunk: RowSelection) -> LabelledSample:
         level, group = (
             np.zeros(len(chunk.frame), np.intp) if own is None else own(chunk.frame[own.name])
             for own in (self.levels, self.groups)

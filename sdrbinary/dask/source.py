@@ -14,10 +14,10 @@ from sdrbinary.core.sample import Floats, Ints, Sample
 from sdrbinary.core.sampling import Sampling
 from sdrbinary.core.threads import row_blocks
 from sdrbinary.dask.passes import Partitions
-from sdrbinary.dask.reading import Reader
+from sdrbinary.dask.reading import ChunkReader
 from sdrbinary.design.encoder import Scaled
 from sdrbinary.design.offsets import Offsets
-from sdrbinary.design.rows import Rows
+from sdrbinary.design.rows import RowSelection
 
 _CHUNK_CELLS = 1_000_000
 """pandas is slow on a single block, so about this many cells are coded at a time."""
@@ -37,7 +37,7 @@ def as_keys(labels: pd.DataFrame) -> pd.Index:
     return pd.MultiIndex.from_frame(labels) if labels.shape[1] > 1 else pd.Index(labels.iloc[:, 0].to_numpy())
 
 
-def coded(part: Scaled, chunk: Rows) -> Floats:
+def coded(part: Scaled, chunk: RowSelection) -> Floats:
     """(m, coded columns), with the gaps."""
     return part.encoder.code(chunk.frame, len(chunk.frame), lambda factor: chunk.values(factor.source))
 
@@ -46,7 +46,7 @@ def coded(part: Scaled, chunk: Rows) -> Floats:
 class Coder:
     """From the rows of a partition to a `Sample`. It holds none of them, and goes to every worker."""
 
-    reader: Reader
+    reader: ChunkReader
     predictors: Scaled
     adjusting: Scaled | None
     offsets: Offsets
@@ -59,7 +59,7 @@ class Coder:
     strata: pd.Index | None
     """The labels of each, by number."""
 
-    def _numbers(self, keys: pd.Index | None, names: list[Hashable], chunk: Rows) -> Ints | None:
+    def _numbers(self, keys: pd.Index | None, names: list[Hashable], chunk: RowSelection) -> Ints | None:
         if keys is None:
             return None
         found = as_keys(chunk.frame[names])
@@ -69,7 +69,7 @@ class Coder:
             raise ValueError(_CHANGED)
         return np.asarray(numbers, dtype=np.intp)
 
-    def __call__(self, chunk: Rows) -> Sample:
+    def __call__(self, chunk: RowSelection) -> Sample:
         roles, weight = self.reader.roles, chunk.weight[chunk.used]
         codes, found = pd.factorize(chunk.table.response.iloc[chunk.used])
         if not set(found.tolist()) <= set(self.classes):

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from sdrbinary.core.conditions import Problem
+from sdrbinary.core.conditions import DataProblem
 from sdrbinary.core.sample import Floats, Ints, Mask
 from sdrbinary.core.wording import quoted, show
 
@@ -33,7 +33,7 @@ def collinear_columns(
     optional: Mask,
     x: Floats,
     predictors: Sequence[Hashable],
-) -> tuple[Mask, list[Problem]]:
+) -> tuple[Mask, list[DataProblem]]:
     """Which of the centred columns z to keep, and a problem for each other one that is not `optional`.
 
     The predictors x count only where they are too few to explain any column whatever.
@@ -55,16 +55,16 @@ def collinear_columns(
         facts = (
             f"The adjusting column {show(names[j])} is collinear with {partners}, so it has no coefficient."
         )
-        problems.append(Problem("collinear adjusting", names[j], facts, "Leave one of them out."))
+        problems.append(DataProblem("collinear adjusting", names[j], facts, "Leave one of them out."))
     return independent_columns(gram[:a, :a], np.r_[required, np.flatnonzero(optional)]), problems
 
 
-def constant_column(name: Hashable) -> Problem:
+def constant_column(name: Hashable) -> DataProblem:
     facts = f"The adjusting column {show(name)} is constant over the rows used, so it has no coefficient."
-    return Problem("constant adjusting", name, facts, "Leave it out of adjust.")
+    return DataProblem("constant adjusting", name, facts, "Leave it out of adjust.")
 
 
-def matched_sets(matrix: Floats, terms: Sequence[Hashable], n_observations: float) -> list[Problem]:
+def matched_sets(matrix: Floats, terms: Sequence[Hashable], n_observations: float) -> list[DataProblem]:
     """The adjusting factors with a few rows to a level, in any coding. Loose dummies count as one factor."""
     columns_of: dict[Hashable, list[int]] = {}
     for j, term in enumerate(terms):
@@ -85,5 +85,5 @@ def matched_sets(matrix: Floats, terms: Sequence[Hashable], n_observations: floa
                 "package does not fit."
             )
             remedy = "Use statsmodels' ConditionalLogit. If the levels are not matched sets, pass cluster."
-            problems.append(Problem("matched sets", terms[columns[0]], facts, remedy))
+            problems.append(DataProblem("matched sets", terms[columns[0]], facts, remedy))
     return problems

@@ -27,10 +27,10 @@ from sdrbinary.design.frames import (
 )
 from sdrbinary.design.grouping import combined, exact_labels
 from sdrbinary.design.response import CENSORED, with_reference
-from sdrbinary.design.table import ResponseRule, Source, Table, Term, Terms, columns_read, sources_of
+from sdrbinary.design.table import ResponseRule, Source, Table, Term, TermRoles, columns_read, sources_of
 
 if TYPE_CHECKING:
-    from sdrbinary.design.formula import Reader
+    from sdrbinary.design.formula import FormulaReader
 
 _SIDES = re.compile(r"((?:`[^`]*`|[^~`])*)~(.*)", re.DOTALL)
 _SWAPPED = "The arguments look swapped: the response or the formula comes first, as in wopg(y, X)."
@@ -99,10 +99,10 @@ class UserColumns:
         self.scope = _caller_scope()
 
     @cached_property
-    def reader(self) -> "Reader":
-        from sdrbinary.design.formula import Reader
+    def reader(self) -> "FormulaReader":
+        from sdrbinary.design.formula import FormulaReader
 
-        return Reader(self.names, self.scope)
+        return FormulaReader(self.names, self.scope)
 
     @property
     def dot(self) -> list[Hashable]:
@@ -252,7 +252,7 @@ def read_terms(
     keep: Any,
     offset: Hashable,
     coded: list[Term] | None = None,
-) -> Terms:
+) -> TermRoles:
     """From the names of the columns alone. `offset` is the column that the option names, or None."""
     adjusting, offsets = _adjusting(adjust, columns, coded)
     columns.taken.update(columns_read([*sources_of(adjusting), *offsets]))
@@ -267,7 +267,7 @@ def read_terms(
         predictors = [term for term in predictors if _key(term) not in outside]
     if not predictors:
         raise ValueError("The table has no predictors.")
-    return Terms(
+    return TermRoles(
         tuple(predictors),
         tuple(adjusting),
         tuple(offsets),

@@ -7,7 +7,7 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
-from sdrbinary.core.conditions import DataError, Problem
+from sdrbinary.core.conditions import DataError, DataProblem
 from sdrbinary.core.sample import Floats, Ints, Mask, Sample
 from sdrbinary.core.sampling import Survey
 from sdrbinary.core.weights import are_whole, interpret
@@ -55,12 +55,12 @@ def _adjusting(coded: Coded, weight: Floats, x: Floats, names: list[Hashable]) -
     return Scaled(encoder, means, scales, varies), z[:, independent]
 
 
-def _cautions(coded: Coded, varies: Mask) -> list[Problem]:
+def _cautions(coded: Coded, varies: Mask) -> list[DataProblem]:
     rows, names = coded.rows, coded.encoder.names
     cautions = [rows.warning()] if rows.n_missing else []
     if constant := list(compress(names, ~varies)):
         facts = f"Constant over the rows used, so given a loading of zero: {quoted(constant)}."
-        cautions.append(Problem("constant", constant[0], facts))
+        cautions.append(DataProblem("constant", constant[0], facts))
     return cautions + row_counters(coded.matrix, names, len(rows.weight))
 
 
@@ -94,7 +94,7 @@ def build_design(
     if not varies.any():
         facts = f"Every predictor is constant over the rows used: {quoted(encoder.names)}."
         dropped = [coded.rows.too_few()] if coded.rows.n_missing else []
-        raise DataError([Problem("constant", None, facts), *dropped])
+        raise DataError([DataProblem("constant", None, facts), *dropped])
     cautions = [] if table.is_part else _cautions(coded, varies)
     predictors = Scaled(encoder, means, scales, varies)
     computed = columns_read(source for source in table.terms.sources if source.expression)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sdrbinary.core.conditions import DataError, Problem
+from sdrbinary.core.conditions import DataError, DataProblem
 from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.core.wording import show
 
@@ -62,7 +62,9 @@ def level_codes(name: Hashable, column: pd.Series) -> tuple[Ints, list[Any]]:
         order = sorted(range(len(values)), key=lambda k: (isinstance(values[k], str), values[k]))
     except TypeError as error:
         facts = f"Column {show(name)} must hold one number or label in each cell ({error})."
-        raise DataError([Problem("nested", name, facts, "Drop it, or spread it over columns.")]) from error
+        raise DataError(
+            [DataProblem("nested", name, facts, "Drop it, or spread it over columns.")]
+        ) from error
     return np.append(np.argsort(order), -1).astype(np.intp)[codes], [values[k] for k in order]
 
 

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from sdrbinary.core.conditions import DataError, Problem, warn_of
+from sdrbinary.core.conditions import DataError, DataProblem, warn_of
 from sdrbinary.core.sample import Floats, Ints, Mask
 from sdrbinary.core.wording import quoted, show
 from sdrbinary.design.columns import as_categorical, as_numbers, is_numeric, level_codes, places_of
@@ -47,7 +47,7 @@ def _unseen(name: Hashable, unseen: list[Any], known: Any, remedy: str = "") -> 
         f"Column {show(name)} has levels that the fit has not seen: {quoted(unseen)}. "
         f"The known levels are {quoted(known)}."
     )
-    return DataError([Problem("unseen level", name, facts, remedy)])
+    return DataError([DataProblem("unseen level", name, facts, remedy)])
 
 
 def _cells(result: Any, label: Hashable, n_rows: int) -> pd.DataFrame | pd.Series:
@@ -190,7 +190,7 @@ class Factor:
                 guesses = [f"Is {show(new)} meant to be {show(old)}?" for new, old in typing_errors.items()]
                 raise _unseen(self.label, unseen, levels, " ".join(guesses[:3]))
             facts = f"Gave the average effect of {show(self.label)} to its new levels: {quoted(unseen)}."
-            warn_of(Problem("new level", self.label, facts))
+            warn_of(DataProblem("new level", self.label, facts))
         return np.array([*(place.get(label, len(levels)) for label in labels), -1], dtype=np.intp)[codes]
 
     def columns(self, values: Values, reduced: bool, new_levels: bool = False) -> Floats:

@@ -39,7 +39,7 @@ _MEANT = {
 """Other packages' notation, and the option that does its work here."""
 
 
-class Reader:
+class FormulaReader:
     """Turns the text of formulas into terms of one table's columns."""
 
     def __init__(self, columns: Sequence[Hashable], context: Mapping[str, Any]) -> None:

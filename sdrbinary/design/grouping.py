@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sdrbinary.core.conditions import Problem
+from sdrbinary.core.conditions import DataProblem
 from sdrbinary.core.limits import MIN_CLUSTERS, MIN_CLUSTERS_OF_CLASS
 from sdrbinary.core.sample import Floats, Ints, Sample
 from sdrbinary.core.wording import count, quoted, show
 from sdrbinary.design.response import Classes
-from sdrbinary.design.rows import Dropped, Rows, at
+from sdrbinary.design.rows import Dropped, RowSelection, at
 from sdrbinary.design.table import Table
 
 _OF_FEW_ROWS = ("one class", "small class", "few clusters", "lonely stratum")
@@ -56,24 +56,24 @@ def combined(columns: Sequence[pd.Series]) -> pd.Series:
     return pd.Series(pd.Categorical.from_codes(number, categories), columns[0].index, name=name or None)
 
 
-def cluster_problems(cluster: Ints, classes: Classes, name: Any) -> list[Problem]:
+def cluster_problems(cluster: Ints, classes: Classes, name: Any) -> list[DataProblem]:
     """Errors and tests rest on the spread between clusters, which a handful cannot show."""
     n_clusters, n_classes = int(cluster.max()) + 1, len(classes.labels)
     held = np.bincount(pd.unique(cluster * n_classes + classes.label) % n_classes)
     if n_clusters < MIN_CLUSTERS:
         facts = f"cluster has {count(n_clusters, 'different value')}, and needs at least {MIN_CLUSTERS}."
         remedy = "With so few, give each its own log odds: name the column in adjust, as a factor."
-        return [Problem("few clusters", name, facts, remedy)]
+        return [DataProblem("few clusters", name, facts, remedy)]
     if held.min() < MIN_CLUSTERS_OF_CLASS:
         facts = (
             f"The class {show(classes.labels[held.argmin()])} occurs in only {count(held.min(), 'cluster')}, "
             f"and each needs at least {MIN_CLUSTERS_OF_CLASS}."
         )
-        return [Problem("few clusters", name, facts)]
+        return [DataProblem("few clusters", name, facts)]
     return []
 
 
-def stratum_problems(strata: pd.Series, cluster: Ints | None, counts: Floats) -> list[Problem]:
+def stratum_problems(strata: pd.Series, cluster: Ints | None, counts: Floats) -> list[DataProblem]:
     """A variance comes from the spread within each stratum. `counts` are the observations in each row."""
     stratum, labels = pd.factorize(strata)
     if cluster is None:
@@ -86,7 +86,7 @@ def stratum_problems(strata: pd.Series, cluster: Ints | None, counts: Floats) ->
         f"Each of the strata needs two sampling units ({'rows' if cluster is None else 'clusters'}) to give "
         f"a variance, but among the rows used these have one: {quoted(lonely)}."
     )
-    return [Problem("lonely stratum", strata.name, facts, "Merge each with a similar stratum.")]
+    return [DataProblem("lonely stratum", strata.name, facts, "Merge each with a similar stratum.")]
 
 
 def group_codes(table: Table, used: Ints) -> tuple[Ints | None, Ints | None]:
@@ -106,7 +106,9 @@ def without_predictors(
     return Sample(no_columns, label, weight, label[:0], n_classes, units, cluster, stratum=stratum)
 
 
-def row_problems(rows: Rows, classes: Classes, cluster: Ints | None, dropped: Dropped) -> list[Problem]:
+def row_problems(
+    rows: RowSelection, classes: Classes, cluster: Ints | None, dropped: Dropped
+) -> list[DataProblem]:
     """What is wrong with the classes, or else with the clusters, or else with the strata of the rows used."""
     table = rows.table
     problems = classes.problems(table.response_name, table.is_part)

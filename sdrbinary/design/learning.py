@@ -9,7 +9,7 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
-from sdrbinary.core.conditions import DataError, Problem
+from sdrbinary.core.conditions import DataError, DataProblem
 from sdrbinary.core.sample import Floats, Ints, Mask
 from sdrbinary.design import screening
 from sdrbinary.design.columns import as_categorical, as_numbers, is_numeric, is_plain_number
@@ -19,7 +19,7 @@ from sdrbinary.design.factors import Factor, Values, evaluate, in_table_order
 from sdrbinary.design.frames import check_unique, pick
 from sdrbinary.design.grouping import group_codes, row_problems
 from sdrbinary.design.response import Classes, unstated_weights
-from sdrbinary.design.rows import Rows, at, check_not_empty
+from sdrbinary.design.rows import RowSelection, at, check_not_empty
 from sdrbinary.design.table import Source, Table, Term, columns_read, sources_of
 
 
@@ -27,7 +27,7 @@ from sdrbinary.design.table import Source, Table, Term, columns_read, sources_of
 class Coded:
     """The m rows used, as numbers."""
 
-    rows: Rows
+    rows: RowSelection
     classes: Classes
     cluster: Ints | None
     """Nested in the strata: one label in two of them is two clusters."""
@@ -48,7 +48,7 @@ class _Learner:
 
     def __init__(self, table: Table, impute: bool, weight_type: str | None) -> None:
         self.table, self.impute, frame = table, impute, table.predictors
-        self.problems: list[Problem] = []
+        self.problems: list[DataProblem] = []
         self.faulty: set[Hashable] = set()
         self.labels: dict[Hashable, Values] = {}
         self.states: dict[Hashable, State] = dict(table.states or {})
@@ -63,7 +63,7 @@ class _Learner:
             name = owner.get(names[j], names[j])
             gaps[name] = gaps.get(name, False) | empty[:, j]
         check_not_empty(table)
-        self.rows = Rows(table, weight_type, impute)
+        self.rows = RowSelection(table, weight_type, impute)
         if not impute:  # imputing makes such a column a constant, as it must for a fold of a table
             self.refuse(screening.empty_column(name) for name, missing in gaps.items() if missing.all())
         bare = [s.label for s in sources_of(terms) if s.expression is None and s.label not in self.faulty]
@@ -81,7 +81,7 @@ class _Learner:
             if name not in self.faulty and (not self.ordered or name in rowwise):
                 self.rows.note_gaps(name, missing)
 
-    def refuse(self, problems: Iterable[Problem]) -> None:
+    def refuse(self, problems: Iterable[DataProblem]) -> None:
         if not self.table.is_part:
             self.problems += problems
             self.faulty = {problem.column for problem in self.problems}

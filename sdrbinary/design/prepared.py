@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sdrbinary.core.conditions import DataError, Problem, warn_of
+from sdrbinary.core.conditions import DataError, DataProblem, warn_of
 from sdrbinary.core.sample import Covariates, Floats, Ints, Mask, Sample
 from sdrbinary.core.source import RowSource
 from sdrbinary.core.weights import Reading
@@ -22,7 +22,7 @@ from sdrbinary.design.offsets import Offsets
 from sdrbinary.design.ranges import Ranges, far_outside
 from sdrbinary.design.screening import infinite_columns
 from sdrbinary.design.snapshot import Snapshot
-from sdrbinary.design.table import ResponseRule, Table, Terms, columns_read
+from sdrbinary.design.table import ResponseRule, Table, TermRoles, columns_read
 from sdrbinary.design.variables import Variables
 
 
@@ -35,7 +35,7 @@ class Design:
     predictors: Scaled
     adjusting: Scaled | None
     offsets: Offsets
-    asked: Terms
+    asked: TermRoles
     snapshot: Snapshot
     named: bool
     """Whether the table had column names."""
@@ -60,7 +60,7 @@ class Design:
     n_missing: int
     imputed: dict[Hashable, int]
     """The cells, by column, and by transform where that made more."""
-    cautions: tuple[Problem, ...]
+    cautions: tuple[DataProblem, ...]
     """What was set aside or looks wrong. Each is also given as a warning."""
     ranges: Ranges
     unread: dict[Hashable, pd.Series]

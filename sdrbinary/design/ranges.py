@@ -5,7 +5,7 @@ from collections.abc import Hashable
 import numpy as np
 import pandas as pd
 
-from sdrbinary.core.conditions import Problem
+from sdrbinary.core.conditions import DataProblem
 from sdrbinary.core.sample import Floats
 from sdrbinary.core.wording import count, listing, show
 from sdrbinary.design.columns import as_numbers, is_numeric, is_plain_number
@@ -32,7 +32,7 @@ def ranges_of(frame: pd.DataFrame, encoder: Encoder, low: Floats, high: Floats) 
     return {name: ends for name, ends in ranges.items() if ends[0] < ends[1]}
 
 
-def far_outside(frame: pd.DataFrame, ranges: Ranges) -> list[Problem]:
+def far_outside(frame: pd.DataFrame, ranges: Ranges) -> list[DataProblem]:
     """One problem that names each column of these new rows with cells far outside its range, or none."""
     columns = zip(frame.columns.tolist(), frame.dtypes.tolist(), strict=True)
     names = [
@@ -60,4 +60,4 @@ def far_outside(frame: pd.DataFrame, ranges: Ranges) -> list[Problem]:
 
     where = listing(map(described, far.tolist()))
     facts = f"Far outside the range of the fitted rows, so the risk is a guess there: {where}."
-    return [Problem("outside range", names[far[0]], facts)]
+    return [DataProblem("outside range", names[far[0]], facts)]

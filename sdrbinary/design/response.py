@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sdrbinary.core.conditions import Kind, Problem
+from sdrbinary.core.conditions import DataProblem, Kind
 from sdrbinary.core.limits import MAX_CLASSES
 from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.core.weights import are_whole
@@ -62,9 +62,9 @@ class Classes:
         counted = (f"{show(self.labels[k])} ({count(self.sizes[k], 'row')})" for k in order[:most])
         return listing(counted, most, len(order))
 
-    def problems(self, name: str, is_part: bool) -> list[Problem]:
-        def problem(kind: Kind, facts: str, remedy: str = "") -> list[Problem]:
-            return [Problem(kind, name, facts, remedy)]
+    def problems(self, name: str, is_part: bool) -> list[DataProblem]:
+        def problem(kind: Kind, facts: str, remedy: str = "") -> list[DataProblem]:
+            return [DataProblem(kind, name, facts, remedy)]
 
         labels, sizes = self.labels, self.sizes
         if len(labels) == 1:
@@ -132,7 +132,7 @@ def valid_weights(weights: pd.Series) -> Floats:
     return weight
 
 
-def unstated_weights(weight: Floats, weight_type: str | None) -> list[Problem]:
+def unstated_weights(weight: Floats, weight_type: str | None) -> list[DataProblem]:
     """The problem with whole weights of no stated type, unless they are all one."""
     if weight_type is not None or not are_whole(weight) or weight.max() < 1.5:
         return []
@@ -142,4 +142,4 @@ def unstated_weights(weight: Floats, weight_type: str | None) -> list[Problem]:
         "balance). The two give very different errors, and the data cannot tell which is meant."
     )
     remedy = "Pass weight_type='frequency' or weight_type='sampling'."
-    return [Problem("unstated weights", "weights", facts, remedy)]
+    return [DataProblem("unstated weights", "weights", facts, remedy)]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import betainc
 
-from sdrbinary.core.conditions import DataError, Problem
+from sdrbinary.core.conditions import DataError, DataProblem
 from sdrbinary.core.sample import Floats, Ints, Mask
 from sdrbinary.core.weights import are_counts
 from sdrbinary.core.wording import count, listing, show
@@ -25,12 +25,12 @@ def check_not_empty(table: Table) -> None:
     """A whole table needs some response and some weight, as a partition of one does not."""
     if table.response.isna().all():
         facts = f"The response {show(table.response_name)} is wholly empty."
-        raise DataError([Problem("one class", table.response_name, facts)])
+        raise DataError([DataProblem("one class", table.response_name, facts)])
     if table.weights is not None and not (valid_weights(table.weights) > 0).any():
         raise ValueError(NO_WEIGHT)
 
 
-class Rows:
+class RowSelection:
     """The rows of a table or of a partition, of which more are left out as their gaps are found."""
 
     def __init__(self, table: Table, weight_type: str | None, impute: bool = False) -> None:
@@ -110,10 +110,10 @@ class Rows:
     def dropped(self) -> "Dropped":
         return Dropped(self.table.response_name, len(self.weight), len(self.used), self.n_missing, self.gaps)
 
-    def too_few(self) -> Problem:
+    def too_few(self) -> DataProblem:
         return self.dropped.too_few()
 
-    def warning(self) -> Problem:
+    def warning(self) -> DataProblem:
         known = (self.weight != 0) & self.table.response.notna().to_numpy()
         classes = Classes.of(self.table.response[known], self.counts[known])
         lost = np.bincount(classes.label, (self.counts * self.incomplete)[known])
@@ -135,32 +135,34 @@ class Dropped:
         worst_first = sorted(self.gaps.items(), key=lambda item: -item[1])
         return listing((f"{name}: {number:,}" for name, number in worst_first), most=6)
 
-    def refusal(self) -> Problem:
+    def refusal(self) -> DataProblem:
         facts = f"There are missing values in {count(self.n_missing, 'row')} ({self._where})."
-        return Problem("missing refused", None, facts, "Fill them in, or pass missing='drop' or 'impute'.")
+        return DataProblem(
+            "missing refused", None, facts, "Fill them in, or pass missing='drop' or 'impute'."
+        )
 
-    def too_few(self) -> Problem:
+    def too_few(self) -> DataProblem:
         left = f"{self.n_used:,} of {self.n_rows:,} rows are left"
         facts = f"{f'Only {left}' if self.n_used else 'Every row has a missing value'} ({self._where})."
         emptiest = max(self.gaps, key=self.gaps.__getitem__)
         remedy = "Drop the columns with most missing values, or pass missing='impute'."
-        return Problem("too few complete", emptiest, facts, "" if emptiest == self.response else remedy)
+        return DataProblem("too few complete", emptiest, facts, "" if emptiest == self.response else remedy)
 
-    def warning(self, classes: Classes, lost: Floats) -> Problem:
+    def warning(self, classes: Classes, lost: Floats) -> DataProblem:
         """It says so if the observations `lost` (K,) hold too much or too little of one of the `classes`."""
         facts = f"Dropped {self.n_missing:,} of {self.n_rows:,} rows for missing values ({self._where})."
         share, left, tiny = lost.sum() / classes.sizes.sum(), classes.sizes - lost, 1e-300
         tails = np.minimum(betainc(lost + tiny, left + 1, share), betainc(left + tiny, lost + 1, 1 - share))
         k = 1 if len(tails) == 2 else int(np.argmin(tails))
         if share == 0 or tails.min() * (len(tails) - 1) > _UNEVEN:
-            return Problem("dropped", None, facts)
+            return DataProblem("dropped", None, facts)
         label = f"{self.response} = {classes.labels[k]}"
         facts += (
             f" They are {_percent(share)} of the table and hold {_percent(lost[k] / classes.sizes[k])} of "
             f"{f'its events ({label}' if len(tails) == 2 else f'one class ({label}'}: {lost[k]:,.10g} of "
             f"{classes.sizes[k]:,.10g}), so the rows left may mislead."
         )
-        return Problem("dropped unevenly", None, facts, "missing='impute' keeps such rows.")
+        return DataProblem("dropped unevenly", None, facts, "missing='impute' keeps such rows.")
 
 
 def _percent(share: float) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import gammaln
 
-from sdrbinary.core.conditions import DataError, Kind, Problem
+from sdrbinary.core.conditions import DataError, DataProblem, Kind
 from sdrbinary.core.limits import MAX_CLASSES
 from sdrbinary.core.sample import Floats, Ints, stride
 from sdrbinary.core.wording import quoted, show
@@ -64,15 +64,15 @@ _WORDING: dict[Kind, tuple[str, str]] = {
 }
 
 
-def _problem(kind: Kind, name: Hashable, example: Any, n_levels: int = 0) -> Problem:
+def _problem(kind: Kind, name: Hashable, example: Any, n_levels: int = 0) -> DataProblem:
     what, remedy = _WORDING[kind]
-    return Problem(
+    return DataProblem(
         kind, name, f"Column {show(name)} {what.format(n_levels)}, such as {show(example)}.", remedy
     )
 
 
-def empty_column(name: Hashable) -> Problem:
-    return Problem("empty", name, f"Every value is missing in column {show(name)}.", "Drop it.")
+def empty_column(name: Hashable) -> DataProblem:
+    return DataProblem("empty", name, f"Every value is missing in column {show(name)}.", "Drop it.")
 
 
 def _numbers_as_text(levels: list[Any], declared: bool, too_many: bool) -> tuple[Kind, Any] | None:
@@ -96,7 +96,7 @@ def _numbers_as_text(levels: list[Any], declared: bool, too_many: bool) -> tuple
     return ("stray text", words[0]) if words else ("text numbers" if too_many else "text scale", text[0])
 
 
-def _label_problem(name: Hashable, column: pd.Series, n_observations: float) -> Problem | None:
+def _label_problem(name: Hashable, column: pd.Series, n_observations: float) -> DataProblem | None:
     declared, (codes, levels) = is_declared(column), level_codes(name, column)
     times = np.bincount(codes + 1, minlength=len(levels) + 1)[1:]
     levels = list(compress(levels, times))
@@ -121,7 +121,7 @@ def _distinct_whole_numbers(values: Floats) -> bool:
     return bool((values == np.rint(values)).all()) and len(pd.unique(values)) == len(values) >= _FEW_LEVELS
 
 
-def column_problem(name: Hashable, column: pd.Series, n_observations: float) -> Problem | None:
+def column_problem(name: Hashable, column: pd.Series, n_observations: float) -> DataProblem | None:
     if column.dtype.kind == "c":
         return _problem("complex", name, column.iloc[0])
     if not is_numeric(column):
@@ -134,7 +134,7 @@ def column_problem(name: Hashable, column: pd.Series, n_observations: float) -> 
     return None
 
 
-def screen(frame: pd.DataFrame, n_observations: float) -> list[Problem]:
+def screen(frame: pd.DataFrame, n_observations: float) -> list[DataProblem]:
     """A problem for each column that is no predictor. `n_observations` is the rows, or their total count."""
     # Plain numbers need no inspection, and taking thousands of columns out of a frame is slow.
     found = (
@@ -145,7 +145,7 @@ def screen(frame: pd.DataFrame, n_observations: float) -> list[Problem]:
     return [problem for problem in found if problem]
 
 
-def infinite_columns(matrix: Floats, names: tuple[Hashable, ...], index: pd.Index) -> list[Problem]:
+def infinite_columns(matrix: Floats, names: tuple[Hashable, ...], index: pd.Index) -> list[DataProblem]:
     first: dict[Hashable, Hashable] = {}
     for rows in blocks_of(matrix):
         if (infinite := np.isinf(matrix[rows])).any():
@@ -153,12 +153,12 @@ def infinite_columns(matrix: Floats, names: tuple[Hashable, ...], index: pd.Inde
                 first.setdefault(names[j], index[rows.start + infinite[:, j].argmax()])
     remedy = "Replace infinite values with finite ones, or with NaN to mark them as missing."
     return [
-        Problem("infinite", name, f"Column {show(name)} is infinite in row {show(row)}.", remedy)
+        DataProblem("infinite", name, f"Column {show(name)} is infinite in row {show(row)}.", remedy)
         for name, row in first.items()
     ]
 
 
-def row_counters(matrix: Floats, names: tuple[Hashable, ...], n_rows: int) -> list[Problem]:
+def row_counters(matrix: Floats, names: tuple[Hashable, ...], n_rows: int) -> list[DataProblem]:
     """The columns that number the `n_rows` of a table, in any order, and with a few rows filtered out."""
     head, top = matrix[:_GLANCE], 1.5 * n_rows
     if len(matrix) < _FEW_ROWS:
@@ -169,10 +169,12 @@ def row_counters(matrix: Floats, names: tuple[Hashable, ...], n_rows: int) -> li
         names[j] for j in suspects if np.ptp(matrix[:, j]) < top and _distinct_whole_numbers(matrix[:, j])
     ]
     facts = f"Used as a predictor, though it numbers the rows like an identifier: {quoted(found)}."
-    return [Problem("row counter", found[0], facts)] if found else []
+    return [DataProblem("row counter", found[0], facts)] if found else []
 
 
-def copies_of_response(matrix: Floats, terms: tuple[Hashable, ...], label: Ints, name: str) -> list[Problem]:
+def copies_of_response(
+    matrix: Floats, terms: tuple[Hashable, ...], label: Ints, name: str
+) -> list[DataProblem]:
     """The terms that are the response under other labels."""
     if len(label) < _FEW_ROWS or label.max() >= MAX_CLASSES:
         return []
@@ -191,5 +193,5 @@ def copies_of_response(matrix: Floats, terms: tuple[Hashable, ...], label: Ints,
         values = of_class[:, columns]
         if len(np.unique(values, axis=0)) == len(values) and (matrix[:, columns] == values[label]).all():
             facts = f"The response {show(name)} is also a column of the predictors, as {show(term)}."
-            problems.append(Problem("response in predictors", term, facts, "Drop that column."))
+            problems.append(DataProblem("response in predictors", term, facts, "Drop that column."))
     return problems

@@ -43,7 +43,7 @@ def columns_read(sources: Iterable[Source]) -> list[Hashable]:
 
 
 @dataclass(frozen=True, eq=False)
-class Terms:
+class TermRoles:
     """The part that each column plays."""
 
     predictors: tuple[Term, ...]
@@ -80,7 +80,7 @@ class Table:
     response: pd.Series
     predictors: pd.DataFrame
     """Every column that the terms read."""
-    terms: Terms
+    terms: TermRoles
     weights: pd.Series | None = None
     cluster: pd.Series | None = None
     strata: pd.Series | None = None

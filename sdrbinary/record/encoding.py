@@ -221,7 +221,7 @@ def positions(places: Any) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Reader:
+class FieldReader:
     """An object in a tree, whose fields are checked as they are read."""
 
     tree: Tree
@@ -240,13 +240,13 @@ class Reader:
     def field(self, name: str, kind: Any) -> Any:
         return decode(kind, self.tree.get(name), self._at(name))
 
-    def part(self, name: str) -> "Reader":
-        return Reader(_object(self.tree.get(name), self._at(name)), self._at(name))
+    def part(self, name: str) -> "FieldReader":
+        return FieldReader(_object(self.tree.get(name), self._at(name)), self._at(name))
 
-    def parts(self, name: str) -> "list[Reader]":
+    def parts(self, name: str) -> "list[FieldReader]":
         items = _items(self.tree.get(name), self._at(name))
         places = (f"{self._at(name)}[{k}]" for k in range(len(items)))
-        return [Reader(_object(item, place), place) for item, place in zip(items, places, strict=True)]
+        return [FieldReader(_object(item, place), place) for item, place in zip(items, places, strict=True)]
 
     def array(self, name: str, *shape: int | None, finite: bool = True) -> Floats:
         """None in `shape` stands for any length."""

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sdrbinary.core.sample import Floats
-from sdrbinary.record.encoding import Reader, RecordError, Tree
+from sdrbinary.record.encoding import FieldReader, RecordError, Tree
 from sdrbinary.record.fields import FORMAT, FORMAT_VERSION
 from sdrbinary.record.rebuilding import Recipe, read_factor, read_node
 from sdrbinary.record.risk import read_errors, read_risk
@@ -29,7 +29,7 @@ from sdrbinary.working.fit import Tuning
 from sdrbinary.working.ladle import LadleCurves
 
 
-def _labels(kinds: Reader, name: str, texts: tuple[str, ...]) -> tuple[Any, ...]:
+def _labels(kinds: FieldReader, name: str, texts: tuple[str, ...]) -> tuple[Any, ...]:
     convert: Any = {"text": str, "integer": int, "number": float, "logical": lambda text: text == "True"}
     own = kinds.field(name, tuple[Literal["text", "integer", "number", "logical"], ...])
     kinds.require(len(own) == len(texts), name, f"a list of {len(texts)}")
@@ -39,7 +39,7 @@ def _labels(kinds: Reader, name: str, texts: tuple[str, ...]) -> tuple[Any, ...]
         raise RecordError(f"label_kinds.{name} must be the kinds of those labels") from None
 
 
-def _read_offset(fields: Reader, name: str | None) -> StoredOffset | None:
+def _read_offset(fields: FieldReader, name: str | None) -> StoredOffset | None:
     fields.require(fields.has("offset") == (name is not None), "offset", "there if the summary names one")
     if name is None:
         return None
@@ -50,12 +50,12 @@ def _read_offset(fields: Reader, name: str | None) -> StoredOffset | None:
     )
 
 
-def _read_scaling(fields: Reader, length: int) -> tuple[Floats, Floats]:
+def _read_scaling(fields: FieldReader, length: int) -> tuple[Floats, Floats]:
     fields.require((fields.array("scale", length) > 0).all(), "scale", "positive")
     return fields.array("center", length), fields.array("scale", length)
 
 
-def _read_design(fields: Reader, summary: FitRecord) -> StoredDesign:
+def _read_design(fields: FieldReader, summary: FitRecord) -> StoredDesign:
     table, kinds, recipe = summary.data, fields.part("label_kinds"), fields.part("recipe")
     adjusting = summary.likelihood.adjusted.columns if summary.likelihood else ()
     p, a = len(table.columns), len(adjusting)
@@ -97,19 +97,19 @@ def _read_design(fields: Reader, summary: FitRecord) -> StoredDesign:
     )
 
 
-def _read_tuning(fields: Reader) -> Tuning:
+def _read_tuning(fields: FieldReader) -> Tuning:
     grid = fields.array("lambda", None)
     cost, error = (fields.array(name, len(grid), finite=False) for name in ("cost", "se"))
     return Tuning(grid, cost, error, fields.field("chosen", float))
 
 
-def _read_ladle(fields: Reader) -> LadleCurves:
+def _read_ladle(fields: FieldReader) -> LadleCurves:
     f = fields.array("f", None)
     about = fields.field("estimator", str), fields.field("n_boot", int), fields.field("rule", str)
     return LadleCurves(*about, f, fields.array("phi", len(f)))
 
 
-def _read_estimate(fields: Reader, summary: FitRecord, design: StoredDesign) -> StoredEstimate:
+def _read_estimate(fields: FieldReader, summary: FitRecord, design: StoredDesign) -> StoredEstimate:
     basis, likelihood, spreads = summary.loadings[design.varies], fields.part("likelihood"), None
     q, d = basis.shape
     risk = read_risk(fields.part("risk"), q, d, len(design.classes), len(design.adjust_names))
@@ -140,7 +140,7 @@ def _read_estimate(fields: Reader, summary: FitRecord, design: StoredDesign) -> 
     )
 
 
-def _read_summary(fields: Reader) -> FitRecord:
+def _read_summary(fields: FieldReader) -> FitRecord:
     summary, own = fields.field("summary", FitRecord), fields.part("summary")
     shape = own.array("loadings", len(summary.data.columns), None).shape
     own.part("working").array("eigenvalues", shape[0])
@@ -158,7 +158,7 @@ def _read_summary(fields: Reader) -> FitRecord:
     return summary
 
 
-def _read_views(fields: Reader, outputs: int) -> ModelViews:
+def _read_views(fields: FieldReader, outputs: int) -> ModelViews:
     views, own = fields.field("model_views", ModelViews), fields.part("model_views")
     for panel in own.part("terms").parts("panels") if isinstance(views.terms, data.Terms) else ():
         for name in ("log_odds", "lower", "upper"):
@@ -169,7 +169,7 @@ def _read_views(fields: Reader, outputs: int) -> ModelViews:
     return views
 
 
-def _read_rows(fields: Reader, summary: FitRecord) -> StoredRows:
+def _read_rows(fields: FieldReader, summary: FitRecord) -> StoredRows:
     def table(name: str, width: int) -> Floats:
         return fields.array(name, len(scores), width, finite=False)
 
@@ -190,7 +190,7 @@ def _read_rows(fields: Reader, summary: FitRecord) -> StoredRows:
 
 def read_record(tree: Tree) -> Stored:
     """Raises a `RecordError` that names the first field which is not as a fit's would be."""
-    fields = Reader(tree)
+    fields = FieldReader(tree)
     if not (isinstance(tree.get("format"), str) and tree["format"] == FORMAT):
         raise RecordError("it is not a fit that sdrbinary saved")
     if (version := fields.field("format_version", int)) > FORMAT_VERSION:

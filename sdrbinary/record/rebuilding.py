@@ -15,7 +15,7 @@ from sdrbinary.design.columns import as_numbers, is_plain_number, places_of
 from sdrbinary.design.factors import Factor
 from sdrbinary.design.frames import pick
 from sdrbinary.design.table import Source
-from sdrbinary.record.encoding import Reader, RecordError
+from sdrbinary.record.encoding import FieldReader, RecordError
 from sdrbinary.record.operations import MOST_DEPTH, OPERATIONS, piecewise
 
 
@@ -37,7 +37,7 @@ def _number_level(text: str) -> int | float:
     return int(text) if text.lstrip("-").isdigit() else float.fromhex(text)
 
 
-def read_factor(fields: Reader) -> Factor:
+def read_factor(fields: FieldReader) -> Factor:
     kind = fields.field("kind", Literal["text", "number", "logical"])
     texts = fields.field("levels", tuple[str, ...])
     convert: Any = {"text": str, "number": _number_level, "logical": lambda text: text.lower() == "true"}[
@@ -49,7 +49,7 @@ def read_factor(fields: Reader) -> Factor:
         raise RecordError(f"{fields.place} must have a name, and levels of the kind {kind}") from error
 
 
-def read_node(fields: Reader, factors: tuple[Factor, ...], depth: int = 0) -> Node:
+def read_node(fields: FieldReader, factors: tuple[Factor, ...], depth: int = 0) -> Node:
     if depth > MOST_DEPTH:
         raise RecordError(f"its recipe is nested more than {MOST_DEPTH} deep")
     operation, parts = fields.field("op", str), fields.parts("args") if fields.has("args") else []

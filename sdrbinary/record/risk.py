@@ -7,7 +7,7 @@ import numpy as np
 
 from sdrbinary.core.sample import Floats, Mask
 from sdrbinary.inference.risk_errors import Bend, RiskErrors
-from sdrbinary.record.encoding import Reader, Tree, positions
+from sdrbinary.record.encoding import FieldReader, Tree, positions
 from sdrbinary.refine import RiskModel
 from sdrbinary.refine.model.columns import Recoding
 from sdrbinary.refine.model.curves import Curve
@@ -24,7 +24,7 @@ def _curve_fields(curve: Curve) -> Tree:
     return {"column": curve.column + 1, "knots": curve.knots, "values": curve.heights.T}
 
 
-def _read_curve(fields: Reader, q: int, *functions: int | None) -> Curve:
+def _read_curve(fields: FieldReader, q: int, *functions: int | None) -> Curve:
     knots = fields.array("knots", None)
     fields.require(len(knots) > 1 and (knots[1:] > knots[:-1]).all(), "knots", "two or more, and increasing")
     column = int(fields.places("column", q, 1)[0])
@@ -42,7 +42,7 @@ def _error_fields(errors: RiskErrors) -> Tree:
     }
 
 
-def read_errors(fields: Reader, risk: RiskModel) -> RiskErrors:
+def read_errors(fields: FieldReader, risk: RiskModel) -> RiskErrors:
     q, recoded, root = len(risk.basis), len(risk.centre), fields.array("root", None, None)
     smooths = tuple(_read_curve(smooth, q, None) for smooth in fields.parts("smooths"))
     fields.require(
@@ -83,13 +83,13 @@ def _link_fields(link: Link) -> Tree:
     }
 
 
-def _read_limits(fields: Reader, length: int) -> tuple[Floats, Floats]:
+def _read_limits(fields: FieldReader, length: int) -> tuple[Floats, Floats]:
     lower, upper = (fields.array(name, length, finite=False) for name in ("lower", "upper"))
     fields.require(((lower <= upper) & (lower < np.inf) & (upper > -np.inf)).all(), "lower", "below upper")
     return lower, upper
 
 
-def _read_link(fields: Reader, free: int, outputs: int) -> Link:
+def _read_link(fields: FieldReader, free: int, outputs: int) -> Link:
     powers, width = fields.array("powers", None, free), fields.field("width", float)
     degree = int(np.clip(powers.max(initial=0), 0, _MOST_PRODUCTS))
     is_complete = len(powers) == math.comb(free + degree, degree) <= _MOST_PRODUCTS
@@ -123,7 +123,7 @@ def risk_fields(risk: RiskModel, errors: RiskErrors | None, varies: Mask) -> Tre
     }
 
 
-def read_risk(fields: Reader, q: int, d: int, n_classes: int, n_adjusting: int) -> RiskModel:
+def read_risk(fields: FieldReader, q: int, d: int, n_classes: int, n_adjusting: int) -> RiskModel:
     basis, family, outputs = fields.array("basis", q, d), family_of(n_classes), n_classes - 1
 
     def curves(name: str, *functions: int) -> Any:

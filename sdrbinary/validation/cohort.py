@@ -21,7 +21,7 @@ from sdrbinary.design.factors import in_table_order
 from sdrbinary.design.frames import as_frame, has_index, matched, paired_column
 from sdrbinary.design.grouping import group_codes, stratum_problems, without_predictors
 from sdrbinary.design.response import unstated_weights
-from sdrbinary.design.rows import Rows, check_not_empty
+from sdrbinary.design.rows import RowSelection, check_not_empty
 from sdrbinary.design.table import ResponseRule
 from sdrbinary.inference.estimates import Estimate
 from sdrbinary.validation.rows import HeldOut
@@ -111,7 +111,7 @@ def cohort_rows(
     if weight_type is not None:
         checks.choice("weight_type", weight_type, ("frequency", "sampling"))
     check_not_empty(table)
-    rows = Rows(table, weight_type)
+    rows = RowSelection(table, weight_type)
     rows.leave_out("predictors", incomplete)
     if not len(used := rows.used):
         raise ValueError("data has no complete row to score.")

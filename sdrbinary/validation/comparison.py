@@ -14,7 +14,7 @@ from sdrbinary.core.wording import count, listing
 from sdrbinary.design import Design
 from sdrbinary.formats.html import block_as_html
 from sdrbinary.formats.page import Block
-from sdrbinary.validation.parts import Parts, Refit, map_parts
+from sdrbinary.validation.parts import Fitter, TableParts, map_parts
 from sdrbinary.validation.scores import SCORES
 from sdrbinary.validation.splits import Split, is_classifier
 
@@ -103,10 +103,10 @@ class Comparison:
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """Each method is a `Refit`, or whatever else `compare` takes."""
+    """Each method is a `Fitter`, or whatever else `compare` takes."""
 
-    parts: Parts
-    shared: Refit
+    parts: TableParts
+    shared: Fitter
     methods: dict[str, Any]
     scoring: tuple[str, ...]
     classifier: Any

@@ -10,7 +10,7 @@ from sdrbinary.core.folds import dealt_shares, most_folds, whole_draws
 from sdrbinary.core.sample import Floats
 from sdrbinary.design import Design
 from sdrbinary.validation.baselines import boosting_risks, logistic_risks
-from sdrbinary.validation.parts import Parts, Refit, map_parts
+from sdrbinary.validation.parts import Fitter, TableParts, map_parts
 from sdrbinary.validation.scoring import Subgroups, Validation
 
 _BASELINES = {"logistic": logistic_risks, "boosting": boosting_risks}
@@ -18,7 +18,7 @@ _FOLDS = 5
 
 
 def _one_fold(
-    parts: Parts, refit: Refit, compare: bool, shares: Floats, fold: int
+    parts: TableParts, refit: Fitter, compare: bool, shares: Floats, fold: int
 ) -> tuple[int, dict[str, Floats]]:
     trained = parts.trained(1 - shares[fold], refit)
     estimate, rows = refit(trained), parts.covariates(trained, np.flatnonzero(shares[fold]))
@@ -29,11 +29,11 @@ def _one_fold(
 
 
 def cross_validation(
-    design: Design, refit: Refit, run: checks.Run, folds: Any, compare: bool, by: Any
+    design: Design, refit: Fitter, run: checks.Run, folds: Any, compare: bool, by: Any
 ) -> Validation:
     """Refit the rest of each fold, and with `compare` the baselines too. `run` draws the folds."""
     subgroups = None if by is None else Subgroups.of(design.column(by, "by"))
-    sample, parts = design.sample, Parts(design, design.table)
+    sample, parts = design.sample, TableParts(design, design.table)
     if sample.cluster is None:
         unit, most = "observations", int(np.bincount(sample.label, whole_draws(sample)).min())
     else:

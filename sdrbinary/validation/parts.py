@@ -29,7 +29,7 @@ def note_convergence(name: str, converged: bool) -> None:
 
 
 @dataclass(frozen=True, eq=False)
-class Refit:
+class Fitter:
     """One of this package's estimators with its options, to be repeated on parts of a table."""
 
     name: str
@@ -45,7 +45,7 @@ class Refit:
 
 
 @dataclass(frozen=True, eq=False)
-class Parts:
+class TableParts:
     """Parts of a design's table. A part is given as the share that it takes of each row of the sample."""
 
     design: Design
@@ -57,7 +57,7 @@ class Parts:
         """For each row of the sample, one of the table's rows that were merged into it."""
         return np.unique(self.design.row_map, return_index=True)[1]
 
-    def trained(self, share: Floats, refit: Refit) -> Design:
+    def trained(self, share: Floats, refit: Fitter) -> Design:
         """The design of a part. Its weights are read as they were for the whole table."""
         sample = self.design.sample
         if not (present := np.bincount(sample.label, share) > 0).all():

@@ -10,7 +10,7 @@ from scipy.special import softmax
 
 from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.design import Design
-from sdrbinary.validation.parts import Parts, Refit, note_convergence
+from sdrbinary.validation.parts import Fitter, TableParts, note_convergence
 
 
 def is_classifier(method: Any) -> bool:
@@ -22,8 +22,8 @@ def is_classifier(method: Any) -> bool:
 class Split:
     """One split. Its matrices have a row for each row of the whole sample, coded as the training part was."""
 
-    parts: Parts
-    shared: Refit
+    parts: TableParts
+    shared: Fitter
     """How `design` was scaled and imputed."""
     share: Floats
     design: Design
@@ -59,7 +59,7 @@ class Split:
 
     def reduced(self, name: str, method: Any) -> Floats:
         """The scores of every row, from a reduction fitted on the training part."""
-        if isinstance(method, Refit):
+        if isinstance(method, Fitter):
             return self._own_scores(method)
         coded, rows = self.coded, self._unweighted()
         if hasattr(method, "fit"):
@@ -69,7 +69,7 @@ class Split:
         note_convergence(name, getattr(fit, "converged", True))
         return np.asarray(fit.transform(coded), dtype=float)
 
-    def _own_scores(self, refit: Refit) -> Floats:
+    def _own_scores(self, refit: Fitter) -> Floats:
         design, x = self.design, self.standardized
         if (refit.standardize, refit.missing) != (self.shared.standardize, self.shared.missing):
             design = self.parts.trained(self.share, refit)

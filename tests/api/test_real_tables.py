@@ -1,6 +1,7 @@
 """Real tables fit as pandas reads them."""
 
 import contextlib
+from operator import attrgetter, methodcaller
 
 import numpy as np
 import pytest
@@ -11,7 +12,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import sdrbinary as sdr
-from benchmarks.rounding import PRINTED, answer, differences, in_other_units
 from tests.tables import real_table
 
 # The rows used, the number of terms, and the warning that is due.
@@ -82,5 +82,12 @@ def test_a_wide_table_is_classified_about_as_well_as_by_ridge_logistic_regressio
 def test_other_units_print_the_same_answer(name, refine):
     """Other units round differently, as another processor does. These tables are full of ties."""
     table = real_table(name).sample(frac=1, random_state=0).iloc[:600]
-    rescaled = in_other_units(table, np.random.default_rng(0))
-    assert max(differences(answer(table, refine), answer(rescaled, refine)).values()) < PRINTED
+    numbers, rng = table.drop(columns="y").select_dtypes("number"), np.random.default_rng(0)
+    scales, shifts = 10 ** rng.uniform(-3, 3, numbers.shape[1]), rng.normal(size=numbers.shape[1])
+    rescaled = table.assign(**((numbers + shifts * numbers.std()) * scales))
+    fits = [sdr.wopg("y ~ .", each, refine=refine, d=None if refine else 1) for each in (table, rescaled)]
+    figures = [attrgetter("loadings"), methodcaller("predict")]
+    if refine:
+        figures += [attrgetter("loadings_se"), lambda fit: fit.coordinate_tests()["pvalue"]]
+    for figure in figures:
+        np.testing.assert_allclose(*map(figure, fits), rtol=0, atol=5e-4)  # half of the last digit printed

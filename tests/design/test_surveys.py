@@ -8,7 +8,7 @@ import sdrbinary as sdr
 from sdrbinary.api.estimators import options_of
 from sdrbinary.api.fitting import refit_of
 from sdrbinary.core.folds import dealt_shares, training_shares
-from sdrbinary.validation.parts import Parts
+from sdrbinary.validation.parts import TableParts
 from tests.tables import design_of, simulated
 
 ROWS = np.arange(240)
@@ -71,7 +71,7 @@ def test_folds_and_splits_share_out_each_stratum(counts):
 
 def test_a_part_keeps_the_strata_and_collapses_those_left_with_one_cluster():
     design = design_of("y ~ .", SURVEY, cluster="psu", strata="region")
-    parts, sample = Parts(design, design.table), design.sample
+    parts, sample = TableParts(design, design.table), design.sample
     dropped = (
         np.unique(sample.cluster[sample.stratum == 0])[0],
         np.unique(sample.cluster[sample.stratum == 1])[0],

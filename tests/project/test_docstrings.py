@@ -4,6 +4,7 @@ import doctest
 import importlib
 import inspect
 import pkgutil
+from typing import Protocol
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -27,9 +28,11 @@ def lacking(function):
 def test_every_public_function_lists_its_parameters_and_what_it_returns():
     every = {**functions(), "WOPG": sdr.WOPG}
     assert {"wopg", "datasets.make_model"} <= every.keys()
-    is_warning = {name for name, each in every.items() if inspect.isclass(each) and issubclass(each, Warning)}
+    never_called = {
+        name for name, each in every.items() if {Warning, Protocol} & set(getattr(each, "__mro__", ()))
+    }
     faults = {
-        name: ["no docstring"] * (not each.__doc__) + ([] if name in is_warning else lacking(each))
+        name: ["no docstring"] * (not each.__doc__) + ([] if name in never_called else lacking(each))
         for name, each in every.items()
     }
     assert not any(faults.values()), "\n".join(f"{name}: {each}" for name, each in faults.items() if each)

@@ -1,6 +1,5 @@
 """Clusters, sampling weights, adjusting terms, curves and classes, against simulation and statsmodels."""
 
-
 import numpy as np
 import pandas as pd
 import pytest
