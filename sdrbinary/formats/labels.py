@@ -1,5 +1,6 @@
 """The labels of the tables that a fit returns."""
 
+import re
 from collections.abc import Hashable, Sequence
 
 import numpy as np
@@ -23,6 +24,11 @@ def pvalue_text(value: float) -> str:
 
 def shortened(name: str, longest: int) -> str:
     return name if len(name) <= longest else f"{name[: longest - 3]}..."
+
+
+def readable(column: str) -> str:
+    """For a figure: "site = west" in place of the dummy's name "site[T.west]"."""
+    return re.sub(r"\[T\.([^]]*)\]$", r" = \1", column)
 
 
 def direction_names(d: int) -> list[str]:

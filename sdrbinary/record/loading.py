@@ -166,6 +166,8 @@ def _read_views(fields: FieldReader, outputs: int) -> ModelViews:
     for ruler in own.part("nomogram").parts("rulers") if isinstance(views.nomogram, data.Nomogram) else ():
         for name in ("places", "below"):
             ruler.array(name, len(ruler.field("labels", tuple[str, ...])), finite=False)
+        if ruler.has("curve"):
+            ruler.array("curve", None, 2)
     return views
 
 

@@ -8,7 +8,7 @@ from sdrbinary.formats.numbers import brief, quantiles, rounded
 from sdrbinary.inference.estimates import RefinedEstimate
 from sdrbinary.inference.margins import critical_value
 from sdrbinary.inference.risk_errors import RiskErrors
-from sdrbinary.reports.parts import Parts
+from sdrbinary.reports.parts import Parts, Piece
 from sdrbinary.reports.plots.data import ALPHA, LevelEffects
 from sdrbinary.reports.variables import SourceVariable
 
@@ -33,27 +33,31 @@ def _factor_effects(parts: Parts, errors: RiskErrors, factor: SourceVariable) ->
     return _effects(parts, errors, factor.name, [levels[k] for k in order], x[order], x[[order[0]] * len(x)])
 
 
-def _number_effects(parts: Parts, errors: RiskErrors, columns: list[int]) -> LevelEffects:
+def _number_effects(parts: Parts, errors: RiskErrors, pieces: dict[int, Piece]) -> LevelEffects:
     """From each column's lower quartile to its upper, or from end to end if those are one value."""
-    base, x = np.zeros((2, len(columns), len(parts.columns)))
+    base, x = np.zeros((2, len(pieces), len(parts.columns)))
     levels = []
-    for k, column in enumerate(columns):
-        piece = parts.additive_pieces[column]
+    for k, (column, piece) in enumerate(pieces.items()):
         ends = quantiles(piece.values, parts.rows.weight, [0.25, 0.75])
         ends = ends if ends[0] < ends[1] else np.array([piece.values.min(), piece.values.max()])
         base[k, column], x[k, column] = parts.standardized(column, ends)
-        low, high = map(brief, rounded(ends, np.ptp(ends) / 100))
-        levels.append(f"{piece.name}, {low} to {high}")
+        low, high = map(brief, rounded(ends, np.ptp(ends) / 20))
+        levels.append(f"{piece.name}: {low} to {high}")
     return _effects(parts, errors, "", levels, x, base)
 
 
-def level_effects(parts: Parts, estimate: RefinedEstimate) -> tuple[LevelEffects, ...]:
+def level_effects(parts: Parts, estimate: RefinedEstimate, most_numbers: int = 0) -> tuple[LevelEffects, ...]:
     """A table for each additive factor, and one without a name for the other additive columns.
 
-    Under a straight link the factors of the index only add too, and its numbers are read from their loadings.
+    Under a straight link the terms of the index only add too. Its numbers can be read from their loadings,
+    so they are listed only if there are no more than `most_numbers`.
     """
     factors = parts.factors(parts.additive_terms)
     tabled = {term for factor in factors for term in factor.terms}
-    numbers = [column for column, piece in parts.additive_pieces.items() if piece.term not in tabled]
+    numbers, in_index = (
+        {column: piece for column, piece in pieces.items() if piece.term not in tabled}
+        for pieces in (parts.additive_pieces, parts.index_pieces if parts.is_straight else {})
+    )
+    numbers |= in_index if len(in_index) <= most_numbers else {}
     tables = [_factor_effects(parts, estimate.risk_errors, factor) for factor in factors]
     return (*tables, *([_number_effects(parts, estimate.risk_errors, numbers)] if numbers else []))

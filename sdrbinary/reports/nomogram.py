@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 from scipy.special import expit
@@ -15,7 +14,17 @@ from sdrbinary.formats.page import TooComplexError
 from sdrbinary.reports.parts import Parts, Piece
 from sdrbinary.reports.plots.axis import Axis
 from sdrbinary.reports.plots.data import Nomogram, Ruler
-from sdrbinary.reports.rulers import Mark, needed, plateau, roundest, ruled, ticks_along, turns, unsettled
+from sdrbinary.reports.rulers import (
+    Mark,
+    backtrack,
+    needed,
+    plateau,
+    roundest,
+    ruled,
+    stacked,
+    ticks_along,
+    unsettled,
+)
 from sdrbinary.reports.variables import SourceVariable, columns_in_units, source_variables
 
 _MOST_TERMS = 30
@@ -24,6 +33,8 @@ _POINTS = 100
 _GRID = 400
 _FEW_VALUES = 6
 """So few values are each marked."""
+_MOST_STACKED = 12
+"""The values that are marked on the graph of a curve."""
 _TOLERANCE = 0.025
 """In log odds: how far a reader may err by interpolating between the marks of one variable."""
 _RISK_TOLERANCE = 0.008
@@ -36,6 +47,11 @@ _LEVEL_END = 0.1
 """A ruler stops short of the rows only if its curve is level over this share of their range."""
 _SETTLED = 0.006
 """The scale of the total ends where the risk has only this share of its range left to move."""
+_ONE_STEP = (
+    "Read each predictor's points from the top scale, add them up, and read the risk below their total."
+)
+_TWO_STEPS = "Add up the index points first: their total is then one of the terms that give points."
+_GRAPH = "On a graph, find the value at its right, go across to the curve, and from there up to the points."
 _BEYOND = "Within the range of the fitted rows, a value past the end of its line counts as that end."
 _RISKS = np.array([500, 100, 900, 10, 990, 300, 700, 50, 950, 200, 800, 400, 600, 20, 980, 150, 5]) / 1000
 """Those that come first are marked first, while there is room."""
@@ -43,7 +59,7 @@ _RISKS = np.array([500, 100, 900, 10, 990, 300, 700, 50, 950, 200, 800, 400, 600
 
 def _scale(name: str, lower: float, upper: float) -> Ruler:
     marks = [((tick - lower) / (upper - lower), brief(tick)) for tick in Axis(name, lower, upper).ticks(12)]
-    return replace(ruled(name, (0.0, 1.0), [], marks)[0], is_scale=True)
+    return replace(ruled(name, (0.0, 1.0), [], marks), is_scale=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +70,7 @@ class _Factor:
     levels: list[str]
     heights: Floats
 
-    def rulers(self, unit: float, _: float) -> list[Ruler]:
+    def ruler(self, unit: float, _: float) -> Ruler:
         places = (self.heights - self.heights.min()) / unit
         marks = sorted(zip(places.tolist(), self.levels, strict=True))
         return ruled(self.name, (0.0, places.max()), [marks[-1], *marks[:-1]], [])
@@ -72,17 +88,11 @@ class _Number:
             self.grid = np.array([roundest(value - self.slack, value + self.slack) for value in values])
         else:
             ranked = np.interp(np.linspace(0, len(values) - 1, _GRID), np.arange(len(values)), values)
-            outermost = np.r_[
-                values[: _GRID // 8], values[-_GRID // 8 :]
-            ]  # a line bends where far values begin
+            # A line bends where far values begin.
+            outermost = np.r_[values[: _GRID // 8], values[-_GRID // 8 :]]
             steps = np.argsort(np.abs(np.diff(at(values))))[-_GRID // 20 :]
-            grid = np.r_[
-                ranked,
-                outermost,
-                values[steps],
-                values[steps + 1],
-                np.linspace(values[0], values[-1], _GRID // 4),
-            ]
+            evenly = np.linspace(values[0], values[-1], _GRID // 4)
+            grid = np.r_[ranked, outermost, values[steps], values[steps + 1], evenly]
             grid = distinct(grid.round() if self.is_whole else grid)
             self.grid = np.r_[self._round_end(grid), grid[1:-1], self._round_end(grid[::-1])]
         self.along = at(self.grid)
@@ -98,31 +108,28 @@ class _Number:
         value = roundest(low - self.slack, high + self.slack)
         return float(round(value)) if self.is_whole else value
 
-    def _stretches(self, tolerance: float) -> list[tuple[float, float]]:
-        """Within each the curve does not turn back, so it can be laid along one line. A level end is cut."""
+    def _ends(self, tolerance: float) -> tuple[float, float]:
+        """The values between which it is drawn. A long level end is cut."""
 
         def round_value_near(k: int) -> float:
-            reach = _OVERHANG * np.ptp(self.grid) * np.array([-1, 1])
-            return self._round(
-                *np.clip(plateau(self.grid, self.along, k, tolerance / 2), *(self.grid[k] + reach))
-            )
+            reach = self.grid[k] + _OVERHANG * np.ptp(self.grid) * np.array([-1, 1])
+            return self._round(*np.clip(plateau(self.grid, self.along, k, tolerance / 2), *reach))
 
         first, last = unsettled(self.along, tolerance / 2)
         is_cut = np.abs(self.grid[[first, last]] - self.grid[[0, -1]]) > _LEVEL_END * np.ptp(self.grid)
         is_cut &= np.ptp(self.along) > tolerance / _LEVEL_END
         low = round_value_near(first) if is_cut[0] else self.grid[0]
-        high = round_value_near(last) if is_cut[1] else self.grid[-1]
-        bends = np.clip(list(map(round_value_near, turns(self.along, 2 * tolerance)[1:-1])), low, high)
-        return list(pairwise(np.unique([low, *bends, high]).tolist()))
+        return low, round_value_near(last) if is_cut[1] else self.grid[-1]
 
-    def rulers(self, unit: float, tolerance: float) -> list[Ruler]:
+    def ruler(self, unit: float, tolerance: float) -> Ruler:
         """`unit` is the part of the sum that the chart's width stands for."""
         lowest = self.heights.min()
 
+        def placed(values: list[float] | Floats) -> Floats:
+            return (self.at(np.array(values)) - lowest) / unit
+
         def marks(values: list[float]) -> list[Mark]:
-            return list(
-                zip(((self.at(np.array(values)) - lowest) / unit).tolist(), map(brief, values), strict=True)
-            )
+            return list(zip(placed(values).tolist(), map(brief, values), strict=True))
 
         gap = [(float(height - lowest) / unit, MISSING) for height in self.gap]
         if self.is_few:
@@ -130,18 +137,22 @@ class _Number:
             chord = np.interp(self.grid, self.grid[[0, -1]], self.along[[0, -1]])
             is_straight = len(every) > 2 and np.abs(chord - self.along).max() <= tolerance
             return ruled(self.name, span, ([every[0], every[-1]] if is_straight else every) + gap, every)
-        rulers: list[Ruler] = []
-        for low, high in self._stretches(tolerance):
-            values = needed(self.grid, self.along, (low, high), tolerance, self._round)
-            required = marks(values)
+        ends = self._ends(tolerance)
+        values = bends = needed(self.grid, self.along, ends, tolerance, self._round)
+        if backtrack(self.along) <= 2 * tolerance:
             # Where far values take up little of the line, its ticks are those of the rest.
-            lengths = np.abs(np.diff([place for place, _ in required]))
-            main = values[lengths.argmax() :][:2] if lengths.max() > 2 / 3 * lengths.sum() else [low, high]
-            optional = ticks_along(main[0], main[1], marks, is_whole=self.is_whole)
-            places = [place for place, _ in required + gap * (not rulers)]
-            name = "(continued)" if rulers else self.name
-            rulers += ruled(name, (min(places), max(places)), required + gap * (not rulers), optional)
-        return rulers
+            lengths = np.abs(np.diff(placed(values)))
+            low, high = values[lengths.argmax() :][:2] if lengths.max() > 2 / 3 * lengths.sum() else ends
+            required, optional = marks(values) + gap, ticks_along(low, high, marks, is_whole=self.is_whole)
+            line = ruled(self.name, (min(required)[0], max(required)[0]), required, optional)
+            if not line.is_stacked:
+                return line
+        # A graph shows the curve between its marks, so that it needs fewer.
+        while len(values) > _MOST_STACKED:
+            values = needed(self.grid, self.along, ends, tolerance := 1.3 * tolerance, self._round)
+        traced = np.union1d(bends, values)
+        curve = np.column_stack([placed(traced), np.interp(traced, values, np.arange(len(values)))])
+        return stacked(self.name, marks(values) + gap, curve)
 
 
 def _through(values: Floats, heights: Floats) -> Callable[[Floats], Floats]:
@@ -197,7 +208,7 @@ def _section(
     lines = sorted(_variables(parts, pieces), key=lambda line: -np.ptp(line.heights))
     unit, start = float(np.ptp(lines[0].heights)) + TINY, float(sum(line.heights.min() for line in lines))
     tolerance = max(_TOLERANCE / slope, _FINEST * unit)
-    rulers = [_scale(name, 0, _POINTS), *(ruler for line in lines for ruler in line.rulers(unit, tolerance))]
+    rulers = [_scale(name, 0, _POINTS), *(line.ruler(unit, tolerance) for line in lines)]
     totals = np.sum([piece.at(piece.values)[:, 0] for piece in pieces], axis=0)
     return rulers, (totals - start) * _POINTS / unit, start, unit / _POINTS
 
@@ -228,8 +239,8 @@ def _risk_rulers(parts: Parts, log_odds: Callable[[Floats], Floats], totals: Flo
 
     required = list(map(mark, needed(places, risks, (0.0, 1.0), _RISK_TOLERANCE, at_round_risk)))
     optional = [mark(place) for risk in _RISKS for place in crossings(risk)]
-    lines = ruled(f"P({parts.design.response} = {parts.design.classes[1]})", (0.0, 1.0), required, optional)
-    return [_scale("Total points", grid[0], grid[-1]), *(replace(line, is_scale=True) for line in lines)]
+    line = ruled(f"P({parts.design.response} = {parts.design.classes[1]})", (0.0, 1.0), required, optional)
+    return [_scale("Total points", grid[0], grid[-1]), replace(line, is_scale=True)]
 
 
 def _beside_the_link(parts: Parts) -> list[Piece]:
@@ -240,40 +251,38 @@ def _beside_the_link(parts: Parts) -> list[Piece]:
     return [*parts.beside_link, added]
 
 
-def nomogram(parts: Parts) -> Nomogram:
-    """A curved link beside other terms takes two steps: the index's own points, and from their total on."""
+def _check_size(parts: Parts) -> None:
     free, n_classes = len(parts.places), len(parts.design.classes)
     if n_classes > 2 or (free > 1 and not parts.is_straight):
         why = f"{n_classes} classes" if n_classes > 2 else f"a link of {free} indices"
+        smaller = ", or the fit with_dimension(1)" * (n_classes == 2)
         raise TooComplexError(
             f'plot("nomogram") needs two classes and one index at most, and this fit has {why}. '
-            'Use plot("terms") or equation()'
-            + ", or the fit with_dimension(1)." * (n_classes == 2)
-            + "." * (n_classes > 2)
+            f'Use plot("terms") or equation(){smaller}.'
         )
+
+
+def _chart(rulers: list[Ruler], advice: str) -> Nomogram:
+    has_graph = any(ruler.curve is not None for ruler in rulers)
+    return Nomogram(tuple(rulers), "\n".join([advice, *[_GRAPH] * has_graph, _BEYOND]))
+
+
+def nomogram(parts: Parts) -> Nomogram:
+    """A curved link beside other terms takes two steps: the index's own points, and from their total on."""
+    _check_size(parts)
     inside, pieces = list(parts.index_pieces.values()), _beside_the_link(parts)
     rulers: list[Ruler] = []
-    advice = (
-        "Read each predictor's points from the top scale, add them up, and read the risk below their total."
-    )
     if parts.is_straight:
-        pieces, constant = (
-            [*(piece.times(parts.link_slopes) for piece in inside), *pieces],
-            parts.link_at_zero[0],
-        )
+        pieces = [*(piece.times(parts.link_slopes) for piece in inside), *pieces]
+        constant = parts.link_at_zero[0]
     else:
         grid, constant = np.linspace(parts.indices.min(), parts.indices.max(), _GRID), 0.0
         steepest = np.abs(np.gradient(parts.link(grid[:, None])[:, 0], grid)).max() + TINY
         rulers, totals, low, rise = _section(parts, "Index points" if pieces else "Points", inside, steepest)
         link = Piece("Total index points", "", totals, lambda at: parts.link(low + rise * at[:, None]))
         if not pieces:
-            return Nomogram(
-                (*rulers, *_risk_rulers(parts, lambda at: link.at(at)[:, 0], totals)), f"{advice}\n{_BEYOND}"
-            )
+            return _chart(rulers + _risk_rulers(parts, lambda at: link.at(at)[:, 0], totals), _ONE_STEP)
         pieces = [link, *pieces]
-        advice = "Add up the index points first: their total is then one of the terms that give points."
     more, totals, start, step = _section(parts, "Points", pieces, 1.0)
-    return Nomogram(
-        (*rulers, *more, *_risk_rulers(parts, lambda at: constant + start + step * at, totals)),
-        f"{advice}\n{_BEYOND}",
-    )
+    more += _risk_rulers(parts, lambda at: constant + start + step * at, totals)
+    return _chart(rulers + more, _TWO_STEPS if rulers else _ONE_STEP)

@@ -11,7 +11,7 @@ from sdrbinary.core.linear_algebra import inverse_root
 from sdrbinary.core.rounding import NEGLIGIBLE, TINY, ranked
 from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.core.spectrum import Spectrum
-from sdrbinary.formats.labels import shortened
+from sdrbinary.formats.labels import index_names, readable, shortened
 from sdrbinary.formats.numbers import distinct
 from sdrbinary.inference.estimates import RefinedEstimate
 from sdrbinary.inference.held_out import HeldOutScores
@@ -88,12 +88,16 @@ class RowPlots:
         return self.estimate.scores(self.design.sample.x), f"training scores{why}: they flatter the fit"
 
     def _title(self, k: int) -> str:
+        title = f"Direction {k + 1}"
         if not isinstance(self.estimate, RefinedEstimate):
-            return f"Direction {k + 1}"
+            return title
         parts = description.parts_of(self.design, self.estimate)
-        curve = parts.curves.get(k)
-        name = curve.name if curve else parts.direction_labels[k]
-        return f"Direction {k + 1}: {shortened(name, _LONGEST_TITLE)}"
+        if curve := parts.curves.get(k):
+            scale = "standardised" if self.design.standardize else "centred"
+            sign = "minus " * bool(self.estimate.basis[:, k].sum() < 0)
+            return f"{title}: {sign}{shortened(curve.name, _LONGEST_TITLE)}, {scale}"
+        name = parts.direction_labels[k]
+        return title if name == index_names(self.d)[k] else f"{title}: {shortened(name, _LONGEST_TITLE)}"
 
     def _axis(self, title: str, values: Floats, *remarks: str) -> Axis:
         """For the sample's `values`. Each class counts alike, lest a rare one be cut off."""
@@ -296,7 +300,7 @@ class RowPlots:
         columns = np.flatnonzero(self.design.varies)[chosen]
         return data.Biplot(
             points,
-            tuple(str(self.design.names[j]) for j in columns),
+            tuple(readable(str(self.design.names[j])) for j in columns),
             arrows[chosen],
             np.any(self.estimate.basis[chosen], axis=1),
             places.mean(axis=0),

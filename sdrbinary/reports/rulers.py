@@ -30,28 +30,31 @@ def _are_apart(first: Mark, second: Mark) -> bool:
     return abs(first[0] - second[0]) > (mark_width(first[1]) + mark_width(second[1])) / 2
 
 
-def ruled(name: str, ends: tuple[float, float], required: list[Mark], optional: list[Mark]) -> list[Ruler]:
-    """The `required` marks go below the line, or on another, if they must. The rest need room above it."""
+def stacked(name: str, marks: list[Mark], curve: Floats | None = None) -> Ruler:
+    """Each mark on a line of its own."""
+    places, labels = zip(*marks, strict=True)
+    reached = places if curve is None else (*places, *curve[:, 0])
+    ends, below = (min(reached), max(reached)), np.zeros(len(marks), dtype=bool)
+    return Ruler(name, ends, np.array(places), labels, below, is_stacked=True, curve=curve)
+
+
+def ruled(name: str, ends: tuple[float, float], required: list[Mark], optional: list[Mark]) -> Ruler:
+    """The `required` marks go below the line if they must, or are stacked. The rest need room above it."""
+    above: list[Mark] = []
+    below: list[Mark] = []
 
     def has_room(side: list[Mark], mark: Mark) -> bool:
         return all(_are_apart(mark, other) for other in side)
 
-    sides: list[list[Mark]] = [[]]
     for mark in required:
-        if (side := next((side for side in sides if has_room(side, mark)), None)) is None:
-            sides.append(side := [])
+        if not has_room(side := above if has_room(above, mark) else below, mark):
+            return stacked(name, sorted(required))
         side.append(mark)
     for mark in optional:
-        if mark not in required and has_room(sides[0], mark):
-            sides[0].append(mark)
-    rulers = []
-    for first in range(0, len(sides), 2):
-        line = sorted((*mark, bool(k)) for k, side in enumerate(sides[first : first + 2]) for mark in side)
-        places, labels, below = zip(*line, strict=True) if line else ((), (), ())
-        rulers.append(
-            Ruler("" if first else name, ends, np.array(places), labels, np.array(below, dtype=bool))
-        )
-    return rulers
+        if mark not in required and has_room(above, mark):
+            above.append(mark)
+    places, labels = zip(*(marks := sorted(above + below)), strict=True)
+    return Ruler(name, ends, np.array(places), labels, np.array([mark in below for mark in marks]))
 
 
 def ticks_along(
@@ -73,16 +76,9 @@ def unsettled(heights: Floats, tolerance: float) -> tuple[int, int]:
     return (int(first), int(last)) if 0 <= first < last < len(heights) else (0, len(heights) - 1)
 
 
-def turns(heights: Floats, tolerance: float) -> list[int]:
-    """The places where `heights` start, turn back by more than the `tolerance`, and end."""
-    found, high, low, rising = [0], 0, 0, None
-    for k, height in enumerate(heights):
-        high, low = (k if height > heights[high] else high), (k if height < heights[low] else low)
-        if rising is not False and heights[high] - height > tolerance:
-            found, low, rising = found + [high] * (rising is True), k, False
-        elif rising is not True and height - heights[low] > tolerance:
-            found, high, rising = found + [low] * (rising is False), k, True
-    return [*found, len(heights) - 1]
+def backtrack(heights: Floats) -> float:
+    """The furthest that `heights` go against their main direction."""
+    return float(min(np.max(np.maximum.accumulate(each) - each) for each in (heights, -heights)))
 
 
 def plateau(grid: Floats, heights: Floats, k: int, tolerance: float) -> tuple[float, float]:

@@ -155,33 +155,30 @@ def _loadings(fit: FitRecord, max_rows: int | None) -> tuple[list[Block], list[s
     ], notes
 
 
-def _level_block(table: LevelEffects, classes: tuple[str, ...]) -> Block:
+def _level_rows(table: LevelEffects) -> Rows:
     """Of more than two classes, there is room for the log odds alone."""
-    title = f"Levels of {table.name}" if table.name else "Other additive terms"
-    rows = [[title, *(["log odds", "(s.e.)", "odds ratio"] if len(classes) == 2 else classes[1:])]]
-    for k, (level, log_odds) in enumerate(zip(table.levels, table.log_odds, strict=True)):
+    rows = []
+    for level, log_odds, errors in zip(table.levels, table.log_odds, table.errors, strict=True):
         cells = [_fixed(value, 2) for value in log_odds]
-        if len(classes) == 2:
-            cells += [_fixed(table.errors[k, 0], 2, "({})"), f"{np.exp(log_odds[0]):.3g}"]
-        is_reference = k == 0 and bool(table.name)
-        rows.append([level, *(["reference", *[""] * (len(cells) - 1)] if is_reference else cells)])
-    if table.n_omitted:
-        rows.append([f"and {table.n_omitted:,} more; see max_rows", *[""] * (len(rows[0]) - 1)])
-    return Block("grid", rows)
+        if len(cells) == 1:
+            cells += [_fixed(errors[0], 2, "({})"), f"{np.exp(log_odds[0]):.3g}"]
+        rows.append([level, *(cells if log_odds.any() or errors.any() else ["reference"])])
+    return rows + [[f"and {table.n_omitted:,} more; see max_rows"]] * bool(table.n_omitted)
 
 
-def _levels(
-    fit: FitRecord, tables: tuple[LevelEffects, ...], max_rows: int | None
-) -> tuple[list[Block], str]:
+def _levels(fit: FitRecord, tables: tuple[LevelEffects, ...], max_rows: int | None) -> tuple[Block, str]:
     if max_rows is not None and sum(len(table.levels) for table in tables) > max_rows:
         most = max(min(max_rows // len(tables), _ROWS_OF_MANY), _FEWEST_LEVELS)
         tables = tuple(table.shortened(most) for table in tables)
-    against = f", of each class against {fit.data.classes[0]}" * (len(fit.data.classes) > 2)
-    note = (
-        f"A level's log odds are what it adds in the fitted model{against}. They are shrunk for prediction; "
-        "to report an effect, use a contrast."
-    )
-    return [_level_block(table, fit.data.classes) for table in tables], note
+    first, *others = fit.data.classes
+    header = ["Additive terms", *(["log odds", "(s.e.)", "odds ratio"] if len(others) == 1 else others)]
+    rows = [
+        row + [""] * (len(header) - len(row)) for table in tables for row in _level_rows(table.labelled())
+    ]
+    against = f", of each class against {first}," * (len(others) > 1)
+    note = f"The additive terms' log odds{against} are shrunk for prediction. "
+        "To report an effect, use a contrast."
+    return Block("grid", [header, *rows]), note
 
 
 def _working(fit: FitRecord) -> Block:
@@ -205,8 +202,8 @@ def summary_of(fit: FitRecord, max_rows: int | None = 60) -> Page:
         blocks += loadings
         notes += legend
     if fit.likelihood and fit.likelihood.levels:
-        tables, note = _levels(fit, fit.likelihood.levels, max_rows)
-        blocks += tables
+        levels, note = _levels(fit, fit.likelihood.levels, max_rows)
+        blocks.append(levels)
         notes.append(note)
     if fit.likelihood and fit.likelihood.adjusted.columns:
         blocks.append(fit.likelihood.adjusted.block(fit.data.classes))

@@ -27,8 +27,9 @@ _STEEPEST = 0.25
 """Of a risk, in its log odds."""
 _FLATTEST = 0.01
 """No smaller slope is trusted, since a large error in the log odds would leave the flat part."""
-_GRID = {1: 400, 2: 60}
-"""By the number of indices: the values of each that are tried, evenly spaced, and as many quantiles."""
+_GRID = {1: (400, 400), 2: (160, 40)}
+"""By the number of indices: how many values of each are tried, evenly spaced and at quantiles. A link bends
+sharply where it levels off, and a grid of two meets that edge aslant, so the even values lie close."""
 _OTHER_ROWS = 50
 """So many rows show what the other parts can add to the link."""
 _MARGIN = 0.1
@@ -139,12 +140,16 @@ def _widened(values: Floats) -> tuple[float, float]:
 
 
 def _grids(parts: Parts, fineness: int) -> list[Floats]:
-    size, grids = fineness * _GRID[len(parts.places)], []
+    (n_even, n_quantiles), grids = _GRID[len(parts.places)], []
     for values in parts.indices.T:
         low, high = parts.link_ends if len(parts.places) == 1 else _widened(values)
         high = high if high - low > NEGLIGIBLE else low + 1  # the link is level throughout
-        bulk = quantiles(values, parts.rows.weight, np.linspace(0, 1, size))
-        grids.append(distinct(np.r_[np.linspace(low, high, size), np.clip(bulk, low, high)]))
+        bulk = quantiles(values, parts.rows.weight, np.linspace(0, 1, fineness * n_quantiles))
+        grids.append(
+            distinct(
+                np.r_[np.linspace(low, high, n_even + n_quantiles * (fineness - 1)), np.clip(bulk, low, high)]
+            )
+        )
     return grids
 
 

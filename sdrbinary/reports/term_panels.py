@@ -6,7 +6,7 @@ import numpy as np
 
 from sdrbinary.core.rounding import ranked
 from sdrbinary.core.sample import Floats
-from sdrbinary.formats.labels import shortened
+from sdrbinary.formats.labels import readable, shortened
 from sdrbinary.formats.numbers import quantiles
 from sdrbinary.inference.estimates import RefinedEstimate
 from sdrbinary.inference.margins import critical_value
@@ -20,8 +20,6 @@ _POINTS = 70
 _NAMED = 3
 _MOST_LEVELS = 16
 """Of a panel."""
-_FEW_FACTORS = 4
-"""So few have a panel each."""
 _JOINED_NAME = 18
 _LABEL_WIDTH = 40
 _LONGEST_NAME = 34
@@ -42,16 +40,15 @@ def _index_label(parts: Parts, k: int) -> str:
     used = used[ranked(np.abs(loadings[used]))]
     if (only := parts.only_column(k)) is not None:
         return shortened(only.name, _LONGEST_NAME)
-    terms = [
-        f"{loadings[j]:+.2f} {shortened(parts.index_pieces[j].name, _LONGEST_NAME)}" for j in used[:_NAMED]
-    ]
+    names = (shortened(readable(parts.index_pieces[j].name), _LONGEST_NAME) for j in used)
+    terms = [f"{name} ({loadings[j]:.2f})," for j, name in zip(used[:_NAMED], names, strict=False)]
     lines = [f"{parts.index_names[k]}, with the loadings"]
-    for term in terms + [f"and {len(used) - _NAMED} more"] * (len(used) > _NAMED):
+    for term in terms + [f"and {len(used) - _NAMED:,} more"] * (len(used) > _NAMED):
         if len(lines) > 1 and len(lines[-1]) + len(term) < _LABEL_WIDTH:
             lines[-1] += f" {term}"
         else:
             lines.append(term)
-    return "\n".join(lines)
+    return "\n".join(lines).removesuffix(",")
 
 
 def _index_panel(parts: Parts, errors: RiskErrors, k: int) -> data.Panel:
@@ -92,30 +89,25 @@ def _curve_panel(parts: Parts, errors: RiskErrors, place: int) -> data.Panel:
 def _joined(tables: list[data.LevelEffects]) -> data.LevelEffects:
     if len(tables) == 1:
         return tables[0]
-    log_odds, errors, lower, upper = (
-        np.vstack([getattr(table, name) for table in tables])
-        for name in ("log_odds", "errors", "lower", "upper")
-    )
-    levels = tuple(
-        f"{shortened(table.name, _JOINED_NAME)}: {level}" for table in tables for level in table.levels
-    )
-    return data.LevelEffects("factors with few levels", levels, log_odds, errors, lower, upper)
+    tables = [table.labelled(_JOINED_NAME) for table in tables]
+    arrays = {name: np.vstack([getattr(table, name) for table in tables]) for name in data.LEVEL_ARRAYS}
+    return replace(tables[0], name="factors", levels=sum((table.levels for table in tables), ()), **arrays)
 
 
 def _level_panels(parts: Parts, estimate: RefinedEstimate) -> tuple[data.LevelEffects, ...]:
-    """Of many factors, the small ones share panels. Those of a straight link are in its index's panel too."""
-    tables = [table.shortened(_MOST_LEVELS) for table in level_effects(parts, estimate)]
-    if len(tables) > _FEW_FACTORS:
-        small = [table for table in tables if table.name and len(table.levels) <= _MOST_LEVELS // 3]
-        groups: list[list[data.LevelEffects]] = []
-        for table in small:
-            if not groups or sum(len(each.levels) for each in (*groups[-1], table)) > _MOST_LEVELS:
-                groups.append([])
-            groups[-1].append(table)
-        tables = [*map(_joined, groups), *(table for table in tables if table not in small)]
-    return tuple(
-        replace(table, is_in_index=parts.is_straight and not parts.additive_pieces) for table in tables
-    )
+    """Factors share a panel while it has room. The terms of a straight link are in its index's panel too."""
+    groups: list[list[data.LevelEffects]] = []
+    for table in level_effects(parts, estimate, _MOST_LEVELS):
+        shown = replace(
+            table.shortened(_MOST_LEVELS), is_in_index=parts.is_straight and not parts.additive_pieces
+        )
+        sizes = [sum(len(each.labelled().levels) for each in (*group, shown)) for group in groups]
+        roomy = [group for group, size in zip(groups, sizes, strict=True) if size <= _MOST_LEVELS]
+        if table.name and roomy:
+            roomy[0].append(shown)
+        else:
+            groups.append([shown])
+    return tuple(map(_joined, groups))
 
 
 def term_panels(parts: Parts, estimate: RefinedEstimate) -> data.Terms:

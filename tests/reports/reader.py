@@ -5,41 +5,32 @@ from itertools import combinations
 import numpy as np
 
 
-def _lines(chart):
-    """(name, is_scale, stretches), where a stretch holds the marks of a line and of its overflow."""
-    lines = []
-    for ruler in chart.rulers:
-        if ruler.label not in ("", "(continued)"):
-            lines.append((ruler.label, ruler.is_scale, []))
-        if ruler.label:
-            lines[-1][2].append([])
-        lines[-1][2][-1] += zip(ruler.labels, ruler.places, strict=True)
-    return lines
-
-
-def _place(stretches, value):
+def _place(ruler, value):
     value = "missing" if value is None or value != value else value
-    if (text := str(value)) in (marks := dict(sum(stretches, []))) and not isinstance(value, float):  # noqa: RUF017
-        return marks[text]
-    ordered = [sorted((float(label), at) for label, at in each if label != "missing") for each in stretches]
-    own = next((each for each in ordered if value <= each[-1][0]), ordered[-1])
-    return np.interp(value, *zip(*own, strict=True))
+    marks = dict(zip(ruler.labels, ruler.places, strict=True))
+    if str(value) in marks and not isinstance(value, float):
+        return marks[str(value)]
+    values, places = zip(
+        *sorted((float(label), at) for label, at in marks.items() if label != "missing"), strict=True
+    )
+    if ruler.curve is None:
+        return np.interp(value, values, places)
+    return np.interp(np.interp(value, values, range(len(values))), ruler.curve[:, 1], ruler.curve[:, 0])
 
 
 def read_risks(chart, frame):
-    """For each row, by straight interpolation between the marks."""
-    *lines, (_, _, [total]), (_, _, [risks]) = _lines(chart)
-    to_place = np.polyfit([float(label) for label, _ in total], [at for _, at in total], 1)
-    places, marked = zip(*sorted((at, float(label)) for label, at in risks), strict=True)
+    """For each row, by straight interpolation between the marks, and on a graph across to its curve."""
+    *rulers, total, risks = chart.rulers
+    to_place = np.polyfit(list(map(float, total.labels)), total.places, 1)
     found = []
     for row in frame.to_dict("records"):
         points = 0.0
-        for name, is_scale, stretches in lines:
-            if is_scale:
+        for ruler in rulers:
+            if ruler.is_scale:
                 row["Total index points"], points = points, 0.0
             else:
-                points += 100 * _place(stretches, row[name])
-        found.append(np.interp(np.polyval(to_place, points), places, marked))
+                points += 100 * _place(ruler, row[ruler.label])
+        found.append(np.interp(np.polyval(to_place, points), risks.places, list(map(float, risks.labels))))
     return np.array(found)
 
 

@@ -27,9 +27,9 @@ def test_the_summary_gives_the_factor_one_line_and_a_table(shifted):
     assert fit.additive == ["g"]
     assert "Model: log odds = link(index) + additive terms; curved link" in lines
     assert [line.split()[:2] for line in lines if line.startswith(("g ", "g["))] == [["g", "adds"]]
-    first = next(k for k, line in enumerate(lines) if line.startswith("Levels of g")) + 2
-    assert lines[first] == "u reference"
-    printed = [float(line.split()[1]) for line in lines[first + 1 : first + 6]]
+    first = next(k for k, line in enumerate(lines) if line.startswith("Additive terms")) + 2
+    assert lines[first] == "g: u reference"
+    printed = [float(line.split()[2]) for line in lines[first + 1 : first + 6]]
     np.testing.assert_allclose(printed, changes(fit, frame)[1:], atol=0.006)
     np.testing.assert_allclose(printed, [1.5, 0, -1, 0.5, 0], atol=0.5)
 
@@ -58,11 +58,13 @@ def test_under_a_straight_link_the_levels_are_those_of_logistic_regression(term)
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"a": rng.standard_normal(4000), "g": rng.choice(list("uvw"), 4000)})
     frame["y"] = (frame["a"] + frame["g"].map({"u": 0, "v": 1, "w": -1}) + rng.logistic(size=4000) > 0) * 1
-    (table,) = sdr.wopg(f"y ~ a + {term}", frame, d=1).plot_data("terms").factors
+    table, number = sdr.wopg(f"y ~ a + {term}", frame, d=1).plot_data("terms").factors
     witness = smf.logit("y ~ a + g", frame).fit(disp=0)
     assert (table.name, table.levels) == ("g", ("u", "v", "w"))
     np.testing.assert_allclose(table.log_odds[1:, 0], witness.params[1:3], atol=0.04)
     np.testing.assert_allclose(table.errors[1:, 0], witness.bse[1:3], rtol=0.15)
+    spread = np.ptp(frame["a"].quantile([0.25, 0.75]))
+    np.testing.assert_allclose(number.log_odds, witness.params["a"] * spread, atol=0.04)
 
 
 def test_the_gaps_of_a_factor_are_one_more_level():
@@ -100,4 +102,4 @@ def test_a_number_that_only_adds_keeps_its_far_values_apart_from_the_index():
     assert "k" in fit.additive
     assert {"far values", "far values, linear"} <= set(fit.equation().tables)
     assert np.abs(fit.equation().predict() - fit.predict()).max() < 0.02
-    assert any(line.startswith("k, -0.") for line in lines_of(fit.summary()))
+    assert any(line.startswith("k: -0.") for line in lines_of(fit.summary()))

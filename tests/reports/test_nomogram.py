@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import sdrbinary as sdr
-from tests.reports.reader import read_risks
+from tests.reports.reader import collisions, read_risks
 from tests.tables import simulated
 
 
@@ -33,11 +33,10 @@ def coded():
 
 
 def test_each_variable_has_one_axis_in_its_own_units(coded):
-    marks = {}
-    for ruler in coded.plot_data("nomogram").rulers:
-        name = ruler.label if ruler.label not in ("", "(continued)") else list(marks)[-1]
-        marks.setdefault(name, []).extend(ruler.labels)
-    assert sorted(list(marks)[1:-2]) == ["age", "dose", "marker", "site", "visits"]
+    rulers = coded.plot_data("nomogram").rulers[1:-2]
+    marks = {ruler.label: ruler.labels for ruler in rulers}
+    assert sorted(ruler.label for ruler in rulers) == ["age", "dose", "marker", "site", "visits"]
+    assert next(ruler for ruler in rulers if ruler.label == "age").curve is not None  # it turns back
     assert sorted(marks["site"]) == ["north", "south", "west"]
     assert max(map(float, marks["dose"])) > 100
     assert all(label.isdigit() for label in marks["visits"])
@@ -61,6 +60,16 @@ def test_a_step_far_cells_an_adjusting_factor_and_an_offset():
     frame = clinic(2).assign(offset=np.linspace(-1, 1, 1500), marker=lambda f: f["marker"].fillna(9999))
     fit = sdr.wopg("y ~ dose + I(age > 65) + marker + site", frame, adjust=["site"], offset="offset", d=1)
     assert np.abs(read_risks(fit.plot_data("nomogram"), frame) - fit.predict()).max() < 0.02
+
+
+def test_levels_too_close_for_one_line_are_stacked_and_stay_legible():
+    frame = clinic(3).dropna()
+    frame["ward"] = [f"the ward numbered {k % 12}" for k in range(len(frame))]
+    fit = sdr.wopg("y ~ dose + bs(age, df=4) + ward", frame, select=False, d=1)
+    chart = fit.plot_data("nomogram")
+    assert [len(ruler.labels) for ruler in chart.rulers if ruler.label == "ward" and ruler.is_stacked] == [12]
+    assert np.abs(read_risks(chart, frame) - fit.predict()).max() < 0.02
+    assert collisions(fit.plot("nomogram").figure) == []
 
 
 def test_what_no_chart_can_hold_is_refused_with_a_remedy():

@@ -1,7 +1,12 @@
 # Plots of the model, part by part, after reports/plots/terms.py.
 
+# A class has the colour that it has in the plots of the rows.
+term_series <- function(terms, alone) {
+  if (length(terms$series) > 1) series(shortened(terms$series, 20), seq_along(terms$series) + 1) else series(alone)
+}
+
 plot_panel <- function(panel, terms, rug, ...) {
-  classes <- series(if (length(terms$series) > 1) shortened(terms$series, 20) else "fitted, with 95% band")
+  classes <- term_series(terms, "fitted, with 95% band")
   slices <- if (length(panel$slices$keys)) entry(panel$slices$keys, series_colours[1], lty = 3:2)
   key <- without(rbind(classes, slices), "pch")
   open_axes(panel$axis, terms$limits, key, list(ylab = panel$meaning, main = shortened(panel$title, 45), font.main = 1), ...)
@@ -17,13 +22,13 @@ plot_panel <- function(panel, terms, rug, ...) {
 }
 
 plot_levels <- function(table, terms, ...) {
-  key <- without(series(if (length(terms$series) > 1) shortened(terms$series, 20) else "with 95% interval"), "lty")
+  key <- without(term_series(terms, "with 95% interval"), "lty")
   rows <- rev(seq_along(table$levels))
-  names <- shortened(table$levels, 32)
+  names <- shortened(table$levels, 40)
   old <- room_for(names)
   on.exit(graphics::par(old))
   remarks <- c(if (table$is_in_index) "part of the index", if (table$n_omitted) paste(counted(table$n_omitted), "more not shown"))
-  title <- if (nzchar(table$name)) shortened(table$name, 32) else "other additive terms"
+  title <- if (nzchar(table$name)) shortened(table$name, 32) else "numeric terms"
   labels <- list(xlab = "Added log odds", ylab = "", main = title, font.main = 1, sub = remark("", remarks), cex.sub = 0.7)
   open_plot(table$limits, c(0.5, length(rows) + 0.5), key, labels, ...)
   class <- col(table$log_odds)
@@ -57,26 +62,38 @@ plot_nomogram <- function(fit, ...) {
   labels <- vapply(chart$rulers, `[[`, "", "label")
   terms <- labels[nzchar(labels)][cumsum(nzchar(labels))]
   names <- shortened(labels, 30)
-  old <- room_for(names, c(2, NA, 2, 0.5))
+  old <- room_for(names, c(3, NA, 1, 0.5))
   on.exit(graphics::par(old))
-  settings <- list(x = chart[["limits"]] %||% c(-0.03, 1.02), y = c(-length(names) - 0.3, -0.5), type = "n", axes = FALSE, xlab = "", ylab = "")
+  # Stacked marks have a line each, `step` apart, where rulers are 1 apart.
+  step <- 0.36
+  tops <- -cumsum(c(0, vapply(chart$rulers, function(ruler) 1 + isTRUE(ruler$is_stacked) * step * (length(ruler$labels) - 1), 0)))
+  settings <- list(x = chart[["limits"]] %||% c(-0.03, 1.02), y = c(min(tops) + 0.7, 0.5), type = "n", axes = FALSE, xlab = "", ylab = "")
   do.call(graphics::plot, utils::modifyList(settings, list(...)), quote = TRUE)
   # The marks were spaced for digits of this width, whatever the size of the device.
-  size <- min(0.7, 0.0095 / graphics::strwidth("0"))
+  size <- min(0.7, 0.0095 / graphics::strwidth("0"), 0.8 * step / graphics::strheight("0"))
   for (k in seq_along(names)) {
     ruler <- chart$rulers[[k]]
     colour <- if (ruler$is_scale) "black" else series_colours[1]
-    graphics::segments(ruler$ends[1], -k, ruler$ends[2], -k, colour)
-    graphics::mtext(names[k], 2, 0.3, at = -k, las = 1, font = 1 + ruler$is_scale, cex = 0.8 * graphics::par("cex"))
+    top <- tops[k]
+    graphics::mtext(names[k], 2, 0.3, at = top, las = 1, font = 1 + ruler$is_scale, cex = 0.8 * graphics::par("cex"))
+    if (isTRUE(ruler$is_stacked)) {
+      lines <- top - step * (seq_along(ruler$labels) - 1)
+      graphics::segments(ruler$ends[1], lines, ruler$ends[2] + 0.008, lines, pale(grey, 0.5), lwd = 0.5)
+      graphics::points(ruler$places, lines, col = colour, pch = 19, cex = 0.4)
+      if (!is.null(ruler$curve)) graphics::lines(ruler$curve[, 1], top - step * ruler$curve[, 2], col = colour)
+      graphics::text(ruler$ends[2] + 0.011, lines, shortened(ruler$labels, 32), adj = 0, cex = size, xpd = TRUE)
+      next
+    }
+    graphics::segments(ruler$ends[1], top, ruler$ends[2], top, colour)
     if (!length(ruler$places)) next
     side <- 1 - 2 * ruler$below
     # Before format 5, Python did not know the name of the level that has no dummy.
     reference <- setdiff(fit$coding$xlevels[[terms[k]]], unlist(lapply(chart$rulers[terms == terms[k]], `[[`, "labels")))
     if (length(reference) == 1) ruler$labels[ruler$labels == "(reference)"] <- reference
-    graphics::segments(ruler$places, -k, ruler$places, -k + 0.11 * side, colour)
-    graphics::text(ruler$places, -k + 0.1 * side, shortened(ruler$labels, 32), pos = 2 + side, offset = 0.15, cex = size, xpd = TRUE)
+    graphics::segments(ruler$places, top, ruler$places, top + 0.11 * side, colour)
+    graphics::text(ruler$places, top + 0.1 * side, shortened(ruler$labels, 32), pos = 2 + side, offset = 0.15, cex = size, xpd = TRUE)
   }
-  graphics::mtext(chart$advice, 1, 0.8, adj = 1, cex = 0.7 * graphics::par("cex"))
+  graphics::mtext(chart$advice, 1, 1.7, adj = 1, cex = 0.7 * graphics::par("cex"))
 }
 
 # For the nomogram and the tables of levels: each variable that some terms are functions of, with those terms.

@@ -14,6 +14,7 @@ _FONT = 8
 _LINE = 12
 """The height that each name is given, in points."""
 _LONGEST = 28
+_DROPPED = "#777777"
 _PAD = 0.1
 """From the longest arrow on a side to the names, as a correlation."""
 _MOST_ROOM = 0.36
@@ -40,7 +41,7 @@ def plot_biplot(shown: Biplot, ax: Any) -> Any:
     """The names stand in a column on each side, so that arrows which bunch together can still be read."""
     from matplotlib.patches import FancyArrowPatch
 
-    ax = scatter_axes(shown.points, axes(ax, height=5.2, width=7.2), 14)
+    ax = scatter_axes(shown.points, axes(ax, height=5.2, width=7.2), 18)
     across, up = shown.points.axes
 
     def at(places: Floats) -> tuple[Any, Any]:
@@ -50,32 +51,17 @@ def plot_biplot(shown: Biplot, ax: Any) -> Any:
     circle = shown.centre + shown.radius * np.column_stack([np.cos(angles), np.sin(angles)])
     ax.plot(*at(circle), color=GREY, linewidth=0.6, linestyle=":", label="correlation of 1")
     tips, is_right = shown.centre + shown.radius * shown.correlations, shown.correlations[:, 0] >= 0
-    colours = np.where(shown.used, "black", "#777777")
-    for used, label in ((True, "in the fit"), (False, "dropped from the fit")):
-        if (shown.used == used).any():
-            ax.plot(
-                [], [], "-" if used else "--", color=colours[shown.used == used][0], linewidth=1, label=label
-            )
+    colours = np.where(shown.used, "black", _DROPPED)
+    if not shown.used.all():
+        ax.plot([], [], "--", color=_DROPPED, linewidth=1, label="dropped from the fit")
     for tip, colour, used in zip(tips, colours, shown.used, strict=True):
         look = {"arrowstyle": "-|>", "color": colour, "linewidth": 0.9, "shrinkA": 0, "shrinkB": 0}
-        ax.add_artist(
-            FancyArrowPatch(
-                at(shown.centre), at(tip), mutation_scale=8, linestyle="-" if used else "--", zorder=4, **look
-            )
-        )
-    box = {"facecolor": "white", "alpha": 0.8, "edgecolor": "none", "pad": 0.8}
+        look |= {"mutation_scale": 8, "linestyle": "-" if used else "--", "zorder": 4}
+        ax.add_artist(FancyArrowPatch(at(shown.centre), at(tip), **look))
+    box = {"facecolor": "white", "alpha": 0.85, "edgecolor": "none", "pad": 0.8}
+    look = {"fontsize": _FONT, "va": "center", "bbox": box, "zorder": 5}
     texts = [
-        ax.text(
-            0,
-            0,
-            literal(name, _LONGEST),
-            fontsize=_FONT,
-            color=colour,
-            ha="left" if right else "right",
-            va="center",
-            bbox=box,
-            zorder=5,
-        )
+        ax.text(0, 0, literal(name, _LONGEST), color=colour, ha="left" if right else "right", **look)
         for name, colour, right in zip(shown.names, colours, is_right, strict=True)
     ]
     widths = np.array([text.get_window_extent().width for text in texts]) / ax.bbox.width + 0.01

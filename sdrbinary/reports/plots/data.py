@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sdrbinary.core.sample import Floats, Ints, Mask
+from sdrbinary.formats.labels import shortened
 from sdrbinary.formats.numbers import quantiles
 from sdrbinary.inference.margins import Estimates
 from sdrbinary.reports.plots.axis import Axis
@@ -14,6 +15,7 @@ ALPHA = 0.05
 MOST_COLOURS = 12
 """Of the levels of a user's column."""
 LONGEST_MARK = 32
+LEVEL_ARRAYS = ("log_odds", "errors", "lower", "upper")
 _CHARACTER = 0.0108
 _ROWS_IN_A_GROUP = 20
 _MOST_STABLE_TERMS = 30
@@ -267,11 +269,25 @@ class LevelEffects:
     @property
     def limits(self) -> tuple[float, float]:
         """Of its axis. The interval of a very rare level is cut off, or it would flatten the others."""
-        room = 1.5 * np.quantile(self.upper - self.log_odds, 0.75)
+        reach = self.upper - self.log_odds
+        room = 1.5 * np.quantile(reach[reach > 0] if reach.any() else 0.0, 0.75)
         lower = min(max(self.lower.min(), self.log_odds.min() - room), 0.0)
         upper = max(min(self.upper.max(), self.log_odds.max() + room), 0.0)
         margin = 0.05 * (upper - lower) or 1.0
         return float(lower - margin), float(upper + margin)
+
+    def labelled(self, longest: int = 200) -> "LevelEffects":
+        """With the factor's name in each row, to stand among others. Two levels need only one row."""
+        if not self.name:
+            return self
+        levels = tuple(f"{shortened(self.name, longest)}: {level}" for level in self.levels)
+        if len(levels) > 2 or self.n_omitted:
+            return replace(self, levels=levels)
+        return replace(self._rows([-1]), levels=(f"{levels[-1]} vs {self.levels[0]}",))
+
+    def _rows(self, kept: Ints | list[int]) -> "LevelEffects":
+        arrays = {name: getattr(self, name)[kept] for name in LEVEL_ARRAYS}
+        return replace(self, levels=tuple(self.levels[k] for k in kept), **arrays)
 
     def shortened(self, most: int) -> "LevelEffects":
         """With the reference, and the levels that differ from it most surely."""
@@ -280,9 +296,7 @@ class LevelEffects:
         sureness = np.abs(self.log_odds / np.where(self.errors > 0, self.errors, 1.0)).max(axis=1)
         sureness[0] = np.inf if self.name else sureness[0]
         kept = np.sort(np.argsort(-sureness, kind="stable")[:most])
-        arrays = {name: getattr(self, name)[kept] for name in ("log_odds", "errors", "lower", "upper")}
-        levels = tuple(self.levels[k] for k in kept)
-        return replace(self, levels=levels, n_omitted=len(self.levels) - most, **arrays)
+        return replace(self._rows(kept), n_omitted=len(self.levels) - most)
 
 
 @dataclass(frozen=True, eq=False)
@@ -323,6 +337,17 @@ class Ruler:
     """Whether each mark is written below the line."""
     is_scale: bool = False
     """Whether it holds points or risks, and not a predictor."""
+    is_stacked: bool = False
+    """Whether each mark has a line of its own, from the top down, with its label at the right."""
+    curve: Floats | None = None
+    """(any, 2): the graph of a number through such marks, as places and lines counted from zero."""
+
+    @property
+    def label_ends(self) -> Floats:
+        halves = np.array([mark_width(label) / 2 for label in self.labels])
+        if self.is_stacked:
+            return np.array([self.ends[0], self.ends[1] + 2 * halves.max()])
+        return np.r_[self.places - halves, self.places + halves]
 
 
 @dataclass(frozen=True, eq=False)
@@ -333,9 +358,8 @@ class Nomogram:
     @property
     def limits(self) -> tuple[float, float]:
         """Of its width, with room for the labels that hang over either end."""
-        places = np.concatenate([ruler.places for ruler in self.rulers])
-        halves = np.array([mark_width(label) / 2 for ruler in self.rulers for label in ruler.labels])
-        return float((places - halves).min() - 0.02), float((places + halves).max() + 0.01)
+        ends = np.concatenate([ruler.label_ends for ruler in self.rulers])
+        return float(ends.min() - 0.02), float(ends.max() + 0.01)
 
 
 @dataclass(frozen=True, eq=False)

@@ -45,14 +45,8 @@ def plot_loadings(shown: Loadings, ax: Any) -> Any:
     for row in np.flatnonzero(~used):
         look = {"color": GREY, "fontsize": "small", "style": "italic", "va": "center"}
         side = 1 if sum(ax.get_xlim()) > 0 else -1
-        ax.annotate(
-            DROPPED,
-            (0, row),
-            (4 * side, 0),
-            textcoords="offset points",
-            ha=("right", "left")[side > 0],
-            **look,
-        )
+        look |= {"textcoords": "offset points", "ha": "left" if side > 0 else "right"}
+        ax.annotate(DROPPED, (0, row), (4 * side, 0), **look)
     ax.locator_params("x", nbins=6)
     ax.set_yticks(range(n_rows), list(map(literal, shown.names)))
     limits = [f"the {n_rows} largest of {shown.n_columns:,}"] if n_rows < shown.n_columns else []
@@ -69,10 +63,8 @@ def plot_transforms(shown: Transforms, ax: Any) -> Any:
         colour, marker, line = series_style(k)
         look = {"color": colour, "marker": marker, "linestyle": line, "markersize": 3}
         ax.plot(knots, values, label=f" {literal(name, 20)}", **look)
-    which = (
-        f"\n(the {len(shown.curves)} most bent of {shown.n_curves})"
-        if len(shown.curves) < shown.n_curves
-        else ""
+    which = f"\n(the {len(shown.curves)} most bent of {shown.n_curves})" * (
+        len(shown.curves) < shown.n_curves
     )
     ax.set(xlabel=f"Predictor, in standard deviations from its mean{which}", ylabel="Its transform")
     legend_above(ax)

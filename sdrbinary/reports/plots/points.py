@@ -43,13 +43,8 @@ def _colours(ax: Any, colour: Colouring) -> Floats:
     if colour.levels:
         palette = colors.to_rgba_array([*COLOURS, *_MORE_COLOURS])
         for level, each in zip(colour.levels, palette, strict=False):
-            ax.plot(
-                [],
-                [],
-                "s",
-                color=each,
-                label=f" {literal(colour.name, 14)}: " * bool(name) + f" {literal(level, 16)}",
-            )
+            label = f" {literal(colour.name, 14)}: " * bool(name) + f" {literal(level, 16)}"
+            ax.plot([], [], "s", color=each, label=label)
         found = palette[np.where(is_known, colour.values, 0).astype(int)]
     else:
         low, high = np.quantile(colour.values[is_known], [0.01, 0.99]) if is_known.any() else (0, 1)
@@ -62,11 +57,8 @@ def _colours(ax: Any, colour: Colouring) -> Floats:
 def draw_points(ax: Any, points: Scatter, size: float) -> None:
     """Under a colour of the user's, the markers alone tell the classes apart."""
     places, many = _places(points), len(points.scores) > _MANY
-    area = (
-        size
-        * (0.4 if many else 1)
-        * np.clip(points.weight / np.median(points.weight if len(places) else 1), 0.25, 9)
-    )
+    usual = np.median(points.weight) if len(places) else 1.0
+    area = size * (0.4 if many else 1) * np.clip(points.weight / usual, 0.25, 9)
     is_new = np.arange(len(places)) >= len(places) - points.n_new
     colours = None if points.colour is None else _colours(ax, points.colour)
 
@@ -83,11 +75,12 @@ def draw_points(ax: Any, points: Scatter, size: float) -> None:
         rows, label = (points.label == k) & ~is_new, class_label(points.outcome, k)
         label += f"\n ({rows.sum():,} of {total:,} shown)" * bool(rows.sum() < total)
         colour, marker, _ = class_style(points.outcome, k)
+        # A cross has less ink than an outline, so it is drawn larger and darker.
+        is_cross = marker == "+"
+        look = {"s": area[rows] * (1 + 0.6 * is_cross), "linewidths": 0.8 + 0.2 * is_cross}
         if rows.any():
-            alpha = 0.55 if many or points.n_new else 0.9
-            draw(
-                rows, colour, marker, label, is_open=marker != "+", s=area[rows], linewidths=0.8, alpha=alpha
-            )
+            alpha = 0.5 + 0.25 * is_cross if many or points.n_new else 0.9
+            draw(rows, colour, marker, label, is_open=not is_cross, alpha=alpha, **look)
     label = "new rows" + f" ({points.n_incomplete:,} with gaps not shown)" * bool(points.n_incomplete)
     for k in np.unique(points.label[is_new]):
         colour = "black" if k < 0 else class_style(points.outcome, k).colour

@@ -7,15 +7,20 @@ import numpy as np
 
 from sdrbinary.formats.numbers import brief
 from sdrbinary.reports.plots.axis import MARGIN, Axis
-from sdrbinary.reports.plots.data import LONGEST_MARK, LevelEffects, Nomogram, Panel, Terms
+from sdrbinary.reports.plots.data import LONGEST_MARK, LevelEffects, Nomogram, Panel, Ruler, Terms
 from sdrbinary.reports.plots.style import BLUE, GREY, axes, literal, rug, series_style, set_axis
 
 _MOST_ACROSS = 3
 _CHARACTERS = 26
 """Of the ticks' font, across a narrow panel."""
 _TITLE = 32
+_FEWEST_ROWS = 6
+"""Fewer levels are drawn as close together as so many."""
 _CHART_INCHES = 7.0
 """From 0 to 100 points, at which the marks are as far apart as their font needs."""
+_MARK_FONT = 7.5
+_STACKED = 0.32
+"""From one stacked mark to the next, where 1 lies between two rulers."""
 _SLICES = (":", "--")
 
 
@@ -51,7 +56,7 @@ def _few_ticks(ax: Any, axis: Axis) -> None:
 
 def _draw_panel(ax: Any, panel: Panel, names: tuple[str, ...]) -> None:
     for k, name in enumerate(names):
-        colour, _, line = series_style(k)
+        colour, _, line = series_style(k + (len(names) > 1))
         label = f" {literal(name, 20)}" if len(names) > 1 else "fitted, with 95% band"
         ax.plot(panel.grid, panel.log_odds[:, k], line, color=colour, label=label)
         ax.fill_between(
@@ -71,22 +76,21 @@ def _draw_panel(ax: Any, panel: Panel, names: tuple[str, ...]) -> None:
 def _draw_levels(ax: Any, table: LevelEffects, names: tuple[str, ...]) -> None:
     rows = np.arange(len(table.levels))
     for k, name in enumerate(names):
-        colour, marker, _ = series_style(k)
+        colour, marker, _ = series_style(k + (len(names) > 1))
         reach = np.abs([table.lower[:, k], table.upper[:, k]] - table.log_odds[:, k])
         heights = rows + 0.6 * (k - (len(names) - 1) / 2) / len(names)
         look = {"fmt": marker, "color": colour, "markersize": 4, "linewidth": 1.2}
         ax.errorbar(table.log_odds[:, k], heights, xerr=reach, label=f" {literal(name, 20)}", **look)
     ax.axvline(0, color=GREY, linewidth=0.5, zorder=0)
-    ax.set_yticks(rows, [literal(level, 32) for level in table.levels], fontsize=8)
-    remarks = ["part of the index"] * table.is_in_index + [f"{table.n_omitted:,} more not shown"] * bool(
-        table.n_omitted
-    )
-    ax.set_xlabel(
-        "Added log odds, 95% interval" + f"\n({'; '.join(remarks)})" * bool(remarks), fontsize="small"
-    )
-    ax.set(xlim=table.limits, ylim=(len(rows) - 0.5, -0.5))
+    ax.set_yticks(rows, [literal(level, 40) for level in table.levels], fontsize=8)
+    remarks = ["part of the index"] * table.is_in_index
+    remarks += [f"{table.n_omitted:,} more not shown"] * bool(table.n_omitted)
+    label = "Added log odds, 95% interval" + f"\n({'; '.join(remarks)})" * bool(remarks)
+    ax.set_xlabel(label, fontsize="small")
+    spare = max(_FEWEST_ROWS - len(rows), 0) / 2
+    ax.set(xlim=table.limits, ylim=(len(rows) - 0.5 + spare, -0.5 - spare))
     ax.locator_params("x", nbins=4)
-    ax.set_title(literal(table.name, _TITLE) or "other additive terms", fontsize="medium")
+    ax.set_title(literal(table.name, _TITLE) or "numeric terms", fontsize="medium")
 
 
 def plot_terms(terms: Terms, ax: Any) -> Any:
@@ -106,22 +110,46 @@ def plot_terms(terms: Terms, ax: Any) -> Any:
     return np.array(panels)
 
 
+def _draw_ruler(ax: Any, ruler: Ruler, row: float) -> None:
+    colour, labels = (
+        "black" if ruler.is_scale else BLUE,
+        [literal(each, LONGEST_MARK) for each in ruler.labels],
+    )
+    if ruler.is_stacked:
+        lines, right = row + _STACKED * np.arange(len(labels)), ruler.ends[1] + 0.008
+        ax.hlines(lines, ruler.ends[0], right, color=GREY, linewidth=0.4, alpha=0.5)
+        ax.plot(ruler.places, lines, "o", color=colour, markersize=2.5)
+        if ruler.curve is not None:
+            ax.plot(ruler.curve[:, 0], row + _STACKED * ruler.curve[:, 1], color=colour, linewidth=1.2)
+        for line, label in zip(lines, labels, strict=True):
+            ax.text(right + 0.003, line, label, va="center", fontsize=_MARK_FONT)
+        return
+    sides = np.where(ruler.below, 1, -1)
+    ax.plot(ruler.ends, [row, row], color=colour, linewidth=1.2)
+    ax.vlines(ruler.places, row, row + 0.11 * sides, color=colour, linewidth=0.9)
+    for place, label, side in zip(ruler.places, labels, sides, strict=True):
+        ax.text(
+            place,
+            row + 0.13 * side,
+            label,
+            ha="center",
+            va=("bottom", "top")[int(side > 0)],
+            fontsize=_MARK_FONT,
+        )
+
+
 def plot_nomogram(chart: Nomogram, ax: Any) -> Any:
     names = [literal(ruler.label, 36) for ruler in chart.rulers]
     width = 0.4 + 0.085 * max(map(len, names)) + _CHART_INCHES * np.ptp(chart.limits)
-    ax = axes(ax, height=1.0 + 0.42 * len(names), width=width)
-    for row, ruler in enumerate(chart.rulers):
-        colour = "black" if ruler.is_scale else BLUE
-        ax.plot(ruler.ends, [row, row], color=colour, linewidth=1.2)
-        sides = np.where(ruler.below, 1, -1)
-        ax.vlines(ruler.places, row, row + 0.11 * sides, color=colour, linewidth=0.9)
-        for place, label, side in zip(ruler.places, ruler.labels, sides, strict=True):
-            look = {"ha": "center", "va": "top" if side > 0 else "bottom", "fontsize": 7.5}
-            ax.text(place, row + 0.13 * side, literal(label, LONGEST_MARK), **look)
-    ax.set_yticks(range(len(chart.rulers)), names)
+    heights = [1 + _STACKED * (len(ruler.labels) - 1) * ruler.is_stacked for ruler in chart.rulers]
+    *rows, bottom = np.cumsum([0, *heights])
+    ax = axes(ax, height=1.1 + 0.42 * bottom, width=width)
+    for row, ruler in zip(rows, chart.rulers, strict=True):
+        _draw_ruler(ax, ruler, row)
+    ax.set_yticks(rows, names)
     for label, ruler in zip(ax.get_yticklabels(), chart.rulers, strict=True):
         label.set_fontweight("bold" if ruler.is_scale else "normal")
-    ax.set(xlim=chart.limits, ylim=(len(chart.rulers) - 0.4, -0.7), xticks=[])
+    ax.set(xlim=chart.limits, ylim=(bottom - 0.4, -0.7), xticks=[])
     ax.set_xlabel(chart.advice, fontsize="small")
     ax.tick_params(left=False)
     ax.spines[:].set_visible(False)

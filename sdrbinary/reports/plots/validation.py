@@ -99,11 +99,7 @@ def plot_roc(false_rates: Floats, curves: dict[str, Floats], ax: Any = None) -> 
     for k, (name, true_rates) in enumerate(curves.items()):
         colour, _, line = series_style(k)
         ax.plot(
-            np.r_[0, false_rates],
-            np.r_[0, true_rates],
-            linestyle=line,
-            color=colour,
-            label=f" {literal(name, 20)}",
+            np.r_[0, false_rates], np.r_[0, true_rates], line, color=colour, label=f" {literal(name, 20)}"
         )
     ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, zorder=0, label="chance")
     ax.set(xlabel="False positive rate", ylabel="True positive rate", xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))

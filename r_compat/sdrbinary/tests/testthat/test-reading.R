@@ -85,7 +85,7 @@ test_that("the path, the levels and the nomogram are in the user's own variables
   expect_true(all(c("dose", "g", "u", "v", "w") %in% text))
   expect_false(any(c("log(dose)", "g1") %in% text))
   expect_true(all(c("u", "v", "w") %in% drawn_text(plot(fit, "terms"))))
-  expect_output(print(summary(fit)), "corr.*Levels of g.*u +reference")
+  expect_output(print(summary(fit)), "corr.*Additive terms.*g: u +reference")
   levels <- equation(fit)$levels$g
   expect_equal(diff(levels[c(1, 3), 2]), unname(diff(predict(fit, transform(d[c(1, 1), ], g = c("u", "w")), "link"))), tolerance = 0.03)
 })
@@ -98,6 +98,6 @@ test_that("a term that adds beside a curved link takes one line of the loadings"
   d$y <- (d$a + d$b)^2 - 2 + 1.5 * (d$g %in% c("u", "x")) + pmin(d$k, 3) / 2 + rlogis(2000) > 0
   fit <- wopg(y ~ ., d)
   expect_identical(fit$additive, c("g", "k"))
-  expect_output(print(summary(fit)), "\ng +adds.*Levels of g")
+  expect_output(print(summary(fit)), "\ng +adds.*Additive terms")
   expect_lt(max(abs(predict(equation(fit), d) - predict(fit, d, "response"))), 0.02)
 })
