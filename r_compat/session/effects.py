@@ -14,7 +14,7 @@ from sdrbinary.effects import contrasts, marginal
 from sdrbinary.effects.pooled import average_risks, pooled_finding, pooled_margins
 from sdrbinary.effects.populations import Target
 from sdrbinary.effects.scenarios import Scenarios
-from sdrbinary.reports.effect_curve import effect_curve as curve_of
+from sdrbinary.reports.model_plots import effect_curve as curve_of
 
 from ..inputs import Request, column_of
 from ..packing import Fields, numbers, positions, strings, unpacked

@@ -10,6 +10,7 @@ from typing import Any, NoReturn, cast
 import numpy as np
 import pandas as pd
 
+from sdrbinary.api.report_methods import PLOT_KINDS
 from sdrbinary.api.resampling import Ladle
 from sdrbinary.api.results import Results
 from sdrbinary.core import checks
@@ -26,15 +27,11 @@ from sdrbinary.record.loading import read_record
 from sdrbinary.record.stored import Stored, StoredRows, needs_errors, needs_refit
 from sdrbinary.record.views import Refusal, with_rugs
 from sdrbinary.reports.equation import Equation
-from sdrbinary.reports.plot_data import PlotData
+from sdrbinary.reports.model_plots import ModelPlots
 from sdrbinary.reports.plots import data
 from sdrbinary.reports.records import FitRecord
 from sdrbinary.reports.summary import summary_of
 
-_KINDS = (
-    *("scores", "link", "biplot", "terms", "nomogram", "loadings"),
-    *("transforms", "scree", "cv", "dimension", "ladle"),
-)
 _INHERITED = (
     *("name", "d", "nobs", "classes", "converged", "optimality", "eigenvalues", "working_matrix", "evidence"),
     *("loadings", "params", "selected", "correlations", "loadings_se", "bse", "conf_int", "adjusted"),
@@ -168,7 +165,7 @@ class LoadedFit(Results):
             raise needs_refit(f"plot({kind!r}{''.join(f', {name}=' for name in asked)})")
         estimate, purpose = self._stored.estimate, f'plot("{kind}")'
         if kind in ("loadings", "scree", "cv"):
-            return getattr(PlotData(self._design, self._estimate), kind)()
+            return getattr(ModelPlots(self._design, self._estimate), kind)()
         if kind == "dimension" and estimate.evidence is not None:
             return data.Evidence(dict(estimate.evidence), self.d, estimate.d_rule == "given")
         if kind in ("dimension", "ladle"):
@@ -178,7 +175,7 @@ class LoadedFit(Results):
             return with_rugs(self._view(kind, purpose), rugs)
         if kind in ("nomogram", "transforms"):
             return self._view(kind, purpose)
-        checks.choice("kind", kind, _KINDS)
+        checks.choice("kind", kind, PLOT_KINDS)
         if (view := getattr(self._rows(purpose).views, kind)) is None:
             raise needs_refit(purpose)
         return deepcopy(view)

@@ -23,7 +23,7 @@ from sdrbinary.effects.pooled import average_risks, pooled_finding, pooled_margi
 from sdrbinary.effects.rubin import pooled
 from sdrbinary.effects.wording import AdjustedRecord, df_notes, rubin_note
 from sdrbinary.formats.labels import as_index
-from sdrbinary.formats.page import Block, Page
+from sdrbinary.formats.page import Page, TextBlock
 from sdrbinary.formats.printed import Printed
 from sdrbinary.inference.margins import inside
 from sdrbinary.record.stored import needs_refit
@@ -240,14 +240,14 @@ class Pooled(Printed):
             ("Rows", " to ".join(dict.fromkeys(f"{size:,}" for size in (sizes[0], sizes[-1])))),
             ("Dimension", ", ".join(f"d = {d} in {share:.0%}" for d, share in self.dimension.items())),
         ]
-        blocks, (record, missing) = [Block.of_facts(facts)], self._adjusting
+        blocks, (record, missing) = [TextBlock.of_facts(facts)], self._adjusting
         if record.columns:
             cells = ["fmi", *("" if np.isnan(share) else f"{share:.2f}" for share in missing.T.ravel())]
             rows = record.block(list(map(str, self.classes))).rows
-            blocks.append(Block("grid", [[*row, cell] for row, cell in zip(rows, cells, strict=True)]))
+            blocks.append(TextBlock("grid", [[*row, cell] for row, cell in zip(rows, cells, strict=True)]))
         shown = self.selected.sort_values(ascending=False, kind="stable").iloc[:_MOST_TERMS]
         blocks.append(
-            Block("grid", [["Term", "chosen in"], *([str(t), f"{s:.0%}"] for t, s in shown.items())])
+            TextBlock("grid", [["Term", "chosen in"], *([str(t), f"{s:.0%}"] for t, s in shown.items())])
         )
         stopped = sum(not fit.converged for fit in self.fits)
         notes = [f"{stopped} of the fits stopped at an iteration cap."] * bool(stopped) + list(self.notes)

@@ -4,43 +4,33 @@ from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
 from sdrbinary.api.effect_methods import EffectMethods
-from sdrbinary.api.scoring_methods import Scored
+from sdrbinary.api.scoring_methods import ScoringMethods
 from sdrbinary.api.uncertainty_methods import UncertaintyMethods
 from sdrbinary.core import checks
 from sdrbinary.core.threads import serial_blas
-from sdrbinary.reports import account, description
+from sdrbinary.reports import description
 from sdrbinary.reports.annotations import Annotations
-from sdrbinary.reports.effect_curve import effect_curve
 from sdrbinary.reports.equation import Equation
-from sdrbinary.reports.plot_data import NO_DIRECTION, PlotData, path_of
+from sdrbinary.reports.equation_tables import equation_record
+from sdrbinary.reports.model_plots import NO_DIRECTION, ModelPlots, effect_curve, path_of
+from sdrbinary.reports.notes import notes_of
+from sdrbinary.reports.parts import ModelParts
 from sdrbinary.reports.plots import draw
-from sdrbinary.reports.records import Facts, FitRecord
+from sdrbinary.reports.records import FitRecord
 from sdrbinary.reports.row_plots import RowPlots
 from sdrbinary.reports.summary import summary_of
-from sdrbinary.reports.tabulation import equation_record
 
 if TYPE_CHECKING:
     from sdrbinary.formats.statsmodels import PageSummary
 
 
 _OF_ROWS = ("scores", "link", "biplot")
-_KINDS = (
-    *_OF_ROWS,
-    "path",
-    "terms",
-    "nomogram",
-    "loadings",
-    "effect",
-    "transforms",
-    "scree",
-    "cv",
-    "dimension",
-    "ladle",
-)
+_OF_MODEL = ("terms", "nomogram", "loadings", "effect", "transforms")
+PLOT_KINDS = (*_OF_ROWS, *_OF_MODEL, "path", "scree", "cv", "dimension", "ladle")
 
 
 def _check_plot_options(kind: str, term: Hashable | None, held_out: bool, **of_rows: Any) -> None:
-    if (checks.choice("kind", kind, _KINDS) == "effect") != (term is not None):
+    if (checks.choice("kind", kind, PLOT_KINDS) == "effect") != (term is not None):
         raise ValueError('plot("effect") needs the name of a variable as term, and no other kind takes one.')
     given = [name for name, value in of_rows.items() if value is not None]
     given += ["held_out"] * (not checks.flag("held_out", held_out))
@@ -50,7 +40,7 @@ def _check_plot_options(kind: str, term: Hashable | None, held_out: bool, **of_r
         )
 
 
-class ReportMethods(EffectMethods, UncertaintyMethods, Scored):
+class ReportMethods(EffectMethods, UncertaintyMethods, ScoringMethods):
     @serial_blas()
     def record(self, tests: bool | None = None) -> FitRecord:
         """Give the text, numbers and arrays that the summary is written from.
@@ -70,14 +60,9 @@ class ReportMethods(EffectMethods, UncertaintyMethods, Scored):
         return description.fit_record(self._design, self._estimate, has_tests, self._correlations, max_terms)
 
     @property
-    def _facts(self) -> Facts:
-        """The (label, value) lines at the head of the summary."""
-        return account.facts(self.record())
-
-    @property
     def notes(self) -> tuple[str, ...]:
         """The summary's cautions, and then what was set aside or approximated."""
-        return account.notes(self.record())
+        return notes_of(self.record())
 
     def summary(self, *, tests: bool | None = None, max_rows: int | None = 60) -> "PageSummary":
         """Describe the fit: its model, its loadings and correlations, its tests, and what calls for care.
@@ -131,7 +116,7 @@ class ReportMethods(EffectMethods, UncertaintyMethods, Scored):
         >>> bool(abs(fit.equation().predict() - fit.predict()).max() < 0.02)
         True
         """
-        parts = description.parts_of(self._design, self._estimate.refined("equation"))
+        parts = ModelParts(self._design, self._estimate.refined("equation"))
         return Equation(equation_record(parts), self._design)
 
     @serial_blas()
@@ -165,7 +150,7 @@ class ReportMethods(EffectMethods, UncertaintyMethods, Scored):
                 self._held_out, Annotations(self._design, data, color, labels), is_held_out=held_out
             )
             return rows.biplot(self._correlations) if kind == "biplot" else getattr(rows, kind)()
-        model = PlotData(self._design, self._estimate)
+        model = ModelPlots(self._design, self._estimate)
         others = {
             "path": lambda: path_of(self.term_path()),
             "effect": lambda: effect_curve(self._scenarios(), term),

@@ -9,19 +9,19 @@ import pandas as pd
 
 from sdrbinary.api.report_methods import ReportMethods
 from sdrbinary.api.saving_methods import SavingMethods
-from sdrbinary.api.scoring_methods import ScoringMethods
 from sdrbinary.api.validation_methods import ValidationMethods
 from sdrbinary.core import checks
 from sdrbinary.core.conditions import ConvergenceWarning, warn
 from sdrbinary.core.sample import Floats
 from sdrbinary.formats.labels import as_index, by_direction, direction_names
 from sdrbinary.inference.estimates import RefinedEstimate
-from sdrbinary.reports import account, description
+from sdrbinary.reports import description
+from sdrbinary.reports.notes import convergence_note
 from sdrbinary.working.fit import WorkingFit
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Results(ScoringMethods, ReportMethods, ValidationMethods, SavingMethods):
+class Results(ReportMethods, ValidationMethods, SavingMethods):
     """A fitted reduction. It is immutable: every table that it returns is a fresh copy.
 
     The p predictors are the columns of the model matrix, so a categorical one counts once for each dummy.
@@ -146,5 +146,5 @@ class Results(ScoringMethods, ReportMethods, ValidationMethods, SavingMethods):
 def announced(fit: Results) -> Results:
     """The fit, after a warning if a solver stopped short."""
     if not fit.converged:
-        warn(account.convergence_note(fit.optimality), ConvergenceWarning)
+        warn(convergence_note(fit.optimality), ConvergenceWarning)
     return fit

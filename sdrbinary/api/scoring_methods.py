@@ -38,9 +38,7 @@ def _refit(design: Design, options: Options, d: int, part: Sample, varies: Mask)
     return estimate_of(replace(design, sample=part, predictors=predictors), options)
 
 
-class Scored(Fitted):
-    """What the scores, the summary and the plots share, each worked out once."""
-
+class ScoringMethods(Fitted):
     @cached_property
     def _held_out(self) -> HeldOutScores:
         design, estimate = self._design, self._estimate
@@ -52,8 +50,6 @@ class Scored(Fitted):
     def _correlations(self) -> Floats:
         return description.correlations(self._design, self._estimate)
 
-
-class ScoringMethods(Scored):
     @property
     def _used(self) -> Mask:
         return np.asarray(self._estimate.basis.any(axis=1))

@@ -9,7 +9,7 @@ import numpy as np
 from sdrbinary.core.sample import Floats
 from sdrbinary.core.wording import listing, quoted, show
 from sdrbinary.formats.labels import pvalue_text
-from sdrbinary.formats.page import Block, Page
+from sdrbinary.formats.page import Page, TextBlock
 from sdrbinary.inference.margins import Estimates
 
 _REMARKS = {
@@ -182,7 +182,7 @@ class AdjustedRecord:
         )
         return (question, *width_notes(self.adjusts_for_all), *df_notes(self.estimates))
 
-    def block(self, classes: Sequence[str]) -> Block:
+    def block(self, classes: Sequence[str]) -> TextBlock:
         title = "Adjusted" if len(classes) == 2 else f"Adjusted, against {classes[0]}"
         rows = [[title, "coef", "(s.e.)", "odds ratio", "[0.025", "0.975]", "p-value"]]
         ratios, pvalues = self.ratios, self.pvalue
@@ -191,7 +191,7 @@ class AdjustedRecord:
             estimate = [_number(self.coef[k, j]), f"({_number(self.se[k, j])})"]
             cells = [*estimate, *map(_number, ratios[:, k, j]), pvalue_text(pvalues[k, j])]
             rows.append([name, *(["withheld", *[""] * 5] if np.isnan(self.coef[k, j]) else cells)])
-        return Block("grid", rows)
+        return TextBlock("grid", rows)
 
 
 def effects_page(title: str, names: list[str], table: Floats, alpha: float, notes: Iterable[str]) -> Page:
@@ -204,4 +204,4 @@ def effects_page(title: str, names: list[str], table: Floats, alpha: float, note
             for value in (effect, error, lower, upper)
         ]
         rows.append([name, *([""] * 6 if np.isnan(effect) else [*cells[:2], *tested, *cells[2:]])])
-    return Page(title, [Block("grid", rows)], list(notes))
+    return Page(title, [TextBlock("grid", rows)], list(notes))

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 
-from sdrbinary.formats.page import Block, Page, Rows
+from sdrbinary.formats.page import Cells, Page, TextBlock
 
 _NUMBER = re.compile(r"-?\d+(\.\d+)?(e[-+]\d+)?")
 
@@ -16,7 +16,7 @@ def _inert(cell: str) -> str:
     )
 
 
-def _rows(block: Block) -> Rows:
+def _rows(block: TextBlock) -> Cells:
     rows = block.rows
     if block.kind == "grid":
         # A spreadsheet reads a number in parentheses as negative.
@@ -24,7 +24,7 @@ def _rows(block: Block) -> Rows:
     return [[block.caption], *rows] if block.caption else rows
 
 
-def _written(rows: Rows) -> str:
+def _written(rows: Cells) -> str:
     stream, width = io.StringIO(), max(map(len, rows))
     csv.writer(stream, lineterminator="\n").writerows(
         [*map(_inert, row), *[""] * (width - len(row))] for row in rows
@@ -32,7 +32,7 @@ def _written(rows: Rows) -> str:
     return stream.getvalue()
 
 
-def block_as_csv(block: Block) -> str:
+def block_as_csv(block: TextBlock) -> str:
     return _written(_rows(block))
 
 

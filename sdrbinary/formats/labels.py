@@ -35,10 +35,6 @@ def direction_names(d: int) -> list[str]:
     return [f"dir{k + 1}" for k in range(d)]
 
 
-def index_names(free: int) -> list[str]:
-    return ["index"] if free == 1 else [f"index{k + 1}" for k in range(free)]
-
-
 def as_index(names: Sequence[Hashable] | pd.Index) -> pd.Index:
     return names if isinstance(names, pd.Index) else pd.Index(list(names), tupleize_cols=False)
 

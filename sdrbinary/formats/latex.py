@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from sdrbinary.formats.page import Block, Page, Rows
+from sdrbinary.formats.page import Cells, Page, TextBlock
 
 _MOST_LINES = 45
 """A longer grid is cut into several, since a tabular cannot break across pages."""
@@ -86,7 +86,7 @@ def _line(cells: list[str]) -> str:
     return " & ".join(cells) + r" \tabularnewline"
 
 
-def _grid(rows: Rows) -> str:
+def _grid(rows: Cells) -> str:
     """TeX measures the numbers, and the names wrap in the width that is left."""
     widest = [max(column, key=_width) for column in zip(*rows, strict=True)][1:]
     measure = [
@@ -101,7 +101,7 @@ def _grid(rows: Rows) -> str:
     return "%\n".join([*measure, tabulars])
 
 
-def _facts(rows: Rows) -> str:
+def _facts(rows: Cells) -> str:
     label, value = _paragraph(r"0.2\linewidth"), _paragraph(r"0.3\linewidth-3\tabcolsep")
     wide = _paragraph(r"0.8\linewidth-2\tabcolsep")
     lines = [
@@ -118,7 +118,7 @@ def _list(kind: str, items: list[str], mark: str = "") -> str:
     return "\n".join([rf"\begin{{{kind}}}", *lines, rf"\end{{{kind}}}"]) if items else ""
 
 
-def _block(block: Block) -> str:
+def _block(block: TextBlock) -> str:
     if block.kind == "cautions":
         return _list("itemize", [caution for (caution,) in block.rows], r"[\textbf{!}]")
     caption = f"{escaped(block.caption)}\\par\\nobreak\n" if block.caption else ""
@@ -130,7 +130,7 @@ def _set(parts: list[str]) -> str:
     return "\n".join([begin, "\n\n\\medskip\n".join(filter(None, parts)), r"\end{flushleft}"])
 
 
-def block_as_latex(block: Block) -> str:
+def block_as_latex(block: TextBlock) -> str:
     return _set([_block(block)])
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-Rows = list[list[str]]
+Cells = list[list[str]]
 WIDTH = 78
 """Of the page as text."""
 _HALF_VALUE = 26
@@ -24,14 +24,14 @@ def _one_line(text: str) -> str:
 
 
 @dataclass
-class Block:
+class TextBlock:
     """A row of "facts" has one or two (label, value) pairs, and a row of "cautions" a sentence.
 
     A "grid" has a header, a name in the first column of each row, and numbers in the others.
     """
 
     kind: Literal["facts", "cautions", "grid"]
-    rows: Rows
+    rows: Cells
     caption: str = ""
     name: str = ""
     """R draws "loadings" again from the numbers, and with them the "correlations"."""
@@ -41,8 +41,8 @@ class Block:
         self.caption = _one_line(self.caption)
 
     @classmethod
-    def of_facts(cls, facts: Iterable[tuple[str, str]], caption: str = "") -> "Block":
-        rows: Rows = []
+    def of_facts(cls, facts: Iterable[tuple[str, str]], caption: str = "") -> "TextBlock":
+        rows: Cells = []
         for label, value in facts:
             has_room = rows and len(rows[-1]) == 2 and rows[-1][0] != f"{MODEL}:"
             if has_room and max(len(rows[-1][1]), len(value)) <= _HALF_VALUE:
@@ -55,7 +55,7 @@ class Block:
 @dataclass
 class Page:
     title: str
-    blocks: list[Block]
+    blocks: list[TextBlock]
     notes: list[str]
 
     def __post_init__(self) -> None:

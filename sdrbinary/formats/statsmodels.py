@@ -9,12 +9,12 @@ from statsmodels.iolib.table import SimpleTable
 from sdrbinary.formats.csv import as_csv, block_as_csv
 from sdrbinary.formats.html import as_html, block_as_html
 from sdrbinary.formats.latex import as_latex, block_as_latex
-from sdrbinary.formats.page import Block, Page
+from sdrbinary.formats.page import Page, TextBlock
 from sdrbinary.formats.text import as_text, block_as_text
 
 
-class _Table(SimpleTable):
-    def __init__(self, block: Block) -> None:
+class _BlockTable(SimpleTable):
+    def __init__(self, block: TextBlock) -> None:
         self.block, width = block, max(map(len, block.rows))
         super().__init__([row + [""] * (width - len(row)) for row in block.rows], title=block.caption)
 
@@ -34,7 +34,7 @@ class _Table(SimpleTable):
 class PageSummary(Summary):
     def __init__(self, page: Page) -> None:
         super().__init__()
-        self.page, self.tables = page, list(map(_Table, page.blocks))
+        self.page, self.tables = page, list(map(_BlockTable, page.blocks))
 
     def add_extra_txt(self, etext: list[str]) -> None:
         """Add notes at the foot."""

@@ -2,7 +2,7 @@
 
 import textwrap
 
-from sdrbinary.formats.page import WIDTH, Block, Page, Rows
+from sdrbinary.formats.page import WIDTH, Cells, Page, TextBlock
 
 _MOST_GAP = 12
 
@@ -12,11 +12,11 @@ def _wrapped(prefix: str, text: str) -> list[str]:
     return textwrap.wrap(text, WIDTH, break_on_hyphens=False, **indents) or [prefix.rstrip()]  # type: ignore[arg-type]
 
 
-def _widths(rows: Rows) -> list[int]:
+def _widths(rows: Cells) -> list[int]:
     return [max(map(len, column)) for column in zip(*rows, strict=True)]
 
 
-def _facts(rows: Rows) -> list[str]:
+def _facts(rows: Cells) -> list[str]:
     label = max(len(row[0]) for row in rows) + 1
     pairs = [row for row in rows if len(row) == 4]
     _, value, other_label, other_value = _widths(pairs) if pairs else (0, 0, 0, 0)
@@ -32,7 +32,7 @@ def _facts(rows: Rows) -> list[str]:
     return lines
 
 
-def _grid(rows: Rows) -> list[str]:
+def _grid(rows: Cells) -> list[str]:
     names, *widths = _widths(rows)
     gap = max(1, min((WIDTH - names - sum(widths)) // max(len(widths), 1), _MOST_GAP))
     room = min(WIDTH - sum(widths) - gap * len(widths), names + 2 * _MOST_GAP)
@@ -49,7 +49,7 @@ def _grid(rows: Rows) -> list[str]:
     return lines
 
 
-def block_as_text(block: Block) -> str:
+def block_as_text(block: TextBlock) -> str:
     lines = _wrapped("", block.caption) if block.caption else []
     if block.kind == "cautions":
         return "\n".join(lines + [line for (caution,) in block.rows for line in _wrapped("! ", caution)])

@@ -25,7 +25,7 @@ _HARMLESS_SHARE = 0.025
 """Each free loading adds about one to twice the gain in log-likelihood, by chance alone. Where all that could
 be added is under this share of the gain, the fitted rows' own scores overstate an AUC by less than 0.01."""
 
-Refit = Callable[[Sample, Mask], Estimate]
+Refitter = Callable[[Sample, Mask], Estimate]
 """The whole fit, with d given, to some rows that hold only these columns of the sample."""
 
 
@@ -69,7 +69,7 @@ def on_axes(scores: Floats, target: Floats, weight: Floats) -> Floats:
     return centre + own @ polar(own.T * share @ wanted @ whitening) @ (spread @ whitening)
 
 
-def _refit_scores(sample: Sample, own: Floats, refit: Refit, held: Floats, fold: int) -> Floats:
+def _refit_scores(sample: Sample, own: Floats, refit: Refitter, held: Floats, fold: int) -> Floats:
     """(n, d): every row's scores, from the fit without one fold."""
     share = np.where(held[fold] < 1, 1 - held[fold], 0.0)
     part, varies, means = _training_rows(sample, share)
@@ -85,7 +85,7 @@ class HeldOutScores:
     sample: Sample
     source: RowSource
     estimate: Estimate
-    refit: Refit
+    refit: Refitter
     run: Run
 
     @cached_property

@@ -18,8 +18,8 @@ from sdrbinary.record.encoding import Tree, encode, positions
 from sdrbinary.record.recipe import offset_fields, recipe_fields, supplied_in
 from sdrbinary.record.risk import risk_fields
 from sdrbinary.record.views import DERIVED, model_views, row_views
-from sdrbinary.reports import account
 from sdrbinary.reports.description import where_used
+from sdrbinary.reports.notes import model_line, notes_of
 from sdrbinary.reports.records import FitRecord
 from sdrbinary.reports.summary import summary_of
 from sdrbinary.working.ladle import LadleCurves
@@ -151,9 +151,9 @@ def estimate_fields(fit: Fit, record: FitRecord) -> Tree:
         **_working_fields(fit, record),
         "model_views": likelihood and encode(model_views(fit, record.data.offset), DERIVED),
         "inference": inference_fields(fit, record),
-        "model_line": likelihood and account.model_line(record.data, likelihood),
+        "model_line": likelihood and model_line(record.data, likelihood),
         "page": _page(replace(record, inference=None)),
-        "notes": tuple(account.notes(record)),
+        "notes": tuple(notes_of(record)),
     }
 
 

@@ -160,7 +160,7 @@ def _read_summary(fields: FieldReader) -> FitRecord:
 
 def _read_views(fields: FieldReader, outputs: int) -> ModelViews:
     views, own = fields.field("model_views", ModelViews), fields.part("model_views")
-    for panel in own.part("terms").parts("panels") if isinstance(views.terms, data.Terms) else ():
+    for panel in own.part("terms").parts("panels") if isinstance(views.terms, data.TermPanels) else ():
         for name in ("log_odds", "lower", "upper"):
             panel.array(name, len(panel.array("grid", None)), outputs, finite=False)
     for ruler in own.part("nomogram").parts("rulers") if isinstance(views.nomogram, data.Nomogram) else ():

@@ -26,7 +26,7 @@ DERIVED: Derived = {
     data.LinkSurface: lambda surface: {"levels": surface.levels},
     data.LevelEffects: lambda table: {"limits": table.limits},
     data.Nomogram: lambda chart: {"limits": chart.limits},
-    data.Terms: lambda terms: {"limits": terms.limits},
+    data.TermPanels: lambda terms: {"limits": terms.limits},
     data.StabilityRecord: lambda record: {"shown": record.shown + 1, "headline": record.headline},
 }
 """What a record works out for its plot, so that R need not."""
@@ -61,9 +61,9 @@ class EquationView(EquationRecord):
 class ModelViews:
     """Of a refined fit, by the kind of plot. They hold no row."""
 
-    terms: data.Terms | data.Message
+    terms: data.TermPanels | data.Message
     nomogram: data.Nomogram | data.Message | Refusal
-    transforms: data.Transforms | data.Message
+    transforms: data.TransformCurves | data.Message
     equation: EquationView | Refusal
 
 
@@ -91,7 +91,7 @@ def _equation(fit: Any, offset: str | None) -> EquationView:
 
 def with_rugs(terms: Any, rugs: tuple[Floats, ...] | None) -> Any:
     """The plot of the terms with these rugs, or with none: their percentiles are single rows' values."""
-    if not isinstance(terms, data.Terms):
+    if not isinstance(terms, data.TermPanels):
         return terms
     pairs = zip(terms.panels, rugs or [np.empty(0)] * len(terms.panels), strict=True)
     return replace(terms, panels=tuple(replace(panel, quantiles=rug) for panel, rug in pairs))

@@ -17,7 +17,7 @@ from sdrbinary.inference.margins import Test
 from sdrbinary.inference.sufficiency import interacting_columns
 from sdrbinary.reports import records
 from sdrbinary.reports.levels import level_effects
-from sdrbinary.reports.parts import Parts
+from sdrbinary.reports.parts import ModelParts
 
 _MOST_RIVALS = 30
 
@@ -29,11 +29,6 @@ def _text(values: Iterable[object]) -> tuple[str, ...]:
 def eigenvalues(design: Design, estimate: Estimate) -> Floats:
     values = estimate.spectrum.values
     return np.pad(values, (0, len(design.names) - len(values)))
-
-
-def parts_of(design: Design, estimate: RefinedEstimate) -> Parts:
-    reduction = estimate.refinement.reduction
-    return Parts(design, estimate.risk, reduction.free_places, estimate.loadings, reduction.additive_places)
 
 
 def _moment_sums(scores_at: Callable[[Floats], Floats], block: Sample) -> Sums:
@@ -133,7 +128,7 @@ def _separated(design: Design, estimate: Estimate) -> bool:
     return are_apart(design.sample) and are_apart(design.source)
 
 
-def _part_records(parts: Parts) -> tuple[records.PartRecord, ...]:
+def _part_records(parts: ModelParts) -> tuple[records.PartRecord, ...]:
     found = [records.PartRecord(label, None, np.empty(0), np.empty(0)) for label in parts.direction_labels]
     levels, weight = list(records.PROFILE_LEVELS), parts.rows.weight
     for k, place in enumerate(parts.places):
@@ -180,7 +175,7 @@ def _rival_records(design: Design, estimate: RefinedEstimate) -> tuple[records.R
 
 
 def _likelihood_record(design: Design, estimate: RefinedEstimate) -> records.LikelihoodRecord:
-    parts, llf = parts_of(design, estimate), estimate.llf
+    parts, llf = ModelParts(design, estimate), estimate.llf
     return records.LikelihoodRecord(
         shares=estimate.refinement.shares.copy(),
         evidence=estimate.evidence,
@@ -195,7 +190,7 @@ def _likelihood_record(design: Design, estimate: RefinedEstimate) -> records.Lik
         is_straight=parts.is_straight,
         rivals=_rival_records(design, estimate),
         additive=tuple(parts.additive_terms),
-        levels=level_effects(parts, estimate),
+        levels=level_effects(parts),
     )
 
 

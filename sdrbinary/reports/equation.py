@@ -24,7 +24,7 @@ from sdrbinary.core.sample import Covariates, Floats, Mask
 from sdrbinary.design import Design
 from sdrbinary.formats.labels import by_class
 from sdrbinary.formats.numbers import plain
-from sdrbinary.formats.page import Block, Page
+from sdrbinary.formats.page import Page, TextBlock
 from sdrbinary.formats.printed import Printed
 from sdrbinary.reports.variables import columns_in_units
 
@@ -117,7 +117,7 @@ def _caption(key: str, table: pd.DataFrame) -> str:
     }[key]
 
 
-def _blocks(key: str, table: pd.DataFrame) -> list[Block]:
+def _blocks(key: str, table: pd.DataFrame) -> list[TextBlock]:
     is_lookup, blocks = table.index.dtype.kind == "f", []
     names = list(map(plain, table.index)) if is_lookup else list(table.index)
     for first in range(0, table.shape[1], _MOST_COLUMNS):
@@ -126,7 +126,7 @@ def _blocks(key: str, table: pd.DataFrame) -> list[Block]:
         is_aligned = is_lookup or key.startswith("levels(")
         cells = [_aligned(column) if is_aligned else list(map(plain, column)) for column in part.to_numpy().T]
         rows = [[table.index.name, *header], *map(list, zip(names, *cells, strict=True))]
-        blocks.append(Block("grid", rows, _caption(key, table) + ", continued" * (first > 0)))
+        blocks.append(TextBlock("grid", rows, _caption(key, table) + ", continued" * (first > 0)))
     return blocks
 
 
@@ -189,7 +189,7 @@ class EquationRecord:
         ):
             notes.append("A column such as g[T.b] is 1 where g is b, and 0 elsewhere.")
         blocks = [block for key, table in tables.items() for block in _blocks(key, table)]
-        return Page("The risk, step by step", [Block.of_facts(facts), *blocks], notes)
+        return Page("The risk, step by step", [TextBlock.of_facts(facts), *blocks], notes)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -5,35 +5,29 @@ import numpy as np
 from sdrbinary.core.sample import Covariates, Floats
 from sdrbinary.formats.labels import MISSING
 from sdrbinary.formats.numbers import brief, quantiles, rounded
-from sdrbinary.inference.estimates import RefinedEstimate
-from sdrbinary.inference.margins import critical_value
-from sdrbinary.inference.risk_errors import RiskErrors
-from sdrbinary.reports.parts import Parts, Piece
-from sdrbinary.reports.plots.data import ALPHA, LevelEffects
+from sdrbinary.reports.parts import ModelParts, Piece
+from sdrbinary.reports.plots.data import LevelEffects
 from sdrbinary.reports.variables import SourceVariable
 
 
-def _effects(
-    parts: Parts, errors: RiskErrors, name: str, levels: list[str], x: Floats, base: Floats
-) -> LevelEffects:
+def _effects(parts: ModelParts, name: str, levels: list[str], x: Floats, base: Floats) -> LevelEffects:
     """Of a change from each row of `base` to that of `x`, both (levels, q)."""
     log_odds = parts.risk.log_odds(Covariates(x)) - parts.risk.log_odds(Covariates(base))
-    error = parts.log_odds_errors(errors.of_change(parts.risk, x, base))
-    margin = critical_value(ALPHA, parts.design.sample.sampling.df) * error
-    return LevelEffects(name, tuple(levels), log_odds, error, log_odds - margin, log_odds + margin)
+    errors = parts.log_odds_errors(parts.estimate.risk_errors.of_change(parts.risk, x, base))
+    return LevelEffects(name, tuple(levels), log_odds, errors, *parts.limits(log_odds, errors))
 
 
-def _factor_effects(parts: Parts, errors: RiskErrors, factor: SourceVariable) -> LevelEffects:
+def _factor_effects(parts: ModelParts, factor: SourceVariable) -> LevelEffects:
     """Against the level that is coded as zeros, or else the first."""
     own = np.isin(parts.column_terms, factor.terms)
     x = parts.design.sample.x[factor.rows] * own
     is_zero = np.isclose(x[:, own], parts.standardized(np.flatnonzero(own), np.zeros(1))).all(axis=1)
     order = np.argsort(~is_zero, kind="stable")
     levels = [*map(str, factor.values), MISSING]
-    return _effects(parts, errors, factor.name, [levels[k] for k in order], x[order], x[[order[0]] * len(x)])
+    return _effects(parts, factor.name, [levels[k] for k in order], x[order], x[[order[0]] * len(x)])
 
 
-def _number_effects(parts: Parts, errors: RiskErrors, pieces: dict[int, Piece]) -> LevelEffects:
+def _number_effects(parts: ModelParts, pieces: dict[int, Piece]) -> LevelEffects:
     """From each column's lower quartile to its upper, or from end to end if those are one value."""
     base, x = np.zeros((2, len(pieces), len(parts.columns)))
     levels = []
@@ -43,10 +37,10 @@ def _number_effects(parts: Parts, errors: RiskErrors, pieces: dict[int, Piece]) 
         base[k, column], x[k, column] = parts.standardized(column, ends)
         low, high = map(brief, rounded(ends, np.ptp(ends) / 20))
         levels.append(f"{piece.name}: {low} to {high}")
-    return _effects(parts, errors, "", levels, x, base)
+    return _effects(parts, "", levels, x, base)
 
 
-def level_effects(parts: Parts, estimate: RefinedEstimate, most_numbers: int = 0) -> tuple[LevelEffects, ...]:
+def level_effects(parts: ModelParts, most_numbers: int = 0) -> tuple[LevelEffects, ...]:
     """A table for each additive factor, and one without a name for the other additive columns.
 
     Under a straight link the terms of the index only add too. Its numbers can be read from their loadings,
@@ -59,5 +53,5 @@ def level_effects(parts: Parts, estimate: RefinedEstimate, most_numbers: int = 0
         for pieces in (parts.additive_pieces, parts.index_pieces if parts.is_straight else {})
     )
     numbers |= in_index if len(in_index) <= most_numbers else {}
-    tables = [_factor_effects(parts, estimate.risk_errors, factor) for factor in factors]
-    return (*tables, *([_number_effects(parts, estimate.risk_errors, numbers)] if numbers else []))
+    tables = [_factor_effects(parts, factor) for factor in factors]
+    return (*tables, *([_number_effects(parts, numbers)] if numbers else []))

@@ -11,7 +11,7 @@ from sdrbinary.core.sample import Floats
 from sdrbinary.formats.labels import MISSING
 from sdrbinary.formats.numbers import brief, distinct
 from sdrbinary.formats.page import TooComplexError
-from sdrbinary.reports.parts import Parts, Piece
+from sdrbinary.reports.parts import ModelParts, Piece
 from sdrbinary.reports.plots.axis import Axis
 from sdrbinary.reports.plots.data import Nomogram, Ruler
 from sdrbinary.reports.rulers import (
@@ -170,7 +170,7 @@ def _through(values: Floats, heights: Floats) -> Callable[[Floats], Floats]:
     return at
 
 
-def _of_variable(parts: Parts, variable: SourceVariable, pieces: list[Piece]) -> _Factor | _Number:
+def _of_variable(parts: ModelParts, variable: SourceVariable, pieces: list[Piece]) -> _Factor | _Number:
     """All its coded columns together, from rows that hold its values."""
     design, size = parts.design, len(variable.values)
     columns = columns_in_units(design, design.sample.covariates.take(variable.rows), parts.risk.used)
@@ -184,7 +184,7 @@ def _of_column(piece: Piece) -> _Number:
     return _Number(piece.name, distinct(piece.values), lambda values: piece.at(values)[:, 0], np.empty(0))
 
 
-def _variables(parts: Parts, pieces: list[Piece]) -> list[_Factor | _Number]:
+def _variables(parts: ModelParts, pieces: list[Piece]) -> list[_Factor | _Number]:
     """A term that reads several variables keeps a ruler for each of its coded columns."""
     variables = source_variables(parts.design, {piece.term for piece in pieces})
     covered = {term for variable in variables for term in variable.terms}
@@ -199,7 +199,7 @@ def _variables(parts: Parts, pieces: list[Piece]) -> list[_Factor | _Number]:
 
 
 def _section(
-    parts: Parts, name: str, pieces: list[Piece], slope: float
+    parts: ModelParts, name: str, pieces: list[Piece], slope: float
 ) -> tuple[list[Ruler], Floats, float, float]:
     """The rulers of a sum; each row's total of points; and the sum at no points, and for each further one.
 
@@ -213,7 +213,7 @@ def _section(
     return rulers, (totals - start) * _POINTS / unit, start, unit / _POINTS
 
 
-def _risk_rulers(parts: Parts, log_odds: Callable[[Floats], Floats], totals: Floats) -> list[Ruler]:
+def _risk_rulers(parts: ModelParts, log_odds: Callable[[Floats], Floats], totals: Floats) -> list[Ruler]:
     """The scale of the `totals` of points that the rows have, and the risks along it."""
     margin = _OVERHANG * np.ptp(totals) + NEGLIGIBLE
     grid = np.linspace(max(totals.min() - margin, 0), totals.max() + margin, 5 * _GRID)
@@ -243,7 +243,7 @@ def _risk_rulers(parts: Parts, log_odds: Callable[[Floats], Floats], totals: Flo
     return [_scale("Total points", grid[0], grid[-1]), replace(line, is_scale=True)]
 
 
-def _beside_the_link(parts: Parts) -> list[Piece]:
+def _beside_the_link(parts: ModelParts) -> list[Piece]:
     offset = parts.rows.offset
     if offset is None or np.ptp(offset) == 0:
         return parts.beside_link
@@ -251,7 +251,7 @@ def _beside_the_link(parts: Parts) -> list[Piece]:
     return [*parts.beside_link, added]
 
 
-def _check_size(parts: Parts) -> None:
+def _check_size(parts: ModelParts) -> None:
     free, n_classes = len(parts.places), len(parts.design.classes)
     if n_classes > 2 or (free > 1 and not parts.is_straight):
         why = f"{n_classes} classes" if n_classes > 2 else f"a link of {free} indices"
@@ -267,7 +267,7 @@ def _chart(rulers: list[Ruler], advice: str) -> Nomogram:
     return Nomogram(tuple(rulers), "\n".join([advice, *[_GRAPH] * has_graph, _BEYOND]))
 
 
-def nomogram(parts: Parts) -> Nomogram:
+def nomogram(parts: ModelParts) -> Nomogram:
     """A curved link beside other terms takes two steps: the index's own points, and from their total on."""
     _check_size(parts)
     inside, pieces = list(parts.index_pieces.values()), _beside_the_link(parts)

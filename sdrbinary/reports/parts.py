@@ -8,9 +8,11 @@ import numpy as np
 
 from sdrbinary.core.sample import Floats, Ints, Sample, stride
 from sdrbinary.design import Design
-from sdrbinary.formats.labels import index_names
 from sdrbinary.formats.numbers import quantiles
+from sdrbinary.inference.estimates import RefinedEstimate
+from sdrbinary.inference.margins import critical_value
 from sdrbinary.refine import RiskModel
+from sdrbinary.reports.plots.data import ALPHA
 from sdrbinary.reports.variables import SourceVariable, source_variables
 
 MOST_ROWS = 4000
@@ -39,20 +41,28 @@ class Piece:
 
 
 @dataclass(frozen=True, eq=False)
-class Parts:
+class ModelParts:
     """log odds = link(indices) + curves + additive terms + adjusting terms + offset, against the first class.
 
     An index is the score of a direction that the link sees, but for far cells.
     """
 
     design: Design
-    risk: RiskModel
-    places: Ints
-    """(free,): the direction of each index."""
-    loadings: Floats
-    """(q, d): as they are reported. They differ from the slopes `risk.basis` in a factor's rows."""
-    additive_places: Ints
-    """The directions that span the slopes of the additive terms."""
+    estimate: RefinedEstimate
+
+    @property
+    def risk(self) -> RiskModel:
+        return self.estimate.risk
+
+    @cached_property
+    def places(self) -> Ints:
+        """(free,): the direction of each index."""
+        return self.estimate.refinement.reduction.free_places
+
+    @cached_property
+    def additive_places(self) -> Ints:
+        """The directions that span the slopes of the additive terms."""
+        return self.estimate.refinement.reduction.additive_places
 
     @cached_property
     def rows(self) -> Sample:
@@ -85,7 +95,7 @@ class Parts:
 
     @property
     def index_names(self) -> list[str]:
-        return index_names(len(self.places))
+        return ["index"] if len(self.places) == 1 else [f"index{k + 1}" for k in range(len(self.places))]
 
     @cached_property
     def direction_labels(self) -> list[str]:
@@ -113,6 +123,10 @@ class Parts:
     def log_odds_errors(self, root: Floats) -> Floats:
         """(n, K − 1): standard errors, from a `root` (any, m, n) of the covariance of η."""
         return np.linalg.norm(root.transpose(0, 2, 1) @ self.to_log_odds, axis=0)
+
+    def limits(self, log_odds: Floats, errors: Floats) -> tuple[Floats, Floats]:
+        margin = critical_value(ALPHA, self.design.sample.sampling.df) * errors
+        return log_odds - margin, log_odds + margin
 
     @cached_property
     def _to_whitened(self) -> Floats:

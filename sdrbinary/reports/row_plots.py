@@ -11,14 +11,13 @@ from sdrbinary.core.linear_algebra import inverse_root
 from sdrbinary.core.rounding import NEGLIGIBLE, TINY, ranked
 from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.core.spectrum import Spectrum
-from sdrbinary.formats.labels import index_names, readable, shortened
+from sdrbinary.formats.labels import readable, shortened
 from sdrbinary.formats.numbers import distinct
 from sdrbinary.inference.estimates import RefinedEstimate
 from sdrbinary.inference.held_out import HeldOutScores
 from sdrbinary.inference.margins import Estimates
-from sdrbinary.reports import description
 from sdrbinary.reports.annotations import Annotations, NewRows
-from sdrbinary.reports.parts import MOST_ROWS
+from sdrbinary.reports.parts import MOST_ROWS, ModelParts
 from sdrbinary.reports.plots import data
 from sdrbinary.reports.plots.axis import MARGIN, Axis
 
@@ -91,13 +90,17 @@ class RowPlots:
         title = f"Direction {k + 1}"
         if not isinstance(self.estimate, RefinedEstimate):
             return title
-        parts = description.parts_of(self.design, self.estimate)
+        parts = ModelParts(self.design, self.estimate)
         if curve := parts.curves.get(k):
             scale = "standardised" if self.design.standardize else "centred"
             sign = "minus " * bool(self.estimate.basis[:, k].sum() < 0)
             return f"{title}: {sign}{shortened(curve.name, _LONGEST_TITLE)}, {scale}"
         name = parts.direction_labels[k]
-        return title if name == index_names(self.d)[k] else f"{title}: {shortened(name, _LONGEST_TITLE)}"
+        return (
+            title
+            if name == f"index{k + 1}" or (name == "index" and self.d == 1)
+            else f"{title}: {shortened(name, _LONGEST_TITLE)}"
+        )
 
     def _axis(self, title: str, values: Floats, *remarks: str) -> Axis:
         """For the sample's `values`. Each class counts alike, lest a rare one be cut off."""

@@ -10,7 +10,7 @@ import pandas as pd
 from sdrbinary.core.sample import Floats, Mask
 from sdrbinary.design import Design
 from sdrbinary.formats.labels import as_index
-from sdrbinary.formats.page import Block, Page
+from sdrbinary.formats.page import Page, TextBlock
 from sdrbinary.formats.printed import Printed
 from sdrbinary.inference.refits import SUBSAMPLE_SHARE, FitOutline
 from sdrbinary.inference.stability import distance_at_full_size
@@ -45,7 +45,7 @@ def stability_page(record: StabilityRecord) -> Page:
         notes.append(f"Shown are {len(record.shown)} of {len(record.terms):,} predictors; selected has all.")
     return Page(
         "Stability of the fit",
-        [Block.of_facts(facts), Block("grid", dimensions), Block("grid", terms)],
+        [TextBlock.of_facts(facts), TextBlock("grid", dimensions), TextBlock("grid", terms)],
         notes,
     )
 

@@ -5,8 +5,8 @@ import numpy as np
 from sdrbinary.core.sample import Floats
 from sdrbinary.formats.labels import ADDS, CURVE, DROPPED, direction_names, leading_rows, pvalue_text
 from sdrbinary.formats.numbers import brief, rounded
-from sdrbinary.formats.page import Block, Page, Rows
-from sdrbinary.reports import account
+from sdrbinary.formats.page import Cells, Page, TextBlock
+from sdrbinary.reports.notes import cautions_of, facts_of, inference_note, remarks_of
 from sdrbinary.reports.plots.data import LevelEffects
 from sdrbinary.reports.records import PROFILE_LEVELS, FitRecord, InferenceRecord, LikelihoodRecord
 
@@ -24,7 +24,7 @@ def _eigenvalues(fit: FitRecord) -> Floats:
     return np.where(values < 1e-12 * values[0], 0.0, values)  # rounding error
 
 
-def _dimensions(fit: FitRecord) -> Block:
+def _dimensions(fit: FitRecord) -> TextBlock:
     """A column for each d: what its last direction explains, and the case for stopping there."""
     if fit.likelihood:
         lines = {
@@ -42,10 +42,10 @@ def _dimensions(fit: FitRecord) -> Block:
     # Of many, the first directions and the neighbours of the choice.
     shown = sorted(sorted(every, key=lambda k: (abs(k - fit.d) > 1, k))[:_MOST_CANDIDATES])
     rows = [[label, *(cells.get(k, "") for k in shown)] for label, cells in lines.items() if cells]
-    return Block("grid", [["Dimension" if fit.likelihood else "Direction", *map(str, shown)], *rows])
+    return TextBlock("grid", [["Dimension" if fit.likelihood else "Direction", *map(str, shown)], *rows])
 
 
-def _parts(fit: FitRecord, likelihood: LikelihoodRecord) -> Block:
+def _parts(fit: FitRecord, likelihood: LikelihoodRecord) -> TextBlock:
     """Each direction, and for two classes the log odds along it."""
     has_profile = len(fit.data.classes) == 2
     rows = [["Direction", "share", *(f"{level:.0%}" for level in PROFILE_LEVELS)]]
@@ -62,7 +62,7 @@ def _parts(fit: FitRecord, likelihood: LikelihoodRecord) -> Block:
         if has_profile:
             meaning = "  log odds" if part.column is None and not part.is_additive else "  added log odds"
             rows.append([meaning, "", *(f"{value + 0.0:.2f}" for value in part.log_odds.round(2))])
-    return Block(
+    return TextBlock(
         "grid", rows, "Each direction at five of its percentiles" + ", and the log odds there" * has_profile
     )
 
@@ -112,7 +112,7 @@ def _loading_cells(
     return cells
 
 
-def _test_rows(fit: FitRecord, inference: InferenceRecord, shown: list[int]) -> Rows:
+def _test_rows(fit: FitRecord, inference: InferenceRecord, shown: list[int]) -> Cells:
     """A term's test stands beside its first column."""
     rows, seen = [["statistic", "df", "p-value"]], set()
     for term in (fit.data.terms[column] for column in shown):
@@ -123,7 +123,7 @@ def _test_rows(fit: FitRecord, inference: InferenceRecord, shown: list[int]) -> 
     return rows if len(fit.combinations) <= _MOST_DIRECTIONS_BESIDE_STATISTICS else [row[-1:] for row in rows]
 
 
-def _loadings(fit: FitRecord, max_rows: int | None) -> tuple[list[Block], list[str]]:
+def _loadings(fit: FitRecord, max_rows: int | None) -> tuple[list[TextBlock], list[str]]:
     """A column with a curve is a direction by itself, and has no loadings to print. Nor has one that adds."""
     (shown, notes), directions = _shown_columns(fit, max_rows), fit.combinations[:_MOST_DIRECTIONS]
     is_roomy = not fit.inference or len(directions) <= _MOST_DIRECTIONS_BESIDE_CORRELATIONS
@@ -148,14 +148,14 @@ def _loadings(fit: FitRecord, max_rows: int | None) -> tuple[list[Block], list[s
         f"Loadings are for {scale}{transformed}{signs}. "
         + "corr is the correlation with the score. " * is_roomy
     )
-    notes.append(legend * bool(directions) + account.inference_note(fit))
+    notes.append(legend * bool(directions) + inference_note(fit))
     return [
-        Block("grid", rows, name="loadings"),
-        *[Block("grid", apart, name="correlations")] * (not is_roomy),
+        TextBlock("grid", rows, name="loadings"),
+        *[TextBlock("grid", apart, name="correlations")] * (not is_roomy),
     ], notes
 
 
-def _level_rows(table: LevelEffects) -> Rows:
+def _level_rows(table: LevelEffects) -> Cells:
     """Of more than two classes, there is room for the log odds alone."""
     rows = []
     for level, log_odds, errors in zip(table.levels, table.log_odds, table.errors, strict=True):
@@ -166,7 +166,7 @@ def _level_rows(table: LevelEffects) -> Rows:
     return rows + [[f"and {table.n_omitted:,} more; see max_rows"]] * bool(table.n_omitted)
 
 
-def _levels(fit: FitRecord, tables: tuple[LevelEffects, ...], max_rows: int | None) -> tuple[Block, str]:
+def _levels(fit: FitRecord, tables: tuple[LevelEffects, ...], max_rows: int | None) -> tuple[TextBlock, str]:
     if max_rows is not None and sum(len(table.levels) for table in tables) > max_rows:
         most = max(min(max_rows // len(tables), _ROWS_OF_MANY), _FEWEST_LEVELS)
         tables = tuple(table.shortened(most) for table in tables)
@@ -176,23 +176,22 @@ def _levels(fit: FitRecord, tables: tuple[LevelEffects, ...], max_rows: int | No
         row + [""] * (len(header) - len(row)) for table in tables for row in _level_rows(table.labelled())
     ]
     against = f", of each class against {first}," * (len(others) > 1)
-    note = f"The additive terms' log odds{against} are shrunk for prediction. "
-        "To report an effect, use a contrast."
-    return Block("grid", [header, *rows]), note
+    note = f"The additive terms' log odds{against} are shrunk for prediction. Report effects by a contrast."
+    return TextBlock("grid", [header, *rows]), note
 
 
-def _working(fit: FitRecord) -> Block:
+def _working(fit: FitRecord) -> TextBlock:
     values = _eigenvalues(fit)
     shown = ", ".join(f"{value:.3g}" for value in values[:_MOST_EIGENVALUES])
     more = ", ..." if len(values) > _MOST_EIGENVALUES else ""
     facts = [("Eigenvalues", shown + more), *fit.working.settings]
-    return Block.of_facts(facts, f"Working matrix of {fit.working.name}")
+    return TextBlock.of_facts(facts, f"Working matrix of {fit.working.name}")
 
 
 def summary_of(fit: FitRecord, max_rows: int | None = 60) -> Page:
-    blocks, notes = [Block.of_facts(account.facts(fit))], list(account.remarks(fit))
-    if cautions := account.cautions(fit):
-        blocks.append(Block("cautions", [[caution] for caution in cautions]))
+    blocks, notes = [TextBlock.of_facts(facts_of(fit))], list(remarks_of(fit))
+    if cautions := cautions_of(fit):
+        blocks.append(TextBlock("cautions", [[caution] for caution in cautions]))
     if not fit.likelihood:
         blocks.append(_dimensions(fit))
     elif fit.d:

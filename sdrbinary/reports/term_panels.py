@@ -1,18 +1,15 @@
 """What ``plot("terms")`` shows: each index, curve and additive factor in log odds, with its limits."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from sdrbinary.core.rounding import ranked
-from sdrbinary.core.sample import Floats
 from sdrbinary.formats.labels import readable, shortened
 from sdrbinary.formats.numbers import quantiles
-from sdrbinary.inference.estimates import RefinedEstimate
-from sdrbinary.inference.margins import critical_value
-from sdrbinary.inference.risk_errors import RiskErrors
 from sdrbinary.reports.levels import level_effects
-from sdrbinary.reports.parts import Parts
+from sdrbinary.reports.parts import ModelParts
 from sdrbinary.reports.plots import data
 from sdrbinary.reports.plots.axis import Axis
 
@@ -27,20 +24,14 @@ _SLICES = {"low": 0.1, "high": 0.9}
 """The quantiles of a second index at which the link is drawn too."""
 
 
-def _limits(parts: Parts, log_odds: Floats, root: Floats) -> tuple[Floats, Floats]:
-    """From a `root` (any, m, n) of the covariance of η."""
-    margin = critical_value(data.ALPHA, parts.design.sample.sampling.df) * parts.log_odds_errors(root)
-    return log_odds - margin, log_odds + margin
-
-
-def _index_label(parts: Parts, k: int) -> str:
+def _index_label(parts: ModelParts, k: int) -> str:
     """With its largest loadings, so that the panel can be read without the summary."""
-    loadings = parts.loadings[:, parts.places[k]]
+    loadings = parts.estimate.loadings[:, parts.places[k]]
     used = np.flatnonzero(loadings)
     used = used[ranked(np.abs(loadings[used]))]
     if (only := parts.only_column(k)) is not None:
         return shortened(only.name, _LONGEST_NAME)
-    names = (shortened(readable(parts.index_pieces[j].name), _LONGEST_NAME) for j in used)
+    names = (shortened(readable(parts.index_pieces[int(j)].name), _LONGEST_NAME) for j in used)
     terms = [f"{name} ({loadings[j]:.2f})," for j, name in zip(used[:_NAMED], names, strict=False)]
     lines = [f"{parts.index_names[k]}, with the loadings"]
     for term in terms + [f"and {len(used) - _NAMED:,} more"] * (len(used) > _NAMED):
@@ -51,7 +42,7 @@ def _index_label(parts: Parts, k: int) -> str:
     return "\n".join(lines).removesuffix(",")
 
 
-def _index_panel(parts: Parts, errors: RiskErrors, k: int) -> data.Panel:
+def _index_panel(parts: ModelParts, k: int) -> data.Panel:
     values, weight, names = parts.readings(k), parts.rows.weight, parts.index_names
     axis = Axis.of(_index_label(parts, k), values, weight)
     grid = axis.grid(_POINTS + 2 * len(parts.risk.link.basis.centres))  # each bump can be a wave
@@ -62,25 +53,26 @@ def _index_panel(parts: Parts, errors: RiskErrors, k: int) -> data.Panel:
             moved[:, 1 - k] = quantiles(parts.indices[:, 1 - k], weight, [level])
             slices[f"{names[1 - k]} {word}"] = parts.link(moved)[:, 0]
     log_odds = parts.link(indices)
-    limits = _limits(parts, log_odds, errors.of_link(parts.risk, parts.whitened(indices)))
+    root = parts.estimate.risk_errors.of_link(parts.risk, parts.whitened(indices))
+    limits = parts.limits(log_odds, parts.log_odds_errors(root))
     held = f"the other {'index' if len(names) == 2 else 'indices'} at the median" * (len(names) > 1)
     axis = axis.remarked(*axis.remarks(np.empty(0)), held)
-    title, percentiles = (
-        "link(index)" if len(names) == 1 else f"link, along {names[k]}",
-        data.percentiles(axis, values, weight),
-    )
+    title = "link(index)" if len(names) == 1 else f"link, along {names[k]}"
+    percentiles = data.percentiles(axis, values, weight)
     return data.Panel(title, "Log odds", axis, grid, log_odds, *limits, slices, percentiles)
 
 
-def _curve_panel(parts: Parts, errors: RiskErrors, place: int) -> data.Panel:
+def _curve_panel(parts: ModelParts, place: int) -> data.Panel:
     curve, weight = parts.curves[place], parts.rows.weight
     column = int(np.flatnonzero(parts.risk.basis[:, place])[0])
     axis = Axis.of(shortened(curve.name, _LONGEST_NAME), curve.values, weight)
     assert curve.knots is not None
     grid = np.union1d(axis.grid(_POINTS // 2), axis.held(curve.knots))
-    root = errors.of_smooth(parts.risk.smoothed.tolist().index(column), parts.standardized(column, grid))
+    smooth = parts.risk.smoothed.tolist().index(column)
+    root = parts.estimate.risk_errors.of_smooth(smooth, parts.standardized(column, grid))
     log_odds, axis = curve.at(grid), axis.remarked(*axis.remarks(np.empty(0)))
-    limits, percentiles = _limits(parts, log_odds, root), data.percentiles(axis, curve.values, weight)
+    limits = parts.limits(log_odds, parts.log_odds_errors(root))
+    percentiles = data.percentiles(axis, curve.values, weight)
     return data.Panel(
         f"curve({curve.name})", "Added to the log odds", axis, grid, log_odds, *limits, {}, percentiles
     )
@@ -90,14 +82,16 @@ def _joined(tables: list[data.LevelEffects]) -> data.LevelEffects:
     if len(tables) == 1:
         return tables[0]
     tables = [table.labelled(_JOINED_NAME) for table in tables]
-    arrays = {name: np.vstack([getattr(table, name) for table in tables]) for name in data.LEVEL_ARRAYS}
+    arrays: dict[str, Any] = {
+        name: np.vstack([getattr(table, name) for table in tables]) for name in data.LEVEL_ARRAYS
+    }
     return replace(tables[0], name="factors", levels=sum((table.levels for table in tables), ()), **arrays)
 
 
-def _level_panels(parts: Parts, estimate: RefinedEstimate) -> tuple[data.LevelEffects, ...]:
+def _level_panels(parts: ModelParts) -> tuple[data.LevelEffects, ...]:
     """Factors share a panel while it has room. The terms of a straight link are in its index's panel too."""
     groups: list[list[data.LevelEffects]] = []
-    for table in level_effects(parts, estimate, _MOST_LEVELS):
+    for table in level_effects(parts, _MOST_LEVELS):
         shown = replace(
             table.shortened(_MOST_LEVELS), is_in_index=parts.is_straight and not parts.additive_pieces
         )
@@ -110,12 +104,11 @@ def _level_panels(parts: Parts, estimate: RefinedEstimate) -> tuple[data.LevelEf
     return tuple(map(_joined, groups))
 
 
-def term_panels(parts: Parts, estimate: RefinedEstimate) -> data.Terms:
+def term_panels(parts: ModelParts) -> data.TermPanels:
     """In the order of the directions. The bands take the directions as given."""
-    errors = estimate.risk_errors
-    panels = {int(place): _index_panel(parts, errors, k) for k, place in enumerate(parts.places)}
-    panels |= {place: _curve_panel(parts, errors, place) for place in parts.curves}
+    panels = {int(place): _index_panel(parts, k) for k, place in enumerate(parts.places)}
+    panels |= {place: _curve_panel(parts, place) for place in parts.curves}
     first, *others = map(str, parts.design.classes)
     of = f"{parts.design.response} = {others[0]}" if len(others) == 1 else f"each class against {first}"
     ordered = tuple(panels[k] for k in sorted(panels))
-    return data.Terms(f"The log odds of {of}", tuple(others), ordered, _level_panels(parts, estimate))
+    return data.TermPanels(f"The log odds of {of}", tuple(others), ordered, _level_panels(parts))

@@ -13,7 +13,7 @@ from sdrbinary.core.sample import Floats
 from sdrbinary.core.wording import count, listing
 from sdrbinary.design import Design
 from sdrbinary.formats.html import block_as_html
-from sdrbinary.formats.page import Block
+from sdrbinary.formats.page import TextBlock
 from sdrbinary.validation.parts import Fitter, TableParts, map_parts
 from sdrbinary.validation.scores import SCORES
 from sdrbinary.validation.splits import Split, is_classifier
@@ -98,7 +98,7 @@ class Comparison:
             [name, *(f"{value:.3f}" for value in row[:-1]), f"{row[-1]:.1f}"]
             for name, *row in table.itertuples()
         ]
-        return block_as_html(Block("grid", [["", *table.columns], *rows], self._caption))
+        return block_as_html(TextBlock("grid", [["", *table.columns], *rows], self._caption))
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,7 @@ from sdrbinary.core.wording import count, show
 from sdrbinary.design.columns import level_codes
 from sdrbinary.formats.html import block_as_html
 from sdrbinary.formats.labels import as_index, by_class
-from sdrbinary.formats.page import Block
+from sdrbinary.formats.page import TextBlock
 from sdrbinary.reports.plots.data import Band, Outcome
 from sdrbinary.reports.plots.validation import (
     Calibration,
@@ -270,4 +270,4 @@ class Validation:
         cells, corner = self._cells, "" if self._by is None else str(self._by.name)
         names = cells.index if self._by is None else [f"{level}: {model}" for level, model in cells.index]
         rows = [[name, *row] for name, row in zip(names, cells.to_numpy().tolist(), strict=True)]
-        return block_as_html(Block("grid", [[corner, *cells.columns], *rows], self._caption))
+        return block_as_html(TextBlock("grid", [[corner, *cells.columns], *rows], self._caption))

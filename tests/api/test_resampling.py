@@ -28,7 +28,7 @@ def fit():
 
 
 def transcribed_ladle(matrix, resampled, pvalue):
-    """Section 4.1 on full matrices, as printed if `pvalue` is None, and else as the docs state."""
+    """TextBlock 4.1 on full matrices, as printed if `pvalue` is None, and else as the docs state."""
     p = len(matrix)
     values, vectors = (part[..., ::-1] for part in np.linalg.eigh(matrix))
     others = [np.linalg.eigh(other)[1][:, ::-1] for other in resampled]
@@ -90,7 +90,7 @@ def test_a_tiny_table_can_use_all_its_columns_and_need_not(model, p, d):
     data = simulated(300, p) if model == "linear" else sdr.datasets.make_model(model, 300, p)[:2]
     fit = sdr.dr(*data)
     assert fit.d == fit.ladle().d == d
-    assert ("Dimension d", f"{d} (by the ladle)") in fit._facts
+    assert f"{d} (by the ladle)" in str(fit.summary())
 
 
 def test_the_association_test_keeps_its_level_and_matches_permutations():

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from scipy.special import logit
 
 import sdrbinary as sdr
-from sdrbinary.reports import account
+from sdrbinary.reports.notes import notes_of
 from sdrbinary.reports.plots.axis import Axis
 from sdrbinary.reports.records import RivalRecord
 
@@ -40,8 +40,8 @@ def test_the_summary_names_a_model_that_is_nearly_as_likely(additive):
         replace(record, likelihood=replace(record.likelihood, rivals=(each,)))
         for each in (rival, rival._replace(behind=5.0))
     )
-    assert "the model with d = 1 and without 'age' and with 'noise'." in " ".join(account.notes(close))
-    assert "Nearly" not in " ".join(account.notes(distant))
+    assert "the model with d = 1 and without 'age' and with 'noise'." in " ".join(notes_of(close))
+    assert "Nearly" not in " ".join(notes_of(distant))
     assert any(each.straightened == ("age",) or each.lost == ("age",) for each in record.likelihood.rivals)
 
 
@@ -65,7 +65,7 @@ def test_the_panels_go_on_the_axes_given_or_divide_one(additive):
     given = figure.subplots(1, 2)
     assert list(fit.plot("terms", given)) == list(given)
     panels = fit.plot("terms", Figure().subplots())
-    assert [ax.get_title() for ax in panels] == ["link(index)", "curve(age)", "g"]
+    assert [ax.get_title() for ax in panels] == ["link(index)", "curve(age)", "g", "numeric terms"]
     assert all(len(ax.collections) == 1 for ax in panels)
     panels[0].figure.draw_without_rendering()
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sdrbinary.reports.plots.data import CrossValidation, Evidence, Path, Scree, StabilityRecord
+from sdrbinary.reports.plots.data import CrossValidation, Evidence, Scree, StabilityRecord, TermPath
 from sdrbinary.reports.plots.style import (
     BLUE,
     GREEN,
@@ -62,7 +62,7 @@ def plot_evidence(shown: Evidence, ax: Any) -> Any:
     return ax
 
 
-def plot_path(path: Path, ax: Any) -> Any:
+def plot_path(path: TermPath, ax: Any) -> Any:
     rows = np.arange(len(path.terms))
     names, top = (
         [f"{k + 1}. {literal(term, 48)}" for k, term in enumerate(path.terms)],

@@ -127,7 +127,7 @@ class Biplot:
 
 
 @dataclass(frozen=True, eq=False)
-class Path:
+class TermPath:
     """The terms in their order of entry, and the share of the fit's gain that those so far keep."""
 
     terms: tuple[str, ...]
@@ -221,7 +221,7 @@ class EffectCurve:
 
 
 @dataclass(frozen=True, eq=False)
-class Transforms:
+class TransformCurves:
     """For the columns that bend most: their knots and the transforms there, on the standardised scale."""
 
     curves: dict[str, tuple[Floats, Floats]]
@@ -300,7 +300,7 @@ class LevelEffects:
 
 
 @dataclass(frozen=True, eq=False)
-class Terms:
+class TermPanels:
     title: str
     series: tuple[str, ...]
     """The classes but the first."""

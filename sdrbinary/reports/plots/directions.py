@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from sdrbinary.formats.labels import DROPPED
-from sdrbinary.reports.plots.data import Histograms, Loadings, Transforms
+from sdrbinary.reports.plots.data import Histograms, Loadings, TransformCurves
 from sdrbinary.reports.plots.style import (
     GREY,
     axes,
@@ -57,7 +57,7 @@ def plot_loadings(shown: Loadings, ax: Any) -> Any:
     return ax
 
 
-def plot_transforms(shown: Transforms, ax: Any) -> Any:
+def plot_transforms(shown: TransformCurves, ax: Any) -> Any:
     ax = axes(ax)
     for k, (name, (knots, values)) in enumerate(shown.curves.items()):
         colour, marker, line = series_style(k)

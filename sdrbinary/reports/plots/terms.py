@@ -7,13 +7,14 @@ import numpy as np
 
 from sdrbinary.formats.numbers import brief
 from sdrbinary.reports.plots.axis import MARGIN, Axis
-from sdrbinary.reports.plots.data import LONGEST_MARK, LevelEffects, Nomogram, Panel, Ruler, Terms
+from sdrbinary.reports.plots.data import LONGEST_MARK, LevelEffects, Nomogram, Panel, Ruler, TermPanels
 from sdrbinary.reports.plots.style import BLUE, GREY, axes, literal, rug, series_style, set_axis
 
 _MOST_ACROSS = 3
 _CHARACTERS = 26
 """Of the ticks' font, across a narrow panel."""
 _TITLE = 32
+_LEVEL = 40
 _FEWEST_ROWS = 6
 """Fewer levels are drawn as close together as so many."""
 _CHART_INCHES = 7.0
@@ -24,14 +25,19 @@ _STACKED = 0.32
 _SLICES = (":", "--")
 
 
-def _panel_axes(ax: Any, count: int, fewest: int) -> list[Any]:
-    """New ones, or those given, which may be as few as `fewest`. A single one that is given is divided."""
+def _panel_axes(ax: Any, terms: TermPanels) -> list[Any]:
+    """New ones, or those given, which need hold only the curves. A single one that is given is divided."""
+    fewest, count = len(terms.panels), len(terms.panels) + len(terms.factors)
     across = 2 if count == 4 else min(count, _MOST_ACROSS)
     down = math.ceil(count / across)
     if ax is None:
         import matplotlib.pyplot as plt
 
-        figure = plt.figure(figsize=(1.2 + 3.4 * across, 0.5 + 3.3 * down), layout="constrained")
+        longest = [0] * fewest + [min(max(map(len, table.levels)), _LEVEL) for table in terms.factors]
+        names = sum(max(longest[column::across]) for column in range(across))
+        figure = plt.figure(
+            figsize=(1.0 + 3.2 * across + 0.06 * names, 0.5 + 3.3 * down), layout="constrained"
+        )
         grid = figure.add_gridspec(down, across)
     elif len(given := list(np.ravel(ax))) >= count or len(given) >= max(fewest, 2):
         return given[:count]
@@ -82,7 +88,7 @@ def _draw_levels(ax: Any, table: LevelEffects, names: tuple[str, ...]) -> None:
         look = {"fmt": marker, "color": colour, "markersize": 4, "linewidth": 1.2}
         ax.errorbar(table.log_odds[:, k], heights, xerr=reach, label=f" {literal(name, 20)}", **look)
     ax.axvline(0, color=GREY, linewidth=0.5, zorder=0)
-    ax.set_yticks(rows, [literal(level, 40) for level in table.levels], fontsize=8)
+    ax.set_yticks(rows, [literal(level, _LEVEL) for level in table.levels], fontsize=8)
     remarks = ["part of the index"] * table.is_in_index
     remarks += [f"{table.n_omitted:,} more not shown"] * bool(table.n_omitted)
     label = "Added log odds, 95% interval" + f"\n({'; '.join(remarks)})" * bool(remarks)
@@ -93,9 +99,9 @@ def _draw_levels(ax: Any, table: LevelEffects, names: tuple[str, ...]) -> None:
     ax.set_title(literal(table.name, _TITLE) or "numeric terms", fontsize="medium")
 
 
-def plot_terms(terms: Terms, ax: Any) -> Any:
+def plot_terms(terms: TermPanels, ax: Any) -> Any:
     """It returns an array of axes. The curves share one vertical scale, so that they can be compared."""
-    panels = list(map(axes, _panel_axes(ax, len(terms.panels) + len(terms.factors), len(terms.panels))))
+    panels = list(map(axes, _panel_axes(ax, terms)))
     for place, (own, panel) in enumerate(zip(panels, terms.panels, strict=False)):
         _draw_panel(own, panel, terms.series)
         own.set_ylim(terms.limits)

@@ -79,7 +79,7 @@ def model_line(data: DataRecord, likelihood: LikelihoodRecord) -> str:
     return f"log odds = {' + '.join(parts)}{shape}"
 
 
-def facts(fit: FitRecord) -> Facts:
+def facts_of(fit: FitRecord) -> Facts:
     """The head of the summary."""
     data, n_terms = fit.data, len(set(fit.data.terms))
     predictors = f"{n_terms:,}" + (
@@ -193,7 +193,7 @@ def _data_cautions(fit: FitRecord) -> list[str]:
     return found
 
 
-def cautions(fit: FitRecord) -> tuple[str, ...]:
+def cautions_of(fit: FitRecord) -> tuple[str, ...]:
     """What a reader should know before trusting the numbers."""
     stopped = [] if fit.converged else [convergence_note(fit.optimality)]
     adjusted = fit.likelihood.adjusted.cautions if fit.likelihood else ()
@@ -254,7 +254,7 @@ def _model_remarks(fit: FitRecord, likelihood: LikelihoodRecord) -> list[str]:
     return found
 
 
-def remarks(fit: FitRecord) -> tuple[str, ...]:
+def remarks_of(fit: FitRecord) -> tuple[str, ...]:
     """How the table was read, what was approximated, and what else to try."""
     found = _weight_remarks(fit.data)
     if fit.data.imputed:
@@ -270,8 +270,8 @@ def remarks(fit: FitRecord) -> tuple[str, ...]:
     return tuple(dict.fromkeys(found))
 
 
-def notes(fit: FitRecord) -> tuple[str, ...]:
-    return tuple(dict.fromkeys([*cautions(fit), *remarks(fit)]))
+def notes_of(fit: FitRecord) -> tuple[str, ...]:
+    return tuple(dict.fromkeys([*cautions_of(fit), *remarks_of(fit)]))
 
 
 def inference_note(fit: FitRecord) -> str:

@@ -15,7 +15,7 @@ from sdrbinary.formats.labels import MISSING
 from sdrbinary.formats.numbers import distinct, quantiles, rounded
 from sdrbinary.formats.page import TooComplexError
 from sdrbinary.reports.equation import CONSTANT, FAR, FAR_LINEAR, EquationRecord, Tables, interpolated
-from sdrbinary.reports.parts import Parts, Piece
+from sdrbinary.reports.parts import ModelParts, Piece
 from sdrbinary.reports.variables import columns_in_units
 
 _TOLERANCE = 0.009
@@ -118,7 +118,7 @@ def _sum_tables(
     return tables
 
 
-def _risk_slopes(parts: Parts, indices: Floats) -> Floats:
+def _risk_slopes(parts: ModelParts, indices: Floats) -> Floats:
     """(any,): how fast a row's risk can change with the log odds, at these `indices` (any, free)."""
     rows, link = parts.rows, parts.link(indices)
     others = parts.risk.log_odds(rows.covariates) - parts.link(parts.indices)
@@ -139,7 +139,7 @@ def _widened(values: Floats) -> tuple[float, float]:
     return low, high
 
 
-def _grids(parts: Parts, fineness: int) -> list[Floats]:
+def _grids(parts: ModelParts, fineness: int) -> list[Floats]:
     (n_even, n_quantiles), grids = _GRID[len(parts.places)], []
     for values in parts.indices.T:
         low, high = parts.link_ends if len(parts.places) == 1 else _widened(values)
@@ -153,7 +153,7 @@ def _grids(parts: Parts, fineness: int) -> list[Floats]:
     return grids
 
 
-def _link_tables(parts: Parts, outputs: list[str], fineness: int) -> tuple[Tables, Floats]:
+def _link_tables(parts: ModelParts, outputs: list[str], fineness: int) -> tuple[Tables, Floats]:
     """The tables, and the steepest slope of a risk in each index."""
     grids, names = _grids(parts, fineness), parts.index_names
 
@@ -185,7 +185,7 @@ def _link_tables(parts: Parts, outputs: list[str], fineness: int) -> tuple[Table
     return {key: pd.DataFrame(heights[..., k], rows, columns) for k, key in enumerate(keys)}, steepest
 
 
-def _gaps(parts: Parts, shown: set[str]) -> Tables:
+def _gaps(parts: ModelParts, shown: set[str]) -> Tables:
     design = parts.design
     fills: dict[str, float] = {}
     for encoder in (design.encoder, design.adjust_encoder):
@@ -195,7 +195,7 @@ def _gaps(parts: Parts, shown: set[str]) -> Tables:
     return {"gaps": _frame(np.array(list(fills.values())), list(fills), "column", ["value"])} if fills else {}
 
 
-def _tabulated(parts: Parts, fineness: int) -> Tables:
+def _tabulated(parts: ModelParts, fineness: int) -> Tables:
     """A higher `fineness` gives longer tables, whose errors are that many times smaller.
 
     A straight link is multiplied out, so that it needs no table, whatever the number of indices.
@@ -228,7 +228,7 @@ def _tabulated(parts: Parts, fineness: int) -> Tables:
     return tables | _gaps(parts, {piece.name for piece in pieces})
 
 
-def _with_levels(parts: Parts, record: EquationRecord) -> EquationRecord:
+def _with_levels(parts: ModelParts, record: EquationRecord) -> EquationRecord:
     """From the rounded coefficients, so that the levels and the columns give the very same risk."""
     design, linear, levels, replaced = parts.design, record.tables.get("linear"), {}, []
     pieces = [*parts.index_pieces.values(), *parts.beside_link]
@@ -247,7 +247,7 @@ def _with_levels(parts: Parts, record: EquationRecord) -> EquationRecord:
     return replace(record, levels=levels, level_columns=tuple(replaced))
 
 
-def _unusual_rows(parts: Parts) -> Covariates:
+def _unusual_rows(parts: ModelParts) -> Covariates:
     """Each term from another row, so that these reach the corners of the table's range, where no row lies."""
     rows, rng = parts.rows, np.random.default_rng(0)
     base = rows.covariates.take(rng.integers(rows.n_rows, size=_UNUSUAL_ROWS))
@@ -264,7 +264,7 @@ def _unusual_rows(parts: Parts) -> Covariates:
     return replace(base, x=x)
 
 
-def equation_record(parts: Parts) -> EquationRecord:
+def equation_record(parts: ModelParts) -> EquationRecord:
     """The shortest tables that are close enough, on the fit's own rows and on unusual ones."""
     design, probes = parts.design, (parts.rows.covariates, _unusual_rows(parts))
     classes, exact = tuple(map(str, design.classes)), list(map(parts.risk.probabilities, probes))
