@@ -60,30 +60,39 @@ def _tables(folder: Path, kind: str) -> list[str]:
     return list(reference["name"][reference["train_rows"] <= 700])
 
 
-def aucs_of(name: str) -> dict[str, float]:
+def aucs_of(name: str, seed: int) -> dict[str, float]:
     """With d = 1, so that one score stands for the fit. Of more classes, the largest against the rest."""
     frame = read_table(data_folder(), name).dropna()
     y = frame.pop("y").pipe(lambda labels: labels == labels.mode()[0])
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", sdr.DataWarning)
-        start = time.process_time()
-        fit = sdr.wopg(y, frame, d=1)
-        fitted = time.process_time()
-        held_out = roc_auc_score(y, fit.transform(held_out=True)["dir1"])
-        cost = (time.process_time() - fitted) / (fitted - start)
-        validated = roc_auc_score(y, fit.validate(compare=False, random_state=1).predictions)
-    own = roc_auc_score(y, fit.transform()["dir1"])
-    return {"own": max(own, 1 - own), "held out": held_out, "validated": validated, "cost": cost}
+        clock = [time.process_time()]
+        fit = sdr.wopg(y, frame, d=1, random_state=seed)
+        clock.append(time.process_time())
+        fit.transform(held_out=True)
+        clock.append(time.process_time())
+        fit.term_path()
+        clock.append(time.process_time())
+        validated = roc_auc_score(y, fit.validate(compare=False, random_state=seed + 1).predictions)
+    own, held_out = (roc_auc_score(y, fit.transform(held_out=each)["dir1"]) for each in (False, True))
+    _, refits, path = np.diff(clock) / (clock[1] - clock[0])
+    return {
+        "own": max(own, 1 - own),
+        "held out": held_out,
+        "validated": validated,
+        "refits": refits,
+        "path": path,
+    }
 
 
-def score_rows(jobs: int) -> Iterator[list[Any]]:
+def score_rows(jobs: int, seed: int) -> Iterator[list[Any]]:
     if (folder := data_folder()) is None:
         raise SystemExit("Set SDRBINARY_DATA to the folder of real tables.")
     for kind in ("genes", "small"):
-        found = pd.DataFrame(Parallel(jobs)(map(delayed(aucs_of), _tables(folder, kind))))
+        found = pd.DataFrame(Parallel(jobs)(delayed(aucs_of)(name, seed) for name in _tables(folder, kind)))
         gap = (found["held out"] - found["validated"]).abs()
         means = (f"{value:.3f}" for value in (*found.mean()[:3], gap.mean(), gap.max()))
-        yield [kind, len(found), *means, f"{found['cost'].median():.1f}"]
+        yield [kind, len(found), *means, f"{found['refits'].median():.1f}", f"{found['path'].max():.1f}"]
 
 
 def noise_aucs(
@@ -173,8 +182,9 @@ def main() -> None:
     parser.add_argument("study", choices=["scores", "noise", "equation", "stability"])
     options = parser.parse_args()
     if options.study == "scores":
-        header = ["tables", "count", "training", "held out", "`validate`", "mean gap", "largest gap", "fits"]
-        print_table("The AUC of the score", header, score_rows(options.jobs))
+        header = ["tables", "count", "training", "held out", "`validate`", "mean gap", "largest gap"]
+        header += ["median cost of the scores, in fits", "largest cost of the path"]
+        print_table("The AUC of the score", header, score_rows(options.jobs, options.seed))
     elif options.study == "noise":
         print_table(
             "The AUC on noise", ["fit", "table", "draws", "training", "held out"], noise_rows(options)

@@ -26,9 +26,10 @@ def shortened(name: str, longest: int) -> str:
     return name if len(name) <= longest else f"{name[: longest - 3]}..."
 
 
-def readable(column: str) -> str:
-    """For a figure: "site = west" in place of the dummy's name "site[T.west]"."""
-    return re.sub(r"\[T\.([^]]*)\]$", r" = \1", column)
+def readable(column: str, term: str) -> str:
+    """For a figure: "site: west" in place of a dummy's name, "site[T.west]", or in R "sitewest"."""
+    level = re.fullmatch(rf"{re.escape(term)}(?:\[T\.(.*)\]|(\w.*))", column)
+    return f"{term}: {level[1] or level[2] or ''}" if level else column
 
 
 def direction_names(d: int) -> list[str]:

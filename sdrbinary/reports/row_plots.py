@@ -303,7 +303,7 @@ class RowPlots:
         columns = np.flatnonzero(self.design.varies)[chosen]
         return data.Biplot(
             points,
-            tuple(readable(str(self.design.names[j])) for j in columns),
+            tuple(readable(str(self.design.names[j]), str(self.design.terms[j])) for j in columns),
             arrows[chosen],
             np.any(self.estimate.basis[chosen], axis=1),
             places.mean(axis=0),

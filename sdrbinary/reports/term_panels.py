@@ -31,8 +31,11 @@ def _index_label(parts: ModelParts, k: int) -> str:
     used = used[ranked(np.abs(loadings[used]))]
     if (only := parts.only_column(k)) is not None:
         return shortened(only.name, _LONGEST_NAME)
-    names = (shortened(readable(parts.index_pieces[int(j)].name), _LONGEST_NAME) for j in used)
-    terms = [f"{name} ({loadings[j]:.2f})," for j, name in zip(used[:_NAMED], names, strict=False)]
+    named = {j: parts.index_pieces[j] for j in used[:_NAMED].tolist()}
+    terms = [
+        f"{shortened(readable(piece.name, piece.term), _LONGEST_NAME)} ({loadings[j]:.2f}),"
+        for j, piece in named.items()
+    ]
     lines = [f"{parts.index_names[k]}, with the loadings"]
     for term in terms + [f"and {len(used) - _NAMED:,} more"] * (len(used) > _NAMED):
         if len(lines) > 1 and len(lines[-1]) + len(term) < _LABEL_WIDTH:

@@ -203,7 +203,7 @@ plot_biplot <- function(fit, shown, ...) {
     graphics::text(left, y, names, adj = 0, cex = 0.7, col = style$col)
     cbind(left, left + width, y - gap / 2, y + gap / 2)
   }
-  plot_scatter(fit, points, ..., more = rbind(entry("correlation of 1", grey, lty = 3), arrows[1, ][!all(shown$used), ]), above = above)
+  plot_scatter(fit, points, ..., more = rbind(entry("correlation of 1", grey, lty = 3), arrows[1, ][any(shown$used == 0), ]), above = above)
 }
 
 biplot.sdrbinary <- function(x, ...) plot.sdrbinary(x, "biplot", ...)
