@@ -44,11 +44,12 @@ CROWDING = 0.75
 """Of the correction to Laplace's method. Without it, a curved link on many columns separates pure noise."""
 FAMILY_ROWS = 400
 """Terms are one family if this many rows would show their correlation. More rows would join everything."""
-FAMILY_SHAPE = 5.0
-"""Families are in use with a Beta(1, this) chance. Under a flat one, a few real terms pull the noise in."""
 MEMBER_SHAPE = 0.5
-"""The same for the members of a family in use. Under one, it favours taking the family whole."""
+"""The members of a family are in use with a Beta(1, this) chance. Under one, it favours the whole family."""
 DENSE_PRICE = 6.0
 """Minus the log of a further chance for the set of all terms, with which a thin, wide signal is found."""
+RELATED_PRICE = 100.0
+"""That price rises by this × (1/families − 1/terms). A few large families are taken whole without the further
+chance, which would only bring the stray columns in beside them."""
 MOST_PAIRED = 3000
 """Past this many columns, their pairs are too many to look at."""

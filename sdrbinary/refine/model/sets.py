@@ -78,11 +78,18 @@ class SetPrior:
         return self._counts(np.arange(len(self.family)))
 
     def _family_price(self, used: Ints | int) -> Floats:
-        return _nonempty_price(used, int(np.count_nonzero(self._totals)), control.FAMILY_SHAPE)
+        """With this shape each further family lowers the prior, so real terms do not pull the noise in."""
+        n_families = max(int(np.count_nonzero(self._totals)), 1)
+        return _nonempty_price(used, n_families, n_families)
+
+    @cached_property
+    def _dense_price(self) -> float:
+        n_terms, n_families = max(self._totals.sum(), 1), max(np.count_nonzero(self._totals), 1)
+        return control.DENSE_PRICE + control.RELATED_PRICE * float(1 / n_families - 1 / n_terms)
 
     def _or_dense(self, price: Floats, size: Ints | int) -> Floats:
         """The set of all terms has a further chance, that of a signal which is spread over them."""
-        return np.where(size == self._totals.sum(), -np.logaddexp(-price, -control.DENSE_PRICE), price)
+        return np.where(size == self._totals.sum(), -np.logaddexp(-price, -self._dense_price), price)
 
     def _sparse_price(self, counts: Ints) -> Floats:
         return _member_price(counts, self._totals).sum() + self._family_price(int(np.count_nonzero(counts)))

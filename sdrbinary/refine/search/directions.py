@@ -113,7 +113,7 @@ class AddDirection(Move):
         return self._guessed[space]
 
     def _straight_starts(self, terms: Ints, scores: ColumnScores) -> Iterator[tuple[Form, Floats]]:
-        """A straight link has use for as many directions as there are outputs: one more, or all of them."""
+        """With one more direction, with those wanted, or with one for each output, which is the most."""
         stage, form = self.stage, self.model.form
         if form.link.degree or form.free >= form.family.n_outputs:
             return
@@ -127,7 +127,8 @@ class AddDirection(Move):
             new = guess.directions
         else:
             return
-        for size in sorted({form.free + 1, min(form.family.n_outputs, curved.space.room, MOST_DIRECTIONS)}):
+        most = min(form.family.n_outputs, curved.space.room, MOST_DIRECTIONS)
+        for size in sorted({form.free + 1, most, min(max(stage.wanted or 0, form.free + 1), most)}):
             straight = stage.form(form, terms, LinkBasis.of(size, curved=False))
             if straight.free == 1 or is_affordable(straight):
                 yield straight, guesses.after_known(new)

@@ -62,8 +62,6 @@ class Search:
     stage: Stage
     judge: Judge
     report: Report
-    wanted: int | None = None
-    """A dimension that was asked for."""
     cells: dict[tuple[int, int, bool], Model] = field(default_factory=dict)
     fitted: dict[Hashable, Model] = field(default_factory=dict)
     """The best fit of every form that was tried."""
@@ -87,17 +85,19 @@ class Search:
     @property
     def is_faint(self) -> bool:
         """Whether the best model gains little over none, or a d that was asked for over the one below."""
-        model = self.best(self.wanted)
-        below = self.null if model is None or self.wanted is None else self.best(model.d - 1) or self.null
+        model = self.best(self.stage.wanted)
+        below = (
+            self.null if model is None or self.stage.wanted is None else self.best(model.d - 1) or self.null
+        )
         return model is None or model.criterion < below.criterion + self.stage.margin
 
     def ladder(self) -> Iterator[Model]:
         """The best at each d that is worth taking to more rows: up to one past the leader's, if cheap."""
         leader = self.best() or self.null
-        for d in range(1, max(leader.d + 1, self.wanted or 0) + 1):
+        for d in range(1, max(leader.d + 1, self.stage.wanted or 0) + 1):
             if (model := self.best(d)) is not None:
                 is_close = model.criterion > leader.criterion - self.stage.wide_margin
-                if is_close or d == self.wanted or model.point.size <= _MOST_CARRIED:
+                if is_close or d == self.stage.wanted or model.point.size <= _MOST_CARRIED:
                     yield model
 
     def ranking(self) -> list[Model]:
@@ -112,23 +112,20 @@ class Search:
 
     def _leader_for(self, model: Model) -> Model:
         """Up to a dimension that was asked for, a model competes only with those of its own."""
-        return self.best(model.d if self._is_wanted(model.d) else None) or model
+        return self.best(model.d if self.stage.is_wanted(model.d) else None) or model
 
     def _target(self, move: Move) -> float:
         """The criterion that its proposals must reach. A dimension that was asked for must have a model."""
         d = move.model.d + 1
-        if move.adds_dimension and self._is_wanted(d):
+        if move.adds_dimension and self.stage.is_wanted(d):
             rival = self.best(d)
             return -np.inf if rival is None else rival.criterion
         return self._leader_for(move.model).criterion
 
-    def _is_wanted(self, d: int) -> bool:
-        return self.wanted is not None and d <= self.wanted
-
     def _bar(self, model: Model, rivals: list[Model]) -> float:
         if model.d == 0:  # all evidence is measured from it, so it is never given up
             return model.criterion
-        is_apart = self._is_wanted(model.d)
+        is_apart = self.stage.is_wanted(model.d)
         rivals = [rival for rival in rivals if rival.d == model.d or (not is_apart and rival.d > 0)]
         return max(rival.criterion for rival in (self._leader_for(model), *rivals))
 
@@ -230,7 +227,7 @@ def search(
         rows = problem.rows(
             source if size == source.n_rows else source.subsample(size, np.random.default_rng(0))
         )
-        stage = Stage(problem, rows, earlier is None, effort)
+        stage = Stage(problem, rows, earlier is None, d, effort)
         if earlier is None:
             carried = [_null_proposal(stage)]
         else:
@@ -240,7 +237,7 @@ def search(
                 Proposal(model.point.shifted(shift), model.prior)
                 for model in (earlier.null, *earlier.ladder())
             ]
-        current = Search(stage, problem.criterion, report, d)
+        current = Search(stage, problem.criterion, report)
         if np.ptp(problem.criterion.design_effects) > 0:
             current.race(carried[:1])
             current.judge = partial(problem.criterion, null_complexity=current.null.laplace.complexity)

@@ -101,11 +101,17 @@ class Stage:
     rows: Rows
     is_first: bool
     """On more rows a step costs more and a start matters less, so later stages try fewer."""
+    wanted: int | None
+    """A dimension that was asked for."""
     effort: int = 1
     """Multiplies how many proposals are tried, and how far they are pursued."""
     _spaces: dict[bytes, Space] = field(default_factory=dict)
     _shifts: dict[bytes, Shifts] = field(default_factory=dict)
     _sketches: dict[int, Curve] = field(default_factory=dict)
+
+    def is_wanted(self, d: int) -> bool:
+        """Up to a dimension that was asked for, each d needs its own best model."""
+        return self.wanted is not None and d <= self.wanted
 
     @property
     def seeks_curves(self) -> bool:

@@ -103,8 +103,10 @@ def _entrants(stage: Stage, proposals: list[Proposal]) -> list[Proposal]:
         # Its own price is forgiven, since it may yet drop most of its terms.
         hope = promises[k] + stage.problem.criterion.price(point.form)
         is_promising = hope >= min(best, best / (1 + stage.effort)) - stage.wide_margin
-        # With more columns than rows, a straight link on them all is the model to beat.
-        is_baseline = not point.form.link.degree and point.form.space.axes is not None
+        # With more columns than rows, or at a d that was asked for, a straight link is the model to beat.
+        is_baseline = not point.form.link.degree and (
+            point.form.space.axes is not None or stage.is_wanted(point.form.d)
+        )
         if (is_promising or is_baseline) and counts[point.form.key] <= (
             stage.effort if is_large else stage.breadth
         ):
