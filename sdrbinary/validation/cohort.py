@@ -15,14 +15,14 @@ from sdrbinary.core.wording import not_a_column, quoted, show
 from sdrbinary.design import Design, Table, read_arguments
 from sdrbinary.design.arguments import response_of
 from sdrbinary.design.build import survey_of
-from sdrbinary.design.columns import places_of
+from sdrbinary.design.columns import as_labels, as_numbers, is_numeric, places_of
 from sdrbinary.design.containers import computed
 from sdrbinary.design.factors import in_table_order
 from sdrbinary.design.frames import as_frame, has_index, matched, paired_column
 from sdrbinary.design.grouping import group_codes, stratum_problems, without_predictors
 from sdrbinary.design.response import unstated_weights
 from sdrbinary.design.rows import RowSelection, check_not_empty
-from sdrbinary.design.table import ResponseRule
+from sdrbinary.design.table import ResponseRule, Source
 from sdrbinary.inference.estimates import Estimate
 from sdrbinary.validation.rows import HeldOut
 from sdrbinary.validation.scoring import Subgroups, Validation
@@ -51,7 +51,23 @@ def _as_fitted(design: Design, option: str, columns: set[str]) -> list[str] | No
     )
 
 
-def _computed_response(rule: ResponseRule, frame: pd.DataFrame) -> pd.Series:
+def _cut_as_fitted(design: Design, source: Source, frame: pd.DataFrame) -> pd.Series:
+    """For a rule such as ``pd.qcut(x, 2)``, whose classes were intervals of one column in the fitted rows."""
+    name, label = source.reads[0], design.sample.label[design.row_map]
+    if len(source.reads) == 1 and is_numeric(fitted := design.column(name, "The response")):
+        spans = pd.Series(as_numbers(name, fitted)).groupby(label).agg(["min", "max"]).sort_values("min")
+        below, above = spans["max"].to_numpy()[:-1], spans["min"].to_numpy()[1:]
+        if (below < above).all():
+            values, classes = as_numbers(name, frame[name]), as_labels(design.classes)[spans.index]
+            response = pd.Series(classes[np.searchsorted(below / 2 + above / 2, values)], frame.index)
+            return response.mask(np.isnan(values)).rename(source.label)
+    raise ValueError(
+        f"The response {show(source.label)} depends on the other rows of the table, so data would be "
+        "cut afresh. Write the cut into the formula, or pass the classes of the new rows as y=."
+    )
+
+
+def _computed_response(design: Design, rule: ResponseRule, frame: pd.DataFrame) -> pd.Series:
     """At the cut that the fitted rows gave, if the formula takes it from the rows."""
     source, reads = rule.source, list(rule.source.reads)
     frame = matched(frame, reads, [tuple(reads)], True)
@@ -66,10 +82,7 @@ def _computed_response(rule: ResponseRule, frame: pd.DataFrame) -> pd.Series:
         except ValueError:
             is_same = False
         if not is_same:
-            raise ValueError(
-                f"The response {show(source.label)} depends on the other rows of the table, so data would be "
-                "cut afresh. Write the cut into the formula, or pass the classes of the new rows as y=."
-            )
+            return _cut_as_fitted(design, source, frame)
     return response
 
 
@@ -89,7 +102,7 @@ def cohort_table(design: Design, data: Any, y: Any, given: dict[str, Any]) -> Ta
         raise ValueError(
             f"data has no column {show(response)} for the response. Pass it, or its name, as y=."
         )
-    labels = _computed_response(design.response_rule, as_frame(data, "data"))
+    labels = _computed_response(design, design.response_rule, as_frame(data, "data"))
     return read_arguments(labels if has_index(data) else labels.array, data, **options)
 
 

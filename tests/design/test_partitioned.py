@@ -95,7 +95,8 @@ def test_the_design_is_that_of_the_whole_table(case, order):
     counts = ("n_used", "n_rows", "n_missing", "imputed", "n_clusters", "n_strata", "weighted")
     for name in ("names", "adjust_names", "classes", "notes", *counts):
         assert getattr(found, name) == getattr(expected, name), name
-    assert (found.inputs, found.design_columns) == (expected.inputs, expected.design_columns)
+    assert found.variables.inputs == expected.variables.inputs
+    assert found.design_columns == expected.design_columns
     assert found.reading.kind == expected.reading.kind and found.source.keep == expected.source.keep
     for name in ("means", "scales", "adjust_means", "adjust_scales", "class_counts"):
         assert getattr(found, name) == pytest.approx(getattr(expected, name), rel=1e-8), name

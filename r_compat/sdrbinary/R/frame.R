@@ -70,15 +70,20 @@ group_codes <- function(parts, option, n_rows) {
   structure(codes, levels = make.unique(labels), class = "factor")
 }
 
-# The names that an option reads, as `w` in w / 2, I(w / 2) or table$w / 2, if that is the column of `data`.
+# The columns of `data` that hold these values. Their first rows rule most of them out.
+copies_in <- function(data, values) {
+  if (!is.list(data) || !is.atomic(values) || length(values) < 2) return(NULL)
+  same <- function(a, b) if (is.numeric(a) && is.numeric(b)) isTRUE(all.equal(c(a), c(b), 1e-12, check.attributes = FALSE)) else identical(paste(a), paste(b))
+  names(Filter(function(column) length(column) == length(values) && same(column[1:2], values[1:2]) && same(column, values), data))
+}
+
+# The names that an option reads, as `w` in w / 2 or I(w / 2), or by its values in table$w / 2 or in a copy of it.
 columns_read <- function(expression, data, home) {
-  if (!is.call(expression)) return(names_in(expression))
-  if (is_call_to(expression, c("$", "[[")) && is.list(data)) {
-    name <- as.character(expression[[3]])[1]
+  if (is.name(expression) && as.character(expression) %in% names(data)) return(names_in(expression))
+  if (!is.call(expression) || is_call_to(expression, c("$", "[[", "[", "@", "::", ":::"))) {
     value <- tryCatch(eval(expression, data, home), error = function(cause) NULL)
-    if (!is.null(value) && identical(data[[name]], value)) return(name)
+    return(c(names_in(expression), copies_in(data, value)))
   }
-  if (is_call_to(expression, c("$", "@", "::", ":::"))) return(names_in(expression))
   unlist(lapply(as.list(expression)[-1], columns_read, data, home))
 }
 
