@@ -29,6 +29,9 @@ FEW_LEVELS = 5
 """A variable with at most so many values has a risk of its own at each, and a model of their chances."""
 _COLUMNS_OF_ROW = 0.75
 """The least-squares step has room for this many predictors to each informative row."""
+_EVENTS_OF_COEFFICIENT = 10
+"""With so many, every predictor is taken to convergence, as in logistic regression. With fewer, that would
+inflate the estimates (Peduzzi and others, 1996)."""
 _MOST_COEFFICIENTS = 1200
 """Of the predictors in a refit, whose steps cost their cube."""
 _LEAST_SHIFT = 0.25
@@ -66,8 +69,11 @@ class Models:
         self.refinement = whole = refinement.full or refinement
         self.source, self.q = whole.source, len(whole.source.term)
         self.tangent = Tangent.of(whole.problem, whole.supported, self.source, self.source.class_shares)
-        self.basis = Basis.of(self.tangent, self.source.spread(SELECTION_ROWS), adjusting_terms)
-        self.columns = ColumnSummary.of(self.source, self.basis)
+        self.rows = self.source.spread(SELECTION_ROWS)
+        self.basis = Basis.of(self.tangent, self.rows, adjusting_terms)
+        self.columns = ColumnSummary.of(self.source, self.basis, self.rows)
+        self.n_events = np.sort(self.source.effective_sizes)[:-1].sum() / self.tangent.family.n_outputs
+        """The observations outside the largest class, for each output."""
         self.adjusting_terms = np.unique(self.basis.term[self.q :])
         self.exposures = np.r_[np.array(self.source.keep, dtype=np.intp), self.adjusting_terms]
         """The terms that the user named, to adjust for or to keep."""
@@ -110,11 +116,16 @@ class Models:
         free: Sequence[Added],
         last: Sequence[Added] = (),
     ) -> Refit:
-        """With these columns, the `chosen` functions and the `free` terms; the other predictors follow."""
+        """With these columns, the `chosen` functions and the `free` terms; the other predictors follow.
+
+        One step serves a number as well, but it is far off for a level with few rows.
+        """
         lines, curves = chosen.pairs[chosen.is_line, 1] - 1, chosen.take(~chosen.is_line)
-        columns = np.intersect1d(np.r_[columns, lines], np.arange(self.q))
-        free = [self.columns.linear(columns), Added.standard(curves, len(curves)), *free]
-        partialled = [self.columns.linear(np.setdiff1d(self._adjusted_for, columns)), *self._stand_ins, *last]
+        every = np.intersect1d(np.r_[columns, lines, self._adjusted_for], np.arange(self.q))
+        is_free = np.isin(every, np.r_[columns[self.columns.is_indicator[columns]], lines])
+        is_free |= self.q * _EVENTS_OF_COEFFICIENT <= self.n_events
+        free = [self.columns.linear(every[is_free]), Added.standard(curves, len(curves)), *free]
+        partialled = [self.columns.linear(every[~is_free]), *self._stand_ins, *last]
         return Refit.of(source, self.columns, free, partialled)
 
     def _shared(
@@ -146,16 +157,15 @@ class Models:
     @serial_blas()
     def of_adjusting(self) -> list[Refit]:
         """For each adjusting term. It is free in the fit, and enters only as the user wrote it."""
-        terms, rows = self.adjusting_terms, self.source.spread(SELECTION_ROWS)
-        return self._shared(self.source, rows, list(terms[:, None]), terms, [])
+        return self._shared(self.source, self.rows, list(self.adjusting_terms[:, None]), self.adjusting_terms, [])
 
     def with_room(self, n_groups: int) -> Mask:
         """By term, whether the refit for all marginal effects can free it.
 
         Without room for all, those are the adjusting terms and the leading ones in use.
         """
-        outside_largest, terms = np.sort(self.source.effective_sizes)[:-1].sum(), np.unique(self.basis.term)
-        room = min(outside_largest, 2 * _MOST_COEFFICIENTS) / self.tangent.family.n_outputs / max(n_groups, 1)
+        terms = np.unique(self.basis.term)
+        room = min(self.n_events, 2 * _MOST_COEFFICIENTS / self.tangent.family.n_outputs) / max(n_groups, 1)
         if self.q <= room / 2:
             return np.ones(len(terms), dtype=bool)
         return np.isin(
@@ -210,11 +220,8 @@ class Models:
             )
         # Lines that foretell the variable are among the partialled ones, if there is room for all of those.
         foretelling = regression.functions.take(~(regression.functions.is_line & self.adjusts_for_all))
-        return (
-            self._refit(source, columns, omitted.extended(foretelling.pairs), free),
-            balance,
-            shift,
-        )
+        chosen = omitted.extended(foretelling.pairs, self.basis.lines(columns).pairs)
+        return self._refit(source, columns, chosen, free), balance, shift
 
 
 _OF_ESTIMATE: WeakKeyDictionary[Estimate, Models] = WeakKeyDictionary()

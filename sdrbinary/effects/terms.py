@@ -9,7 +9,7 @@ import numpy as np
 from scipy.linalg import block_diag
 from scipy.special import ndtr, ndtri
 
-from sdrbinary.core.rounding import ROUNDING, TINY
+from sdrbinary.core.rounding import NEGLIGIBLE, ROUNDING, TINY
 from sdrbinary.core.sample import Covariates, Floats, Ints, Mask, Sample
 from sdrbinary.core.source import RowSource
 from sdrbinary.effects.labels import Labelled, LabelledSample
@@ -24,6 +24,8 @@ _Shape = Callable[[Floats], Any]
 
 WEAK_PRIOR = 2.5
 """In log odds, of a level or of a standard deviation. It is flat in effect, but finite under separation."""
+_MOST_COMPARED = 1200
+"""Columns whose own variances are found, at the cost of their cube."""
 _BEND_KNOTS = np.array([0.01, 0.5, 0.99])
 _ROUGH_KNOTS = np.linspace(0, 1, 17)
 """As shares of the rows. A step is placed to within a sixteenth of them."""
@@ -159,6 +161,21 @@ def _column_sums(tangent: Tangent, block: Sample) -> tuple[Floats, Floats, _Rang
     return (members * block.weight) @ values, block.weight @ values**2, _Range(low, high), sizes
 
 
+def _own_variances(tangent: Tangent, rows: Sample) -> Floats:
+    """Of what the other columns leave of each, among the rows whose class is in doubt.
+
+    A column that the others fix exactly, or that has too many others, gets its whole variance there.
+    """
+    values, weight = bounded(tangent, rows.covariates), curvature_weights(tangent, rows)
+    values = (values - weight @ values / weight.sum()) * np.sqrt(weight / weight.sum())[:, None]
+    whole = np.sum(values**2, axis=0) + TINY
+    if len(whole) > min(rows.n_rows / 2, _MOST_COMPARED):
+        return whole
+    values /= np.sqrt(whole)
+    left = 1 / np.linalg.inv(values.T @ values + NEGLIGIBLE * np.eye(len(whole))).diagonal()
+    return whole * np.where(left > ROUNDING, left, 1)
+
+
 @dataclass(frozen=True, eq=False)
 class ColumnSummary:
     """What one pass tells of the q + a columns, with far cells drawn in."""
@@ -167,6 +184,7 @@ class ColumnSummary:
     term: Ints
     mean: Floats
     variance: Floats
+    own_variance: Floats
     class_means: Floats
     low: Floats
     high: Floats
@@ -175,7 +193,8 @@ class ColumnSummary:
     """Kish's effective size under the weights of the likelihood: a row of certain class tells nothing."""
 
     @classmethod
-    def of(cls, source: RowSource, basis: Basis) -> "ColumnSummary":
+    def of(cls, source: RowSource, basis: Basis, rows: Sample) -> "ColumnSummary":
+        """The `rows` stand for the table."""
         sums, squares, limits, (total, squared) = source.sum(partial(_column_sums, basis.tangent))
         mean = sums.sum(axis=0) / source.total
         return cls(
@@ -183,6 +202,7 @@ class ColumnSummary:
             basis.term,
             mean,
             np.maximum(squares / source.total - mean**2, TINY),
+            _own_variances(basis.tangent, rows),
             sums / (source.total * source.class_shares[:, None]),
             limits.low,
             limits.high,
@@ -199,10 +219,13 @@ class ColumnSummary:
     def span(self) -> Floats:
         return self.high.max(axis=0) - self.low.min(axis=0)
 
+    @property
+    def _splits(self) -> Mask:
+        return np.asarray(self.high.min(axis=0) <= self.low.max(axis=0))
+
     def separates(self, columns: Ints) -> Mask:
         """Whether each of one term's columns, or the level at which all are low, tells two classes apart."""
-        low, high = self.low[:, columns], self.high[:, columns]
-        found = np.asarray(high.min(axis=0) <= low.max(axis=0))
+        low, found = self.low[:, columns], self._splits[columns]
         if self.is_indicator[columns].all():
             others = (self.class_means[:, columns] - low.min(axis=0)) @ (1 / self.span[columns])
             found |= np.any(np.abs(others - 1) < ROUNDING)
@@ -214,9 +237,14 @@ class ColumnSummary:
         return _centred(self.tangent, columns, self.mean[columns], covariates) / scale
 
     def linear(self, columns: Ints) -> Added:
-        """These columns. The levels of a factor get the same prior, whichever of them is the reference."""
+        """These columns. The levels of a factor get the same prior, whichever of them is the reference.
+
+        A number's prior is weak on the scale of its own variance, which is all that the data speak through:
+        that of two dates is in their difference. If it separates the classes, the prior alone must bound it.
+        """
         term, indicator = self.term[columns], self.is_indicator[columns]
         together = (term[:, None] == term) & indicator[:, None] & indicator
-        scale = np.where(indicator, self.span[columns], np.sqrt(self.variance[columns])) / WEAK_PRIOR
+        variance = np.where(self._splits, self.variance, self.own_variance)[columns]
+        scale = np.where(indicator, self.span[columns], np.sqrt(variance)) / WEAK_PRIOR
         precision = (np.eye(len(columns)) - together / (together.sum(axis=1) + 1)) * np.outer(scale, scale)
         return Added(partial(_centred, self.tangent, columns, self.mean[columns]), precision)
