@@ -11,7 +11,6 @@ from sdrbinary.design import Design
 from sdrbinary.design.encoder import Encoder
 from sdrbinary.design.variables import Variables
 from sdrbinary.effects import contrasts, marginal
-from sdrbinary.effects.pooled import average_risks, pooled_finding, pooled_margins
 from sdrbinary.effects.populations import Target
 from sdrbinary.effects.scenarios import Scenarios
 from sdrbinary.reports.model_plots import effect_curve as curve_of
@@ -23,7 +22,7 @@ from .tables import rows_of, table_fields
 
 _R_NAMES = {
     "use contrast": "use risk_contrast",
-    "them as data": "them as newdata",
+    " as data": " as newdata",
     "pvalue_equal": "p.value.equal",
 }
 
@@ -83,7 +82,7 @@ def _target(request: Request, design: Design, own: Variables, fields: Fields) ->
     cells = np.where(np.isinf(cells), np.nan, cells)
     others = _VariablesInR(request, design, fields["variables"], np.arange(len(cells)))
     covariates = request.coded(design, cells[:, :-1], None if design.sample.offset is None else cells[:, -1])
-    return Target.of_others(design, others, others.frame, covariates, np.isnan(covariates.x).any(axis=1))
+    return Target.of_others(design, others, others.frame, covariates, np.any(np.isnan(covariates.x), axis=1))
 
 
 def scenarios_of(asked: Fields) -> Scenarios:
@@ -111,10 +110,6 @@ def _findings(frame: pd.DataFrame, by: Hashable, notes: Iterable[str], **labels:
     return {"table": table, "notes": strings(map(_in_r, notes))}
 
 
-def _table(parts: list[contrasts.Finding], scenarios: Scenarios, alpha: float) -> pd.DataFrame:
-    return (pooled_finding(parts) if len(parts) > 1 else parts[0]).table(scenarios.design.classes, alpha)
-
-
 def _values(scenarios: Scenarios, term: str, given: Fields) -> list[Any]:
     is_number = scenarios.variables.inputs[scenarios.variable(term)] is None and given["numbers"] is not None
     return unpacked(given["numbers"]).tolist() if is_number else given["text"]
@@ -122,9 +117,7 @@ def _values(scenarios: Scenarios, term: str, given: Fields) -> list[Any]:
 
 def marginal_effects(asked: list[Fields], alpha: float, dummy: bool) -> Fields:
     tables = list(map(scenarios_of, asked))
-    scenarios = tables[0]
-    parts = [marginal.marginal_effects(table, dummy) for table in tables]
-    effects = pooled_margins(parts) if len(parts) > 1 else parts[0]
+    scenarios, effects = tables[0], marginal.marginal_effects(tables, dummy)
     frame, inputs = effects.summary_frame(alpha), scenarios.variables.inputs
     split: dict[Hashable, tuple[Hashable, str]] = {
         f"{name}[T.{level}]": (name, level) for name, levels in inputs.items() for level in levels or ()
@@ -137,7 +130,7 @@ def contrast(asked: list[Fields], term: str, ends: list[Fields], alpha: float) -
     tables = list(map(scenarios_of, asked))
     scenarios = tables[0]
     (a,), (b,) = (_values(scenarios, term, end) for end in ends)
-    frame = _table([contrasts.contrast(table, term, a, b) for table in tables], scenarios, alpha)
+    frame = contrasts.contrast(tables, term, a, b).table(alpha)
     return _findings(frame, scenarios.by, frame.attrs["notes"], measure=strings(rows_of(frame)))
 
 
@@ -149,7 +142,7 @@ def _as_given(values: Iterable[Any]) -> Fields:
 def average_risk(asked: list[Fields], term: str, given: Fields | None, alpha: float) -> Fields:
     tables = list(map(scenarios_of, asked))
     scenarios = tables[0]
-    frame = _table(average_risks(tables, term, given and _values(scenarios, term, given)), scenarios, alpha)
+    frame = contrasts.average_risk(tables, term, given and _values(scenarios, term, given)).table(alpha)
     return _findings(frame, scenarios.by, frame.attrs["notes"], value=_as_given(rows_of(frame)))
 
 

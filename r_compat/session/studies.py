@@ -75,9 +75,9 @@ def new_rows_validation(fields: Fields, by: Fields | None) -> Fields:
 
 def pool(saved: list[Fields]) -> Fields:
     pooled = pooling.pool(map(recalled, saved))
-    record, missing = pooled.adjusting
+    record = pooled._adjusting
     adjusting = {"coefficients": record.coef.T, "covariance": record.covariance}
-    adjusting |= {"df": record.df.ravel(), "fmi": missing.T.ravel()}
+    adjusting |= {"df": record.df.ravel(), "fmi": np.ravel(record.missing, "F")}
     return {
         "adjusting": {name: numbers(values) for name, values in adjusting.items()},
         "dimension": {"d": numbers(pooled.dimension.index), "share": numbers(pooled.dimension)},

@@ -1,6 +1,7 @@
 """The methods of a fit that give effects and tests."""
 
-from collections.abc import Hashable
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,32 +25,12 @@ from sdrbinary.inference.margins import Test
 from sdrbinary.reports.description import term_tests
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class EffectMethods(Fitted):
+class EffectQuestions(ABC):
     """Effects come from a refit in which the variable asked about is free: see docs/effects.md."""
 
-    def _scenarios(self, by: Hashable = None, data: Any = None) -> Scenarios:
-        """The rows that effects are averaged over, ready to have a variable set."""
-        design = self._design
-        if isinstance(design, PartitionedDesign) and design.remote:
-            return PartitionedScenarios(design, self._estimate, by, data)
-        return Scenarios(design, self._estimate, design.variables, target_of(design, data, by), by)
-
-    def _adjusted_record(self) -> AdjustedRecord:
-        return adjusted_record(self._design, self._estimate)
-
-    @property
-    def adjusted(self) -> pd.DataFrame:
-        """For each adjusting column, its log odds ratio per unit and that odds ratio, with 95% limits.
-
-        With more than two classes there is a block for each class, against the first. With clusters or
-        strata, `df` has the degrees of freedom of each.
-        """
-        found, design = self._adjusted_record(), self._design
-        more = {"df": found.df} if np.isfinite(design.sample.sampling.df) else {}
-        return adjusted_table(
-            found, design.adjust_names, design.classes, (*found.cautions, *found.notes), **more
-        )
+    @abstractmethod
+    def _tables(self, by: Any, data: Any) -> Iterable[Scenarios]:
+        """The rows that effects are averaged over: one table's, or those of each imputed one."""
 
     @serial_blas()
     def get_margeff(
@@ -75,6 +56,7 @@ class EffectMethods(Fitted):
             value gets a block of rows, and an effect of its own.
         data : table or column of bool, optional
             The rows to average over: a table, or a flag for each row of the fitted one. By default, all.
+            A pool also takes a list, with one for each fit.
 
         Returns
         -------
@@ -92,7 +74,7 @@ class EffectMethods(Fitted):
         """
         checks.choice("at", at, ("overall",))
         checks.choice("method", method, ("dydx",))
-        return marginal_effects(self._scenarios(by, data), checks.flag("dummy", dummy))
+        return marginal_effects(self._tables(by, data), checks.flag("dummy", dummy))
 
     @serial_blas()
     def contrast(
@@ -113,12 +95,14 @@ class EffectMethods(Fitted):
             value gets a block of rows, and an effect of its own.
         data : table or column of bool, optional
             The rows to average over: a table, or a flag for each row of the fitted one. By default, all.
+            A pool also takes a list, with one for each fit.
 
         Returns
         -------
         DataFrame
             The risk difference, risk ratio and odds ratio, with `se`, limits and `pvalue`. With `by`,
             `pvalue_equal` tests that the groups agree. Its notes are printed, and kept in ``attrs``.
+            A pool's also has `df` and `fmi`.
 
         Examples
         --------
@@ -130,7 +114,7 @@ class EffectMethods(Fitted):
         ['risk difference', 'risk ratio', 'odds ratio']
         """
         alpha = checked_alpha(alpha)
-        return contrasts.contrast(self._scenarios(by, data), name, a, b).table(self._design.classes, alpha)
+        return contrasts.contrast(self._tables(by, data), name, a, b).table(alpha)
 
     @serial_blas()
     def average_risk(
@@ -157,15 +141,44 @@ class EffectMethods(Fitted):
             value gets a block of rows, and an effect of its own.
         data : table or column of bool, optional
             The rows to average over: a table, or a flag for each row of the fitted one. By default, all.
+            A pool also takes a list, with one for each fit.
 
         Returns
         -------
         DataFrame
             For each value, `risk`, `se`, `lower` and `upper`. Its notes are printed, and kept in ``attrs``.
+            A pool's also has `df` and `fmi`.
         """
         alpha = checked_alpha(alpha)
-        return contrasts.average_risk(self._scenarios(by, data), name, values).table(
-            self._design.classes, alpha
+        return contrasts.average_risk(self._tables(by, data), name, values).table(alpha)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class EffectMethods(Fitted, EffectQuestions):
+    def _tables(self, by: Any, data: Any) -> Iterable[Scenarios]:
+        return [self._scenarios(by, data)]
+
+    def _scenarios(self, by: Hashable = None, data: Any = None) -> Scenarios:
+        """The rows that effects are averaged over, ready to have a variable set."""
+        design = self._design
+        if isinstance(design, PartitionedDesign) and design.remote:
+            return PartitionedScenarios(design, self._estimate, by, data)
+        return Scenarios(design, self._estimate, design.variables, target_of(design, data, by), by)
+
+    def _adjusted_record(self) -> AdjustedRecord:
+        return adjusted_record(self._design, self._estimate)
+
+    @property
+    def adjusted(self) -> pd.DataFrame:
+        """For each adjusting column, its log odds ratio per unit and that odds ratio, with 95% limits.
+
+        With more than two classes there is a block for each class, against the first. With clusters or
+        strata, `df` has the degrees of freedom of each.
+        """
+        found, design = self._adjusted_record(), self._design
+        more = {"df": found.df} if np.isfinite(design.sample.sampling.df) else {}
+        return adjusted_table(
+            found, design.adjust_names, design.classes, (*found.cautions, *found.notes), **more
         )
 
     def sufficiency_test(self) -> Test:

@@ -1,7 +1,7 @@
 """Fits to several imputations of one table, read as one."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,18 +10,17 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
+from sdrbinary.api.effect_methods import EffectQuestions
 from sdrbinary.api.loaded import LoadedFit
 from sdrbinary.api.results import Results
-from sdrbinary.core.sample import Floats
-from sdrbinary.core.threads import serial_blas
 from sdrbinary.core.wording import quoted
 from sdrbinary.dask import needs_memory
 from sdrbinary.design.frames import has_index
-from sdrbinary.effects import contrasts
-from sdrbinary.effects.findings import MarginalEffects, Prediction, adjusted_table
-from sdrbinary.effects.pooled import average_risks, pooled_finding, pooled_margins, pooled_record
+from sdrbinary.effects.adjusted import pooled_record
+from sdrbinary.effects.findings import Prediction, adjusted_table
 from sdrbinary.effects.rubin import pooled
-from sdrbinary.effects.wording import AdjustedRecord, df_notes, rubin_note
+from sdrbinary.effects.scenarios import Scenarios
+from sdrbinary.effects.wording import AdjustedRecord
 from sdrbinary.formats.labels import as_index
 from sdrbinary.formats.page import Page, TextBlock
 from sdrbinary.formats.printed import Printed
@@ -35,7 +34,7 @@ _MOST_UNEVEN = 2
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Pooled(Printed):
+class Pooled(Printed, EffectQuestions):
     """Fits to several imputations of one table, from `pool`. Its tables also have `df` and `fmi`.
 
     Attributes
@@ -70,27 +69,21 @@ class Pooled(Printed):
         return pd.Series([times[term] / len(self.fits) for term in terms], as_index(terms), name="share")
 
     @cached_property
-    def _adjusting(self) -> tuple[AdjustedRecord, Floats]:
-        """The numbers behind `adjusted`, and the share of missing information of each."""
+    def _adjusting(self) -> AdjustedRecord:
         return pooled_record([fit._adjusted_record() for fit in self.fits])
-
-    @property
-    def adjusting(self) -> tuple[AdjustedRecord, Floats]:
-        """Until the R session reads `_adjusting`."""
-        return self._adjusting
 
     @property
     def notes(self) -> tuple[str, ...]:
         """What the adjusted effects answer, and how they were pooled."""
-        record, missing = self._adjusting
-        own = [note for note in record.notes if note not in df_notes(record.estimates)]
-        return (*record.cautions, *own, rubin_note(len(self.fits), missing))
+        return (*self._adjusting.cautions, *self._adjusting.notes)
 
     @property
     def adjusted(self) -> pd.DataFrame:
         """A fit's `adjusted`, with the degrees of freedom `df` and the share of missing information `fmi`."""
-        (record, missing), names = self._adjusting, self.fits[0]._design.adjust_names
-        return adjusted_table(record, names, self.classes, self.notes, df=record.df, fmi=missing.T)
+        record, names = self._adjusting, self.fits[0]._design.adjust_names
+        return adjusted_table(
+            record, names, self.classes, self.notes, df=record.df, fmi=np.transpose(record.missing)
+        )
 
     def _with_rows(self, rows: Any) -> list[tuple[Results, Any]]:
         """Each fit beside its rows. A list of lists is one table."""
@@ -101,91 +94,8 @@ class Pooled(Printed):
             )
         return list(zip(self.fits, rows if is_several else [rows] * len(self.fits), strict=True))
 
-    @serial_blas()
-    def contrast(
-        self, name: Hashable, a: Any, b: Any, *, alpha: float = 0.05, by: Hashable = None, data: Any = None
-    ) -> pd.DataFrame:
-        """Compare the mean risks at two values of a variable. The ratios are pooled as logarithms.
-
-        Parameters
-        ----------
-        name : str
-            A variable of the fit, as the table names it.
-        a, b : number or label
-            The values to compare: b against a.
-        alpha : float, default 0.05
-            One less the level of the intervals.
-        by, data : optional
-            As for a fit's method. A list of tables as `data` gives each fit its own.
-
-        Returns
-        -------
-        DataFrame
-            That of a fit's ``contrast``, with `df` and `fmi`.
-        """
-        parts = [
-            contrasts.contrast(fit._scenarios(by, rows), name, a, b) for fit, rows in self._with_rows(data)
-        ]
-        return pooled_finding(parts).table(self.classes, alpha)
-
-    @serial_blas()
-    def average_risk(
-        self,
-        name: Hashable,
-        values: Any = None,
-        *,
-        alpha: float = 0.05,
-        by: Hashable = None,
-        data: Any = None,
-    ) -> pd.DataFrame:
-        """Give the mean risks at some values of a variable, pooled as log odds.
-
-        Parameters
-        ----------
-        name : str
-            A variable of the fit, as the table names it.
-        values : scalar or sequence, optional
-            By default, those that the first fit would take.
-        alpha : float, default 0.05
-            One less the level of the intervals.
-        by, data : optional
-            As for a fit's method. A list of tables as `data` gives each fit its own.
-
-        Returns
-        -------
-        DataFrame
-            That of a fit's ``average_risk``, with `df` and `fmi`.
-        """
-        tables = (fit._scenarios(by, rows) for fit, rows in self._with_rows(data))
-        return pooled_finding(average_risks(tables, name, values)).table(self.classes, alpha)
-
-    def get_margeff(
-        self,
-        at: str = "overall",
-        method: str = "dydx",
-        *,
-        dummy: bool = True,
-        by: Hashable = None,
-        data: Any = None,
-    ) -> MarginalEffects:
-        """Give the pooled average marginal effects.
-
-        Parameters
-        ----------
-        at, method, dummy, by, data : optional
-            As for a fit's method. A list of tables as `data` gives each fit its own.
-
-        Returns
-        -------
-        MarginalEffects
-            Its `fmi` has the shares of missing information.
-        """
-        return pooled_margins(
-            [
-                fit.get_margeff(at, method, dummy=dummy, by=by, data=rows)
-                for fit, rows in self._with_rows(data)
-            ]
-        )
+    def _tables(self, by: Any, data: Any) -> Iterable[Scenarios]:
+        return (fit._scenarios(by, rows) for fit, rows in self._with_rows(data))
 
     def predict(self, X: Any = None, *, offset: Any = None) -> pd.Series | pd.DataFrame:
         """Give the mean of the fits' risks.
@@ -240,9 +150,12 @@ class Pooled(Printed):
             ("Rows", " to ".join(dict.fromkeys(f"{size:,}" for size in (sizes[0], sizes[-1])))),
             ("Dimension", ", ".join(f"d = {d} in {share:.0%}" for d, share in self.dimension.items())),
         ]
-        blocks, (record, missing) = [TextBlock.of_facts(facts)], self._adjusting
+        blocks, record = [TextBlock.of_facts(facts)], self._adjusting
         if record.columns:
-            cells = ["fmi", *("" if np.isnan(share) else f"{share:.2f}" for share in missing.T.ravel())]
+            cells = [
+                "fmi",
+                *("" if np.isnan(share) else f"{share:.2f}" for share in np.ravel(record.missing, "F")),
+            ]
             rows = record.block(list(map(str, self.classes))).rows
             blocks.append(TextBlock("grid", [[*row, cell] for row, cell in zip(rows, cells, strict=True)]))
         shown = self.selected.sort_values(ascending=False, kind="stable").iloc[:_MOST_TERMS]

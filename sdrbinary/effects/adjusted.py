@@ -1,11 +1,14 @@
 """The coefficients of the adjusting columns, in their own units."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from sdrbinary.core.sample import Floats
 from sdrbinary.design import Design
 from sdrbinary.effects.averages import Estimator, Linear
 from sdrbinary.effects.models import Models, models_of
+from sdrbinary.effects.rubin import pooled, pooled_covariance
 from sdrbinary.effects.wording import AdjustedRecord
 from sdrbinary.inference.estimates import Estimate
 from sdrbinary.inference.margins import Estimates
@@ -26,7 +29,7 @@ def _coefficients(models: Models) -> tuple[Estimates, Floats]:
                 + gradient @ refit.point
                 + steps @ refit.score
             )
-            parts[j] = Linear(value, steps, steps[:, :0], fewest=0 if separates else np.inf)
+            parts[j] = Linear(value, steps, steps[:, :0], None, 0 if separates else np.inf, refit.remark)
     return Estimator(models.source, models.of_adjusting[0]).estimates([parts[j] for j in sorted(parts)])
 
 
@@ -40,3 +43,12 @@ def adjusted_record(design: Design, estimate: Estimate, alpha: float = 0.05) -> 
     covariance = covariance.transpose(1, 0, 3, 2).reshape(len(factors), -1) * np.outer(factors, factors)
     names = tuple(map(str, design.adjust_names))
     return AdjustedRecord(names, per_unit, covariance, models.adjusts_for_all, alpha)
+
+
+def pooled_record(parts: Sequence[AdjustedRecord]) -> AdjustedRecord:
+    estimates, missing = pooled([part.estimates for part in parts])
+    covariance = pooled_covariance([part.coef.ravel() for part in parts], [part.covariance for part in parts])
+    for_all = all(part.adjusts_for_all for part in parts)
+    return AdjustedRecord(
+        parts[0].columns, estimates, covariance, for_all, n_tables=len(parts), missing=missing
+    )

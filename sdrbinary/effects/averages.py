@@ -37,16 +37,16 @@ class Linear:
     group: Group | None = None
     fewest: float = np.inf
     """The observations of the rarest class at the levels that it rests on."""
-    is_empty: bool = False
-    """Whether its group has no row at one of those levels."""
+    remark: str = ""
+    """See `Estimates`."""
 
     def __sub__(self, other: "Linear") -> "Linear":
         parts = self.value - other.value, self.steps - other.steps, self.deviations - other.deviations
-        return Linear(*parts, self.group, min(self.fewest, other.fewest), self.is_empty or other.is_empty)
+        return Linear(*parts, self.group, min(self.fewest, other.fewest), max(self.remark, other.remark))
 
     def counted(self, class_counts: Floats) -> "Linear":
         """Resting on a level with these observations of each class."""
-        return replace(self, fewest=class_counts.min(), is_empty=not class_counts.any())
+        return replace(self, fewest=class_counts.min(), remark=self.remark if class_counts.any() else "empty")
 
     def on(self, scale: str) -> "Linear":
         """A risk, on that scale."""
@@ -73,7 +73,9 @@ def _totals(refit: Refit, scenario: Labelled, weight: Floats) -> tuple[Floats, F
 
 def _mean(refit: Refit, parts: Floats, gradient: Floats, share: Floats, group: Group) -> Linear:
     total = parts.sum(axis=1)
-    return Linear(total, refit.solved(gradient.T).T, parts - total[:, None] * share, group)
+    return Linear(
+        total, refit.solved(gradient.T).T, parts - total[:, None] * share, group, remark=refit.remark
+    )
 
 
 def mean_risk(refit: Refit, scenario: Labelled, group: Group) -> Linear:
@@ -109,31 +111,21 @@ class Estimator:
     def estimates(self, parts: Sequence[Linear], scale: str = "identity") -> tuple[Estimates, Floats]:
         """Estimates (parts, K), and the covariance (parts, K, parts, K) of their centres."""
         centre, steps = np.array([part.value for part in parts]), np.vstack([part.steps for part in parts])
-        fewest, is_empty = (
-            np.repeat([getattr(part, name) for part in parts], centre.shape[1])
-            for name in ("fewest", "is_empty")
-        )
+        fewest = np.repeat([part.fewest for part in parts], centre.shape[1])
+        remark = np.repeat([part.remark for part in parts], centre.shape[1])
         found = uncertainty(self.source, self.refit, steps.T, fewest < _SPARSE)
         of_rows = [part.group.variances(part.deviations) for part in parts if part.group]
         thinning, sampled = np.hstack(of_rows) if of_rows else np.zeros((2, len(steps)))
-        covariance, df, most = (
-            found.covariance + np.diag(thinning + sampled),
-            found.df,
-            self.source.sampling.df,
-        )
+        covariance = found.covariance + np.diag(thinning + sampled)
+        df, most = found.df, self.source.sampling.df
         if sampled.any() and np.isfinite(most):  # Satterthwaite's, for the sum of two variances
             share = sampled / (covariance.diagonal() + TINY)
             df = np.minimum(1 / ((1 - share) ** 2 / df + share**2 / most), most)
-        withheld = {
-            "empty": is_empty,
-            "undetermined": found.undetermined,
-            "few clusters": found.few_clusters,
-        }
-        remark = np.select([*withheld.values(), fewest == 0], [*withheld, "separated"], "")
-        blank = np.where(np.any(list(withheld.values()), axis=0), np.nan, 1).reshape(centre.shape)
-        error, df = (values.reshape(centre.shape) * blank for values in (np.sqrt(covariance.diagonal()), df))
-        estimates = Estimates(centre * blank, error, df, scale, remark=remark.reshape(centre.shape))
-        return estimates, covariance.reshape(centre.shape * 2)
+        causes = remark == "empty", found.undetermined, found.few_clusters, fewest == 0
+        remarks = np.select(causes, [remark, "undetermined", "few clusters", "separated"], remark)
+        error = np.sqrt(covariance.diagonal()).reshape(shape := centre.shape)
+        estimates = Estimates(centre, error, df.reshape(shape), scale)
+        return estimates.remarked(remarks.reshape(shape)), covariance.reshape(shape * 2)
 
     def compared(
         self, pairs: Sequence[tuple[Linear, Linear]], scales: Sequence[str]
@@ -150,20 +142,15 @@ class Estimator:
         if "identity" in rows:
             # A difference of two risks that errs by over a half could be anything.
             is_vague = np.tile(found.error[rows["identity"]] > 0.5, (len(every), 1))
-            blank, remark = np.where(is_vague, np.nan, 1), np.where(is_vague, "undetermined", found.remark)
-            found = replace(found, centre=found.centre * blank, error=found.error * blank, remark=remark)
+            found = found.remarked(np.where(is_vague, "undetermined", found.remark))
         compared = []
         for scale in scales:
             own = replace(found.take(rows[scale]), scale="identity" if scale == "identity" else "log")
             if is_sparse.any():
-                odds, blank = (
-                    found.take(rows["logit"]),
-                    np.where(is_sparse[:, None] & np.isfinite(own.centre), 1, np.nan),
-                )
-                anchor = inside(
-                    np.array([a.value if a.fewest >= b.fewest else 1 - b.value for a, b in pairs])
-                )
-                anchor = anchor * blank if scale == "identity" else anchor * np.nan
+                odds = found.take(rows["logit"])
+                blank = np.where(is_sparse[:, None] & np.isfinite(own.centre), 1, np.nan)
+                fuller = np.array([a.value if a.fewest >= b.fewest else 1 - b.value for a, b in pairs])
+                anchor = inside(fuller) * blank if scale == "identity" else np.nan
                 own = replace(own, log_odds_ratio=odds.centre * blank, odds_error=odds.error, anchor=anchor)
             compared.append((own, covariance[rows[scale], :, rows[scale]]))
         return compared

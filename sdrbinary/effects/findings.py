@@ -122,9 +122,9 @@ class MarginalEffects:
     response: str
     classes: tuple[Any, ...]
     notes: tuple[str, ...]
-    by: Hashable = None
-    groups: tuple[Any, ...] = ()
-    _missing: Floats | float = 0.0
+    by: Hashable
+    groups: tuple[Any, ...]
+    _missing: Floats
 
     @property
     def margeff(self) -> Floats:
@@ -149,7 +149,7 @@ class MarginalEffects:
     @property
     def fmi(self) -> Floats:
         """The share of each effect's information that is missing, which is zero unless fits were pooled."""
-        return reported(np.broadcast_to(self._missing, self._estimates.centre.shape))
+        return reported(self._missing)
 
     def conf_int(self, alpha: float = 0.05) -> Floats:
         """Give the confidence limits of the effects.

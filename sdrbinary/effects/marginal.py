@@ -1,6 +1,6 @@
 """The average marginal effect of every variable."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -9,12 +9,14 @@ import numpy as np
 from sdrbinary.core.rounding import ROUNDING
 from sdrbinary.design.variables import AcrossRowsError
 from sdrbinary.effects import wording
+from sdrbinary.effects.answer import Answer
 from sdrbinary.effects.averages import Estimator, Linear, mean_slope
 from sdrbinary.effects.findings import MarginalEffects
 from sdrbinary.effects.labels import Levels
 from sdrbinary.effects.models import FEW_LEVELS
 from sdrbinary.effects.scenarios import Scenarios
 from sdrbinary.effects.slopes import Rise, cells, small_rise, unit_rise
+from sdrbinary.formats.labels import as_index
 from sdrbinary.inference.margins import Estimates
 
 _Pairs = list[tuple[Linear, Linear]]
@@ -57,7 +59,7 @@ class _Table:
         self.counts: list[Hashable] = []
         self.notes: list[str] = []
 
-    def add(self, name: Hashable) -> None:
+    def _add(self, name: Hashable) -> None:
         labels = self.scenarios.variables.inputs[name]
         rows: list[Hashable] = [f"{name}[T.{level}]" for level in (labels or ())[1:]]
         rows = rows or [name]
@@ -123,37 +125,21 @@ class _Table:
         flat = [pair for by_group in pairs.values() for pair in by_group]
         self._file(list(pairs), estimator.compared(flat, ["identity"])[0][0])
 
-    def estimates(self) -> Estimates:
-        """(effects, groups, K)"""
+    def answer(self) -> Answer:
+        scenarios = self.scenarios
+        for name in scenarios.variables.inputs:
+            self._add(name)
         if self.slopes:
             flat = [slope for by_group in self.slopes.values() for slope in by_group]
             self._file(list(self.slopes), self.shared.estimates(flat)[0])
         if self.changes:
             self._compare(self.shared, self.changes)
-        return Estimates.stacked([self.done[name] for name in self.names])
+        estimates = [self.done[name] for name in self.names]
+        question = scenarios.rows_notes("Changes in risk per unit of each variable")
+        notes = [*question, *wording.marginal_notes(self.discrete, self.counts), *self.notes]
+        cautions = wording.remark_notes(self.names, Estimates.stacked(estimates))
+        return Answer(scenarios, as_index(self.names), estimates, notes, cautions)
 
 
-def marginal_effects(scenarios: Scenarios, dummy: bool) -> MarginalEffects:
-    table, design = _Table(scenarios, dummy), scenarios.design
-    for name in scenarios.variables.inputs:
-        table.add(name)
-    estimates = table.estimates()
-    notes = (
-        *scenarios.rows_notes("Changes in risk per unit of each variable"),
-        *wording.marginal_notes(table.discrete, table.counts),
-        *table.notes,
-        *wording.remark_notes(table.names, estimates),
-        *wording.width_notes(scenarios.models.adjusts_for_all),
-        *wording.df_notes(estimates),
-        wording.AGAINST_TESTS,
-    )
-    groups, effects = np.indices(estimates.centre.shape[1::-1]).reshape(2, -1)
-    return MarginalEffects(
-        tuple(table.names),
-        estimates.take((effects, groups)),
-        design.response,
-        design.classes,
-        notes,
-        scenarios.by,
-        scenarios.group_labels,
-    )
+def marginal_effects(tables: Iterable[Scenarios], dummy: bool) -> MarginalEffects:
+    return Answer.pooled(_Table(scenarios, dummy).answer() for scenarios in tables).margins()

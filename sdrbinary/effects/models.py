@@ -143,21 +143,26 @@ class Models:
             np.union1d(np.r_[columns, self._adjusted_for], np.arange(self.q, len(basis.term)))
         )
         regressands = list(map(Regressand, map(len, own), variables))
-        regression = selection.regression(selection.atoms[1 + columns], regressands, lines)[0]
-        curved = regression.only(~regression.functions.is_line)
-        controls = Added.standard(partial(_held, curved.functions), len(curved.functions))
+        regression = selection.regression(selection.atoms[1 + columns], regressands, lines)
+        curves = regression.functions.take(is_curve := ~regression.functions.is_line)
+        controls = Added.standard(partial(_held, curves), len(curves))
         omitted = selection.omitted.take(~selection.omitted.reads(barred))
         refit = self._refit(source, columns, omitted, free, [controls])
-        if not len(curved.functions):
-            return [refit] * len(variables)
-        parts = np.split(curved.coefficients, np.cumsum(list(map(len, own)))[:-1])
-        return [replace(refit, controls=orth(part.T).T) for part in parts]
+        parts = np.split(regression.coefficients[:, is_curve], np.cumsum(list(map(len, own)))[:-1])
+        return [
+            replace(
+                refit, controls=orth(part.T).T if len(curves) else None, remark="derived" * each.is_derived
+            )
+            for part, each in zip(parts, regression.regressands, strict=True)
+        ]
 
     @cached_property
     @serial_blas()
     def of_adjusting(self) -> list[Refit]:
         """For each adjusting term. It is free in the fit, and enters only as the user wrote it."""
-        return self._shared(self.source, self.rows, list(self.adjusting_terms[:, None]), self.adjusting_terms, [])
+        return self._shared(
+            self.source, self.rows, list(self.adjusting_terms[:, None]), self.adjusting_terms, []
+        )
 
     def with_room(self, n_groups: int) -> Mask:
         """By term, whether the refit for all marginal effects can free it.
@@ -215,13 +220,13 @@ class Models:
             free.append(Added.adaptive(modifiers))
         shift = None if others is None else Shift.of(selection, others, terms)
         if shift is not None:
-            free.append(
-                Added.adaptive([Added.standard(shift.score, 1), effect.times(shift.score, 1)], _LEAST_SHIFT)
-            )
+            along = Added.standard(shift.score, 1), effect.times(shift.score, 1)
+            free.append(Added.adaptive(along, _LEAST_SHIFT))
         # Lines that foretell the variable are among the partialled ones, if there is room for all of those.
         foretelling = regression.functions.take(~(regression.functions.is_line & self.adjusts_for_all))
         chosen = omitted.extended(foretelling.pairs, self.basis.lines(columns).pairs)
-        return self._refit(source, columns, chosen, free), balance, shift
+        remark = "derived" * any(each.is_derived for each in regression.regressands)
+        return replace(self._refit(source, columns, chosen, free), remark=remark), balance, shift
 
 
 _OF_ESTIMATE: WeakKeyDictionary[Estimate, Models] = WeakKeyDictionary()
@@ -231,9 +236,7 @@ _OF_ESTIMATE: WeakKeyDictionary[Estimate, Models] = WeakKeyDictionary()
 def models_of(design: Design, estimate: Estimate, purpose: str) -> Models:
     """Made once for each estimate. They are kept beside it, so that its pickle does not hold them."""
     if estimate not in _OF_ESTIMATE:
-        numbers: dict[object, int] = {}
-        terms = np.array(
-            [numbers.setdefault(term, len(numbers)) for term in design.adjust_terms], dtype=np.intp
-        )
+        names = list(dict.fromkeys(design.adjust_terms))
+        terms = np.array(list(map(names.index, design.adjust_terms)), dtype=np.intp)
         _OF_ESTIMATE[estimate] = Models(estimate.refined(purpose).refinement, terms)
     return _OF_ESTIMATE[estimate]

@@ -51,15 +51,8 @@ class Target:
         if not len(rows):
             raise ValueError("data chooses none of the rows that the fit used.")
         rows, sample = rows[np.argsort(design.row_map[rows], kind="stable")], design.sample
-        return cls(
-            variables,
-            variables.frame,
-            rows,
-            design.weights[rows],
-            sample.covariates,
-            design.row_map[rows],
-            sample,
-        )
+        weight, place = design.weights[rows], design.row_map[rows]
+        return cls(variables, variables.frame, rows, weight, sample.covariates, place, sample)
 
     @classmethod
     def of_others(
@@ -139,9 +132,8 @@ def spread_rows(scores: Floats, log_odds: Floats, weight: Floats, most: int) -> 
     cuts = np.linspace(0, 1, round(most ** (1 / (len(leading) + 1))) + 1)[1:-1]
     order = np.lexsort([log_odds, *(np.searchsorted(np.quantile(score, cuts), score) for score in leading)])
     mass = np.cumsum(weight[order])
-    return order[np.searchsorted(mass, (np.arange(most) + 0.5) * mass[-1] / most)], np.full(
-        most, mass[-1] / most
-    )
+    step = mass[-1] / most
+    return order[np.searchsorted(mass, (np.arange(most) + 0.5) * step)], np.full(most, step)
 
 
 @dataclass(frozen=True, eq=False)

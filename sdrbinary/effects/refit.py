@@ -124,6 +124,8 @@ class Refit:
     """How far a row draws its own η towards its class, for each unit of its residual."""
     controls: Floats | None = None
     """(any, r), orthonormal: if given, only these combinations of the last r terms enter."""
+    remark: str = ""
+    """Of every estimate from it."""
 
     @classmethod
     def of(
@@ -149,24 +151,16 @@ class Refit:
             """The objective, minus its gradient, and the factor of its Hessian."""
             (loss, _), score, information = sums
             prior, distance = precision[: len(point), : len(point)], point - centre[: len(point)]
-            return (
-                loss + distance @ prior @ distance / 2,
-                score - prior @ distance,
-                cholesky(information + prior),
-            )
+            pull = prior @ distance
+            return loss + distance @ pull / 2, score - pull, cholesky(information + prior)
 
         point = np.zeros(ends[-1])
         sums, optimism = source.sum(partial(_expansion, tangent, free, point, 0.0)), 0.0
         for n_steps in count():
             if adaptive and n_steps < _SIZINGS:
                 _, score, factor = penalised(sums, point, widest)
-                precision = _sized(
-                    widest,
-                    factor,
-                    point + cho_solve((factor, True), score) - centre[: len(point)],
-                    adaptive,
-                    scale,
-                )
+                estimate = point + cho_solve((factor, True), score) - centre[: len(point)]
+                precision = _sized(widest, factor, estimate, adaptive, scale)
             objective, score, factor = penalised(sums, point, precision)
             step = cho_solve((factor, True), score)
             while is_moving := scale * score @ step > _TOLERANCE:
@@ -224,6 +218,13 @@ class Refit:
             flat = np.linalg.matrix_power(_shrinkage(self.factor, self.precision), _FLAT_POWER)
             found &= np.sum(gradients * (flat @ steps), axis=0) > half
         return found
+
+    def spread(self, covariates: Covariates) -> float:
+        """The variance of a row's estimated log odds, less the part that all of these rows share."""
+        along = np.full((n_outputs := self.tangent.family.n_outputs, len(covariates.x)), n_outputs**-0.5)
+        return float(
+            self.whitened(self.at(covariates).jacobian(along)).var(axis=1).sum() / self.information_scale
+        )
 
     def whitened(self, scores: Floats) -> Floats:
         """`scores` (parameters, k), in coordinates in which H + Λ is the identity."""

@@ -1,6 +1,7 @@
 """The estimand: one of the user's own variables is set in every row of a population, group by group."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -34,6 +35,10 @@ _GRID_RANGE = np.array([0.01, 0.99])
 """In quantiles, since a few far values would leave most of a curve without data."""
 _POOR_OVERLAP = 0.05
 """The share of the rows that may hardly ever have a level, before that is pointed out."""
+_MOST_SPREAD = 1.5
+"""Setting a number that the other predictors all but fix makes each row's log odds uncertain in its own way.
+If that adds this much variance, a mean risk is so far from linear that its interval would cover 80%."""
+_SPREAD_ROWS = 200
 
 
 class Risks(NamedTuple):
@@ -156,13 +161,11 @@ class Scenarios:
         """The groups that have effects of their own: none if they are a cut of that variable itself."""
         if self.by is None or name is None:
             return len(self.group_labels)
-        codes, values = level_codes(name, self.variables.frame[name])
+        codes = level_codes(name, self.variables.frame[name])[0]
         pairs = np.unique((codes * (len(self.groups) + 1) + self._group + 1)[codes >= 0])
         is_function = len(pairs) == len(np.unique(codes[codes >= 0]))
         n_runs = 1 + np.count_nonzero(np.diff(pairs % (len(self.groups) + 1)))
-        is_cut = self.variables.inputs[name] is not None or n_runs <= min(
-            2 * len(self.groups) + 1, len(values)
-        )
+        is_cut = self.variables.inputs[name] is not None or n_runs <= 2 * len(self.groups) + 1
         return 0 if is_function and is_cut else len(self.groups)
 
     def rows_notes(self, what: str) -> list[str]:
@@ -189,9 +192,7 @@ class Scenarios:
         for value, level in zip(values, _places(levels, values), strict=True):
             scenario = population.moved(self._at(levels.name, value, population), level)
             risks = [mean_risk(refit, scenario, group) for group in population.groups]
-            found.append(
-                risks if levels.values is None else list(map(Linear.counted, risks, counts[:, level]))
-            )
+            found.append(list(map(Linear.counted, risks, counts[:, level])) if counts.size else risks)
         return found
 
     def risks(self, name: Hashable, values: Sequence[Any]) -> Risks:
@@ -205,20 +206,21 @@ class Scenarios:
         refit, balance, shift = self.models.of_variable(
             source, rows, self.terms(name), len(levels), self.n_groups(name), others
         )
+        if levels.values is None:
+            some = slice(None, None, 1 + len(population.weight) // _SPREAD_ROWS)
+            moved = population.moved(self._at(name, values[0], population))
+            if refit.spread(moved.take(some)) - refit.spread(population.rows.take(some)) > _MOST_SPREAD:
+                refit = replace(refit, remark="no overlap")
         counts = np.empty(0) if levels.values is None else self.counts(source, levels)
         estimator, risks = Estimator(source, refit), self.under(refit, population, levels, values, counts)
         if balance is None or levels.values is None:
             return Risks(estimator, risks, [], [])
-        note = wording.robustness_note(
-            name, levels.values, counts[-1].sum(axis=1), balance.efficiencies(rows, shift)
-        )
+        sizes, efficiencies = counts[-1].sum(axis=1), balance.efficiencies(rows, shift)
         unlikely, situation = balance.unlikely(population), (self.by is not None, self.target.is_table)
         poor = [k for k in np.unique(_places(levels, values)) if unlikely[k] > _POOR_OVERLAP]
+        cautions = [wording.overlap_note(name, levels.values[k], unlikely[k], *situation) for k in poor]
         return Risks(
-            estimator,
-            risks,
-            [note],
-            [wording.overlap_note(name, levels.values[k], unlikely[k], *situation) for k in poor],
+            estimator, risks, [wording.robustness_note(name, levels.values, sizes, efficiencies)], cautions
         )
 
 

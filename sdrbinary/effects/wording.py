@@ -1,6 +1,6 @@
 """Effects in words and in tables: which question each answers, and why one is withheld."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -25,6 +25,14 @@ _REMARKS = {
         "Withheld for {}: the data do not determine it, because the other predictors fix its value, or "
         "the rows that bear on it are all but certain of their class."
     ),
+    "no overlap": (
+        "Withheld for {}: the other predictors all but fix its value, so most rows cannot be set to another. "
+        "Report its marginal effect, or give as data the rows that lie near these values."
+    ),
+    "derived": (
+        "The other predictors' curves or products all but fix {}, so only their straight effects are "
+        "adjusted for, as in logistic regression."
+    ),
     "empty": "Withheld for {}: a group has no row at one of its levels.",
     "constant": "There is no estimate for {}: it is constant.",
     "no room": "For {}, use contrast: the table is too wide for all effects at once.",
@@ -38,6 +46,10 @@ _REMARKS = {
 _NOT_ALL = (
     "The table is too wide to adjust for every predictor. This adjusts for those that the fit kept, and "
     "for the combination of the others that goes most with each adjusting or kept term."
+)
+DROPPED = (
+    "The fit dropped {}, so predict does not move with it. Report this estimate, which comes from a refit in "
+    "which it is free."
 )
 EQUALITY = "pvalue_equal tests that a measure is the same in every group."
 AGAINST_TESTS = (
@@ -63,21 +75,6 @@ def rows_note(what: str, n_averaged: int, n_rows: int, is_table: bool, is_survey
     return f"{what}, averaged over {rows}{whose}{', as a sample of their population' * is_survey}."
 
 
-def dropped_note(name: object) -> str:
-    return (
-        f"The fit dropped {show(name)}, so predict does not move with it. Report this estimate, which comes "
-        "from a refit in which it is free."
-    )
-
-
-def contrast_question(name: object, a: object, b: object) -> str:
-    return f"The risk with {show(name)} set to {show(b)} against {show(a)}, and all else as it is"
-
-
-def risk_question(name: object) -> str:
-    return f"The risk with {show(name)} set to each value, and all else as it is"
-
-
 def marginal_notes(discrete: Sequence[object], counts: Sequence[object]) -> list[str]:
     found = [f"From the first level, or the lower value, for {quoted(discrete)}."] if discrete else []
     return found + [f"For one more unit of {quoted(counts)}."] * bool(counts)
@@ -87,20 +84,19 @@ def width_notes(adjusts_for_all: bool) -> list[str]:
     return [] if adjusts_for_all else [_NOT_ALL]
 
 
-def df_notes(estimates: Estimates) -> list[str]:
-    df = np.asarray(estimates.df)[np.isfinite(estimates.df)]
-    if not df.size:
-        return []
-    span = " to ".join(dict.fromkeys(f"{value:,.1f}".removesuffix(".0") for value in (df.min(), df.max())))
-    return [f"Intervals and tests use Student's t on {span} degrees of freedom."]
+def _span(values: Floats | float, text: Callable[[float], str]) -> str:
+    known = np.asarray(values)[np.isfinite(values)]
+    return " to ".join(dict.fromkeys(map(text, (known.min(), known.max())))) if known.size else ""
 
 
-def rubin_note(m: int, missing: Floats) -> str:
-    note = f"Pooled over {m} imputed tables by Rubin's rules, with Barnard and Rubin's degrees of freedom."
-    if not np.isfinite(missing).any():
-        return note
-    span = " to ".join(dict.fromkeys(f"{share:.0%}" for share in (np.nanmin(missing), np.nanmax(missing))))
-    return f"{note} The share of missing information (fmi) is {span}."
+def df_notes(estimates: Estimates, n_tables: int, missing: Floats | float) -> list[str]:
+    """Where the degrees of freedom come from. `missing` has the shares of information that are."""
+    if n_tables > 1:
+        note = f"Pooled over {n_tables} imputed tables by Rubin's rules, with Barnard and Rubin's df."
+        span = _span(missing, "{:.0%}".format)
+        return [note + f" The share of missing information (fmi) is {span}." * bool(span)]
+    span = _span(estimates.df, lambda df: f"{df:,.1f}".removesuffix(".0"))
+    return [f"Intervals and tests use Student's t on {span} degrees of freedom."] * bool(span)
 
 
 def robustness_note(name: object, levels: Sequence[object], counts: Floats, efficiencies: Floats) -> str:
@@ -133,6 +129,9 @@ class AdjustedRecord:
     """Of `coef`, flattened by rows. It is NaN where an estimate is withheld."""
     adjusts_for_all: bool = True
     alpha: float = 0.05
+    n_tables: int = 1
+    missing: Floats | float = 0.0
+    """(a, K − 1): the shares of missing information, if it is pooled over several tables."""
 
     @property
     def coef(self) -> Floats:
@@ -169,8 +168,6 @@ class AdjustedRecord:
         """Separation, and the reasons for which effects are withheld."""
         return tuple(remark_notes(self.columns, self.estimates)) if self.columns else ()
 
-    doubts = cautions
-
     @property
     def notes(self) -> tuple[str, ...]:
         """What the block's numbers answer."""
@@ -180,7 +177,11 @@ class AdjustedRecord:
             "An adjusted odds ratio compares rows that are otherwise alike, and supposes that it is the "
             "same for all. For the effect on the risk, which does not suppose that, report a contrast."
         )
-        return (question, *width_notes(self.adjusts_for_all), *df_notes(self.estimates))
+        return (
+            question,
+            *width_notes(self.adjusts_for_all),
+            *df_notes(self.estimates, self.n_tables, self.missing),
+        )
 
     def block(self, classes: Sequence[str]) -> TextBlock:
         title = "Adjusted" if len(classes) == 2 else f"Adjusted, against {classes[0]}"

@@ -23,6 +23,8 @@ SCALES = {
     "log": Scale(np.log, np.reciprocal, np.exp),
     "logit": Scale(logit, lambda risk: 1 / (risk * (1 - risk)), expit),
 }
+_WITHHELD = ("empty", "no overlap", "undetermined", "few clusters")
+"""The remarks under which an estimate that was computed is not given."""
 
 
 def _finite(df: Any) -> Any:
@@ -52,7 +54,7 @@ class Estimates:
     scale: str = "identity"
     """"identity", "log" or "logit"."""
     remark: NDArray[np.str_] = field(default_factory=lambda: np.array(""))
-    """Why an estimate is withheld, which makes it NaN, or "separated" if only the prior keeps it finite."""
+    """Why an estimate is withheld, which makes it NaN, or is to be read with care."""
     log_odds_ratio: float | Floats = np.nan
     odds_error: float | Floats = np.nan
     """Of two risks that are compared, where only this measure is near enough to normal. It gives the test."""
@@ -72,6 +74,12 @@ class Estimates:
     @classmethod
     def of_risks(cls, risk: Floats, logit_error: Floats, df: float) -> "Estimates":
         return cls(logit(inside(risk)), logit_error, df, "logit")
+
+    def remarked(self, remark: NDArray[np.str_]) -> "Estimates":
+        blank = np.where(np.isin(remark, _WITHHELD), np.nan, 1)
+        return replace(
+            self, centre=self.centre * blank, error=self.error * blank, df=self.df * blank, remark=remark
+        )
 
     def _arrays(self) -> dict[str, Any]:
         fields = vars(self).items()

@@ -13,7 +13,7 @@ from itertools import compress, zip_longest
 import numpy as np
 
 from sdrbinary.core.rounding import TINY, ranked
-from sdrbinary.core.sample import Covariates, Floats, Ints, Mask, Sample
+from sdrbinary.core.sample import Covariates, Floats, Ints, Sample
 from sdrbinary.core.sampling import GroupSums
 from sdrbinary.inference.basis import Basis, Functions
 from sdrbinary.inference.linearised import effective_rows, total_variance
@@ -36,9 +36,9 @@ _WIDEST_PAIRED = 8
 """A term with more columns is in no product, and is regressed on none."""
 _COMPANION = 2.0
 """Once one shape of a curve is chosen, so are its others whose χ² on each degree of freedom passes this."""
-_DERIVED = 0.01
-"""A variable of which curves and products leave less than this share of what lines leave was computed from
-the others, as x² is from x. It is then held against their lines alone, as in any regression."""
+_DERIVED = (0.01, 0.001)
+"""A variable was computed from the others, as x² is from x, if their curves and products leave under the
+first share of what lines leave, or the second of its variance. It is then held against their lines alone."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,14 +75,11 @@ class Regression:
     functions: Functions
     coefficients: Floats
     """(r, functions)"""
+    regressands: Sequence[Regressand] = ()
 
     def __call__(self, covariates: Covariates) -> Floats:
         """(r, n): the fitted values."""
         return self.coefficients @ self.functions(covariates)
-
-    def only(self, chosen: Mask) -> "Regression":
-        """The part that these of the functions contribute."""
-        return Regression(self.functions.take(chosen), self.coefficients[:, chosen])
 
 
 def _evidence(squares: Floats, variances: Floats, df: Floats | Ints | int) -> Floats:
@@ -224,19 +221,14 @@ class Selection:
 
     def regression(
         self, values: Floats, regressands: Sequence[Regressand], start: Functions, add_lines: bool = False
-    ) -> tuple[Regression, list[Regressand]]:
+    ) -> Regression:
         """Of `values` (r, n), on the functions of `start` and on the curves and products that are chosen.
 
-        With `add_lines`, terms are chosen too, and before those. It also says which regressands are derived.
+        With `add_lines`, terms are chosen too, and before those. The result marks the derived regressands.
         """
-        functions, sizes = (
-            start.extended(np.zeros((1, 2), dtype=np.intp)),
-            [each.size for each in regressands],
-        )
-        owner, derived = (
-            np.repeat(np.arange(len(sizes)), sizes),
-            [each for each in regressands if each.is_derived],
-        )
+        functions = start.extended(np.zeros((1, 2), dtype=np.intp))
+        owner = np.repeat(np.arange(len(regressands)), [each.size for each in regressands])
+        derived = [each for each in regressands if each.is_derived]
         barred = np.concatenate([np.arange(0), *(each.terms for each in derived)])
         screened = [replace(each, terms=np.r_[each.terms, barred]) for each in regressands]
         fitted, left = self._fitted(functions, values, regressands)
@@ -255,19 +247,21 @@ class Selection:
                     break
                 functions, active = grown, list(compress(active, found))
                 fitted, left = self._fitted(functions, values, regressands)
-        is_derived = np.bincount(owner, left**2 @ self.weight) < _DERIVED * straight
+        whole = np.bincount(owner, values**2 @ self.weight - (values @ self.weight) ** 2 / self.weight.sum())
+        least = np.maximum(_DERIVED[0] * straight, _DERIVED[1] * whole)
+        is_derived = (np.bincount(owner, left**2 @ self.weight) < least) & (not functions.is_line.all())
         marked = [
-            replace(each, is_derived=each.is_derived or flag)
+            replace(each, is_derived=each.is_derived or bool(flag))
             for each, flag in zip(regressands, is_derived, strict=True)
         ]
         if sum(each.is_derived for each in marked) > len(derived):
             return self.regression(values, marked, start, add_lines)
-        return fitted, marked
+        return fitted
 
     def on_others(self, values: Floats, terms: Ints) -> Regression:
         """The regression of one variable's `values` on what is chosen of all but its own `terms`."""
         regressands = [Regressand(len(values), terms)] if len(values) else []
-        return self.regression(values, regressands, self.basis.lines(np.arange(0)), add_lines=True)[0]
+        return self.regression(values, regressands, self.basis.lines(np.arange(0)), add_lines=True)
 
     def _fitted(
         self, functions: Functions, values: Floats, regressands: Sequence[Regressand]
@@ -278,4 +272,4 @@ class Selection:
         coefficients = ridge_coefficients(
             functions, weighted @ design.T, values @ weighted.T, regressands, self.n_rows
         )
-        return Regression(functions, coefficients), values - coefficients @ design
+        return Regression(functions, coefficients, regressands), values - coefficients @ design

@@ -68,17 +68,16 @@ class _OwnParts:
             Regressand(size, k[None]) for k, size in zip(read, np.bincount(term)[read], strict=True)
         ]
         values = selection.atoms[1 + order[: np.isin(term, read).sum()]]
-        chosen, regressands = selection.regression(values, regressands, start)
-        functions = chosen.functions.take(
-            ~chosen.functions.reads(
-                np.setdiff1d(basis.term[basis.curved], np.r_[read, basis.term[len(term) :]])
-            )
-        )
+        chosen = selection.regression(values, regressands, start)
+        unread = np.setdiff1d(basis.term[basis.curved], np.r_[read, basis.term[len(term) :]])
+        functions = chosen.functions.take(~chosen.functions.reads(unread))
         gram, cross, squares = source.sum(partial(_first_sums, functions))
         n_rows = selection.n_rows * source.total / selection.rows.total
 
         def solved(sums: Floats) -> Floats:
-            return ridge_coefficients(functions, gram, sums[order], regressands, n_rows)[np.argsort(order)]
+            return ridge_coefficients(functions, gram, sums[order], chosen.regressands, n_rows)[
+                np.argsort(order)
+            ]
 
         coefficients = solved(cross)
         left = squares - np.sum(coefficients * (2 * cross - coefficients @ gram), axis=1)

@@ -11,7 +11,7 @@ from sdrbinary.effects.contrasts import average_risk
 from sdrbinary.effects.scenarios import Scenarios
 from sdrbinary.formats.labels import leading_rows
 from sdrbinary.inference.estimates import Estimate
-from sdrbinary.inference.margins import Estimates, critical_value
+from sdrbinary.inference.margins import critical_value
 from sdrbinary.reports import description
 from sdrbinary.reports.nomogram import nomogram
 from sdrbinary.reports.parts import ModelParts
@@ -35,10 +35,10 @@ def effect_curve(scenarios: Scenarios, term: Any) -> data.EffectCurve:
     """The mean risk as one variable is set to each value of a grid."""
     name, design = scenarios.variable(term), scenarios.design
     values, outcome = scenarios.grid(name), data.Outcome(design.response, tuple(map(str, design.classes)))
-    found = average_risk(scenarios, name, list(values))
+    found = average_risk([scenarios], name, list(values))
     for caution in found.cautions:
         warn(caution, DataWarning)
-    band = data.Band.of(Estimates.stacked([estimates.take(0) for estimates in found.estimates]))
+    band = data.Band.of(found.stacked.take((slice(None), 0)))
     if isinstance(values, tuple):
         return data.EffectCurve(outcome, str(name), tuple(map(str, values)), band, np.empty(0))
     return data.EffectCurve(

@@ -226,3 +226,43 @@ def test_an_adjusting_column_that_interacts_is_told_from_a_missing_direction():
     for log_odds, expected in (("x1 * (0.3 + 1.5 * t)", [1]), ("x1 + x2 * x3", [])):
         fit = sdr.wopg(drawn(table.eval(log_odds), rng), table, adjust=["s", "t"], d=1)
         assert interacting_columns(fit._estimate.refinement).tolist() == expected
+
+
+def two_dates(rng):
+    table = normal(1500, 1, rng).assign(first=rng.uniform(0, 3650, 1500))
+    table["v"] = table["first"] + 3 * rng.standard_normal(1500)
+    return table, table.eval("x1 + 0.3 * (v - first)")
+
+
+def coded_gaps(rng):
+    table = normal(1500, 1, rng).assign(v=np.r_[[9999] * 3, rng.standard_normal(1497)])
+    return table, table.eval("x1 + 0.5 * v")
+
+
+def a_ratio(rng):
+    table = normal(1500, 1, rng).assign(height=rng.normal(1.7, 0.09, 1500), weight=rng.normal(75, 12, 1500))
+    table["v"] = table["weight"] / table["height"] ** 2
+    return table, table.eval("x1 + 0.12 * (v - 26)")
+
+
+@pytest.mark.filterwarnings("ignore:overflow")
+@pytest.mark.parametrize("design", [two_dates, coded_gaps, a_ratio])
+def test_the_weak_prior_is_weak_whatever_a_numbers_standard_deviation_hides(design):
+    rng = np.random.default_rng(13)
+    table, log_odds = design(rng)
+    y = drawn(log_odds, rng)
+    witness = smf.logit(f"y ~ {' + '.join(table)}", table.assign(y=y)).fit(disp=0)
+    found = sdr.wopg(y, table, adjust="v").adjusted
+    assert abs(errors_off(found.iloc[0], witness.params["v"])) < 0.5
+    assert found["se"].item() == pytest.approx(witness.bse["v"], rel=0.1)
+    assert ("straight effects" in repr(found)) == (design is a_ratio)
+
+
+def test_a_number_that_the_others_all_but_fix_is_set_only_in_rows_near_its_values():
+    rng = np.random.default_rng(14)
+    table = normal(1000, 3, rng).eval("x3 = x2 + 0.02 * x3")
+    fit = sdr.wopg(drawn(table["x1"] + table["x2"], rng), table)
+    with pytest.warns(sdr.DataWarning, match="all but fix its value"):
+        assert fit.contrast("x3", -0.1, 0.1).isna().all(axis=None)
+    assert abs(errors_off(fit.contrast("x3", -0.01, 0.01, data=table["x3"].abs() < 0.1).iloc[0], 0)) < 3.5
+    assert abs(fit.get_margeff().tvalues[2]) < 3.5
