@@ -32,6 +32,12 @@ def plain(value: float) -> str:
     return np.format_float_positional(value + 0.0, trim="-")
 
 
+def aligned(values: Floats) -> list[str]:
+    """With as many decimals each."""
+    decimals = max(len(plain(value).partition(".")[2]) for value in values)
+    return [f"{value + 0.0:.{decimals}f}" for value in values]
+
+
 def brief(value: float) -> str:
-    """The same, with an exponent where that is much shorter."""
+    """As `plain`, with an exponent where that is much shorter."""
     return plain(value) if len(plain(value)) <= 8 else f"{value:.6g}"

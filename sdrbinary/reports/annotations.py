@@ -12,7 +12,8 @@ from sdrbinary.design import Design
 from sdrbinary.design.columns import as_numbers, is_numeric, level_codes
 from sdrbinary.design.containers import from_library
 from sdrbinary.design.frames import as_series
-from sdrbinary.reports.plots.data import MOST_COLOURS, Colouring
+from sdrbinary.reports.plots.data import Colouring
+from sdrbinary.reports.plots.style import COLOURS
 
 
 class NewRows(NamedTuple):
@@ -66,11 +67,8 @@ class Annotations:
             is_new = value in self._frame and value not in (*design.snapshot.names, *design.unread)
             column = self._frame[value] if is_new else design.column(value, what)
         else:
-            is_new = len(column := as_series(value, what)) == n_new and n_new not in (
-                0,
-                n_used,
-                design.n_rows,
-            )
+            column = as_series(value, what)
+            is_new = len(column) == n_new and n_new not in (0, n_used, design.n_rows)
             column = column if is_new else design.column(value, what)
         if n_new and not is_new and column.name in self._frame:
             column = pd.concat([column, self._frame[column.name]])
@@ -86,9 +84,9 @@ class Annotations:
         if is_numeric(column) and column.nunique() > 2:
             return Colouring(name, as_numbers(name, column))
         codes, levels = level_codes(name, column)
-        if len(levels) > MOST_COLOURS:
+        if len(levels) > len(COLOURS):
             raise ValueError(
-                f"color has {len(levels):,} levels, and only {MOST_COLOURS} colours can be told apart. Merge "
+                f"color has {len(levels):,} levels, and only {len(COLOURS)} colours can be told apart. Merge "
                 "the rare levels, or pass the column as labels."
             )
         return Colouring(name, np.where(codes < 0, np.nan, codes), tuple(map(str, levels)))

@@ -23,7 +23,7 @@ from scipy.special import softmax
 from sdrbinary.core.sample import Covariates, Floats, Mask
 from sdrbinary.design import Design
 from sdrbinary.formats.labels import by_class
-from sdrbinary.formats.numbers import plain
+from sdrbinary.formats.numbers import aligned, plain
 from sdrbinary.formats.page import Page, TextBlock
 from sdrbinary.formats.printed import Printed
 from sdrbinary.reports.variables import columns_in_units
@@ -91,12 +91,6 @@ def _log_odds(tables: Tables, columns: Mapping[str, Floats], n_rows: int) -> Flo
     return total + added
 
 
-def _aligned(values: Floats) -> list[str]:
-    """With as many decimals each."""
-    decimals = max(len(plain(value).partition(".")[2]) for value in values)
-    return [f"{value + 0.0:.{decimals}f}" for value in values]
-
-
 def _caption(key: str, table: pd.DataFrame) -> str:
     if key.startswith("link") and table.columns.name:
         axes = f"{table.index.name} down and {table.columns.name} across"
@@ -124,7 +118,7 @@ def _blocks(key: str, table: pd.DataFrame) -> list[TextBlock]:
         part = table.iloc[:, first : first + _MOST_COLUMNS]
         header = [name if isinstance(name, str) else plain(name) for name in part.columns]
         is_aligned = is_lookup or key.startswith("levels(")
-        cells = [_aligned(column) if is_aligned else list(map(plain, column)) for column in part.to_numpy().T]
+        cells = [aligned(column) if is_aligned else list(map(plain, column)) for column in part.to_numpy().T]
         rows = [[table.index.name, *header], *map(list, zip(names, *cells, strict=True))]
         blocks.append(TextBlock("grid", rows, _caption(key, table) + ", continued" * (first > 0)))
     return blocks

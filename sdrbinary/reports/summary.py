@@ -4,7 +4,7 @@ import numpy as np
 
 from sdrbinary.core.sample import Floats
 from sdrbinary.formats.labels import ADDS, CURVE, DROPPED, direction_names, leading_rows, pvalue_text
-from sdrbinary.formats.numbers import brief, rounded
+from sdrbinary.formats.numbers import aligned, brief, rounded
 from sdrbinary.formats.page import Cells, Page, TextBlock
 from sdrbinary.reports.notes import cautions_of, facts_of, inference_note, remarks_of
 from sdrbinary.reports.plots.data import LevelEffects
@@ -17,6 +17,7 @@ _FEWEST_LEVELS = 5
 _MOST_CANDIDATES = 7
 _MOST_EIGENVALUES = 5
 _ROWS_OF_MANY = 20
+_WIDEST_NUMBER = 8
 
 
 def _eigenvalues(fit: FitRecord) -> Floats:
@@ -45,6 +46,15 @@ def _dimensions(fit: FitRecord) -> TextBlock:
     return TextBlock("grid", [["Dimension" if fit.likelihood else "Direction", *map(str, shown)], *rows])
 
 
+def _percentile_cells(values: Floats) -> list[str]:
+    """To two digits of their spread, or to more if the values of a skewed column lie close together."""
+    step = np.ptp(values) / 50 or np.abs(values).max() / 100 or 1.0
+    gap = np.diff(values)[np.diff(values) > step / 100].min(initial=np.inf)
+    values = rounded(values, min(step, gap / 2))
+    cells = aligned(values)
+    return cells if max(map(len, cells)) <= _WIDEST_NUMBER else list(map(brief, values))
+
+
 def _parts(fit: FitRecord, likelihood: LikelihoodRecord) -> TextBlock:
     """Each direction, and for two classes the log odds along it."""
     has_profile = len(fit.data.classes) == 2
@@ -54,11 +64,7 @@ def _parts(fit: FitRecord, likelihood: LikelihoodRecord) -> TextBlock:
         if not len(part.values):
             rows.append([*head, *[""] * len(PROFILE_LEVELS)])
             continue
-        # Two digits of their spread, and of each value that is not all but zero.
-        step = np.ptp(part.values) / 50 or np.abs(part.values).max() / 100 or 1.0
-        rows.append(
-            [*head, *map(brief, rounded(part.values, np.clip(np.abs(part.values) / 10, step / 10, step)))]
-        )
+        rows.append([*head, *_percentile_cells(part.values)])
         if has_profile:
             meaning = "  log odds" if part.column is None and not part.is_additive else "  added log odds"
             rows.append([meaning, "", *(f"{value + 0.0:.2f}" for value in part.log_odds.round(2))])
@@ -143,7 +149,7 @@ def _loadings(fit: FitRecord, max_rows: int | None) -> tuple[list[TextBlock], li
         notes.append(f"Shown are {len(directions)} of {fit.d} directions; the fit's loadings have all.")
     scale = "standardised predictors" if fit.data.standardize else "the predictors' own units"
     transformed = ", after their transforms" if fit.likelihood and fit.likelihood.monotone else ""
-    signs = "; the risk rises, on average, along each direction" if len(fit.data.classes) == 2 else ""
+    signs = "; the risk tends to rise along each direction" if len(fit.data.classes) == 2 else ""
     legend = (
         f"Loadings are for {scale}{transformed}{signs}. "
         + "corr is the correlation with the score. " * is_roomy

@@ -81,9 +81,8 @@ row_view <- function(fit, kind, newdata = NULL, color = NULL, labels = NULL, hel
 point_colours <- function(colour) {
   prefix <- if (nzchar(trimws(colour$name))) paste0(shortened(colour$name, 14), ": ")
   if (length(colour$levels)) {
-    palette <- c(series_colours, "#882255", "#999933", "#332288", "#44AA99", "#AA4499")
-    shade <- function(values) palette[values + 1]
-    key <- entry(paste0(prefix, shortened(colour$levels, 16)), palette[seq_along(colour$levels)], 15)
+    shade <- function(values) series_colours[values + 1]
+    key <- entry(paste0(prefix, shortened(colour$levels, 16)), series_colours[seq_along(colour$levels)], 15)
   } else {
     ends <- stats::quantile(colour$values, c(0.01, 0.99), na.rm = TRUE, names = FALSE)
     shade <- function(values) grDevices::hcl.colors(101)[1 + round(100 * pmin(pmax((values - ends[1]) / max(diff(ends), 1e-300), 0), 1))]

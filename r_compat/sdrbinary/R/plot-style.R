@@ -1,7 +1,8 @@
 # What the plots share, after reports/plots/style.py. Labels are strings, never plotmath, so names stay text.
 
-# Okabe and Ito's colours. Symbols and lines repeat every distinction of colour.
-series_colours <- c("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+# Okabe and Ito's colours, and then five of Paul Tol's. Symbols and lines repeat every distinction of colour.
+series_colours <- c("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000",
+                    "#882255", "#999933", "#332288", "#44AA99", "#AA4499")
 grey <- "#555555"
 
 # A row for each series, with the columns of a legend.

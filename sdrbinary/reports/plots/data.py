@@ -12,8 +12,6 @@ from sdrbinary.reports.plots.axis import Axis
 
 ALPHA = 0.05
 """Of every band and interval that is drawn."""
-MOST_COLOURS = 12
-"""Of the levels of a user's column."""
 LONGEST_MARK = 32
 LEVEL_ARRAYS = ("log_odds", "errors", "lower", "upper")
 _CHARACTER = 0.0108

@@ -25,8 +25,6 @@ _MOST_NAMES = 300
 _FEW_NAMES = 40
 """So few may cover other points."""
 _GAP = "#BBBBBB"
-_MORE_COLOURS = ("#882255", "#999933", "#332288", "#44AA99", "#AA4499")
-"""From Paul Tol's muted scheme."""
 
 
 def _places(points: Scatter) -> Floats:
@@ -41,7 +39,7 @@ def _colours(ax: Any, colour: Colouring) -> Floats:
 
     is_known, name = np.isfinite(colour.values), literal(colour.name, 30)
     if colour.levels:
-        palette = colors.to_rgba_array([*COLOURS, *_MORE_COLOURS])
+        palette = colors.to_rgba_array(COLOURS)
         for level, each in zip(colour.levels, palette, strict=False):
             label = f" {literal(colour.name, 14)}: " * bool(name) + f" {literal(level, 16)}"
             ax.plot([], [], "s", color=each, label=label)

@@ -11,8 +11,16 @@ from sdrbinary.reports.plots.axis import MARGIN, Axis
 from sdrbinary.reports.plots.data import Message, Outcome
 
 BLUE, VERMILION, GREEN, PURPLE, GREY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#555555"
-COLOURS = (BLUE, VERMILION, GREEN, PURPLE, "#E69F00", "#56B4E9", "#000000")
+COLOURS = (
+    *(BLUE, VERMILION, GREEN, PURPLE, "#E69F00", "#56B4E9", "#000000"),
+    *("#882255", "#999933", "#332288", "#44AA99", "#AA4499"),
+)
+"""Okabe and Ito's, and then five from Paul Tol's muted scheme."""
 _MARKERS = "os^Dv<>pPX*h"
+_LETTER = 4.8
+"""The width of a letter in a legend, in points."""
+_KEY_WIDTH = 6
+"""That of a legend's symbol, in letters."""
 _LINES = ("-", "--", "-.", ":")
 
 
@@ -87,7 +95,10 @@ def mark_choice(ax: Any, position: float, label: str) -> None:
 def legend_above(ax: Any) -> float:
     """Put the legend in room made above the data, and return the share of the height that the data keep."""
     labels = ax.get_legend_handles_labels()[1]
-    columns = 2 if max(map(len, labels)) > 14 else 4
+    widths = np.array([max(map(len, label.split("\n"))) + _KEY_WIDTH for label in labels])
+    room = 72 * ax.bbox.width / ax.figure.dpi / _LETTER
+    fitting = (k for k in range(len(labels), 0, -1) if sum(map(max, np.array_split(widths, k))) <= room)
+    columns = next(fitting, 1)
     spacing = {"borderaxespad": 0.2, "columnspacing": 1.2, "handletextpad": 0.4}
     ax.legend(fontsize="small", ncols=columns, loc="upper center", edgecolor="none", **spacing)
     lines = -(-len(labels) // columns) * max(label.count("\n") + 1 for label in labels)
