@@ -146,7 +146,9 @@ def test_a_pass_shows_a_bar_on_request(capsys):
 
 def test_a_lost_worker_changes_nothing(tmp_path):
     distributed = pytest.importorskip("distributed")
-    frame, fuse = table(150_000)[["y", "a", "b"]], tmp_path / "fuse"
+    frame, fuse = table(150_000)[["a", "b"]], tmp_path / "fuse"
+    # The link is straight, so the search has nothing more to find on every row, and takes few passes.
+    frame = frame.assign(y=frame["a"] - frame["b"] > np.random.default_rng(1).logistic(size=len(frame)))
     dd.from_pandas(frame, 5).to_parquet(tmp_path / "table")
 
     def read(part):

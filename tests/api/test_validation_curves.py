@@ -32,8 +32,8 @@ FIT = sdr.wopg("y ~ a + b", OLD)
         ("I(np.log(stay) > np.quantile(np.log(stay), 0.75))", OLD["stay"].quantile(0.75)),
         ("I(center(stay) > 0)", OLD["stay"].mean()),
         ("pd.cut(stay, [0, stay.mean(), np.inf], labels=False)", OLD["stay"].mean()),
-        ("pd.qcut(stay, 2, labels=False)", OLD["stay"].median()),
-        ("I(stay.rank(pct=True) > 0.5)", OLD["stay"].median()),
+        ("pd.qcut(stay, 2, labels=False)", np.sort(OLD["stay"])[250:252].mean()),
+        ("I(stay.rank() > 100)", np.sort(OLD["stay"])[99:101].mean()),
     ],
 )
 def test_new_rows_are_cut_where_the_fitted_rows_were(left, cut):
@@ -42,7 +42,9 @@ def test_new_rows_are_cut_where_the_fitted_rows_were(left, cut):
     pd.testing.assert_frame_equal(fit.validate(data=NEW).table, expected.table)
 
 
-@pytest.mark.parametrize("left", ["pd.qcut(stay + a, 2, labels=False)", "I(np.sin(stay).rank(pct=True) > 0.5)"])
+@pytest.mark.parametrize(
+    "left", ["pd.qcut(stay + a, 2, labels=False)", "I(np.sin(stay).rank(pct=True) > 0.5)"]
+)
 def test_a_cut_that_cannot_be_kept_is_refused(left):
     with pytest.raises(ValueError, match=r"cut afresh.*as y="):
         sdr.wopg(f"{left} ~ a + b", OLD).validate(data=NEW)

@@ -40,6 +40,9 @@ test_that("what weights or a design read is never under the dot", {
   rest <- table[c("y", "a", "b", "w")]
   expect_equal(columns(rest, weights = ~ I(w / 2)), c("a", "b"))
   expect_equal(columns(rest, weights = rest$w / mean(rest$w)), c("a", "b"))
+  copy <- table$w
+  expect_equal(rownames(coef(wopg(y ~ . - size, table, weights = copy, cluster = table[, "unit"], d = 1))), c("a", "b"))
+  expect_equal(columns(design = subset(survey::svydesign(~1, weights = copy, data = rest), a > -2)), c("a", "b"))
   design <- survey::svydesign(~ factor(unit), weights = ~ I(w / 2), fpc = ~ I(2 * size), data = table)
   expect_equal(columns(design = subset(design, a > -2)), c("a", "b"))
   expect_equal(columns(design = survey::svydesign(~1, probs = 1 / rest$w, data = rest)), c("a", "b"))
