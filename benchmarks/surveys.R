@@ -1,4 +1,4 @@
-# Adjusted effects on the survey package's designs, beside svyglm's.
+# Adjusted effects on the survey package's designs, beside svyglm's, and mean risks beside svypredmeans'.
 # Usage: Rscript benchmarks/surveys.R, with the R package installed and RETICULATE_PYTHON set.
 suppressMessages({
   library(sdrbinary)
@@ -28,3 +28,18 @@ compared <- function(formula, term, design) {
   )
 }
 print(round(t(sapply(cases, do.call, what = compared)), 3), width = 120)
+
+margins <- function(formula, term, design) {
+  own <- average_risk(wopg(formula, design = design, adjust = term, random_state = 0), term)
+  witness <- svypredmeans(svyglm(formula, design, family = quasibinomial), reformulate(term))
+  level <- match(own$value, names(witness))
+  errors <- SE(witness)[level]
+  c(largest_gap_in_errors = max(abs(own$estimate - coef(witness)[level]) / errors), error_ratio = range(own$std.error / errors))
+}
+complete <- update(subset(people, !is.na(HI_CHOL)), race = factor(race), sex = factor(RIAGENDR))
+print(round(rbind(
+  "nhanes, by sex" = margins(HI_CHOL ~ agecat + race, "sex", complete),
+  "nhanes, by race" = margins(HI_CHOL ~ agecat + sex, "race", complete),
+  apistrat = margins(targets[[1]], "stype", cases$apistrat[[3]]),
+  apiclus1 = margins(targets[[1]], "stype", cases$apiclus1[[3]])
+), 3))

@@ -33,6 +33,7 @@ class _VariablesInR(Variables):
     def __init__(self, request: Request, design: Design, fields: Fields, rows: Ints) -> None:
         self.fields, self.each = fields, {one["name"]: one for one in fields["each"]}
         self.places = {name: j for j, name in enumerate(request.fields["columns"])}
+        self.by_level: dict[tuple[int, ...], Floats] = {}
         self.inputs = {name: tuple(one["levels"] or ()) or None for name, one in self.each.items()}
         columns: dict[Hashable, Any] = {
             name: unpacked(one["values"])[rows] for name, one in self.each.items()
@@ -48,30 +49,33 @@ class _VariablesInR(Variables):
             for name, one in self.each.items()
         }
 
-    def ask(self, action: str, rows: Any, *arguments: Any) -> Floats:
-        """(rows, any). An undefined cell is NaN, which the caller names."""
-        reply = self.fields[action](positions(rows), *arguments)
+    def _asked(self, action: str, rows: Any, name: Hashable, values: Any, *more: Any) -> Floats:
+        """(rows, any), with the variable at these `values`. An undefined cell is NaN."""
+        values = strings(values) if self.inputs[name] else numbers(values)
+        reply = self.fields[action](positions(rows), list(self.each).index(name) + 1, values, *more)
         if isinstance(reply, str):
             raise ValueError(reply)
         cells = unpacked(reply).reshape(len(rows), -1, order="F")
         return np.where(np.isinf(cells), np.nan, cells)
 
-    def _setting(self, name: Hashable, column: pd.Series) -> tuple[int, Any]:
-        return list(self.each).index(name) + 1, column.iloc[0] if self.inputs[name] else numbers(column)
-
     def _coded(self, encoder: Encoder, frame: pd.DataFrame, name: Hashable, column: pd.Series) -> Floats:
-        wanted, one = [self.places[label] for label in encoder.coded_names], self.each[name]
+        wanted, one = tuple(self.places[label] for label in encoder.coded_names), self.each[name]
         if one["plain"] and len(wanted) == 1:
             return column.to_numpy(float)[:, None]
-        # Terms that read nothing else are the same in every row.
-        some = slice(1 if one["alone"] and column.nunique(dropna=False) == 1 else None)
-        coded = self.ask(
-            "encode", frame.index[some], *self._setting(name, column.iloc[some]), positions(wanted)
-        )
-        return np.broadcast_to(coded, (len(frame), len(wanted)))
+        if not (levels := self.inputs[name]):
+            return self._asked("encode", frame.index, name, column, positions(wanted))
+        if not one["alone"]:
+            return self._asked("encode", frame.index, name, column.iloc[:1], positions(wanted))
+        # Terms that read nothing else are the same in every row, so one call gives every level's.
+        if wanted not in self.by_level:
+            rows = frame.index[:1].repeat(len(levels))
+            self.by_level[wanted] = self._asked("encode", rows, name, levels, positions(wanted))
+        return np.broadcast_to(self.by_level[wanted][levels.index(column.iloc[0])], (len(frame), len(wanted)))
 
     def _offset_change(self, frame: pd.DataFrame, name: Hashable, column: pd.Series) -> Floats:
-        return self.ask("offset_change", frame.index, *self._setting(name, column))[:, 0]
+        return self._asked(
+            "offset_change", frame.index, name, column.iloc[:1] if self.inputs[name] else column
+        )[:, 0]
 
 
 def _target(request: Request, design: Design, own: Variables, fields: Fields) -> Target:

@@ -30,7 +30,7 @@ own_variables <- function(fit, input, what) {
 set_variable <- function(data, variable, value) {
   x <- data[[variable$name]]
   if (!is.null(variable$levels)) {
-    x <- rep(variable$levels[match(value, paste(as_utf8(variable$levels)))], nrow(data))
+    x <- rep(variable$levels[match(value, paste(as_utf8(variable$levels)))], length.out = nrow(data))
   } else if (is.matrix(x)) {
     x[, variable$column] <- value
   } else {

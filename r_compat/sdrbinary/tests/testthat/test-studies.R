@@ -23,6 +23,17 @@ test_that("mice pools the adjusting terms, as pool_fits does", {
   expect_error(pool_fits(list(plain$analyses[[1]], fits$analyses[[1]])), "do not belong together")
 })
 
+test_that("mice may not give an effect of two clusters the degrees of freedom of twelve", {
+  needs_python()
+  table <- transform(example_table(600), site = rep(1:12, 50), exposed = rep(1:12, 50) <= 2)
+  table$a[1:30] <- NA
+  fits <- with(mice::mice(table[c("y", "a", "b", "c")], m = 2, printFlag = FALSE, seed = 1), {
+    wopg(y ~ a + b, data.frame(y, a, b, table[c("site", "exposed")]), adjust = "exposed", cluster = "site", tests = FALSE)
+  })
+  expect_error(mice::pool(fits), "pool_fits")
+  expect_lt(adjusted_effects(pool_fits(fits))$df, 2)
+})
+
 test_that("a pool stands in for a fit in the effects", {
   needs_python()
   imputed <- imputed_example()

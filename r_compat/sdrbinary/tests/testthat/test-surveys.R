@@ -43,6 +43,16 @@ test_that("errors match svyglm's, in a subset that lacks sampling units too", {
   expect_equal(coef(wopg(HI_CHOL ~ agecat, design = nhanes_design(), subset = SDMVPSU > 1 | SDMVSTRA > 78, random_state = 0)), coef(fit))
 })
 
+test_that("mean risks are the population's, as svypredmeans gives them", {
+  needs_python()
+  design <- nhanes_design(transform(stats::na.omit(survey_table("nhanes")), race = factor(race)))
+  own <- average_risk(wopg(HI_CHOL ~ agecat + RIAGENDR, design = design, adjust = "race", random_state = 0), "race")
+  witness <- survey::svypredmeans(survey::svyglm(HI_CHOL ~ agecat + RIAGENDR, design, family = stats::quasibinomial), ~race)
+  errors <- sqrt(diag(stats::vcov(witness)))[match(own$value, names(witness))]
+  expect_lt(max(abs(own$estimate - stats::coef(witness)[own$value]) / errors), 0.4)
+  expect_lt(max(abs(own$std.error / errors - 1)), 0.1)
+})
+
 test_that("a sampling fraction f multiplies the variance by 1 - f", {
   needs_python()
   table <- transform(example_table(240), id = rep(1:40, 6), w = 2, f = 0.5)
