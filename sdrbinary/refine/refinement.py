@@ -11,7 +11,6 @@ from sdrbinary.core.progress import Report
 from sdrbinary.core.sample import Floats, Ints, Sample
 from sdrbinary.core.source import ClassScaled, RowSource
 from sdrbinary.core.threads import serial_blas
-from sdrbinary.core.wording import count
 from sdrbinary.refine import control
 from sdrbinary.refine.calibration import calibrated, risk_parts
 from sdrbinary.refine.covariance import covariance_root
@@ -240,20 +239,21 @@ class Refinement:
             return -np.inf
         return transform_evidence(self.problem, self.problem.rows(self.source), self.model)
 
+    @cached_property
+    def far_cells(self) -> tuple[Ints, int]:
+        """The columns whose far cells have an effect of their own, and how many rows have such a cell."""
+        risk, tails = self.risk, self.problem.columns.recoding.tails
+        tails = tuple(
+            tail for tail in tails if risk.index[tail.column].any() or risk.additive[tail.column].any()
+        )
+        if not tails:
+            return np.empty(0, dtype=np.intp), 0
+        (rows,) = self.source.sum(lambda block: (np.any([tail(block.x) > 0 for tail in tails], 0).sum(),))
+        return np.unique([tail.column for tail in tails]), int(rows)
+
     @property
     def notes(self) -> tuple[str, ...]:
         notes = list(self.working.notes) if self.setup.asks_for_start else []
-        recoding = self.problem.columns.recoding
-        tails = [tail for tail in recoding.tails if self.risk.index[tail.column].any()]
-        if tails:
-            (far,) = self.source.sum(
-                lambda block: (np.any([tail(block.x) > 0 for tail in tails], axis=0).sum(),)
-            )
-            notes.append(
-                f"Cells over {control.FENCE:g} median distances from their column's median (in "
-                f"{count(far, 'distinct row')}) have an effect of their own in the risk. "
-                "Check that they are not codes or errors."
-            )
         if self.model.d < self.d < len(self.basis):
             notes.append(
                 f"Only {self.model.d} of the directions could be refined; the rest come from the paper's "

@@ -9,12 +9,14 @@ import numpy as np
 from sdrbinary.core.blocks import Sums
 from sdrbinary.core.sample import Floats, Ints, Sample
 from sdrbinary.core.source import RowSource
+from sdrbinary.core.wording import count, listing
 from sdrbinary.design import Design
 from sdrbinary.effects.adjusted import adjusted_record
 from sdrbinary.formats.numbers import quantiles
 from sdrbinary.inference.estimates import Estimate, RefinedEstimate, scores_of
 from sdrbinary.inference.margins import Test
 from sdrbinary.inference.sufficiency import interacting_columns
+from sdrbinary.refine.control import FENCE
 from sdrbinary.reports import records
 from sdrbinary.reports.levels import level_effects
 from sdrbinary.reports.parts import ModelParts
@@ -54,6 +56,18 @@ def smoothed_columns(design: Design, estimate: Estimate) -> Ints:
         return np.empty(0, dtype=np.intp)
     columns = estimate.refinement.smoothed
     return np.flatnonzero(design.varies)[columns[np.argsort(np.nonzero(estimate.basis[columns])[1])]]
+
+
+def _far_cell_notes(design: Design, refined: RefinedEstimate | None) -> tuple[str, ...]:
+    if refined is None or not refined.refinement.far_cells[1]:
+        return ()
+    columns, n_rows = refined.refinement.far_cells
+    names = listing(str(design.names[j]) for j in np.flatnonzero(design.varies)[columns])
+    return (
+        f"Cells of {names} that lie over {FENCE:g} median distances from the median (in "
+        f"{count(n_rows, 'distinct row')}) have an effect of their own in the risk. "
+        "Check that they are not codes or errors.",
+    )
 
 
 def term_tests(design: Design, estimate: Estimate) -> dict[Hashable, Test]:
@@ -220,7 +234,7 @@ def fit_record(
         converged=estimate.converged,
         optimality=estimate.optimality,
         separated=_separated(design, estimate),
-        notes=estimate.notes,
+        notes=(*_far_cell_notes(design, refined), *estimate.notes),
         data=_data_record(design),
         working=_working_record(design, estimate),
         likelihood=_likelihood_record(design, refined) if refined else None,

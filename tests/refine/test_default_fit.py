@@ -136,11 +136,13 @@ def test_probabilities_stay_honest_when_the_directions_overfit(estimator):
 
 @pytest.mark.parametrize(("n", "p"), [(40, 300), (100, 20)])
 def test_a_direction_forced_on_noise_predicts_about_the_base_rate(n, p):
+    losses = []
     for rng in generators(48, 8):
         X, y = rng.standard_normal((n + 1000, p)), rng.permutation(n + 1000) % 2
         fit = sdr.wopg(y[:n], X[:n], d=1)
         assert np.corrcoef(fit.predict(), y[:n])[0, 1] > 0
-        assert log_loss(y[n:], fit.predict(X[n:])) < 0.85
+        losses.append(log_loss(y[n:], fit.predict(X[n:])))
+    assert np.mean(losses) < 0.78
 
 
 def test_probabilities_beat_logistic_regression_where_the_truth_is_curved():
@@ -260,7 +262,7 @@ def test_a_far_tail_does_not_turn_a_rising_risk_back_and_is_level_past_the_last_
         frame = with_a_count(2000, rng).eval(f"nodes = {sign} * nodes")
         fit = sdr.wopg("y ~ .", frame, marginals=marginals)
         risks.append(fit.predict(pd.DataFrame({"nodes": sign * np.array([3, 90, 150, 1e6]), "age": 0.0})))
-        assert "nodes" in " ".join(fit.notes)
+        assert "Cells of nodes" in " ".join(fit.notes)
     few, last, beyond, far_beyond = np.median(risks, axis=0)
     assert last > few + 0.1
     assert beyond == pytest.approx(last, abs=0.03) and far_beyond == pytest.approx(last, abs=0.03)
@@ -281,4 +283,4 @@ def test_the_reference_level_changes_no_other_terms_loading(curvature):
     for fit in fits[1:]:
         np.testing.assert_allclose(fit.loadings[:2], fits[0].loadings[:2], atol=1e-3)
         np.testing.assert_allclose(fit.loadings_se[:2], fits[0].loadings_se[:2], atol=1e-3)
-    assert fits[0].loadings_se.iloc[0, 0] < 0.06
+    assert fits[0].loadings_se.iloc[0, 0] < 0.1

@@ -24,7 +24,7 @@ def test_the_path_starts_with_the_causes_and_then_levels_off():
 
 def test_a_few_terms_predict_as_well_as_the_many_that_they_were_chosen_from():
     y, table = assays(4400, np.random.default_rng(81))
-    full, small = (sdr.wopg(y[:400], table[:400], select=False, max_terms=k) for k in (None, 3))
+    full, small = (sdr.wopg(y[:400], table[:400], max_terms=k) for k in (None, 3))
     assert small.selected == ["x3", "x11", "x20"]
     assert (
         log_loss(y[400:], small.predict(table[400:])) < log_loss(y[400:], full.predict(table[400:])) + 0.005

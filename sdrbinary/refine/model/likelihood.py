@@ -1,6 +1,6 @@
 """The log-likelihood of (R1), and its expansion (R5) in all the parameters together."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -35,7 +35,7 @@ class Predicted:
             self.coordinates = block.coordinates(form.space)
         self.scores = point.directions.T @ self.coordinates
         """(free, n)"""
-        self.features = form.link.features(self.scores, point.coefficients.shape[1] - form.link.size)
+        self.features = form.link.features(self.scores, form.n_features - form.link.size, block.precision)
         for term, own in form.additive.items():
             if term.width:
                 self.features[own] = term.features(block)
@@ -138,6 +138,13 @@ class Local(Predicted):
         super().__init__(point, block)
         self.weight, self.family = block.weight, point.form.family
         self.loss, self.residual, self.variance = self.family.moments(self.eta, block.label, floor)
+
+    @classmethod
+    def shared(cls, point: Point, block: Block) -> "Local":
+        """The block keeps the last one, since several moves look at the same model in turn."""
+        if not (block.latest and block.latest[0].point is point):
+            block.latest[:] = [cls(point, replace(block, latest=[]))]
+        return block.latest[0]
 
     @cached_property
     def expected(self) -> Floats:

@@ -11,12 +11,13 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from sdrbinary.core.rounding import TINY
 from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.refine import control
 
 MOST_DIRECTIONS = 8
 """Of a link, whose products grow with their square. Columns with a curve of their own have no limit."""
+_LEAST_EXPONENT = -80.0
+"""Of a bump. It keeps out subnormal numbers, which are slow."""
 
 
 @cache
@@ -78,15 +79,15 @@ class LinkBasis:
         halves = np.sum(self.centres**2, axis=1) / 2
         return np.column_stack([self.centres, -halves, -np.ones_like(halves)]) / self.width**2
 
-    def bumps(self, scores: Floats, out: Floats | None = None) -> Floats:
-        """(bumps, n)"""
+    def bumps(self, scores: Floats, precision: type = float) -> Floats:
+        """(bumps, n), computed in that floating-point type."""
         # −‖u − μ‖² / 2s² as one product, since each further pass over it would cost as much.
         halves = np.einsum("kn,kn->n", scores, scores) / 2
-        exponent = np.matmul(self._exponents, np.vstack([scores, np.ones_like(halves), halves]), out=out)
-        # The floor keeps subnormal numbers, which are slow, out of the products of two features.
-        return np.exp(np.maximum(exponent, math.log(TINY) / 4, out=exponent), out=exponent)
+        powers = np.vstack([scores, np.ones_like(halves), halves]).astype(precision)
+        exponent = self._exponents.astype(precision) @ powers
+        return np.exp(np.maximum(exponent, _LEAST_EXPONENT, out=exponent), out=exponent)
 
-    def features(self, scores: Floats, extra: int = 0) -> Floats:
+    def features(self, scores: Floats, extra: int = 0, precision: type = float) -> Floats:
         """(size + extra, n), from `scores` (free, n). The extra rows are left for the caller to fill."""
         free, powers = self.free, self.powers
         out = np.empty((self.size + extra, scores.shape[1]))
@@ -106,7 +107,7 @@ class LinkBasis:
                 for k in range(1, free):
                     products *= values[powers[:, k], k]
         if len(self.centres):
-            self.bumps(scores, out[free + len(powers) : self.size])
+            out[free + len(powers) : self.size] = self.bumps(scores, precision)
         return out
 
     def gradient(self, coefficients: Floats, scores: Floats, features: Floats) -> Floats:

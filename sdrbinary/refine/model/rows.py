@@ -1,7 +1,7 @@
 """The rows of a source as a model sees them: coded, and weighted by how much each tells."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -28,7 +28,11 @@ class Block:
     covariates: Covariates
     label: Ints = field(default_factory=lambda: np.empty(0, dtype=np.intp))
     weight: Floats = field(default_factory=lambda: np.empty(0))
-    _known: dict[Hashable, Any] = field(default_factory=dict, init=False)
+    precision: type = float
+    """Of a link's bumps."""
+    latest: list[Any] = field(default_factory=list)
+    """What `Local.shared` last made of it. That refers to a copy without this list, to make no cycle."""
+    _known: dict[Hashable, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, sample: Sample, columns: Columns, class_scale: Floats) -> "Block":
@@ -53,7 +57,8 @@ class Block:
 
 
 def _of_sample(of_block: Callable[[Block], Sums], columns: Columns, scale: Floats, sample: Sample) -> Sums:
-    return of_block(Block.of(sample, columns, scale))
+    # Over many rows single precision loses nothing beside the sampling error, and saves a third of a pass.
+    return of_block(replace(Block.of(sample, columns, scale), precision=np.float32))
 
 
 @dataclass(frozen=True, eq=False)

@@ -94,7 +94,7 @@ class _AddCurves(Move):
 
 
 def _smooth_sums(point: Point, smooths: list[Curve], block: Block) -> Sums:
-    local = Local(point, block)
+    local = Local.shared(point, block)
     features = np.array([block.features(smooth) for smooth in smooths])
     return candidate_sums(local, each_output(local), features)
 
@@ -125,7 +125,7 @@ class AddSmooths(_AddCurves):
 
 
 def _bend_sums(point: Point, columns: Ints, block: Block) -> Sums:
-    local = Local(point, block)
+    local = Local.shared(point, block)
     return candidate_sums(local, local.slope, local.transform_changes(columns))
 
 
@@ -216,7 +216,7 @@ class DropCurve(Move):
         """The loadings with the k-th smoothed column among them, so as to keep its mean slope."""
         point, problem = self.model.point, self.stage.problem
         form, block = point.form, self.stage.few_rows
-        column, local = form.smoothed[k], Local(point, block)
+        column, local = form.smoothed[k], Local.shared(point, block)
         loadings = point.loadings.copy() if form.free else np.eye(len(problem.term), 1, -column)
         if form.free:
             weight, own = local.weight * local.mean_variance, form.of_smooth(k)

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from sdrbinary.core.blocks import Sums
-from sdrbinary.core.rounding import NEGLIGIBLE
+from sdrbinary.core.rounding import NEGLIGIBLE, ranked
 from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.refine import control
 from sdrbinary.refine.model.fitting import Model
@@ -23,10 +23,8 @@ from sdrbinary.refine.search.residuals import ColumnScores, column_sums
 
 _ALWAYS_PAIRED = 200
 """Up to this many columns, their pairs cost little beside a fit."""
-_NEARLY_STRAIGHT = 0.5
-"""The variance of the link's slope along a direction, over its squared mean."""
-_MOSTLY = 0.7
-"""The share of a term's squared loadings that one direction must hold, to take the term with it."""
+_ONE_COLUMN = 0.8
+"""The share of a column's variance that the scores must hold, for one direction to be about that column."""
 
 
 def _both(first: Summand, second: Summand, block: Block) -> Sums:
@@ -223,23 +221,18 @@ class DropDirection(Move):
         link = LinkBasis.of(point.form.free - 1, curved=point.form.link.degree > 0)
         yield Proposal.of(self.model, stage.form(point.form, link=link), by_importance)
         if link.degree and stage.problem.select:
-            yield from self._straightened(local, link)
+            yield from self._smoothed(link)
 
-    def _straightened(self, local: Local, link: LinkBasis) -> Iterator[Proposal]:
-        """If the link is nearly straight along a direction, the terms that are mostly in it become shifts."""
-        point, form, weight = self.model.point, self.model.form, local.weight * local.mean_variance
-        mean = np.average(local.slope, axis=2, weights=weight)
-        varying = local.slope - mean[:, :, None]
-        variances, axes = np.linalg.eigh(np.einsum("ajn,akn->jk", varying * (weight / weight.sum()), varying))
-        squares = (point.loadings @ axes) ** 2
-        in_it, in_all = (
-            np.bincount(self.stage.problem.term, each) for each in (squares[:, 0], squares.sum(axis=1))
-        )
-        terms = np.flatnonzero(in_it > _MOSTLY * in_all)
-        if variances[0] < _NEARLY_STRAIGHT * np.sum((mean @ axes[:, 0]) ** 2) and len(terms):
-            other = self.stage.form(form, link=link, shifted=np.r_[form.shifts.terms, terms])
-            if other.shifts.width > max(form.shifts.width, 1):  # one column alone would be a smooth
-                yield Proposal.of(self.model, other, point.loadings @ axes[:, :0:-1])
+    def _smoothed(self, link: LinkBasis) -> Iterator[Proposal]:
+        """If some direction is nearly one column, that column gets a curve of its own instead."""
+        problem, point, form = self.stage.problem, self.model.point, self.model.form
+        covariances = problem.moments.with_scores(point.loadings)
+        explained = np.sum(covariances**2, axis=1) / problem.moments.variances * problem.numeric
+        for column in form.space.columns[ranked(explained[form.space.columns])[: self.stage.effort]].tolist():
+            if explained[column] > _ONE_COLUMN:
+                others = np.linalg.svd(covariances[[column]])[2][1:].T
+                smaller = self.stage.form(form, link=link, smoothed=np.array([*form.smoothed, column]))
+                yield Proposal.of(self.model, smaller, point.loadings @ others)
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,7 +19,7 @@ from sdrbinary.refine.model.space import Space
 
 def second_moment_sums(point: Point, columns: Ints, block: Block) -> Sums:
     """Of these columns: weighted by each output's residual, and by how surprising a row's class is."""
-    local = Local(point, block)
+    local = Local.shared(point, block)
     x, residual = local.coded[columns], local.residual * local.weight
     surprise = -np.einsum("an,an->n", residual, local.expected)
     wrong, surprise = x[:, surprise > 0], surprise[surprise > 0]

@@ -54,8 +54,10 @@ def with_bumps(scores: Floats, count: int) -> LinkBasis:
 
 
 def _bump_sums(point: Point, link: LinkBasis, block: Block) -> Sums:
-    local = Local(point, block)
-    return candidate_sums(local, each_output(local), link.bumps(local.scores)[None])
+    local = Local.shared(point, block)
+    return candidate_sums(
+        local, each_output(local), link.bumps(local.scores, block.precision).astype(float)[None]
+    )
 
 
 class ChangeLink(Move):

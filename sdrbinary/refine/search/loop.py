@@ -16,6 +16,7 @@ from sdrbinary.refine.model.link import LinkBasis
 from sdrbinary.refine.model.parameters import Form
 from sdrbinary.refine.model.prior import Prior
 from sdrbinary.refine.model.problem import Problem
+from sdrbinary.refine.model.rows import Rows
 from sdrbinary.refine.search import limits
 from sdrbinary.refine.search.curves import AddBends, AddSmooths, DropCurve
 from sdrbinary.refine.search.directions import AddDirection, DropDirection, Restart
@@ -91,13 +92,14 @@ class Search:
         )
         return model is None or model.criterion < below.criterion + self.stage.margin
 
-    def ladder(self) -> Iterator[Model]:
-        """The best at each d that is worth taking to more rows: up to one past the leader's, if cheap."""
+    def ladder(self, rows: Rows) -> Iterator[Model]:
+        """The best at each d that is worth taking to more `rows`: up to one past the leader's, if cheap."""
         leader = self.best() or self.null
         for d in range(1, max(leader.d + 1, self.stage.wanted or 0) + 1):
             if (model := self.best(d)) is not None:
                 is_close = model.criterion > leader.criterion - self.stage.wide_margin
-                if is_close or d == self.stage.wanted or model.point.size <= _MOST_CARRIED:
+                is_cheap = model.point.size <= _MOST_CARRIED and (d < leader.d or not rows.is_tall)
+                if is_close or is_cheap or d == self.stage.wanted:
                     yield model
 
     def ranking(self) -> list[Model]:
@@ -235,7 +237,7 @@ def search(
             shift = problem.family.predictor_of(rows.class_shares / earlier.stage.rows.class_shares)
             carried = [
                 Proposal(model.point.shifted(shift), model.prior)
-                for model in (earlier.null, *earlier.ladder())
+                for model in (earlier.null, *earlier.ladder(rows))
             ]
         current = Search(stage, problem.criterion, report)
         if np.ptp(problem.criterion.design_effects) > 0:

@@ -28,7 +28,7 @@ def column_sums(
     point: Point, regression: Floats, spread: Floats, numeric: Mask, pairs: bool, block: Block
 ) -> Sums:
     """`regression` (q + f, free) predicts the columns from the scores, and leaves them this `spread`."""
-    local = Local(point, block)
+    local = Local.shared(point, block)
     residual, variance = local.residual * local.weight, local.mean_variance * local.weight
     functions = np.vstack([np.ones(len(variance)), local.scores, local.expected])
     modulated = (functions[:, None] * residual).reshape(-1, len(variance))

@@ -37,7 +37,7 @@ def each_output(local: Local) -> Floats:
 
 def term_sums(point: Point, groups: list[Ints], block: Block) -> Sums:
     """`candidate_sums` for the loadings of terms outside the model. Each group is (terms, columns)."""
-    local = Local(point, block)
+    local = Local.shared(point, block)
     multipliers = local.slope if point.form.free else each_output(local)
     return tuple(
         part for columns in groups for part in candidate_sums(local, multipliers, local.coded[columns])
