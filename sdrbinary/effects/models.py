@@ -120,7 +120,7 @@ class Models:
 
         One step serves a number as well, but it is far off for a level with few rows.
         """
-        lines, curves = chosen.pairs[chosen.is_line, 1] - 1, chosen.take(~chosen.is_line)
+        lines, curves = chosen.factors[chosen.is_line, -1] - 1, chosen.take(~chosen.is_line)
         every = np.intersect1d(np.r_[columns, lines, self._adjusted_for], np.arange(self.q))
         is_free = np.isin(every, np.r_[columns[self.columns.is_indicator[columns]], lines])
         is_free |= self.q * _EVENTS_OF_COEFFICIENT <= self.n_events
@@ -214,7 +214,7 @@ class Models:
                 fitted = [curve for curve in self.refinement.risk.smooths if curve.column == numeric[0]]
                 cheap, rough = number_shapes(partial(self.columns.standardised, numeric), fitted, rows)
                 shapes, free = [cheap], [rough]
-                omitted = omitted.take(~omitted.reads(terms) | (omitted.pairs[:, 0] > 0))  # no second curve
+                omitted = omitted.take(~omitted.reads(terms) | omitted.is_product)  # no second curve
         free += [*shapes, *_by_group([effect, *shapes], n_groups)]
         if modifiers and len(regression.functions) > 1:
             free.append(Added.adaptive(modifiers))
@@ -224,7 +224,7 @@ class Models:
             free.append(Added.adaptive(along, _LEAST_SHIFT))
         # Lines that foretell the variable are among the partialled ones, if there is room for all of those.
         foretelling = regression.functions.take(~(regression.functions.is_line & self.adjusts_for_all))
-        chosen = omitted.extended(foretelling.pairs, self.basis.lines(columns).pairs)
+        chosen = omitted.extended(foretelling.factors, self.basis.lines(columns).factors)
         remark = "derived" * any(each.is_derived for each in regression.regressands)
         return replace(self._refit(source, columns, chosen, free), remark=remark), balance, shift
 

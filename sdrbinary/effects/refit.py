@@ -219,12 +219,16 @@ class Refit:
             found &= np.sum(gradients * (flat @ steps), axis=0) > half
         return found
 
-    def spread(self, covariates: Covariates) -> float:
-        """The variance of a row's estimated log odds, less the part that all of these rows share."""
-        along = np.full((n_outputs := self.tangent.family.n_outputs, len(covariates.x)), n_outputs**-0.5)
-        return float(
-            self.whitened(self.at(covariates).jacobian(along)).var(axis=1).sum() / self.information_scale
-        )
+    def extrapolation(self, own: Covariates, moved: Covariates) -> float:
+        """What moving some rows adds to the error variance of their log odds, beyond any that they all share.
+
+        It is relative to the variance of the latent response, over which a mean risk is about linear.
+        """
+        before, after = self.at(own), self.at(moved)
+        along = np.full(before.local.eta.shape, before.n_outputs**-0.5)
+        errors = [self.whitened(rows.jacobian(along)).var(axis=1).sum() for rows in (before, after)]
+        latent = np.pi**2 / 3 + before.eta(self.point).var(axis=1).mean()
+        return float((errors[1] - errors[0]) / self.information_scale / latent)
 
     def whitened(self, scores: Floats) -> Floats:
         """`scores` (parameters, k), in coordinates in which H + Λ is the identity."""

@@ -35,10 +35,10 @@ _GRID_RANGE = np.array([0.01, 0.99])
 """In quantiles, since a few far values would leave most of a curve without data."""
 _POOR_OVERLAP = 0.05
 """The share of the rows that may hardly ever have a level, before that is pointed out."""
-_MOST_SPREAD = 1.5
+_MOST_EXTRAPOLATION = 0.3
 """Setting a number that the other predictors all but fix makes each row's log odds uncertain in its own way.
-If that adds this much variance, a mean risk is so far from linear that its interval would cover 80%."""
-_SPREAD_ROWS = 200
+Past this, a mean risk is so far from linear in the parameters that its interval would cover under 80%."""
+_CHECKED_ROWS = 200
 
 
 class Risks(NamedTuple):
@@ -207,9 +207,9 @@ class Scenarios:
             source, rows, self.terms(name), len(levels), self.n_groups(name), others
         )
         if levels.values is None:
-            some = slice(None, None, 1 + len(population.weight) // _SPREAD_ROWS)
+            some = slice(None, None, 1 + len(population.weight) // _CHECKED_ROWS)
             moved = population.moved(self._at(name, values[0], population))
-            if refit.spread(moved.take(some)) - refit.spread(population.rows.take(some)) > _MOST_SPREAD:
+            if refit.extrapolation(population.rows.take(some), moved.take(some)) > _MOST_EXTRAPOLATION:
                 refit = replace(refit, remark="no overlap")
         counts = np.empty(0) if levels.values is None else self.counts(source, levels)
         estimator, risks = Estimator(source, refit), self.under(refit, population, levels, values, counts)

@@ -1,7 +1,7 @@
 """The functions of the columns that tests and effects may allow for: lines, curves and products.
 
-Columns are numbered over the q predictors and then the a adjusting ones. Each function is the product of two
-*atoms*: the constant, a column, or one shape of a numeric column's curve.
+Columns are numbered over the q predictors and then the a adjusting ones. Each function is the product of
+three *atoms*: the constant, a column, or one shape of a numeric column's curve.
 """
 
 from dataclasses import dataclass
@@ -138,7 +138,7 @@ class Basis:
 
     def lines(self, columns: Ints) -> "Functions":
         """These columns, which must be whole terms."""
-        return Functions(self, np.column_stack([np.zeros_like(columns), 1 + columns]))
+        return Functions(self, np.outer(1 + columns, [0, 0, 1]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,34 +146,38 @@ class Functions:
     """Some functions of a `Basis`."""
 
     basis: Basis
-    pairs: Ints
-    """(functions, 2): the two atoms of each, the lower first."""
+    factors: Ints
+    """(functions, 3): the atoms of each, in rising order."""
 
     def __len__(self) -> int:
-        return len(self.pairs)
+        return len(self.factors)
 
     def __call__(self, covariates: Covariates) -> Floats:
         """(functions, n)"""
-        wanted = np.bincount(self.pairs.ravel(), minlength=len(self.basis.atom_terms)) > 0
+        wanted = np.bincount(self.factors.ravel(), minlength=len(self.basis.atom_terms)) > 0
         return self.of_atoms(self.basis.atoms(covariates, wanted))
 
     def of_atoms(self, atoms: Floats) -> Floats:
-        return atoms[self.pairs[:, 0]] * atoms[self.pairs[:, 1]]
+        values, is_product = atoms[self.factors[:, 2]], self.is_product
+        values[is_product] *= atoms[self.factors[is_product, 0]] * atoms[self.factors[is_product, 1]]
+        return values
+
+    @property
+    def is_product(self) -> Mask:
+        return self.factors[:, 1] > 0
 
     @property
     def is_line(self) -> Mask:
         """Whether each is the constant or a column."""
-        return (self.pairs[:, 0] == 0) & (self.pairs[:, 1] <= len(self.basis.term))
+        return ~self.is_product & (self.factors[:, 2] <= len(self.basis.term))
 
     def reads(self, terms: Ints) -> Mask:
         """Whether each depends on one of these terms."""
-        return np.asarray((self.basis.atom_terms[self.pairs][..., None] == terms).any(axis=(1, 2)))
+        return np.asarray((self.basis.atom_terms[self.factors][..., None] == terms).any(axis=(1, 2)))
 
     def take(self, chosen: Mask) -> "Functions":
-        return Functions(self.basis, self.pairs[chosen])
+        return Functions(self.basis, self.factors[chosen])
 
-    def extended(self, *pairs: Ints) -> "Functions":
+    def extended(self, *factors: Ints) -> "Functions":
         """With these too, in order of their atoms and without repeats."""
-        size = len(self.basis.atom_terms)
-        keys = np.unique(np.sort(np.vstack([self.pairs, *pairs]), axis=1) @ [size, 1])
-        return Functions(self.basis, np.column_stack(np.divmod(keys, size)))
+        return Functions(self.basis, np.unique(np.sort(np.vstack([self.factors, *factors]), axis=1), axis=0))

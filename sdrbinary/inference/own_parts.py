@@ -12,11 +12,12 @@ from itertools import compress, zip_longest
 
 import numpy as np
 
-from sdrbinary.core.rounding import TINY, ranked
+from sdrbinary.core.rounding import ranked
 from sdrbinary.core.sample import Covariates, Floats, Ints, Sample
 from sdrbinary.core.sampling import GroupSums
 from sdrbinary.inference.basis import Basis, Functions
 from sdrbinary.inference.linearised import effective_rows, total_variance
+from sdrbinary.inference.products import WIDEST_PAIRED, Products, evidence
 
 SELECTION_ROWS = 10_000
 """Functions are chosen on at most this many rows."""
@@ -30,10 +31,6 @@ _ROWS_OF_FUNCTION = 8
 """Each function takes about one row's worth of the own part, so the errors grow by 7% at most."""
 _ROOM = (24, 200)
 """The least and the most functions that there is room for, whatever the rows."""
-_PAIR_WORK = 1e9
-"""Multiplications that screening all products may take. Past that, only the terms in use are paired."""
-_WIDEST_PAIRED = 8
-"""A term with more columns is in no product, and is regressed on none."""
 _COMPANION = 2.0
 """Once one shape of a curve is chosen, so are its others whose χ² on each degree of freedom passes this."""
 _DERIVED = (0.01, 0.001)
@@ -82,13 +79,6 @@ class Regression:
         return self.coefficients @ self.functions(covariates)
 
 
-def _evidence(squares: Floats, variances: Floats, df: Floats | Ints | int) -> Floats:
-    """Minus the log of Chernoff's bound on the χ² tail of `df` scores, from the sums of their squares and of
-    their variances. No rotation of the scores changes it."""
-    ratio = np.maximum(squares / (variances + TINY), 1.0)
-    return df * (ratio - 1 - np.log(ratio)) / 2
-
-
 class Selection:
     """Chooses functions on some rows that stand for the table, under the weights of the likelihood."""
 
@@ -103,43 +93,11 @@ class Selection:
         tangent = self.basis.tangent
         return tangent.family.fit(tangent.at(self.rows.covariates).eta, self.rows.label)[1:]
 
-    def _paired(self, sizes: Ints) -> Ints:
-        """The terms whose products there is time to screen, for regressands of these sizes."""
-        n_regressands = sizes[sizes <= _WIDEST_PAIRED].sum()
-        tangent, is_narrow = self.basis.tangent, self.sizes <= _WIDEST_PAIRED
-        is_used = np.isin(np.arange(len(self.sizes)), tangent.terms)
-        is_used[self.rows.term.max() + 1 :] = True
-        for terms in (np.flatnonzero(is_narrow), np.flatnonzero(is_narrow & is_used)):
-            if n_regressands * self.rows.n_rows * self.sizes[terms].sum() ** 2 <= _PAIR_WORK:
-                return terms
-        return np.arange(0)
-
     def _scores(self, pulls: Floats, starts: Ints, atoms: Ints) -> Floats:
         """(2, regressands, atoms): the squared sums of the atoms times the `pulls`, and their variances."""
         values = self.atoms[atoms].T
         both = np.array([(pulls @ values) ** 2, (pulls**2 / self.rows.draws) @ values**2])
         return np.add.reduceat(both, starts, axis=1)
-
-    def _product_scores(self, pulls: Floats, atoms: Ints, starts: Ints) -> Floats:
-        """(2, terms, terms): the same for one regressand and the products, of terms with these `starts`."""
-        values, both = self.atoms[atoms], np.zeros((2, len(atoms), len(atoms)))
-        for pull in pulls:
-            both[0] += ((values * pull) @ values.T) ** 2
-        rooted = values**2 * np.sqrt(np.sum(pulls**2, axis=0) / self.rows.draws)
-        both[1] = rooted @ rooted.T
-        return np.add.reduceat(np.add.reduceat(both, starts, axis=1), starts, axis=2)
-
-    @cached_property
-    def _scored_atoms(self) -> Ints:
-        """(q + a,): each column's atom in a product, with its normal scores in the place of a skewed one."""
-        basis, atoms = self.basis, 1 + np.arange(len(self.basis.term))
-        scores, share = basis.curve_atoms[:, 0], self.rows.weight / self.rows.total
-        products = (self.atoms[scores] * self.atoms[1 + basis.curved]) @ share
-        is_skewed = (products**2 < 0.9 * (self.atoms[scores] ** 2 @ share)) & (
-            self.sizes[basis.term[basis.curved]] == 1
-        )
-        atoms[basis.curved[is_skewed]] = scores[is_skewed]
-        return atoms
 
     def _lines(self, pulls: Floats, regressands: Sequence[Regressand]) -> list[list[Ints]]:
         """For each regressand, the terms that are evidently related to its `pulls`, the clearest first."""
@@ -147,68 +105,47 @@ class Selection:
         scores, found = self._scores(pulls, np.cumsum(sizes) - sizes, 1 + np.arange(len(term))), []
         for each, squares, variances in zip(regressands, *scores, strict=True):
             sums = np.array([np.bincount(term, squares), np.bincount(term, variances)])
-            evidence = _evidence(sums[0], sums[1], self.sizes * each.size)
-            evidence[each.terms] = 0
-            clear = np.flatnonzero(evidence > np.log(len(self.sizes) + 1))
+            size = evidence(sums[0], sums[1], self.sizes * each.size)
+            size[each.terms] = 0
+            clear = np.flatnonzero(size > np.log(len(self.sizes) + 1))
             found.append(
-                [self.basis.lines(np.flatnonzero(term == k)).pairs for k in clear[ranked(evidence[clear])]]
+                [self.basis.lines(np.flatnonzero(term == k)).factors for k in clear[ranked(size[clear])]]
             )
         return found
 
     def _curves(
         self, pulls: Floats, regressands: Sequence[Regressand], most: int = _GAINED
     ) -> list[list[Ints]]:
-        """The same for at `most` so many curves and products."""
+        """The same for `at most` so many curves and products."""
         basis, sizes = self.basis, np.array([each.size for each in regressands])
         starts, shapes = np.cumsum(sizes) - sizes, basis.curve_atoms[:, 1:]
         scores = self._scores(pulls, starts, shapes.ravel()).reshape(2, len(sizes), *shapes.shape)
-        columns = basis.columns_of(paired := self._paired(sizes))
-        columns, widths = columns[np.argsort(basis.term[columns], kind="stable")], self.sizes[paired]
-        codings = np.unique([1 + columns, self._scored_atoms[columns]], axis=0)[: 2 * (len(paired) > 1)]
-        first, (left, right) = np.cumsum(widths) - widths, np.triu_indices(len(paired), 1)
-        threshold = np.log(shapes.size + len(codings) * len(left) + 1)
-        found: list[list[Ints]] = []
+        products = Products(basis, self.rows, self.atoms, sizes[sizes <= WIDEST_PAIRED].sum())
+        threshold, found = np.log(shapes.size + products.count + 1), []
         for each, start, squares, variances in zip(regressands, starts, *scores, strict=True):
-            own, is_allowed = pulls[start : start + each.size], np.ones(len(self.sizes), dtype=bool)
-            is_allowed[each.terms] = False
-            evidence = [
-                _evidence(squares, variances, each.size).max(axis=1, initial=0)
-                * is_allowed[basis.term[basis.curved]]
-            ]
-            for atoms in codings if each.size <= _WIDEST_PAIRED else ():
-                sums = self._product_scores(own, atoms, first)[:, left, right]
-                df = widths[left] * widths[right] * each.size
-                evidence.append(
-                    _evidence(sums[0], sums[1], df) * is_allowed[paired[left]] * is_allowed[paired[right]]
+            own, clear = pulls[start : start + each.size], []
+            best = evidence(squares, variances, each.size).max(axis=1, initial=0)
+            for k in np.flatnonzero((best > threshold) & ~np.isin(basis.term[basis.curved], each.terms)):
+                clear.append(
+                    (best[k], np.outer(shapes[k, squares[k] > _COMPANION * variances[k]], [0, 0, 1]))
                 )
-            every, blocks = np.concatenate(evidence), []
-            clear = np.flatnonzero(every > threshold)
-            for k in clear[ranked(every[clear])][:most]:
-                if k < len(shapes):
-                    halves = np.zeros(1, dtype=np.intp), shapes[k, squares[k] > _COMPANION * variances[k]]
-                else:
-                    coding, pair = divmod(k - len(shapes), len(left))
-                    halves = tuple(
-                        codings[coding][first[j] : first[j] + widths[j]] for j in (left[pair], right[pair])
-                    )
-                blocks.append(np.stack(np.meshgrid(*halves), axis=-1).reshape(-1, 2))
-            found.append(
-                [pairs for pairs in blocks if len(pairs) and self._holds_over_clusters(pairs, own, threshold)]
-            )
+            clear += products.clear(own, each.terms, threshold, most)
+            blocks = [clear[k][1] for k in ranked(np.array([size for size, _ in clear]))[:most]]
+            found.append([block for block in blocks if self._holds_over_clusters(block, own, threshold)])
         return found
 
-    def _holds_over_clusters(self, pairs: Ints, pulls: Floats, threshold: float) -> bool:
+    def _holds_over_clusters(self, factors: Ints, pulls: Floats, threshold: float) -> bool:
         """Whether the evidence stands when the clusters, and not the rows, are taken as independent."""
         if self.rows.cluster is None:
             return True
-        parts = (Functions(self.basis, pairs).of_atoms(self.atoms)[:, None] * pulls).reshape(
+        parts = (Functions(self.basis, factors).of_atoms(self.atoms)[:, None] * pulls).reshape(
             -1, pulls.shape[1]
         )
         sums = GroupSums.of(self.rows.cluster, parts.T).parts[0][1]
         spread = np.sum((sums - sums.mean(axis=0)) ** 2) * len(sums) / max(len(sums) - 1, 1)
         df, bound = len(parts), np.sum(sums.sum(axis=0) ** 2)
         # Student's tail in place of the normal's, or a few clusters would pass by chance.
-        return bool(len(sums) * np.log1p(2 * _evidence(bound, spread, df) / len(sums)) > 2 * threshold)
+        return bool(len(sums) * np.log1p(2 * evidence(bound, spread, df) / len(sums)) > 2 * threshold)
 
     @cached_property
     def omitted(self) -> Functions:
@@ -226,7 +163,7 @@ class Selection:
 
         With `add_lines`, terms are chosen too, and before those. The result marks the derived regressands.
         """
-        functions = start.extended(np.zeros((1, 2), dtype=np.intp))
+        functions = start.extended(np.zeros((1, 3), dtype=np.intp))
         owner = np.repeat(np.arange(len(regressands)), [each.size for each in regressands])
         derived = [each for each in regressands if each.is_derived]
         barred = np.concatenate([np.arange(0), *(each.terms for each in derived)])
@@ -239,7 +176,7 @@ class Selection:
             for _ in range(_ROUNDS if active else 0):
                 found = screen(left[np.isin(owner, active)] * self.weight, [screened[k] for k in active])
                 # Where room is short, each variable's clearest comes before any one's second.
-                blocks = [pairs for rank in zip_longest(*found) for pairs in rank if pairs is not None]
+                blocks = [factors for rank in zip_longest(*found) for factors in rank if factors is not None]
                 grown = functions.extended(
                     *compress(blocks, np.cumsum(list(map(len, blocks))) <= room - len(functions))
                 )

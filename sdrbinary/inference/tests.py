@@ -60,9 +60,9 @@ class _OwnParts:
         is_line = np.isin(term, basis.tangent.terms) | (len(term) <= _MOST_LINES)
         is_line &= is_line.sum() <= _MOST_LINES
         lines = basis.lines(np.flatnonzero(np.r_[is_line, np.ones(source.n_adjusting, dtype=bool)]))
-        start = lines.extended(selection.omitted.pairs)
+        start = lines.extended(selection.omitted.factors)
         # The other terms are in no function, so they can be regressed on all of them.
-        read = np.intersect1d(basis.atom_terms[start.pairs], term)
+        read = np.intersect1d(basis.atom_terms[start.factors], term)
         order = np.argsort(np.where(np.isin(term, read), term, len(term)), kind="stable")
         regressands = [
             Regressand(size, k[None]) for k, size in zip(read, np.bincount(term)[read], strict=True)

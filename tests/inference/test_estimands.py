@@ -73,16 +73,15 @@ def test_a_group_is_read_from_its_column_whatever_pattern_the_rows_have():
 
 @pytest.mark.parametrize(
     "shape",
-    [lambda rows: rows["x1"] * rows["x2"], lambda rows: rows["x1"] ** 2 - 1],
-    ids=["product", "square"],
+    ["x1 * x2", "x1 ** 2 - 1", "x1 * x2 * x3", "0.6 * x1 ** 2 * x2"],
 )
 def test_a_number_that_only_follows_what_acts_has_no_effect(shape):
     """With d = 0 the fit cannot have found what acts. Logistic regression is off by over four errors."""
     deviates = []
     for rng in generators(2, 12):
         table = normal(600, 4, rng)
-        table["t"] = shape(table) + 0.7 * rng.standard_normal(600)
-        fit = sdr.wopg(drawn(0.65 * shape(table), rng), table, adjust="t", d=0)
+        table["t"] = table.eval(shape) + 0.7 * rng.standard_normal(600)
+        fit = sdr.wopg(drawn(0.65 * table.eval(shape), rng), table, adjust="t", d=0)
         rows = fit.adjusted.iloc[0], fit.contrast("t", -1, 1).iloc[0]
         deviates.append([*(errors_off(row, 0) for row in rows), fit.get_margeff().tvalues[-1]])
     assert_standard(deviates)
