@@ -18,21 +18,14 @@ from scipy import stats
 from scipy.special import expit, softmax
 
 import sdrbinary as sdr
-from benchmarks.common import Trials, data_folder, read_table, run_trials
-from benchmarks.studies import LINKS
+from benchmarks.common import Figures, Generator, Trials, data_folder, drawn, read_table, run_trials
 from sdrbinary.core.sample import Floats
 
-Figures = dict[str, float]
-Generator = np.random.Generator
 LogOdds = Callable[[pd.DataFrame], Any]
 
 
 def normal(n: int, p: int, rng: Generator) -> pd.DataFrame:
     return pd.DataFrame(rng.standard_normal((n, p)), columns=[f"x{j + 1}" for j in range(p)])
-
-
-def drawn(log_odds: Any, rng: Generator) -> Floats:
-    return (rng.logistic(size=len(log_odds)) < np.asarray(log_odds)).astype(float)
 
 
 def fitted(table: pd.DataFrame, log_odds: LogOdds, rng: Generator, **options: Any) -> Any:
@@ -102,6 +95,7 @@ CONFOUNDERS: dict[str, LogOdds] = {
     "a product": lambda rows: rows["x1"] * rows["x2"],
     "a square": lambda rows: rows["x1"] ** 2 - 1,
     "a wave": lambda rows: 1.4 * np.sin(2 * rows["x1"]),
+    "a product of three": lambda rows: rows["x1"] * rows["x2"] * rows["x4"],
 }
 
 
@@ -200,6 +194,25 @@ def few_terms(rng: Generator) -> Figures:
     return judged(fit.contrast("x4", -1, 1).iloc[0], true_difference(table, log_odds, "x4", -1, 1)) | {
         "adjusted rejected": fit.adjusted["pvalue"].item() < 0.05,
         "test rejected": fit.coordinate_tests().loc["x6", "pvalue"] < 0.05,
+        "found insufficient": fit.sufficiency_test().pvalue < 0.05,
+    }
+
+
+def additive_factors(rng: Generator) -> Figures:
+    """Two of three factors add to the log odds of a product. The needless t follows one, and the third too."""
+    table = normal(1200, 3, rng).assign(**{name: rng.choice(list("abcde"), 1200) for name in "fgh"})
+    shifts = dict(zip("abcde", (-0.8, -0.4, 0, 0.4, 0.8), strict=True))
+    table["t"] = drawn(table["f"].map(shifts) + table["h"].map(shifts), rng)
+
+    def log_odds(rows: pd.DataFrame) -> Any:
+        return rows["x1"] * rows["x2"] + rows["f"].map(shifts) + 0.5 * rows["g"].map(shifts)
+
+    fit = fitted(table, log_odds, rng)
+    found = judged(fit.contrast("g", "a", "e").iloc[0], true_difference(table, log_odds, "g", "a", "e"))
+    return found | {
+        "contrast rejected": fit.contrast("t", 0, 1)["pvalue"].iloc[0] < 0.05,
+        "tests rejected": np.mean(fit.coordinate_tests().loc[["x3", "h", "t"], "pvalue"] < 0.05),
+        "sufficiency rejected": fit.sufficiency_test().pvalue < 0.05,
     }
 
 
@@ -363,6 +376,13 @@ def true_slope(table: pd.DataFrame, log_odds: LogOdds, name: str) -> float:
     return true_difference(table, log_odds, name, table[name] - 1e-5, table[name] + 1e-5) / 2e-5
 
 
+LINKS = {
+    "a curve": lambda X: (X[:, 0] + X[:, 1]) + 0.4 * (X[:, 0] + X[:, 1]) ** 2 + 0.15 * X[:, 2] - 1,
+    "a plateau": lambda X: 2.5 * np.tanh(1.5 * X[:, 0] - X[:, 1] + 0.2 * X[:, 2]),
+    "an interaction": lambda X: X[:, 0] + X[:, 1] * X[:, 2] + 0.15 * X[:, 3],
+}
+
+
 def curved(link: str, rng: Generator) -> Figures:
     def log_odds(rows: pd.DataFrame) -> Any:
         return LINKS[link](rows.to_numpy())
@@ -469,7 +489,7 @@ _DESIGNS: dict[str, Callable[[Generator], Figures]] = {
     "a survey of 15 uneven clusters": uneven_survey,
     "subgroups alike": partial(subgroups, 0),
     "subgroups that differ": partial(subgroups, 0.8),
-    **{f"link: {link}": partial(curved, link) for link in LINKS if link != "logistic"},
+    **{f"link: {link}": partial(curved, link) for link in LINKS},
     "three classes": three_classes,
     **{f"planted in {name}": partial(planted, name) for name in _REAL},
     **{f"needless in {name}": partial(needless_on_real, name) for name in _REAL},
@@ -484,6 +504,7 @@ _DESIGNS: dict[str, Callable[[Generator], Figures]] = {
     "groups outside the fit": outside_groups,
     "a population's risk": population_risk,
     "max_terms": few_terms,
+    "additive factors": additive_factors,
     **{f"cost at {n} × {p}": partial(cost, n, p) for n, p in ((500, 10), (5000, 20), (100_000, 10))},
 }
 TRIALS: Trials = {

@@ -134,37 +134,6 @@ def pima(rng: Generator) -> Figures:
     )[1]
 
 
-LINKS = {
-    "logistic": lambda X: X[:, 0] - 0.5 * X[:, 1] + 0.15 * X[:, 2],
-    "a curve": lambda X: (X[:, 0] + X[:, 1]) + 0.4 * (X[:, 0] + X[:, 1]) ** 2 + 0.15 * X[:, 2] - 1,
-    "a plateau": lambda X: 2.5 * np.tanh(1.5 * X[:, 0] - X[:, 1] + 0.2 * X[:, 2]),
-    "an interaction": lambda X: X[:, 0] + X[:, 1] * X[:, 2] + 0.15 * X[:, 3],
-}
-
-
-def findings(link: str, rng: Generator) -> Figures:
-    X, new = rng.standard_normal((1000, 8)), rng.standard_normal((200, 8))
-    y = drawn(LINKS[link](X), rng)
-    fit = sdr.wopg(y, X)
-    truth = [
-        np.mean(expit(LINKS[link](X + step)) - expit(LINKS[link](X - step))) / 2e-5
-        for step in 1e-5 * np.eye(8)
-    ]
-    effects, risk = fit.get_margeff(), expit(LINKS[link](new))
-    (low, high), (lower, upper) = np.transpose(effects.conf_int()), fit.get_prediction(new).conf_int().T
-    figures = {
-        "effects covered": np.mean((low < truth) & (truth < high)),
-        "risks covered": np.mean((lower < risk) & (risk < upper)),
-    }
-    if link == "logistic":
-        theirs = sm.Logit(y, sm.add_constant(X)).fit(disp=0).get_margeff()
-        figures["difference from statsmodels, in errors"] = np.mean(
-            np.abs(effects.margeff - theirs.margeff) / theirs.margeff_se
-        )
-        figures["worst error off by"] = np.abs(effects.margeff_se / theirs.margeff_se - 1).max()
-    return figures | {"sufficiency rejected": fit.sufficiency_test().pvalue < 0.05}
-
-
 def sufficiency(model: str, rng: Generator) -> Figures:
     y, X, _ = sdr.datasets.make_model(model, 1000, 10, rotate=bool(rng.integers(2)), random_state=rng)
     return {f"rejected at d = {d}": sdr.wopg(y, X, d=d).sufficiency_test().pvalue < 0.05 for d in (2, 1)}
@@ -184,7 +153,6 @@ TRIALS: Trials = {
     },
     "10% of cells missing at random": (missing_at_random, 0.5),
     "pima_na": (pima, 0.3),
-    **{f"findings: {link}": (partial(findings, link), 0.6) for link in LINKS},
     **{
         f"sufficiency: model {model}": (partial(sufficiency, model), 0.6)
         for model in ("I", "II", "III", "IV", "V")
