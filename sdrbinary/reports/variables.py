@@ -26,10 +26,6 @@ class SourceVariable:
     rows: Ints
     """One for each value, and then one with a gap if any was imputed."""
 
-    @property
-    def has_gap(self) -> bool:
-        return len(self.rows) > len(self.values)
-
 
 def columns_in_units(design: Design, covariates: Covariates, used: Mask) -> dict[str, Floats]:
     """By name: the `used` columns of the sample, and the adjusting ones, as the model matrix has them."""
