@@ -1,4 +1,4 @@
-"""What each move and constant of the refinement earns: the same fits, with one switched off at a time.
+"""What the main moves and constants of the refinement earn: the same fits, with one switched off at a time.
 
     python -m benchmarks.ablation --only 'nothing|CROWDING'
 
@@ -24,14 +24,16 @@ from benchmarks.accuracy import recovery
 from benchmarks.common import print_table, replication_parser
 from benchmarks.designs import DESIGNS
 from benchmarks.paper_tables import PRINTED
-from sdrbinary.refine import control
+from sdrbinary.refine import calibration, control
 from sdrbinary.refine.model import prior
-from sdrbinary.refine.search import curves, directions, links, oscillation, terms
+from sdrbinary.refine.search import curves, directions, links, oscillation, proposal, race, shifts, terms
 
 Switch = Callable[[], AbstractContextManager[Any]]
 MOVES = (
     terms.DropTerms,
     terms.AddTerms,
+    shifts.AddShifts,
+    shifts.DropShifts,
     curves.AddSmooths,
     curves.DropCurve,
     links.ChangeLink,
@@ -39,30 +41,31 @@ MOVES = (
     directions.Restart,
     oscillation.Oscillation,
 )
-NEUTRAL = {
-    "EXTRA_DEGREE": 0,
-    "FENCE": math.inf,
-    "FAR_SCALE": 1.0,
-    "DECAY": (0.0, 0.1),
-    "ABSENCE_SD": 0.1,
-    "TERM_TAILS": math.inf,
-    "AXIS_POWER": 0.001,
-    "DIMENSION_PRICE": 0.0,
-    "CROWDING": 0.0,
-    "FAMILY_ROWS": 1e-9,
-    "FAMILY_SHAPE": 0.3,
-    "MEMBER_SHAPE": 1.0,
-    "BUMPS": 10**6,
-    "SCREENED": 1,
-    "PATIENCE": 1.0,
-    "LINK_FLOOR": 0.0,
-    "FLATTERY": math.inf,
-}
+NEUTRAL = [
+    (control, "EXTRA_DEGREE", 0),
+    (control, "FENCE", math.inf),
+    (control, "FAR_SCALE", 1.0),
+    (control, "DECAY", (0.0, 0.1)),
+    (control, "ABSENCE_SD", 0.1),
+    (control, "TERM_TAILS", math.inf),
+    (control, "AXIS_POWER", (0.0, 0.001)),
+    (control, "DIMENSION_PRICE", 0.0),
+    (control, "CROWDING", 0.0),
+    (control, "FAMILY_ROWS", 1e-9),
+    (control, "MEMBER_SHAPE", 1.0),
+    (control, "DENSE_PRICE", 1e3),
+    (control, "RELATED_PRICE", 0.0),
+    (links, "FIRST_BUMPS", 10**6),
+    (proposal, "_BREADTH", 1),
+    (race, "_PATIENCE", 1.0),
+    (race, "_LINK_FLOOR", 0.0),
+    (calibration, "OVERFITTING_RATIO", math.inf),
+]
 """The value at which each constant does about nothing."""
 SWITCHES: dict[str, Switch] = {
     "nothing": nullcontext,
     **{move.__name__: partial(mock.patch.object, move, "proposals", lambda *_: ()) for move in MOVES},
-    **{name: partial(mock.patch.object, control, name, value) for name, value in NEUTRAL.items()},
+    **{name: partial(mock.patch.object, module, name, value) for module, name, value in NEUTRAL},
 }
 
 
@@ -80,8 +83,8 @@ def _mean_recovery(draws: list[Any], seed: int, replicates: int) -> list[float]:
 
 
 def _mean_loss(kind: str, seed: int, count: int) -> list[float]:
-    figures = [corpus.losses(name, seed, ("linear",), count) for name in tables.reference(kind).index]
-    return list(np.mean([[each["linear: log loss"], each["linear: d"]] for each in figures], axis=0))
+    figures = [each for name in tables.reference(kind).index for each in corpus.losses(name, seed, count)]
+    return list(np.mean([[each["log loss"], each["d"]] for each in figures], axis=0))
 
 
 def measure(name: str, seed: int, replicates: int) -> list[str]:

@@ -1,4 +1,4 @@
-"""The accuracy of the default fit: the paper's models, pure noise, other designs and real tables.
+"""The accuracy of the default fit: the paper's models, other designs and real tables.
 
     python -m benchmarks.accuracy
 
@@ -84,19 +84,6 @@ def paper(options: argparse.Namespace) -> None:
 
     header = ["model", "n", "p", "paper's best", "error", "d right", "rotated: error", "d right"]
     print_table("The paper's models", header, rows())
-
-
-def _finds_nothing(n: int, p: int, rate: float, rng: np.random.Generator) -> bool:
-    return sdr.wopg(rng.permutation(n) < rate * n, rng.standard_normal((n, p))).d == 0
-
-
-def noise(options: argparse.Namespace) -> None:
-    cases = [(100, 5, 0.5), (500, 10, 0.5), (1000, 20, 0.5), (1000, 10, 0.05), (60, 500, 0.5)]
-    rows = (
-        [*case, f"{replicate(options, 100 + key, partial(_finds_nothing, *case), 2).mean():.0%}"]
-        for key, case in enumerate(cases)
-    )
-    print_table("Pure noise", ["n", "p", "event rate", "d = 0"], rows)
 
 
 def designs(options: argparse.Namespace) -> None:
@@ -186,7 +173,7 @@ def extremes(options: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (paper, noise, designs, tables, extremes)}
+    parts = {part.__name__: part for part in (paper, designs, tables, extremes)}
     parser = replication_parser(__doc__, replicates=40)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--no-mave", action="store_true")

@@ -1,87 +1,92 @@
-"""The accuracy benchmark on real tables: 80 of the corpus and 7 wide ones, and how firm their fits are.
+"""Accuracy on real tables: the corpus, gene tables and several classes; and how firm the fits are.
 
     python -m benchmarks.corpus
 
 The tables are read from the folder that SDRBINARY_DATA names. The reference losses of ridge regression and
-boosting are those of the default splits; `--seed` draws fresh ones. Judge a change to the estimator on this
-and on `python -m benchmarks.accuracy` together.
+boosting are those of the default splits; `--seed` draws fresh ones. Judge a change to the estimator on this,
+on `python -m benchmarks.selection` and on `python -m benchmarks.accuracy` together.
 """
 
-import argparse
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
+from sklearn.datasets import load_digits
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.neighbors import KNeighborsClassifier
 
 from benchmarks import tables
-from benchmarks.common import print_table
-from sdrbinary.refine import fit_refined
-
-Figures = dict[str, float]
-EFFORT = 10
+from benchmarks.common import Figures
+from benchmarks.tables import Split
 
 
-def losses(name: str, seed: int, marginals: tuple[str, ...], count: int | None = None) -> Figures:
-    """Means over the splits: the test log loss, d, and the processor time of a fit with its predictions."""
-    rows = []
-    for split in tables.splits(name, seed=seed, count=count):
-        row = {}
-        for kind in marginals:
-            start = time.process_time()
-            fit, loss = tables.fitted(split, marginals=kind)
-            row |= {f"{kind}: log loss": loss, f"{kind}: d": fit.d, f"{kind}: s": time.process_time() - start}
-        rows.append(row)
-    return dict(pd.DataFrame(rows).mean())
+def losses(
+    name: str,
+    seed: int,
+    count: int | None,
+    splits: Callable[..., Iterator[Split]] = tables.splits,
+    **options: Any,
+) -> Iterator[Figures]:
+    """The time is the processor's, for a fit with its predictions."""
+    for split in splits(name, seed, count):
+        start = time.process_time()
+        fit, loss = tables.fitted(split, **options)
+        kept = len(fit.selected) / split[1].shape[1]
+        yield {"log loss": loss, "d": fit.d, "terms kept": kept, "seconds": time.process_time() - start}
 
 
-def firmness(name: str, seed: int) -> Figures:
-    """On one split: whether more effort, another seed, or 1% fewer rows changes the answer."""
-    y, X, *test = next(tables.splits(name, seed=seed))
-    fit = tables.fitted((y, X, *test))[0]
-    own, risk = fit._estimate.refinement, fit.predict(X)
-    harder = fit_refined(own.source, own.setup.settings, None, select=True, standardized=True, effort=EFFORT)
-    reseeded = tables.fitted((y, X, *test), random_state=seed + 1)[0]
-    kept = np.random.default_rng(seed).permutation(len(y))[len(y) // 100 :]
-    thinned = tables.fitted((y[kept], X[kept], *test))[0]
-    return {
-        f"{EFFORT} times the effort gains over 1": harder.model.criterion > own.model.criterion + 1,
-        "it gains over 3": harder.model.criterion > own.model.criterion + 3,
-        "another seed moves a risk by over 0.1": np.abs(reseeded.predict(X) - risk).max() > 0.1,
-        "1% fewer rows move one by over 0.2": np.abs(thinned.predict(X) - risk).max() > 0.2,
-        "their mean change in risk": np.abs(thinned.predict(X) - risk).mean(),
-    }
+def gene_losses(name: str, seed: int, count: int | None) -> Iterator[Figures]:
+    return losses(name, seed, count or tables.MOST_SPLITS)
 
 
-def _report(
-    title: str, reference: pd.DataFrame, measure: Callable[[str], Figures], options: argparse.Namespace
-) -> None:
-    rows = Parallel(options.jobs)(map(delayed(measure), reference.index))
-    table = pd.DataFrame(rows, reference.index, dtype=float)
-    if options.seed == tables.REFERENCE_SEED:
-        table = table.join(reference)
-    shown = [*(table.iterrows() if options.each else ()), ("**mean**", table.mean())]
-    print_table(title, ["table", *table], ([name, *(f"{value:.4f}" for value in row)] for name, row in shown))
+def _neighbours_error(model: Any, split: Split) -> float:
+    """Of five nearest neighbours, on the model's whitened scores."""
+    train, test = (np.asarray(model.transform(rows)) for rows in split[1::2])
+    whitening = np.linalg.inv(np.linalg.cholesky(np.cov(train.T))).T
+    return 1 - KNeighborsClassifier(5).fit(train @ whitening, split[0]).score(test @ whitening, split[2])
+
+
+def two_directions(name: str, seed: int, count: int | None) -> Iterator[Figures]:
+    if name == "digits":
+        splits = tables.array_splits(*load_digits(return_X_y=True)[::-1], seed, count)
+    else:
+        splits = tables.splits(name, seed, count)
+    for split in splits:
+        ours = _neighbours_error(tables.fitted(split, d=2)[0], split)
+        theirs = _neighbours_error(LinearDiscriminantAnalysis(n_components=2).fit(split[1], split[0]), split)
+        yield {"5-NN error": ours, "LDA's": theirs, "trails it by over 0.05": ours > theirs + 0.05}
+
+
+def firmness(name: str, seed: int, count: int | None) -> Iterator[Figures]:
+    for y, X, *test in tables.splits(name, seed, count or 1):
+        risk = tables.fitted((y, X, *test))[0].predict(X)
+        kept = np.random.default_rng(seed).permutation(len(y))[len(y) // 100 :]
+        reseeded = np.abs(tables.fitted((y, X, *test), random_state=seed + 1)[0].predict(X) - risk)
+        thinned = np.abs(tables.fitted((y[kept], X[kept], *test))[0].predict(X) - risk)
+        yield {
+            "another seed moves a risk by over 0.1": reseeded.max() > 0.1,
+            "1% fewer rows move one by over 0.2": thinned.max() > 0.2,
+            "their mean change in risk": thinned.mean(),
+        }
 
 
 def main() -> None:
-    parts = ["corpus", "wide", "firmness"]
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
-    parser.add_argument("--seed", type=int, default=tables.REFERENCE_SEED, help="of the splits")
-    parser.add_argument("--each", action="store_true", help="print every table, and not only the means")
-    parser.add_argument("--jobs", type=int, default=-1)
-    options, corpus = parser.parse_args(), tables.reference("corpus")
-    if "corpus" in options.parts:
-        measure = partial(losses, seed=options.seed, marginals=("linear", "monotone"))
-        _report("The corpus", corpus[["ridge", "boost"]], measure, options)
-    if "wide" in options.parts:
-        measure = partial(losses, seed=options.seed, marginals=("linear",), count=tables.MOST_SPLITS)
-        _report("Wide tables", tables.reference("wide")[["ridge"]], measure, options)
-    if "firmness" in options.parts:
-        _report("How firm a fit is", corpus[[]], partial(firmness, seed=options.seed), options)
+    corpus, wide, classes = map(tables.reference, ("corpus", "wide", "multiclass"))
+    parts = {
+        "corpus": (corpus[["ridge", "boost"]], losses),
+        "monotone": (corpus[[]], partial(losses, marginals="monotone")),
+        "frames": (corpus[[]], partial(losses, splits=tables.frame_splits)),
+        "wide": (wide[["ridge"]], gene_losses),
+        "classes": (classes[[]], losses),
+        "two": (pd.DataFrame(index=[*classes.index, "digits"]), two_directions),
+        "firmness": (corpus[[]], firmness),
+    }
+    options = tables.parsed_options(__doc__, parts)
+    for part in options.parts:
+        tables.report(part, *parts[part], options)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Release 0.2.0, unpacked from this repository's history, to run beside today's code."""
+"""Release 0.3.0, unpacked from this repository's history, to run beside today's code."""
 
 import atexit
 import io
@@ -9,7 +9,7 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-COMMIT = "04fc208"
+COMMIT = "5b31bff"
 
 
 @cache

@@ -1,4 +1,4 @@
-"""The default fit against R's MAVE and release 0.2.0, on large tables, and with each option.
+"""The default fit against R's MAVE and release 0.3.0, on large tables, and with each option.
 
     python -m benchmarks.speed
 
@@ -29,7 +29,11 @@ from benchmarks import classes, mave, release, tables
 from benchmarks.common import data_folder, print_table, read_table
 from benchmarks.designs import Design
 
-SEED = 9000
+SEED = 9400
+MAVE_CELLS = [(500, 10, "I II III IV V", 14), (1000, 20, "I II III IV V", 45), (5000, 20, "I IV", 120)]
+"""The rows, the columns, the models, and the least that MAVE's time over ours should be."""
+FACTOR_TARGET = 4
+"""The most that our time over LogisticRegressionCV's should be."""
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
@@ -50,7 +54,7 @@ def peak_megabytes(work: Callable[[], Any]) -> float:
 
 def against_mave() -> None:
     def rows() -> Iterator[list[Any]]:
-        for n, p, models in ((500, 10, "I II III IV V"), (1000, 20, "I II III IV V"), (5000, 20, "I IV")):
+        for n, p, models, target in MAVE_CELLS:
             figures = []
             for model in models.split():
                 # MAVE takes as long for either, so it runs on one.
@@ -59,14 +63,12 @@ def against_mave() -> None:
                     if not rotate:
                         theirs = mave.run(y, X, choose_d=True)[0] if mave.available() else np.nan
                     with threadpool_limits(1):
-                        one_core = timed(partial(_fit, y, X))[0]
-                    figures.append([theirs, one_core, timed(partial(_fit, y, X))[0]])
-            theirs, one_core, all_cores = np.transpose(figures)
-            seconds = (f"{column.mean():.3f}" for column in (theirs, one_core, all_cores))
-            yield [n, p, *seconds, f"{theirs.sum() / one_core.sum():.1f}", f"{np.min(theirs / one_core):.1f}"]
+                        figures.append([theirs, np.median([timed(partial(_fit, y, X))[0] for _ in range(3)])])
+            theirs, ours = np.mean(figures, axis=0)
+            yield [n, p, f"{theirs:.3f}", f"{ours:.3f}", f"{theirs / ours:.1f}", f"at least {target}"]
 
-    header = ["n", "p", "MAVE (s)", "one core (s)", "all cores (s)", "ratio on one core", "least ratio"]
-    print_table("Against MAVE, with d chosen from the data", header, rows())
+    header = ["n", "p", "MAVE (s)", "sdrbinary (s)", "ratio", "target"]
+    print_table("Against MAVE on one core, with d chosen from the data", header, rows())
 
 
 _FIT_ALL = """
@@ -90,7 +92,7 @@ print(seconds, d / len(tables), tracemalloc.get_traced_memory()[1] / 1e6)
 
 
 def _both_releases(tables: list[tuple[Any, Any]], threads: int, traced: bool) -> list[list[float]]:
-    """Today's code, then 0.2.0, each in a process of its own: seconds, mean d, and peak MB if `traced`."""
+    """Today's code, then 0.3.0, each in a process of its own: seconds, mean d, and peak MB if `traced`."""
     with tempfile.NamedTemporaryFile() as file:
         pickle.dump(tables, file)
         file.flush()
@@ -118,55 +120,43 @@ def against_release() -> None:
     def model(name: str, n: int, p: int, rotate: bool = False) -> list[tuple[Any, Any]]:
         return [sdr.datasets.make_model(name, n, p, rotate=rotate, random_state=SEED)[:2]]
 
-    work: dict[str, tuple[Callable[[], list[tuple[Any, Any]]], int, bool]] = {
+    work: dict[str, tuple[Callable[[], list[tuple[Any, Any]]], int, str]] = {
         "20 classes, 2,000 × 10, with the summary": (
             lambda: [_many_classes(SEED + k) for k in range(3)],
             1,
-            False,
+            "",
         ),
-        "model I, 2,000 × 1,500": (partial(model, "I", 2000, 1500), 2, False),
-        "every column matters, 2,000 × 1,500": (lambda: [_dense_linear(2000, 1500)], 2, False),
-        "model I rotated, 1,000,000 × 20": (partial(model, "I", 1_000_000, 20, True), 2, True),
-        "model IV rotated, 1,000,000 × 20": (partial(model, "IV", 1_000_000, 20, True), 2, True),
+        "model I, 2,000 × 1,500": (partial(model, "I", 2000, 1500), 2, "0.5"),
+        "every column matters, 2,000 × 1,500": (lambda: [_dense_linear(2000, 1500)], 2, "0.5"),
+        "model I rotated, 1,000,000 × 20": (partial(model, "I", 1_000_000, 20, True), 2, "0.67"),
+        "model IV rotated, 1,000,000 × 20": (partial(model, "IV", 1_000_000, 20, True), 2, "0.67"),
     }
     if data_folder() is not None:
         names = tables.reference("corpus").index
         work["the 80 corpus tables, a split of each"] = (
             lambda: [next(tables.splits(n))[:2] for n in names],
             1,
-            False,
+            "",
         )
 
     def rows() -> Iterator[list[Any]]:
-        for name, (make, threads, traced) in work.items():
-            (now, d, memory), (then, old_d, old_memory) = _both_releases(make(), threads, traced)
-            peaks = f"{memory:.0f}, {old_memory:.0f}" if traced else ""
+        for name, (make, threads, target) in work.items():
+            (now, d, memory), (then, old_d, old_memory) = _both_releases(make(), threads, bool(target))
+            times = f"{now:.2f}", f"{then:.2f}", f"{now / then:.2f}", target and f"at most {target}"
             yield [
                 name,
                 threads,
-                f"{now:.2f}",
-                f"{then:.2f}",
-                f"{now / then:.2f}",
+                *times,
                 f"{d:.3g}, {old_d:.3g}",
-                peaks,
+                target and f"{memory:.0f}, {old_memory:.0f}",
             ]
 
-    print_table("Against 0.2.0", ["data", "cores", "seconds", "0.2.0", "ratio", "d", "peak MB"], rows())
+    header = ["data", "cores", "seconds", "0.3.0", "ratio", "target", "d", "peak MB"]
+    print_table("Against 0.3.0", header, rows())
 
 
-def large() -> None:
-    def rows() -> Iterator[list[str]]:
-        for name, (y, X) in {
-            "model I, 3,000 × 3,000": sdr.datasets.make_model("I", 3000, 3000, random_state=SEED)[:2],
-            "every column matters, 3,000 × 3,000": _dense_linear(3000, 3000),
-        }.items():
-            yield [name, f"{timed(partial(_fit, y, X))[0]:.1f}"]
-
-    print_table("Large tables", ["data", "seconds"], rows())
-
-
-def _with_factors(n: int, levels: tuple[int, ...]) -> pd.DataFrame:
-    """Five numbers, two of which interact, and factors whose levels are uneven."""
+def _with_factors(n: int, levels: tuple[int, ...], interacts: bool = False) -> pd.DataFrame:
+    """Five numbers, two of which interact, and factors whose levels are uneven. One may change a slope."""
     rng = np.random.default_rng(SEED)
     frame = pd.DataFrame(rng.standard_normal((n, 5)), columns=list("abcde"))
     log_odds = frame.eval("a + b * c")
@@ -176,12 +166,16 @@ def _with_factors(n: int, levels: tuple[int, ...]) -> pd.DataFrame:
             pd.Categorical(codes),
             log_odds + rng.normal(0, 0.5, size)[codes],
         )
+    if interacts:
+        log_odds += frame["d"] * rng.normal(0, 0.8, levels[1])[frame[f"of{levels[1]}"].astype(int)]
     return frame.assign(y=log_odds + rng.logistic(size=n) > 0)
 
 
 def factors() -> None:
     frames = {
         "25,000 rows, factors of 4 to 30 levels": _with_factors(25_000, (4, 8, 12, 20, 30)),
+        "the same, and one of them changes a slope": _with_factors(25_000, (4, 8, 12, 20, 30), True),
+        "2,000 rows, factors of 4 to 12 levels": _with_factors(2000, (4, 8, 12)),
         "5,000 rows, factors of 25 and 60 levels": _with_factors(5000, (25, 60)),
         "10,000 rows, a factor of 500 levels": _with_factors(10_000, (500,)),
     }
@@ -195,9 +189,11 @@ def factors() -> None:
                 warnings.simplefilter("ignore")
                 ours = timed(partial(_fit, "y ~ .", table))[0]
                 theirs = timed(partial(LogisticRegressionCV().fit, dummies, table["y"]))[0]
-            yield [name, f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.1f}"]
+            yield [name, f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.1f}", f"at most {FACTOR_TARGET}"]
 
-    print_table("Factors, on one core", ["data", "seconds", "LogisticRegressionCV", "ratio"], rows())
+    print_table(
+        "Factors, on one core", ["data", "seconds", "LogisticRegressionCV", "ratio", "target"], rows()
+    )
 
 
 def _fit(*data: Any, **options: Any) -> Any:
@@ -294,8 +290,7 @@ def start_up() -> None:
 
 def main() -> None:
     parts = {
-        part.__name__: part
-        for part in (against_mave, against_release, factors, large, options, scoring, start_up)
+        part.__name__: part for part in (against_mave, against_release, factors, options, scoring, start_up)
     }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))

@@ -130,7 +130,7 @@ def test_the_prior_on_sets_of_terms_sums_to_one_beside_the_further_chance_of_all
     prior = SetPrior(np.ones(6, dtype=bool), np.array([0, 0, 0, 1, 1, 2]), np.arange(0))
     subsets = [np.array(some) for size in range(1, 7) for some in itertools.combinations(range(6), size)]
     assert sum(math.exp(-prior.price(terms)) for terms in subsets) == pytest.approx(
-        1 + math.exp(-control.DENSE_PRICE)
+        1 + math.exp(-prior._dense_price)
     )
 
 

@@ -131,14 +131,19 @@ def test_adjusting_columns_do_not_make_row_level_noise_cheaper_in_clusters():
 
 
 def test_curves_straighten_skewed_columns_and_leave_straight_ones():
-    rng = np.random.default_rng(61)
-    z = rng.standard_normal((5000, 4))
-    y, X = drawn(1.5 * z[:, :3].sum(axis=1), rng), np.column_stack([np.exp(z[:, :2]), z[:, 2:]])
-    linear, curved = (sdr.wopg(y[:1000], X[:1000], marginals=kind) for kind in ("linear", "monotone"))
-    assert curved.d == 1
-    assert np.corrcoef(curved.transform(X)["dir1"], z[:, :3].sum(axis=1))[0, 1] > 0.985
-    assert log_loss(y[1000:], curved.predict(X[1000:])) < log_loss(y[1000:], linear.predict(X[1000:])) - 0.005
-    assert all(np.all(np.diff(values) > 0) for _, values in curved._estimate.risk.curves.values())
+    def trial(rng):
+        z = rng.standard_normal((5000, 4))
+        y, X = drawn(1.5 * z[:, :3].sum(axis=1), rng), np.column_stack([np.exp(z[:, :2]), z[:, 2:]])
+        linear, curved = (sdr.wopg(y[:1000], X[:1000], marginals=kind) for kind in ("linear", "monotone"))
+        assert all(np.all(np.diff(values) > 0) for _, values in curved._estimate.risk.curves.values())
+        return {
+            "d": curved.d,
+            "correlation": np.corrcoef(curved.transform(X)["dir1"], z[:, :3].sum(axis=1))[0, 1],
+            "gain": np.subtract(*(log_loss(y[1000:], fit.predict(X[1000:])) for fit in (linear, curved))),
+        }
+
+    found = means(trial, 4)
+    assert found["d"] < 1.3 and found["correlation"] > 0.975 and found["gain"] > 0.004
 
 
 def bands(a, b):

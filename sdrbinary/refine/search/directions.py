@@ -1,7 +1,7 @@
 """The moves that add a free direction, drop one, or start all of them afresh."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -192,6 +192,8 @@ class AddDirection(Move):
                 [self.model.point.loadings[:, : form.free * bool(len(curved))], new[:, is_new[pair]]]
             )
             terms, link = np.union1d(curved, pair), LinkBasis.of(start.shape[1], curved=True)
+            # A plain product would pay for higher powers that it does not need. They can be added later.
+            link = replace(link, degree=max(form.link.degree and link.degree, 2))
             shifted = np.setdiff1d(np.r_[form.shifts.terms, form.space.terms], terms)
             smoothed = np.array([j for j in form.smoothed if problem.term[j] not in pair])
             other = stage.form(form, terms, link, smoothed, shifted)

@@ -83,7 +83,9 @@ class ChangeLink(Move):
     def proposals(self, sums: Sums, needed: float) -> Iterator[Proposal]:
         model, form = self.model, self.model.form
         link, outputs = form.link, len(model.point.coefficients)
-        plainer = LinkBasis.of(form.free, curved=len(link.centres) > 0 or not link.degree)
+        polynomial = LinkBasis.of(form.free, curved=True)
+        is_polynomial = link.degree == polynomial.degree and not len(link.centres)
+        plainer = LinkBasis.of(form.free, curved=False) if is_polynomial else polynomial
         curvature = model.laplace.usage.freedom[form.free + 1 : link.size].sum()
         could_be_straight = form.free <= outputs and curvature < self.stage.margin * outputs * form.free
         # Dropping bumps saves little more than their degrees of freedom, and loses what they fit.
