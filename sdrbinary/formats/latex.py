@@ -8,6 +8,7 @@ from sdrbinary.formats.page import Cells, Page, TextBlock
 _MOST_LINES = 45
 """A longer grid is cut into several, since a tabular cannot break across pages."""
 _WIDEST_WORD = 17
+_NUMBER = re.compile(r"[-0-9.]{1,16}")
 _PIECE = re.compile(r"[^\W_]{1,8}[\W_]?|.", re.DOTALL)
 
 _MATH = {
@@ -62,6 +63,8 @@ def _width(text: str) -> float:
 
 def escaped(text: str) -> str:
     """Any text, in ASCII that needs no package. A word too wide for a column of names may break."""
+    if _NUMBER.fullmatch(text):
+        return text
     words = []
     for word in unicodedata.normalize("NFC", text).split(" "):
         pieces = _PIECE.findall(word) if _width(word) > _WIDEST_WORD else [word]

@@ -69,15 +69,12 @@ def _within_limits(
 
 
 def _link(tables: Tables, indices: Floats) -> Floats:
-    """A link of one index is level beyond its table. Beyond a grid of two, nothing is known of it."""
     if indices.shape[1] == 1:
         return _looked_up(tables["link"], indices[:, 0])
     found = []
     for grid in (table for key, table in tables.items() if key.startswith("link")):
         across = interpolated(grid.columns.to_numpy(float), np.eye(grid.shape[1]), indices[:, 1])
-        corners = np.array([grid.index[[0, -1]], grid.columns[[0, -1]]], dtype=float).T
-        is_inside = ((indices >= corners[0]) & (indices <= corners[1])).all(axis=1)
-        found.append(np.where(is_inside, np.sum(_looked_up(grid, indices[:, 0]) * across, axis=1), np.nan))
+        found.append(np.sum(_looked_up(grid, indices[:, 0]) * across, axis=1))
     return np.column_stack(found)
 
 
@@ -94,7 +91,7 @@ def _log_odds(tables: Tables, columns: Mapping[str, Floats], n_rows: int) -> Flo
 def _caption(key: str, table: pd.DataFrame) -> str:
     if key.startswith("link") and table.columns.name:
         axes = f"{table.index.name} down and {table.columns.name} across"
-        return f"{key}: the log odds, with {axes}. Outside this grid there is no risk to read"
+        return f"{key}: the log odds, with {axes}"
     if key.startswith("levels("):
         return f"{key}: add the row's level to the log odds"
     if key.endswith(")"):
@@ -175,9 +172,9 @@ class EquationRecord:
         facts = [("Log odds", _sum_in_words(tables, self.offset)), ("Risk", risk)]
         facts += [] if self.offset is None else [("Offset", self.offset)]
         if any(table.index.dtype.kind == "f" for table in tables.values()):
-            beyond = "Beyond a table's ends, take the nearer end"
-            but = ", but not in a grid of two indices" * any(table.columns.name for table in tables.values())
-            notes.insert(0, f"To look up a value, interpolate linearly. {beyond}{but}.")
+            notes.insert(
+                0, "To look up a value, interpolate linearly. Beyond a table's ends, take the nearer end."
+            )
         if any(
             "[" in str(name) for key in ("index", "linear") if key in tables for name in tables[key].index
         ):
@@ -229,7 +226,7 @@ class Equation(Printed):
         Returns
         -------
         pandas.Series or pandas.DataFrame
-            As from the fit's `predict`. A row that lies outside a grid of two indices gets NaN.
+            As from the fit's `predict`.
         """
         covariates, index, incomplete = self._design.covariates(X, self._record.used, offset)
         risks = np.where(incomplete[:, None], np.nan, self._record.risks(self._design, covariates))

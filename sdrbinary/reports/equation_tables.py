@@ -27,13 +27,10 @@ _STEEPEST = 0.25
 """Of a risk, in its log odds."""
 _FLATTEST = 0.01
 """No smaller slope is trusted, since a large error in the log odds would leave the flat part."""
-_GRID = {1: (400, 400), 2: (160, 40)}
-"""By the number of indices: how many values of each are tried, evenly spaced and at quantiles. A link bends
-sharply where it levels off, and a grid of two meets that edge aslant, so the even values lie close."""
+_GRID = {1: 400, 2: 40}
+"""By the number of indices: the values of each that are tried, evenly spaced, and as many quantiles."""
 _OTHER_ROWS = 50
 """So many rows show what the other parts can add to the link."""
-_MARGIN = 0.1
-"""A grid of two indices runs past the rows by this share of their range, so new rows seldom fall off."""
 _CLOSE = 0.008
 """The error in risk that 99% of the rows stay within. It leaves room under 0.01 for new rows."""
 _FAIR = 0.017
@@ -132,34 +129,25 @@ def _risk_slopes(parts: ModelParts, indices: Floats) -> Floats:
     return slopes
 
 
-def _widened(values: Floats) -> tuple[float, float]:
-    """Round ends, a little beyond the values."""
-    margin = _MARGIN * np.ptp(values) + NEGLIGIBLE
-    low, high = rounded(np.array([values.min() - margin, values.max() + margin]), margin / 3)
-    return low, high
-
-
 def _grids(parts: ModelParts, fineness: int) -> list[Floats]:
-    (n_even, n_quantiles), grids = _GRID[len(parts.places)], []
-    for values in parts.indices.T:
-        low, high = parts.link_ends if len(parts.places) == 1 else _widened(values)
+    size, grids = fineness * _GRID[len(parts.places)], []
+    for values, (low, high) in zip((parts.indices @ parts.link_axes).T, parts.link_ends.T, strict=True):
         high = high if high - low > NEGLIGIBLE else low + 1  # the link is level throughout
-        bulk = quantiles(values, parts.rows.weight, np.linspace(0, 1, fineness * n_quantiles))
-        grids.append(
-            distinct(
-                np.r_[np.linspace(low, high, n_even + n_quantiles * (fineness - 1)), np.clip(bulk, low, high)]
-            )
-        )
+        bulk = quantiles(values, parts.rows.weight, np.linspace(0, 1, size))
+        grids.append(distinct(np.r_[np.linspace(low, high, size), np.clip(bulk, low, high)]))
     return grids
 
 
 def _link_tables(parts: ModelParts, outputs: list[str], fineness: int) -> tuple[Tables, Floats]:
-    """The tables, and the steepest slope of a risk in each index."""
-    grids, names = _grids(parts, fineness), parts.index_names
+    """The tables, and the steepest slope of a risk in each index.
+
+    A grid lies along the link's own axes. The link's edges would cross any other aslant, at many knots.
+    """
+    grids, names, back = _grids(parts, fineness), parts.index_names, np.linalg.inv(parts.link_axes)
 
     def on(axes: list[Floats], function: Callable[[Floats], Floats] = parts.link) -> Floats:
         points = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
-        return function(points.reshape(-1, len(axes))).reshape(*points.shape[:-1], -1)
+        return function(points.reshape(-1, len(axes)) @ back).reshape(*points.shape[:-1], -1)
 
     exact, slopes = on(grids), on(grids, partial(_risk_slopes, parts))
     allowed = np.broadcast_to(_TOLERANCE / fineness / slopes, exact.shape)
@@ -171,11 +159,6 @@ def _link_tables(parts: ModelParts, outputs: list[str], fineness: int) -> tuple[
         return _knots(lambda at: by_value(on([*grids[:k], at, *grids[k + 1 :]])), grids[k], by_value(allowed))
 
     knots = [knots_along(k) for k in range(len(grids))]
-    if len(knots) > 1:  # their ends are round already, and must not move inwards
-        knots = [
-            np.unique(np.r_[g[0], np.clip(k[1:-1], g[0], g[-1]), g[-1]])
-            for g, k in zip(grids, knots, strict=True)
-        ]
     steepest = np.array([np.max(np.abs(np.gradient(exact, g, axis=k)) * slopes) for k, g in enumerate(grids)])
     heights = rounded(on(knots), _TOLERANCE / fineness / _STEEPEST)
     if len(knots) == 1:
@@ -215,6 +198,7 @@ def _tabulated(parts: ModelParts, fineness: int) -> Tables:
         )
     else:
         link, steepest = _link_tables(parts, outputs, fineness)
+        inside = [piece.times(parts.link_axes) for piece in inside]
         in_index = _TOLERANCE / fineness / np.maximum(steepest, _STEEPEST)
         tables = (
             _sum_tables(("index", "index", FAR), inside, np.zeros(free), parts.index_names, in_index) | link
@@ -272,7 +256,7 @@ def equation_record(parts: ModelParts) -> EquationRecord:
         tables = _tabulated(parts, fineness)
         record = EquationRecord(tables, parts.risk.used, design.response, classes, design.offset_name)
         own, unusual = (
-            np.nan_to_num(np.abs(record.risks(design, rows) - risks).max(axis=1))
+            np.abs(record.risks(design, rows) - risks).max(axis=1)
             for rows, risks in zip(probes, exact, strict=True)
         )
         usual, worst = quantiles(own, parts.rows.draws, [0.99])[0], max(own.max(), unusual.max())
@@ -282,6 +266,10 @@ def equation_record(parts: ModelParts) -> EquationRecord:
         f"The risks are within {np.ceil(1000 * usual) / 1000:.3f} of the fit's own for 99% of its rows. The "
         f"worst error found anywhere in their range is {np.ceil(1000 * worst) / 1000:.3f}."
     ]
+    if "index2" in tables.get("index", ()):
+        notes.append(
+            "These two indices span the same plane as the fit's own, but are turned to suit the grid."
+        )
     if parts.adjusting:
         notes.append("These coefficients are for prediction. Report an effect from the fit's summary.")
     if sum(map(len, tables.values())) > _LONG and len(set(parts.rows.term[parts.risk.used])) > _FEW_TERMS:

@@ -171,10 +171,15 @@ class ModelParts:
         return self.link(np.zeros((1, len(self.places))))[0]
 
     @property
+    def link_axes(self) -> Floats:
+        """(free, free): turns the indices to the axes of the box outside which a curved link is level."""
+        return self._to_whitened if len(self.places) > 1 else np.ones((1, 1))
+
+    @property
     def link_ends(self) -> Floats:
-        """(2,): the values of the only index beyond which its curved link is level."""
-        ends = np.r_[self.risk.link.lower, self.risk.link.upper] + self.risk.centre @ self.risk.index
-        return np.sort(ends / self._to_whitened[0, 0])
+        """(2, free): of that box, along those axes."""
+        ends = np.array([self.risk.link.lower, self.risk.link.upper]) + self.risk.centre @ self.risk.index
+        return np.sort(ends @ np.linalg.solve(self._to_whitened, self.link_axes), axis=0)
 
     @property
     def link_slopes(self) -> Floats:

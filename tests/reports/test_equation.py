@@ -60,19 +60,18 @@ def test_two_indices_with_a_curve_and_an_adjusting_term(classes):
     fit = sdr.wopg("y ~ .", varying_slope_and_wave(classes, 1000), adjust=["e"], d=3)
     assert list(fit.equation().tables["index"]) == ["index1", "index2"]
     found = errors(fit, varying_slope_and_wave(classes, 1000, seed=1))
-    assert np.nanquantile(found, 0.99) < 0.01
-    assert np.isnan(found).mean() < 0.005
+    assert np.quantile(found, 0.99) < 0.01
 
 
-def test_a_grid_of_two_indices_is_right_wherever_it_gives_a_risk():
+def test_a_grid_of_two_indices_is_right_far_beyond_the_rows_too():
     rng = np.random.default_rng(0)
     x, wider = rng.standard_normal((1500, 4)), 2 * rng.standard_normal((5000, 4))
     fit = sdr.wopg(2 * (x[:, 0] + x[:, 1]) * (x[:, 2] - x[:, 3]) + rng.logistic(size=1500) > 0, x, d=2)
     with pytest.warns(sdr.DataWarning, match="outside the range"):
         found = errors(fit, wider)
     assert errors(fit).max() < 0.02
-    assert np.nanmax(found) < 0.02
-    assert 0.02 < np.isnan(found).mean() < 0.3
+    assert found.max() < 0.02
+    assert fit.equation().tables["link"].size < 1000
 
 
 @pytest.mark.parametrize("marginals", ["linear", "monotone"])

@@ -37,14 +37,11 @@ table_sum <- function(tables, lines, curves, x) {
   total
 }
 
-# Beyond a grid of two indices, nothing is known of the link.
 table_link <- function(tables, indices) {
   if (ncol(indices) == 1) return(looked_up(tables[["link"]], indices[, 1]))
   do.call(cbind, lapply(unname(tables[startsWith(names(tables), "link")]), function(grid) {
-    knots <- list(grid[[1]], as.double(names(grid)[-1]))
-    outside <- function(k) indices[, k] < min(knots[[k]]) | indices[, k] > max(knots[[k]])
-    across <- interpolated(knots[[2]], diag(ncol(grid) - 1), indices[, 2])
-    replace(rowSums(looked_up(grid, indices[, 1]) * across), outside(1) | outside(2), NA)
+    across <- interpolated(as.double(names(grid)[-1]), diag(ncol(grid) - 1), indices[, 2])
+    rowSums(looked_up(grid, indices[, 1]) * across)
   }))
 }
 

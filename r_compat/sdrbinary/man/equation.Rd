@@ -26,7 +26,7 @@ equation(fit)
 \value{
 A list of class \code{sdrbinary_equation}, whose \code{tables} are data frames named as they are printed, such as
 \code{"index"}, \code{"link"}, \code{"linear"} and \code{"curve(age)"}. Its \code{levels} give each factor of \code{"linear"} by level.
-\code{predict} gives the risks from the tables alone, or \code{NA} outside a grid of two indices, and \code{format} gives lines for \code{\link{writeLines}}.
+\code{predict} gives the risks from the tables alone, and \code{format} gives lines for \code{\link{writeLines}}.
 }
 \examples{
 if (nzchar(Sys.getenv("RETICULATE_PYTHON"))) {
