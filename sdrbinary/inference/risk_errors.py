@@ -23,6 +23,8 @@ from sdrbinary.refine.omissions import omitted_variances
 MOST_WIDENING = 1.9
 """Of a row's error, by what the dropped terms may add. That is a rough guess, and must not drown what the fit
 knows. R/risk.R has it too, so a change needs a new version of the record."""
+_PULL_OF_TRUTH = 2.0
+"""The prior's pull on the true parameters over that on their estimates, where it has halved them."""
 _BOUNDING_ROWS = 4000
 """The rows that bound the errors of extreme risks. More would bound them only a little more tightly."""
 _BOUNDING_STEPS, _BOUNDING_TOLERANCE = 8, 0.05
@@ -74,9 +76,11 @@ def _bends(point: Point) -> tuple[Bend, ...]:
 
 def _parameter_root(refinement: Refinement, point: Point) -> tuple[Floats, Ints]:
     """The covariance root in the order of `RiskErrors.root`, and the columns of the additive terms."""
-    # The prior's bias counts twice. The prior is learnt from these rows, and among correlated columns it
-    # underrates effects that lie in a few of them.
-    root = np.vstack([refinement.covariance_root, shrinkage_root(refinement.model.laplace)])
+    # The prior is learnt from these rows, and among correlated columns it underrates effects that lie in a
+    # few of them. So its bias counts twice more: its mean square, and its pull on this estimate, C Λ θ.
+    laplace = refinement.model.laplace
+    pull = _PULL_OF_TRUTH * laplace.root.T @ (laplace.root @ laplace.expansion.gradient)
+    root = np.vstack([refinement.covariance_root, shrinkage_root(laplace), pull])
     space, columns = point.form.space, refinement.problem.columns
     coefficients, shifts = root[:, : point.coefficients.size].copy(), point.form.shifts
     if shifts.width:
@@ -104,7 +108,7 @@ class RiskErrors:
     """The features of each smooth."""
     bends: tuple[Bend, ...]
     omitted: Floats
-    """(2,): the variance that the dropped terms add to each output, and to each free score, (R16)."""
+    """(2,): the variance that the dropped terms add to each output, and to each free score."""
     n_outputs: int
     n_link: int
     n_adjust: int
@@ -134,7 +138,7 @@ class RiskErrors:
         return replace(errors, root=errors._bounded_root(refinement.risk, rows))
 
     def _bounded_root(self, risk: RiskModel, rows: Sample) -> Floats:
-        """With each row's information averaged over the uncertainty of its logit, where that is more, (R17).
+        """With each row's information averaged over the uncertainty of its logit, where that is more.
 
         The curvature at the fit takes rows of near-certain class to say nothing. Yet they rule out a risk of
         a half, and without that an interval would run from 0 to 1 just where the fit is surest.
