@@ -13,9 +13,8 @@ from sdrbinary.core import checks
 from sdrbinary.core.checks import names_its_options
 from sdrbinary.dask import is_partitioned, needs_memory
 from sdrbinary.design import read_arguments
-from sdrbinary.validation.comparison import BASELINE, Comparison, Study, train_share
+from sdrbinary.validation.comparison import BASELINE, Comparison, Study, label_of, read_scoring, train_share
 from sdrbinary.validation.parts import TableParts
-from sdrbinary.validation.scores import SCORES
 from sdrbinary.validation.splits import is_classifier
 
 _OWN = {name: getattr(estimators, name) for name in ("wopg", "sir", "save", "phd", "dr", "pre", "pwsvm")}
@@ -26,17 +25,9 @@ METHODS: dict[str, Callable[..., Any]] = {
     **_OWN,
 }
 _FOR_TWO_CLASSES = ("phd", "pre", "pwsvm")
-_FROM_RANKS = ("error", "auc")
-"""The scores that need no probabilities."""
 
 
-def label_of(method: Any) -> str:
-    if isinstance(method, partial):
-        return f"{label_of(method.func)}({', '.join(f'{k}={v!r}' for k, v in method.keywords.items())})"
-    return method if isinstance(method, str) else getattr(method, "__name__", None) or repr(method)
-
-
-def read_methods(methods: Any, n_classes: int) -> dict[str, Any]:
+def _read_methods(methods: Any, n_classes: int) -> dict[str, Any]:
     if methods is None:
         return {
             name: each for name, each in METHODS.items() if n_classes == 2 or name not in _FOR_TWO_CLASSES
@@ -83,21 +74,6 @@ def _with_refits(methods: dict[str, Any], shared: Options, n_classes: int) -> di
     if shared.max_terms is not None and not any(options.refine for options in own.values()):
         raise ValueError("max_terms limits the refined fit, and none of the methods is one. Add 'wopg'.")
     return methods | {name: refit_of(options, name) for name, options in own.items()}
-
-
-def _read_scoring(scoring: Any, classifiers: list[Any]) -> tuple[str, ...]:
-    given = [scoring] if isinstance(scoring, str) or not np.iterable(scoring) else list(scoring) or [None]
-    names = tuple(dict.fromkeys(checks.choice("scoring", name, list(SCORES)) for name in given))
-    for classifier in classifiers:
-        if not (hasattr(classifier, "fit") and hasattr(classifier, "predict")):
-            raise ValueError(f"{label_of(classifier):.80} is not a scikit-learn classifier.")
-        for name in names:
-            if name not in _FROM_RANKS and not hasattr(classifier, "predict_proba"):
-                raise ValueError(
-                    f"scoring={name!r} needs probabilities, and {label_of(classifier)} has no predict_proba. "
-                    "Use 'error' or 'auc', or wrap it in CalibratedClassifierCV."
-                )
-    return names
 
 
 @names_its_options
@@ -188,9 +164,9 @@ def compare(
     design = prepare(table, options)
     if design.sample.offset is not None:
         raise ValueError("compare cannot honour an offset, as its classifiers take none. Use fit.validate().")
-    methods = read_methods(methods, design.sample.n_classes)
+    methods = _read_methods(methods, design.sample.n_classes)
     classifiers = [*filter(is_classifier, methods.values()), *([] if classifier is None else [classifier])]
-    scoring = _read_scoring(scoring, classifiers)
+    scoring = read_scoring(scoring, classifiers)
     methods = _with_refits(methods, options, design.sample.n_classes)
     parts, share = TableParts(design, table.take(design.rows)), train_share(design, train_size)
     study = Study(parts, refit_of(options), methods, scoring, classifier, n_neighbors, share)

@@ -31,7 +31,7 @@ from sdrbinary.design.expressions import State
 from sdrbinary.design.factors import Factor, Values, evaluate, in_table_order
 from sdrbinary.design.prepared import Design
 from sdrbinary.design.rows import RowSelection
-from sdrbinary.design.screening import infinite_columns, row_counters
+from sdrbinary.design.screening import finite, row_counters
 from sdrbinary.design.table import Source, Table
 
 _OVERSAMPLED = (
@@ -140,9 +140,7 @@ def _coded_moments(reader: ChunkReader, parts: list[Scaled], frame: pd.DataFrame
         return None
     moments = []
     for part in parts:
-        matrix = coded(part, chunk)
-        if problems := infinite_columns(matrix, part.encoder.coded_names, chunk.frame.index):
-            raise DataError(problems)
+        matrix = finite(coded(part, chunk), part.encoder.coded_names, chunk.frame.index)
         moments.append(ColumnMoments.of(matrix.T, chunk.weight[chunk.used]))
     return tuple(moments)
 

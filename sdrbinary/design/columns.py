@@ -52,6 +52,13 @@ def as_numbers(name: Hashable, column: pd.Series) -> Floats:
     return column.to_numpy(dtype=float, na_value=np.nan)
 
 
+def as_matrix(frame: pd.DataFrame) -> Floats:
+    """`as_numbers` of every column. It may share memory with `frame`."""
+    if all(map(is_plain_number, frame.dtypes.tolist())):  # taking thousands out one by one is slow
+        return frame.to_numpy(dtype=float)
+    return np.column_stack([as_numbers(name, column) for name, column in frame.items()])
+
+
 def level_codes(name: Hashable, column: pd.Series) -> tuple[Ints, list[Any]]:
     """The declared categories, or else the sorted values, and the place of each cell among them, or -1."""
     if is_declared(column):

@@ -18,6 +18,20 @@ def _values(factor: Factor, columns: Columns) -> Floats:
     return factor.columns(evaluate(factor.source, columns, factor.state), True)[:, 0]
 
 
+def check_offset(offset: Any, has_offset: bool, needs_values: bool) -> None:
+    """Refuse new rows that bring an `offset` which the fit has no use for, or lack one that it needs."""
+    if offset is None and needs_values:
+        raise ValueError("The fit has an offset, so new rows need theirs: pass offset=, or 0 for none.")
+    if offset is not None and not has_offset:
+        raise ValueError("offset was given for new rows, but the fit has no offset.")
+
+
+def given_offset(offset: Any, n_rows: int, labelled: Any) -> Floats:
+    """From None, one number, or a column that is paired with `labelled`."""
+    values = np.full(n_rows, offset or 0) if offset is None or np.isscalar(offset) else offset
+    return as_numbers("offset", paired_column(values, "offset", n_rows, labelled))
+
+
 @dataclass(frozen=True, eq=False)
 class Offsets:
     of_formula: tuple[Factor, ...]
@@ -48,22 +62,16 @@ class Offsets:
 
     def to_read(self, offset: Any) -> tuple[Factor, ...]:
         """What new rows must hold. Their `offset` stands for the option's, or without one the formula's."""
+        check_offset(offset, self.name is not None, self.supplied)
         if offset is None:
-            if self.supplied:
-                raise ValueError(
-                    "The fit has an offset, so new rows need theirs: pass offset=, or 0 for none."
-                )
             return self.factors
-        if self.name is None:
-            raise ValueError("offset was given for new rows, but the fit has no offset.")
         return self.of_formula if self.of_option or self.supplied else ()
 
     def total(self, frame: pd.DataFrame, offset: Any, labelled: Any) -> Floats | None:
-        """With NaN where missing. `offset` is None, one number, or a column paired with `labelled`."""
+        """With NaN where missing."""
         parts = [_values(factor, frame) for factor in self.to_read(offset)]
         if offset is not None:
-            offset = np.full(len(frame), offset) if np.isscalar(offset) else offset
-            parts.append(as_numbers("offset", paired_column(offset, "offset", len(frame), labelled)))
+            parts.append(given_offset(offset, len(frame), labelled))
         return np.sum(parts, axis=0) if parts else None
 
     def change(self, frame: pd.DataFrame, name: Hashable, column: pd.Series) -> Floats:

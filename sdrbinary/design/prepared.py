@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sdrbinary.core.conditions import DataError, DataProblem, warn_of
+from sdrbinary.core.conditions import DataProblem
 from sdrbinary.core.sample import Covariates, Floats, Ints, Mask, Sample
 from sdrbinary.core.source import RowSource
 from sdrbinary.core.weights import Reading
@@ -19,11 +19,25 @@ from sdrbinary.design.containers import computed
 from sdrbinary.design.encoder import Encoder, Scaled
 from sdrbinary.design.frames import as_series, has_index, matched, paired_column
 from sdrbinary.design.offsets import Offsets
-from sdrbinary.design.ranges import Ranges, far_outside
-from sdrbinary.design.screening import infinite_columns
+from sdrbinary.design.ranges import Ranges, warn_if_far
+from sdrbinary.design.screening import finite
 from sdrbinary.design.snapshot import Snapshot
 from sdrbinary.design.table import ResponseRule, Table, TermRoles, columns_read
 from sdrbinary.design.variables import Variables
+
+
+def completed(
+    x: Floats, places: Mask, adjust: Floats | None, offset: Floats | None, index: pd.Index
+) -> tuple[Covariates, Mask]:
+    """With `x` at these `places` among the sample's columns, and zeros in the rows that have a gap."""
+    parts = [x, adjust, None if offset is None else finite(offset[:, None], ("offset",), index)]
+    incomplete = np.logical_or.reduce([np.isnan(part).any(axis=1) for part in parts if part is not None])
+    for part in (part for part in parts if part is not None):
+        part[incomplete] = 0.0
+    if not places.all():
+        x, narrow = np.zeros((len(x), len(places))), x
+        x[:, places] = narrow
+    return Covariates(x, adjust, offset), incomplete
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,24 +140,20 @@ class Design:
         return self.adjusting.encoder if self.adjusting else None
 
     @property
-    def adjust_kept(self) -> Mask:
-        return np.zeros(0, dtype=bool) if self.adjusting is None else self.adjusting.kept
-
-    @property
     def adjust_names(self) -> tuple[Hashable, ...]:
-        return tuple(compress(self.adjusting.encoder.names, self.adjust_kept)) if self.adjusting else ()
+        return tuple(compress(self.adjusting.encoder.names, self.adjusting.kept)) if self.adjusting else ()
 
     @property
     def adjust_terms(self) -> tuple[Hashable, ...]:
-        return tuple(compress(self.adjusting.encoder.terms, self.adjust_kept)) if self.adjusting else ()
+        return tuple(compress(self.adjusting.encoder.terms, self.adjusting.kept)) if self.adjusting else ()
 
     @property
     def adjust_means(self) -> Floats:
-        return self.adjusting.means[self.adjust_kept] if self.adjusting else np.zeros(0)
+        return self.adjusting.means[self.adjusting.kept] if self.adjusting else np.zeros(0)
 
     @property
     def adjust_scales(self) -> Floats:
-        return self.adjusting.scales[self.adjust_kept] if self.adjusting else np.zeros(0)
+        return self.adjusting.scales[self.adjusting.kept] if self.adjusting else np.zeros(0)
 
     # The rows used
 
@@ -298,29 +308,15 @@ class Design:
             if not is_plain_number(dtype) and name in self.ranges and are_flags_as_text(frame[name]):
                 frame[name] = as_numbers(name, frame[name])  # as they were at the fit, also to an expression
 
-        def finite(values: Floats, names: tuple[Hashable, ...]) -> Floats:
-            if problems := infinite_columns(values, names, frame.index):
-                raise DataError(problems)
-            return values
-
         def encoded(part: Scaled) -> Floats:
-            return part(
-                finite(part.encoder.code_new(frame, len(frame), new_levels), part.encoder.coded_names)
-            )
+            coded = part.encoder.code_new(frame, len(frame), new_levels)
+            return part(finite(coded, part.encoder.coded_names, frame.index))
 
-        x = encoded(in_use)
-        if not places.all():
-            x, narrow = np.zeros((len(frame), len(places))), x
-            x[:, places] = narrow
+        x, adjust = encoded(in_use), encoded(adjusting) if adjusting else None
         total = None if directions_only else self.offsets.total(frame, offset, table)
-        covariates = Covariates(x, encoded(adjusting) if adjusting else None, total)
-        parts = [x, covariates.adjust, None if total is None else finite(total[:, None], ("offset",))]
-        incomplete = np.logical_or.reduce([np.isnan(part).any(axis=1) for part in parts if part is not None])
-        for part in (part for part in parts if part is not None):
-            part[incomplete] = 0.0
+        covariates, incomplete = completed(x, places, adjust, total, frame.index)
         if check_range and not directions_only:
-            for problem in far_outside(frame, self.ranges):
-                warn_of(problem)
+            warn_if_far(frame, self.ranges)
         return covariates, frame.index, incomplete
 
     @property

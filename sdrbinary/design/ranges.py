@@ -5,10 +5,10 @@ from collections.abc import Hashable
 import numpy as np
 import pandas as pd
 
-from sdrbinary.core.conditions import DataProblem
+from sdrbinary.core.conditions import DataProblem, warn_of
 from sdrbinary.core.sample import Floats
 from sdrbinary.core.wording import count, listing, show
-from sdrbinary.design.columns import as_numbers, is_numeric, is_plain_number
+from sdrbinary.design.columns import as_matrix, as_numbers, is_numeric, is_plain_number
 from sdrbinary.design.encoder import Encoder
 from sdrbinary.design.frames import pick
 
@@ -32,8 +32,8 @@ def ranges_of(frame: pd.DataFrame, encoder: Encoder, low: Floats, high: Floats) 
     return {name: ends for name, ends in ranges.items() if ends[0] < ends[1]}
 
 
-def far_outside(frame: pd.DataFrame, ranges: Ranges) -> list[DataProblem]:
-    """One problem that names each column of these new rows with cells far outside its range, or none."""
+def warn_if_far(frame: pd.DataFrame, ranges: Ranges) -> None:
+    """One warning names each column of these new rows with cells far outside its range."""
     columns = zip(frame.columns.tolist(), frame.dtypes.tolist(), strict=True)
     names = [
         name
@@ -41,17 +41,13 @@ def far_outside(frame: pd.DataFrame, ranges: Ranges) -> list[DataProblem]:
         if name in ranges and (is_plain_number(dtype) or is_numeric(frame[name]))
     ]
     if not names or frame.empty:
-        return []
-    numbers = pick(frame, names)
-    if all(map(is_plain_number, numbers.dtypes.tolist())):
-        values = numbers.to_numpy(dtype=float)
-    else:
-        values = np.column_stack([as_numbers(name, column) for name, column in numbers.items()])
+        return
+    values = as_matrix(pick(frame, names))
     low, high = np.array([ranges[name] for name in names]).T
     least, greatest, margin = np.fmin.reduce(values), np.fmax.reduce(values), FAR * high - FAR * low
     below, above = low - least, greatest - high
     if not len(far := np.flatnonzero(np.maximum(below, above) > margin)):
-        return []
+        return
 
     def described(j: int) -> str:
         n_rows = int(np.sum(np.maximum(low[j] - values[:, j], values[:, j] - high[j]) > margin[j]))
@@ -60,4 +56,4 @@ def far_outside(frame: pd.DataFrame, ranges: Ranges) -> list[DataProblem]:
 
     where = listing(map(described, far.tolist()))
     facts = f"Far outside the range of the fitted rows, so the risk is a guess there: {where}."
-    return [DataProblem("outside range", names[far[0]], facts)]
+    warn_of(DataProblem("outside range", names[far[0]], facts))

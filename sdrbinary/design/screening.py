@@ -158,6 +158,13 @@ def infinite_columns(matrix: Floats, names: tuple[Hashable, ...], index: pd.Inde
     ]
 
 
+def finite(matrix: Floats, names: tuple[Hashable, ...], index: pd.Index) -> Floats:
+    """The matrix, unless a cell is infinite."""
+    if problems := infinite_columns(matrix, names, index):
+        raise DataError(problems)
+    return matrix
+
+
 def row_counters(matrix: Floats, names: tuple[Hashable, ...], n_rows: int) -> list[DataProblem]:
     """The columns that number the `n_rows` of a table, in any order, and with a few rows filtered out."""
     head, top = matrix[:_GLANCE], 1.5 * n_rows

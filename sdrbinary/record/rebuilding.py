@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from sdrbinary.core.sample import Floats, Ints
-from sdrbinary.design.columns import as_numbers, is_plain_number, places_of
+from sdrbinary.design.columns import as_matrix, places_of
 from sdrbinary.design.factors import Factor
 from sdrbinary.design.frames import pick
 from sdrbinary.design.table import Source
@@ -91,12 +91,7 @@ class _Rows:
 
     def __init__(self, recipe: "Recipe", frame: pd.DataFrame) -> None:
         self.frame, self.factors = frame, recipe.factors
-        numbers = pick(frame, recipe.number_places)
-        if all(map(is_plain_number, numbers.dtypes)):  # taking thousands of columns out one by one is slow
-            self.numbers = numbers.to_numpy(dtype=float)
-        else:
-            self.numbers = np.transpose([as_numbers(name, cells) for name, cells in numbers.items()])
-        self.places = recipe.number_places
+        self.numbers, self.places = as_matrix(pick(frame, recipe.number_places)), recipe.number_places
         self.codes: dict[int, Ints] = {}
 
     def _level_codes(self, node: Node, factor: Factor) -> Ints:

@@ -9,15 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from sdrbinary.core.conditions import DataError, warn_of
 from sdrbinary.core.sample import Covariates, Floats, Ints, Mask
 from sdrbinary.core.spectrum import Spectrum
 from sdrbinary.design import Design
-from sdrbinary.design.columns import as_labels, as_numbers
+from sdrbinary.design.columns import as_labels
 from sdrbinary.design.containers import computed
-from sdrbinary.design.frames import matched, paired_column
-from sdrbinary.design.ranges import Ranges, far_outside
-from sdrbinary.design.screening import infinite_columns
+from sdrbinary.design.frames import matched
+from sdrbinary.design.offsets import check_offset, given_offset
+from sdrbinary.design.prepared import completed
+from sdrbinary.design.ranges import Ranges, warn_if_far
+from sdrbinary.design.screening import finite
 from sdrbinary.inference.estimates import TermTests
 from sdrbinary.inference.margins import Test
 from sdrbinary.inference.risk_errors import RiskErrors
@@ -119,12 +120,9 @@ class StoredDesign:
 
     def _offset_recipe(self, offset: Any) -> Recipe:
         """What new rows must hold, beside the `offset` that came with them."""
+        check_offset(offset, bool(self.offset), self.offset is not None and self.offset.replaceable is None)
         if self.offset is None:
-            if offset is not None:
-                raise ValueError("offset was given for new rows, but the fit has no offset.")
             return Recipe((), ())
-        if offset is None and self.offset.replaceable is None:
-            raise ValueError("The fit has an offset, so new rows need theirs: pass offset=, or 0 for none.")
         parts = self.offset.always, self.offset.replaceable if offset is None else None
         return Recipe(tuple(part for part in parts if part is not None), ())
 
@@ -145,25 +143,16 @@ class StoredDesign:
                 matrix[:, made], frame.index, as_labels(compress(self._recipe_names, made))
             )
             frame = pd.concat([frame, columns], axis=1)
-        for problem in far_outside(frame, self.ranges):
-            warn_of(problem)
+        warn_if_far(frame, self.ranges)
 
-    def _on_sample_scale(self, matrix: Floats, offset: Floats | None) -> tuple[Covariates, Mask]:
-        """From the first columns of the recipe. The other columns, and incomplete rows, hold zeros."""
+    def _on_sample_scale(self, matrix: Floats) -> tuple[Floats, Mask, Floats | None]:
+        """From the first columns of the recipe: the predictors, their places, and the adjusting columns."""
         position = self.position[: matrix.shape[1]]
         standard = matrix - np.concatenate([self.means, self.adjust_means])[position]
         standard /= np.concatenate([self.scales, self.adjust_scales])[position]
-        incomplete = np.asarray(np.isnan(standard).any(axis=1))
-        if offset is not None:
-            incomplete |= np.isnan(offset)
-            offset = np.where(incomplete, 0.0, offset)
-        standard[incomplete] = 0.0
-        places, q = (np.cumsum(self.varies) - 1)[position[position < len(self.names)]], self.varies.sum()
-        x, adjust = standard[:, : len(places)], standard[:, len(places) :]
-        if len(places) < q:
-            x, narrow = np.zeros((len(matrix), q)), x
-            x[:, places] = narrow
-        return Covariates(x, adjust if adjust.shape[1] else None, offset), incomplete
+        places = np.isin(np.flatnonzero(self.varies), position)
+        x, adjust = np.split(standard, [places.sum()], axis=1)
+        return x, places, adjust if adjust.shape[1] else None
 
     def covariates(
         self,
@@ -180,24 +169,13 @@ class StoredDesign:
         table, recipe = computed(table), self._of_directions if directions_only else self.recipe
         offsets = Recipe((), ()) if directions_only else self._offset_recipe(offset)
         frame = matched(table, list(dict.fromkeys(recipe.reads + offsets.reads)), self.layouts, self.named)
-        matrix, names, total = recipe(frame), self._recipe_names[: len(recipe.nodes)], None
-        problems = infinite_columns(matrix, names, frame.index)
+        matrix, total = finite(recipe(frame), self._recipe_names[: len(recipe.nodes)], frame.index), None
         if self.offset is not None and not directions_only:
-            total = offsets(frame).sum(axis=1) + _given_offset(offset, len(frame), table)
-            problems = problems or infinite_columns(total[:, None], ("offset",), frame.index)
-        if problems:
-            raise DataError(problems)
+            total = offsets(frame).sum(axis=1) + given_offset(offset, len(frame), table)
+        covariates, incomplete = completed(*self._on_sample_scale(matrix), total, frame.index)
         if check_range and not directions_only:
             self._warn_of_ranges(frame, matrix)
-        covariates, incomplete = self._on_sample_scale(matrix, total)
         return covariates, frame.index, incomplete
-
-
-def _given_offset(offset: Any, n_rows: int, table: Any) -> Floats | float:
-    if offset is None:
-        return 0.0
-    values = np.full(n_rows, offset) if np.isscalar(offset) else offset
-    return as_numbers("offset", paired_column(values, "offset", n_rows, table))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """The validation study of section 6, for any table, estimators, classifier and score."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,8 @@ from sdrbinary.validation.scores import SCORES
 from sdrbinary.validation.splits import Split, is_classifier
 
 BASELINE = "no reduction"
+_FROM_RANKS = ("error", "auc")
+"""The scores that need no probabilities."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -156,6 +159,27 @@ class Study:
         classifier = KNeighborsClassifier(self.n_neighbors) if self.classifier is None else self.classifier
         by_name = dict(zip(self._computed, scores, strict=True))
         return Comparison(by_name, dimensions.astype(int), self.scoring, classifier)
+
+
+def label_of(method: Any) -> str:
+    if isinstance(method, partial):
+        return f"{label_of(method.func)}({', '.join(f'{k}={v!r}' for k, v in method.keywords.items())})"
+    return method if isinstance(method, str) else getattr(method, "__name__", None) or repr(method)
+
+
+def read_scoring(scoring: Any, classifiers: list[Any]) -> tuple[str, ...]:
+    given = [scoring] if isinstance(scoring, str) or not np.iterable(scoring) else list(scoring) or [None]
+    names = tuple(dict.fromkeys(checks.choice("scoring", name, list(SCORES)) for name in given))
+    for classifier in classifiers:
+        if not (hasattr(classifier, "fit") and hasattr(classifier, "predict")):
+            raise ValueError(f"{label_of(classifier):.80} is not a scikit-learn classifier.")
+        for name in names:
+            if name not in _FROM_RANKS and not hasattr(classifier, "predict_proba"):
+                raise ValueError(
+                    f"scoring={name!r} needs probabilities, and {label_of(classifier)} has no predict_proba. "
+                    "Use 'error' or 'auc', or wrap it in CalibratedClassifierCV."
+                )
+    return names
 
 
 def train_share(design: Design, train_size: Any) -> float:
