@@ -34,6 +34,8 @@ class Model:
     steps: int = 0
     length: float = 1.0
     """The share of the Gauss–Newton step to try next."""
+    pace: float = 1.0
+    """The share of their step that the variances take. It halves at each fall, or two can swing for ever."""
 
     @classmethod
     def at(cls, expansion: Expansion, prior: Prior, total: float, judge: Judge) -> "Model":
@@ -78,10 +80,12 @@ class Model:
                 shorter = self.gap / (self.gap + (rise if rise < self.gap else self.gap)) / 2
                 return replace(self, gain=self.gain / 2, length=self.length * shorter, steps=self.steps + 1)
         expansion = trial or laplace.expansion
-        prior = laplace.updated_prior(expansion.point) if learn else laplace.prior
+        prior = laplace.updated_prior(expansion.point, self.pace) if learn else laplace.prior
         moved = Laplace(expansion, prior, laplace.total)
         criterion = judge(moved)
-        return Model(moved, criterion, criterion - self.criterion, self.steps + 1, min(2 * self.length, 1.0))
+        gain, length = criterion - self.criterion, min(2 * self.length, 1.0)
+        pace = self.pace / 2 if gain < -SETTLED_GAIN else self.pace
+        return Model(moved, criterion, gain, self.steps + 1, length, pace)
 
 
 def expansions(rows: Rows, points: list[Point]) -> list[Expansion]:

@@ -159,13 +159,14 @@ class Laplace:
         """The effective number of parameters."""
         return float(sum(part.sum() for part in (*self._freedom, self.loading_freedom.by_direction)))
 
-    def updated_prior(self, point: Point) -> Prior:
+    def updated_prior(self, point: Point, pace: float = 1.0) -> Prior:
         """With each variance moved towards (R8), for the parameters of a nearby point."""
         size, features = self.usage.size.copy(), point.form.n_features
         size[:features] = self.precision * point.squares
         if not point.moves:
             return Prior(
-                self.prior.coefficients.updated(Usage(size, self.usage.freedom), 0.0), self.prior.loadings
+                self.prior.coefficients.updated(Usage(size, self.usage.freedom), 0.0, pace),
+                self.prior.loadings,
             )
         size[features:] = self.bend_precision * point.bends**2
         # Doubling the link multiplies the information on the directions by 2^(2 − saturation).
@@ -173,7 +174,7 @@ class Laplace:
             min(max(1 - self.expansion.saturation / 2, 0.5), 1.0) * self.loading_freedom.by_direction.sum()
         )
         return Prior(
-            self.prior.coefficients.updated(Usage(size, self.usage.freedom), float(charge)),
+            self.prior.coefficients.updated(Usage(size, self.usage.freedom), float(charge), pace),
             self.prior.loadings.updated(point.directions, *self.loading_freedom),
         )
 

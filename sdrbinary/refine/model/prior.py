@@ -138,10 +138,11 @@ class CoefficientPrior:
         """(features + bends,)"""
         return np.exp(-self.layout.design @ self.logs - self.layout.flat)
 
-    def updated(self, usage: Usage, charge: float) -> "CoefficientPrior":
+    def updated(self, usage: Usage, charge: float, pace: float) -> "CoefficientPrior":
         """A steeper link pins the directions down more tightly, at a cost in evidence.
 
         So `charge` degrees of freedom are added to the link's own, and shared among its features by size.
+        The log variances move by the share `pace` of their step.
         """
         layout, logs, size = self.layout, self.logs, usage.size
         of_link = size * layout.is_link
@@ -151,7 +152,7 @@ class CoefficientPrior:
             logs, size = logs + step, size * np.exp(-layout.design @ step)
             if not np.abs(step).max() > 0.5:
                 break
-        return CoefficientPrior(layout, logs, charge)
+        return CoefficientPrior(layout, self.logs + pace * (logs - self.logs), charge)
 
     def price(self, usage: Usage) -> float:
         """The penalty and the price of the variances, without what the charge has added to either."""

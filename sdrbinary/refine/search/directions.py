@@ -170,7 +170,7 @@ class AddDirection(Move):
             for form, start in starts:
                 if form.free <= start.shape[1]:
                     yield Proposal.of(self.model, form, form.space.to_columns(start))
-        if self.model.d and scores.pairs.size:
+        if scores.pairs.size and (self.model.d or problem.is_factor.any()):
             yield from self._interactions(scores)
 
     def _interactions(self, scores: ColumnScores) -> Iterator[Proposal]:
@@ -194,7 +194,9 @@ class AddDirection(Move):
             terms, link = np.union1d(curved, pair), LinkBasis.of(start.shape[1], curved=True)
             # A plain product would pay for higher powers that it does not need. They can be added later.
             link = replace(link, degree=max(form.link.degree and link.degree, 2))
-            shifted = np.setdiff1d(np.r_[form.shifts.terms, form.space.terms], terms)
+            shifted = np.setdiff1d(
+                np.r_[form.shifts.terms, form.space.terms] if form.d else np.arange(problem.n_terms), terms
+            )
             smoothed = np.array([j for j in form.smoothed if problem.term[j] not in pair])
             other = stage.form(form, terms, link, smoothed, shifted)
             if other.free == link.free <= MOST_DIRECTIONS and is_affordable(other):

@@ -14,19 +14,26 @@ from sdrbinary.refine.model.parameters import Point
 from sdrbinary.refine.model.rows import Block
 
 
-def candidate_sums(local: Local, multipliers: Floats, features: Floats) -> Sums:
-    """For G groups of new parameters, which move η by `multipliers` (m, K, n) times `features` (G, W, n)."""
-    (groups, width, n), count = features.shape, multipliers.shape[1]
-    flat = features.reshape(-1, n).T
+def candidate_sums(local: Local, multipliers: Floats, *batches: Floats) -> Sums:
+    """Three sums for each batch of features (G, W, n), which holds G groups of new parameters.
+
+    These move η by `multipliers` (m, K, n) times their features.
+    """
+    count, n = multipliers.shape[1:]
+    flat = np.concatenate([features.reshape(-1, n) for features in batches]).T
     weighted = np.einsum("abn,bkn->kan", local.variance * local.weight, multipliers)
-    information = np.empty((groups, count, width, count, width))
-    for j, k in itertools.combinations_with_replacement(range(count), 2):
-        curvature = np.einsum("an,an->n", weighted[j], multipliers[:, k])
-        information[:, j, :, k] = information[:, k, :, j] = (features * curvature) @ features.transpose(
-            0, 2, 1
-        )
     score = np.einsum("an,akn->kn", local.residual * local.weight, multipliers) @ flat
-    return score, np.array([local.jacobian(along) @ flat for along in weighted]), information
+    cross = np.array([local.jacobian(along) @ flat for along in weighted])
+    sums, start = list[Floats](), 0
+    for features in batches:
+        groups, width, _ = features.shape
+        information = np.empty((groups, count, width, count, width))
+        for j, k in itertools.combinations_with_replacement(range(count), 2):
+            curved = features * np.einsum("an,an->n", weighted[j], multipliers[:, k])
+            information[:, j, :, k] = information[:, k, :, j] = curved @ features.transpose(0, 2, 1)
+        own = slice(start, start := start + groups * width)
+        sums += score[:, own], cross[:, :, own], information
+    return tuple(sums)
 
 
 def each_output(local: Local) -> Floats:
@@ -38,10 +45,7 @@ def each_output(local: Local) -> Floats:
 def term_sums(point: Point, groups: list[Ints], block: Block) -> Sums:
     """`candidate_sums` for the loadings of terms outside the model. Each group is (terms, columns)."""
     local = Local.shared(point, block)
-    multipliers = local.slope if point.form.free else each_output(local)
-    return tuple(
-        part for columns in groups for part in candidate_sums(local, multipliers, local.coded[columns])
-    )
+    return candidate_sums(local, local.slope, *(local.coded[columns] for columns in groups))
 
 
 def tried_scales(prior: tuple[float, float]) -> tuple[Floats, Floats]:

@@ -31,9 +31,7 @@ _TERM_VARIANCES = np.array([0.02, 0.1, 0.5])
 
 def _shift_sums(point: Point, groups: list[Ints], block: Block) -> Sums:
     local = Local.shared(point, block)
-    return tuple(
-        part for columns in groups for part in candidate_sums(local, each_output(local), block.coded[columns])
-    )
+    return candidate_sums(local, each_output(local), *(block.coded[columns] for columns in groups))
 
 
 class _ChangeShifts(Move):
