@@ -180,7 +180,7 @@ def _data_cautions(fit: FitRecord) -> list[str]:
         size = count(round(min(data.class_sizes)), "row")
         verb = "has" if data.reading.kind == "frequency" else "is worth"
         found.append(f"The {rarest} class {verb} only {size}: trust this fit little.")
-    if data.wide:
+    if data.wide and fit.d:
         found.append(
             "There are no more distinct rows than predictor columns, so the training scores overstate "
             "how well the classes separate. Judge the fit on held-out rows."

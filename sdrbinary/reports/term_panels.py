@@ -9,7 +9,7 @@ from sdrbinary.core.rounding import ranked
 from sdrbinary.formats.labels import readable, shortened
 from sdrbinary.formats.numbers import quantiles
 from sdrbinary.reports.levels import level_effects
-from sdrbinary.reports.parts import ModelParts
+from sdrbinary.reports.parts import ADDITIVE, ModelParts
 from sdrbinary.reports.plots import data
 from sdrbinary.reports.plots.axis import Axis
 
@@ -88,11 +88,11 @@ def _joined(tables: list[data.LevelEffects]) -> data.LevelEffects:
     arrays: dict[str, Any] = {
         name: np.vstack([getattr(table, name) for table in tables]) for name in data.LEVEL_ARRAYS
     }
-    return replace(tables[0], name="factors", levels=sum((table.levels for table in tables), ()), **arrays)
+    return replace(tables[0], name=ADDITIVE, levels=sum((table.levels for table in tables), ()), **arrays)
 
 
 def _level_panels(parts: ModelParts) -> tuple[data.LevelEffects, ...]:
-    """Factors share a panel while it has room. The terms of a straight link are in its index's panel too."""
+    """Terms share a panel while it has room. The terms of a straight link are in its index's panel too."""
     groups: list[list[data.LevelEffects]] = []
     for table in level_effects(parts, _MOST_LEVELS):
         shown = replace(
@@ -100,7 +100,7 @@ def _level_panels(parts: ModelParts) -> tuple[data.LevelEffects, ...]:
         )
         sizes = [sum(len(each.labelled().levels) for each in (*group, shown)) for group in groups]
         roomy = [group for group, size in zip(groups, sizes, strict=True) if size <= _MOST_LEVELS]
-        if table.name and roomy:
+        if roomy:
             roomy[0].append(shown)
         else:
             groups.append([shown])

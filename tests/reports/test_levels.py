@@ -58,13 +58,12 @@ def test_under_a_straight_link_the_levels_are_those_of_logistic_regression(term)
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"a": rng.standard_normal(4000), "g": rng.choice(list("uvw"), 4000)})
     frame["y"] = (frame["a"] + frame["g"].map({"u": 0, "v": 1, "w": -1}) + rng.logistic(size=4000) > 0) * 1
-    table, number = sdr.wopg(f"y ~ a + {term}", frame, d=1).plot_data("terms").factors
+    (table,) = sdr.wopg(f"y ~ a + {term}", frame, d=1).plot_data("terms").factors
     witness = smf.logit("y ~ a + g", frame).fit(disp=0)
-    assert (table.name, table.levels) == ("g", ("u", "v", "w"))
-    np.testing.assert_allclose(table.log_odds[1:, 0], witness.params[1:3], atol=0.04)
-    np.testing.assert_allclose(table.errors[1:, 0], witness.bse[1:3], rtol=0.15)
-    spread = np.ptp(frame["a"].quantile([0.25, 0.75]))
-    np.testing.assert_allclose(number.log_odds, witness.params["a"] * spread, atol=0.04)
+    assert table.levels[:3] == ("g: u", "g: v", "g: w")
+    per_row = np.array([1, 1, np.ptp(frame["a"].quantile([0.25, 0.75]))])
+    np.testing.assert_allclose(table.log_odds[1:, 0], witness.params[1:] * per_row, atol=0.04)
+    np.testing.assert_allclose(table.errors[1:, 0], witness.bse[1:] * per_row, rtol=0.15)
 
 
 def test_the_gaps_of_a_factor_are_one_more_level():

@@ -65,7 +65,7 @@ def test_the_panels_go_on_the_axes_given_or_divide_one(additive):
     given = figure.subplots(1, 2)
     assert list(fit.plot("terms", given)) == list(given)
     panels = fit.plot("terms", Figure().subplots())
-    assert [ax.get_title() for ax in panels] == ["link(index)", "curve(age)", "g", "numeric terms"]
+    assert [ax.get_title() for ax in panels] == ["link(index)", "curve(age)", "additive terms"]
     assert all(len(ax.collections) == 1 for ax in panels)
     panels[0].figure.draw_without_rendering()
 

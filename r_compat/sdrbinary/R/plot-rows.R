@@ -181,7 +181,7 @@ plot_biplot <- function(fit, shown, ...) {
   angles <- seq(0, 2 * pi, length.out = 200)
   tips <- at(shown$correlations)
   side <- 1 + (shown$correlations[, 1] >= 0)
-  names <- shortened(shown$names, 28)
+  names <- shortened(shown$names, 34)
   columns <- range(tips[, 1]) + c(-0.1, 0.1) * shown$radius[1]
   widths <- graphics::strwidth(names, "inches", cex = 0.7) / graphics::par("pin")[1]
   room <- pmin(c(max(0, widths[side == 1]), max(0, widths[side == 2])), 0.36)

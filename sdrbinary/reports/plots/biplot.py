@@ -13,7 +13,7 @@ from sdrbinary.reports.plots.style import GREY, axes, legend_above, literal
 _FONT = 8
 _LINE = 12
 """The height that each name is given, in points."""
-_LONGEST = 28
+_LONGEST = 34
 _DROPPED = "#777777"
 _PAD = 0.1
 """From the longest arrow on a side to the names, as a correlation."""
