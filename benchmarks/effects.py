@@ -76,6 +76,20 @@ def plain(confounding: float, rng: Generator) -> Figures:
     }
 
 
+def skewed(spread: float, rng: Generator) -> Figures:
+    """Logistic regression is right in a lognormal number. The error across its quartiles, over that one's."""
+    table = normal(1000, 3, rng).assign(v=rng.lognormal(0, spread, 1000))
+    y, ends = (
+        drawn(table["x1"] + 0.5 * table["v"] / table["v"].std() - 1, rng),
+        table["v"].quantile([0.25, 0.75]),
+    )
+    witness = sm.Logit(y, sm.add_constant(table)).fit(disp=0)
+    return {
+        "ratio": sdr.wopg(y, table).contrast("v", *ends)["se"].iloc[0]
+        / logistic_error(witness, table, "v", *ends)
+    }
+
+
 def power(rng: Generator) -> Figures:
     """Of the coordinate test, against a straight effect and against a V."""
     table = normal(400, 6, rng)
@@ -199,7 +213,7 @@ def few_terms(rng: Generator) -> Figures:
 
 
 def additive_factors(rng: Generator) -> Figures:
-    """Two of three factors add to the log odds of a product. The needless t follows one, and the third too."""
+    """The factors f and g add to the log odds of a product. The needless t follows f and the needless h."""
     table = normal(1200, 3, rng).assign(**{name: rng.choice(list("abcde"), 1200) for name in "fgh"})
     shifts = dict(zip("abcde", (-0.8, -0.4, 0, 0.4, 0.8), strict=True))
     table["t"] = drawn(table["f"].map(shifts) + table["h"].map(shifts), rng)
@@ -505,10 +519,12 @@ _DESIGNS: dict[str, Callable[[Generator], Figures]] = {
     "a population's risk": population_risk,
     "max_terms": few_terms,
     "additive factors": additive_factors,
+    **{f"ratio if lognormal, {spread}": partial(skewed, spread) for spread in (0.5, 1)},
     **{f"cost at {n} × {p}": partial(cost, n, p) for n, p in ((500, 10), (5000, 20), (100_000, 10))},
 }
 TRIALS: Trials = {
-    name: (partial(quietly, trial), 0.025 if "cost" in name else 1) for name, trial in _DESIGNS.items()
+    name: (partial(quietly, trial), {"cost": 0.025, "ratio": 0.1}.get(name.split()[0], 1))
+    for name, trial in _DESIGNS.items()
 }
 
 if __name__ == "__main__":
