@@ -84,7 +84,7 @@ test_that("the path, the levels and the nomogram are in the user's own variables
   text <- drawn_text(plot(fit, "nomogram"))
   expect_true(all(c("dose", "g", "u", "v", "w") %in% text))
   expect_false(any(c("log(dose)", "g1") %in% text))
-  expect_true(all(c("u", "v", "w") %in% drawn_text(plot(fit, "terms"))))
+  expect_true(all(c("g: u", "g: v", "g: w") %in% drawn_text(plot(fit, "terms"))))
   expect_output(print(summary(fit)), "corr.*Additive terms.*g: u +reference")
   levels <- equation(fit)$levels$g
   expect_equal(diff(levels[c(1, 3), 2]), unname(diff(predict(fit, transform(d[c(1, 1), ], g = c("u", "w")), "link"))), tolerance = 0.03)
