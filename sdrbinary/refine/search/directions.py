@@ -23,6 +23,10 @@ from sdrbinary.refine.search.residuals import ColumnScores, column_sums
 
 _ALWAYS_PAIRED = 200
 """Up to this many columns, their pairs cost little beside a fit."""
+_FEW_FIRST_TERMS = 0.5
+"""A set of promising terms gets its own starts for a first direction if it has at most this share of all."""
+_FEW_TERMS = 0.75
+"""The same for a further direction. A larger set would only repeat the starts on all the terms."""
 _ONE_COLUMN = 0.8
 """The share of a column's variance that the scores must hold, for one direction to be about that column."""
 
@@ -83,7 +87,7 @@ class AddDirection(Move):
         few = np.unique(np.r_[form.space.terms, required, scores.promising(outside, self.stage.breadth)])
         # Among many strays, a race on all terms overlooks a faint signal in those that are correlated.
         related = np.setdiff1d(np.r_[sets.related, required], shifted)
-        if len(few) < len(every) - len(shifted) and (form.free or 2 * len(few) <= len(every)):
+        if len(few) <= (_FEW_TERMS if form.free else _FEW_FIRST_TERMS) * (len(every) - len(shifted)):
             yield few, np.setdiff1d(shifted, few)
         if len(sets.related) and 2 * len(related) <= len(every):
             yield related, shifted

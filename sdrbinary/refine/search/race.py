@@ -99,7 +99,6 @@ def _entrants(stage: Stage, proposals: list[Proposal]) -> list[Proposal]:
     for k in ranked(promises):
         point = linked[k][0].point
         counts[point.form.key] += 1
-        is_large = point.size > stage.effort * _MOST_RESTARTED
         # Its own price is forgiven, since it may yet drop most of its terms.
         hope = promises[k] + stage.problem.criterion.price(point.form)
         is_promising = hope >= min(best, best / (1 + stage.effort)) - stage.wide_margin
@@ -107,9 +106,9 @@ def _entrants(stage: Stage, proposals: list[Proposal]) -> list[Proposal]:
         is_baseline = not point.form.link.degree and (
             point.form.space.axes is not None or stage.is_wanted(point.form.d)
         )
-        if (is_promising or is_baseline) and counts[point.form.key] <= (
-            stage.effort if is_large else stage.breadth
-        ):
+        has_one_start = point.size > stage.effort * _MOST_RESTARTED or hope < -stage.wide_margin
+        most = stage.effort if has_one_start else stage.breadth
+        if (is_promising or is_baseline) and counts[point.form.key] <= most:
             entrants.append(_started(*linked[k][:2]))
     return entrants
 
