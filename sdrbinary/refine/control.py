@@ -51,5 +51,8 @@ DENSE_PRICE = 6.0
 RELATED_PRICE = 100.0
 """That price rises by this × (1/families − 1/terms). A few large families are taken whole without the further
 chance, which would only bring the stray columns in beside them."""
+WIDE_PRICE = 3.0
+"""It replaces both where the columns outnumber the rows, so that stray ones cannot be told from the rest. At
+odds of 20 to 1, noise can get a direction in this way at most once in 20 tables."""
 MOST_PAIRED = 3000
 """Past this many columns, their pairs are too many to look at."""

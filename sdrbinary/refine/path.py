@@ -22,7 +22,7 @@ _NEWTON_STEPS = 8
 """At most, for each term. A projection starts from the last, and usually needs two or three."""
 _HALVINGS = 20
 """Of a step that overshoots, as it does where the risks are all but certain."""
-_PRODUCT_SHARE = 0.15
+_PRODUCT_SHARE = 0.05
 """The share of the link's curvature that a term is credited with, for what it tells of the scores."""
 _SETTLED = 1e-3
 """A projection ends at a step that gains less than this share of the divergence."""

@@ -258,7 +258,7 @@ def test_a_wide_table_of_related_columns_keeps_its_evidence():
     factors = rng.standard_normal((50, 2))
     X = 2.5 * factors @ rng.standard_normal((2, 1500)) + rng.standard_normal((50, 1500))
     y = drawn(3 * factors[:, 0], rng)
-    assert sdr.wopg(y, X).evidence[1] > sdr.wopg(y, X, select=False).evidence[1] - control.DENSE_PRICE - 1 > 0
+    assert sdr.wopg(y, X).evidence[1] > sdr.wopg(y, X, select=False).evidence[1] - control.WIDE_PRICE - 1 > 0
 
 
 def test_a_coarse_fit_of_a_tall_table_does_not_decide_its_dimension(monkeypatch):

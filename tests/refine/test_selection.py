@@ -111,3 +111,7 @@ def test_the_terms_of_a_straight_link_are_all_additive():
     table = pd.DataFrame({"a": rng.integers(2, size=600), "b": rng.integers(2, size=600)})
     fit = sdr.wopg(drawn(table.eval("1.5 * a - 1.5 * b"), rng), table)
     assert (fit.d, fit.additive) == (1, ["a", "b"])
+
+
+def test_the_colon_genes_get_a_direction():
+    assert sdr.wopg("y ~ .", real_table("colon_alon")).d == 1

@@ -78,7 +78,7 @@ class Problem:
         if select:
             families = correlated_families(coded, term, numeric)
         criterion = Criterion(
-            SetPrior(optional, families, np.flatnonzero(~optional)),
+            SetPrior(optional, families, np.flatnonzero(~optional), moments.is_wide),
             term,
             numeric,
             effects / typical,

@@ -69,6 +69,8 @@ class SetPrior:
     family: Ints
     required: Ints
     """The terms that every model with a direction holds."""
+    is_wide: bool = False
+    """Whether the columns outnumber the rows."""
 
     def _counts(self, terms: Ints) -> Ints:
         return np.bincount(self.family[terms[self.optional[terms]]], minlength=self.family.max() + 1)
@@ -84,8 +86,10 @@ class SetPrior:
 
     @cached_property
     def _dense_price(self) -> float:
-        n_terms, n_families = max(self._totals.sum(), 1), max(np.count_nonzero(self._totals), 1)
-        return control.DENSE_PRICE + control.RELATED_PRICE * float(1 / n_families - 1 / n_terms)
+        if self.is_wide:
+            return control.WIDE_PRICE
+        n_terms, n_families = max(int(self._totals.sum()), 1), max(int(np.count_nonzero(self._totals)), 1)
+        return control.DENSE_PRICE + control.RELATED_PRICE * (1 / n_families - 1 / n_terms)
 
     def _or_dense(self, price: Floats, size: Ints | int) -> Floats:
         """The set of all terms has a further chance, that of a signal which is spread over them."""

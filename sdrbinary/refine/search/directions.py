@@ -27,6 +27,10 @@ _FEW_FIRST_TERMS = 0.5
 """A set of promising terms gets its own starts for a first direction if it has at most this share of all."""
 _FEW_TERMS = 0.75
 """The same for a further direction. A larger set would only repeat the starts on all the terms."""
+_NEARLY_STRAIGHT = 0.5
+"""The variance of the link's slope along a direction, over its squared mean."""
+_MOSTLY = 0.7
+"""The share of a term's squared loadings that one direction must hold, to take the term with it."""
 _ONE_COLUMN = 0.8
 """The share of a column's variance that the scores must hold, for one direction to be about that column."""
 
@@ -229,7 +233,22 @@ class DropDirection(Move):
         link = LinkBasis.of(point.form.free - 1, curved=point.form.link.degree > 0)
         yield Proposal.of(self.model, stage.form(point.form, link=link), by_importance)
         if link.degree and stage.problem.select:
+            yield from self._straightened(local, link)
             yield from self._smoothed(link)
+
+    def _straightened(self, local: Local, link: LinkBasis) -> Iterator[Proposal]:
+        """If the link is nearly straight along a direction, the terms that are mostly in it become shifts."""
+        point, form, weight = self.model.point, self.model.form, local.weight * local.mean_variance
+        mean = np.average(local.slope, axis=2, weights=weight)
+        varying = local.slope - mean[:, :, None]
+        variances, axes = np.linalg.eigh(np.einsum("ajn,akn->jk", varying * (weight / weight.sum()), varying))
+        squares, term = (point.loadings @ axes) ** 2, self.stage.problem.term
+        is_mostly_in_it = np.bincount(term, squares[:, 0]) > _MOSTLY * np.bincount(term, squares.sum(axis=1))
+        if variances[0] < _NEARLY_STRAIGHT * np.sum((mean @ axes[:, 0]) ** 2):
+            shifted = np.r_[form.shifts.terms, np.flatnonzero(is_mostly_in_it)]
+            other = self.stage.form(form, link=link, shifted=shifted)
+            if other.shifts.width > max(form.shifts.width, 1):  # one column alone would be a smooth
+                yield Proposal.of(self.model, other, point.loadings @ axes[:, :0:-1])
 
     def _smoothed(self, link: LinkBasis) -> Iterator[Proposal]:
         """If some direction is nearly one column, that column gets a curve of its own instead."""

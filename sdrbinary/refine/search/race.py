@@ -12,7 +12,7 @@ from sdrbinary.core.rounding import ranked
 from sdrbinary.refine.model.fitting import MOST_STEPS, Judge, Model, expansions, is_settled, step_all
 from sdrbinary.refine.model.laplace import Laplace
 from sdrbinary.refine.model.likelihood import Expansion, Local, Predicted
-from sdrbinary.refine.model.parameters import Point
+from sdrbinary.refine.model.parameters import Form, Point
 from sdrbinary.refine.model.rows import Block
 from sdrbinary.refine.search.proposal import Proposal, Stage
 
@@ -88,6 +88,11 @@ def _cost(stage: Stage, point: Point) -> float:
     return by_chance + stage.problem.criterion.price(point.form)
 
 
+def _is_baseline(stage: Stage, form: Form) -> bool:
+    """With more columns than rows, or at a d that was asked for, a straight link is the model to beat."""
+    return not form.link.degree and (form.space.axes is not None or stage.is_wanted(form.d))
+
+
 def _entrants(stage: Stage, proposals: list[Proposal]) -> list[Proposal]:
     """Those that are worth a fit, each with its coefficients."""
     entrants, counts = [proposal for proposal in proposals if proposal.guide is None], Counter[Hashable]()
@@ -102,13 +107,9 @@ def _entrants(stage: Stage, proposals: list[Proposal]) -> list[Proposal]:
         # Its own price is forgiven, since it may yet drop most of its terms.
         hope = promises[k] + stage.problem.criterion.price(point.form)
         is_promising = hope >= min(best, best / (1 + stage.effort)) - stage.wide_margin
-        # With more columns than rows, or at a d that was asked for, a straight link is the model to beat.
-        is_baseline = not point.form.link.degree and (
-            point.form.space.axes is not None or stage.is_wanted(point.form.d)
-        )
         has_one_start = point.size > stage.effort * _MOST_RESTARTED or hope < -stage.wide_margin
         most = stage.effort if has_one_start else stage.breadth
-        if (is_promising or is_baseline) and counts[point.form.key] <= most:
+        if (is_promising or _is_baseline(stage, point.form)) and counts[point.form.key] <= most:
             entrants.append(_started(*linked[k][:2]))
     return entrants
 
@@ -118,8 +119,10 @@ def _is_running(stage: Stage, model: Model, bar: float) -> bool:
     # Before the first step, the prior's variances have all their gain still to come.
     margin = stage.margin if model.steps else stage.wide_margin
     hope = max(_PATIENCE * model.gain, model.gap / 2) + margin
+    # On a wide table the first steps swing too widely to tell, and no other model may be near.
+    is_erratic = model.form.space.axes is not None and model.form.d == 1 and not model.form.link.degree
     tolerance = stage.tolerance * max(1.0, model.point.size / _MOST_FINELY_FITTED)
-    return not is_settled(model, tolerance) and model.criterion + hope >= bar
+    return not is_settled(model, tolerance) and (model.criterion + hope >= bar or is_erratic)
 
 
 def _is_undecided(stage: Stage, model: Model, bar: float) -> bool:
