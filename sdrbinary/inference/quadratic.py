@@ -1,4 +1,4 @@
-"""The test that some sums of residuals have mean zero, (E5). Coordinate tests and sufficiency share it."""
+"""The test that some sums of residuals have mean zero, (T1). Coordinate tests and sufficiency share it."""
 
 from dataclasses import dataclass
 
@@ -57,7 +57,7 @@ def two_part_test(score: Floats, variance: Floats, error_df: float, n_first: int
     """As `quadratic_test`, with nearly all the power of a test of the first `n_first` scores alone.
 
     The p-value of the other scores, given those, is independent of theirs. It multiplies theirs where it is
-    small, and the product has a known distribution, (E6). The statistic is the χ² with the same p-value.
+    small, and the product has a known distribution, (T2). The statistic is the χ² with the same p-value.
     """
     first, df, pvalue = quadratic_test(score[..., :n_first], variance[..., :n_first, :n_first], error_df)
     whole, whole_df, _ = quadratic_test(score, variance, error_df)
@@ -106,6 +106,10 @@ class Scores:
         excess = (1 - observed) * (ratio * self.expected - self.observed)
         if self.by_cluster is None:
             return self.observed + excess, np.inf
-        values, vectors = np.linalg.eigh(excess)
-        excess = (vectors * np.maximum(values, 0)[..., None, :]) @ vectors.swapaxes(-1, -2)
-        return sampling.variance(self.by_cluster) + excess, sampling.df
+        # Only its positive part is added. That is taken on whitened scores, so that no coding matters.
+        sizes, axes = np.linalg.eigh(self.expected)
+        roots = np.sqrt(np.where(sizes > ROUNDING * sizes[..., -1:], sizes, 0))[..., None, :]
+        whitening = axes / np.where(roots > 0, roots, np.inf)
+        values, vectors = np.linalg.eigh(whitening.swapaxes(-1, -2) @ excess @ whitening)
+        root = (axes * roots) @ vectors * np.sqrt(np.maximum(values, 0))[..., None, :]
+        return sampling.variance(self.by_cluster) + root @ root.swapaxes(-1, -2), sampling.df

@@ -1,4 +1,4 @@
-"""Do the d directions carry all that the predictors say? A score test, (E7).
+"""Do the d directions carry all that the predictors say? A score test, (T3).
 
 If they do, the residuals are uncorrelated with what the scores leave of the predictors: alone, times simple
 functions of the scores, and in products.
@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import cho_solve
 
-from sdrbinary.core.linear_algebra import cholesky
+from sdrbinary.core.linear_algebra import cholesky, inverse_root
 from sdrbinary.core.rounding import ROUNDING
 from sdrbinary.core.sample import Floats, Ints, Mask
 from sdrbinary.core.spectrum import Spectrum
@@ -74,6 +74,9 @@ class _Residuals:
         self.room = int(most / len(self.eta))
         added = self.x @ refinement.basis[:, refinement.reduction.additive_places]
         self.scores = np.hstack([local.scores.T, self.x[:, refinement.smoothed], added])
+        for term in np.flatnonzero(np.bincount(rows.term) > 1):  # so that no coding of a factor matters
+            own = self.x[:, rows.term == term]
+            self.x[:, rows.term == term] = own @ inverse_root(np.cov(own.T, aweights=self.share, ddof=0))
 
     def test(self, features: Floats) -> tuple[float, int, float]:
         """Of `features` (n, any), net of the fit's own parameters, whose prior is all but lifted."""

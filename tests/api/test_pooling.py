@@ -69,8 +69,11 @@ def test_each_effect_is_pooled_on_its_own_scale(fits):
     np.testing.assert_allclose(
         found.loc["m"].iloc[1][["estimate", "se"]], np.exp(centre) * np.array([1, error])
     )
-    assert found["fmi"].between(0, 1).all()
-    assert found["pvalue_equal"].between(0, 1).all()
+    share, row = 1 - np.mean((ratios[:, 1] / ratios[:, 0]) ** 2) / error**2, found.loc["m"].iloc[1]
+    assert row["df"] == pytest.approx(2 / share**2)
+    assert row["fmi"] == pytest.approx(share + (1 - share) * 2 / (row["df"] + 3))
+    twice = sdr.pool([fits[0]] * 2).contrast("trt", 0, 1, by="sex")
+    np.testing.assert_allclose(twice["pvalue_equal"], tables[0]["pvalue_equal"])
 
     treated = [table[table["trt"] == 1] for table in TABLES]
     risks = [fit.average_risk("trt", data=rows)["risk"] for fit, rows in zip(fits, treated, strict=True)]

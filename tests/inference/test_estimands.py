@@ -1,10 +1,12 @@
 """That each effect is the one asked for: of a number as of a level, over any rows, and in any group."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from scipy.special import expit
 
@@ -21,32 +23,43 @@ def mixed_table():
     table = normal(500, 2, rng).assign(g=rng.choice(list("abc"), 500), site=rng.choice(list("uvw"), 500))
     table["dose"] = np.exp(0.5 * (table["x1"] * (table["g"] == "b") + rng.standard_normal(500)))
     table["t"] = drawn(2 * table["x2"] * (table["g"] == "c"), rng)
-    return table.assign(y=drawn(table.eval("x1 + 0.5 * t + 0.4 * dose - 1") + (table["g"] == "a"), rng))
+    y, psu = (
+        drawn(table.eval("x1 + 0.5 * t + 0.4 * dose - 1") + (table["g"] == "a"), rng),
+        np.arange(500) % 50,
+    )
+    return table.assign(
+        y=y, grade=y + drawn(table["x2"], rng), w=rng.uniform(1, 3, 500), psu=psu, stratum=psu % 5
+    )
 
 
-def findings(table, unit=1.0, shift=0.0):
-    fit = sdr.wopg("y ~ .", table, adjust=["t", "site"])
+DESIGNS = {"plain": {}, "a survey of three classes": {"weights": "w", "cluster": "psu", "strata": "stratum"}}
+
+
+def findings(table, design, unit=1.0, shift=0.0):
+    response = "grade" if DESIGNS[design] else "y"
+    fit = sdr.wopg(f"{response} ~ x1 + x2 + g + dose", table, adjust=["t", "site"], **DESIGNS[design])
     tables = [
         fit.contrast("t", 0, 1, by="g").sort_index(key=lambda labels: labels.astype(str)),
         fit.contrast("g", "a", "c", data=table["x2"] > 0),
         fit.contrast("site", "u", "v"),
         fit.contrast("dose", unit + shift, 2 * unit + shift),
-        fit.adjusted.loc[["t"]],
+        fit.adjusted.filter(regex=r"\bt\b", axis=0),
         fit.coordinate_tests(),
-        fit.get_margeff().summary_frame().loc[["x1", "dose", "t"], ["z"]],
+        fit.get_margeff().summary_frame().filter(regex=r"\b(x1|dose|t)\b", axis=0)[["z"]],
     ]
-    return np.concatenate([each.to_numpy().ravel() for each in tables])
+    return np.concatenate([*(each.to_numpy().ravel() for each in tables), fit.sufficiency_test()])
 
 
-@pytest.fixture(scope="module")
-def as_given():
-    return findings(mixed_table())
+@cache
+def as_given(design):
+    return findings(mixed_table(), design)
 
 
-@settings(max_examples=5, deadline=None, derandomize=True, database=None)
+@pytest.mark.parametrize("design", DESIGNS)
+@settings(max_examples=4, deadline=None, derandomize=True, database=None, phases=[Phase.generate])
 @given(st.integers(0, 99), st.permutations("abc"), st.permutations("uvw"), st.sampled_from([1e-4, 3.0, 1e5]))
 def test_no_finding_depends_on_the_order_of_rows_a_reference_level_or_units(
-    as_given, seed, groups, sites, unit
+    design, seed, groups, sites, unit
 ):
     table = mixed_table().sample(frac=1, random_state=seed)
     table = table.assign(
@@ -55,7 +68,9 @@ def test_no_finding_depends_on_the_order_of_rows_a_reference_level_or_units(
         dose=unit * (table["dose"] + 7),
         x2=table["x2"] / unit,
     )
-    np.testing.assert_allclose(findings(table, unit, 7 * unit), as_given, rtol=1e-3, atol=1e-4)
+    np.testing.assert_allclose(
+        findings(table, design, unit, 7 * unit), as_given(design), rtol=1e-3, atol=1e-4
+    )
 
 
 def test_a_group_is_read_from_its_column_whatever_pattern_the_rows_have():
@@ -208,15 +223,30 @@ def test_terms_that_max_terms_cuts_are_still_allowed_for():
     assert small.sufficiency_test().pvalue < 1e-6
 
 
+def test_a_factor_that_only_adds_to_a_product_has_the_effect_of_the_true_model():
+    rng = np.random.default_rng(15)
+    table = normal(3000, 2, rng).assign(g=rng.choice(list("abcdef"), 3000), h=rng.choice(list("uvw"), 3000))
+    table["y"] = drawn(table["x1"] * table["x2"] + 0.3 * table["g"].map("abcdef".index) - 0.7, rng)
+    fit, witness = sdr.wopg("y ~ .", table), smf.logit("y ~ x1 * x2 + g + h", table).fit(disp=0)
+    assert "g" in fit.additive
+    for name, a, b in (("g", "a", "f"), ("h", "u", "v")):
+        low, high = (witness.predict(table.assign(**{name: level})).mean() for level in (a, b))
+        assert abs(errors_off(fit.contrast(name, a, b).iloc[0], high - low)) < 0.5
+
+
 def test_a_note_appears_only_where_it_applies():
     rng = np.random.default_rng(11)
     table = normal(1500, 1, rng).assign(t=rng.choice(["a", "b"], 1500))
     table.loc[table["x1"] + 0.2 * rng.logistic(size=1500) > 1, "t"] = "c"
     fit = sdr.wopg(drawn(table["x1"], rng), table, adjust="t")
-    assert "'t' = 'c'" in repr(fit.contrast("t", "a", "c"))
-    assert "'t' = 'c'" not in repr(fit.contrast("t", "a", "b"))
-    assert "Report this" not in repr(fit.contrast("x1", 0, 1))
-    assert "The fit dropped 'x1'" in repr(fit.with_dimension(0).contrast("x1", 0, 1))
+
+    def notes(table):
+        return " ".join(table.attrs["notes"])
+
+    assert "'t' = 'c'" in notes(fit.contrast("t", "a", "c"))
+    assert "'t' = 'c'" not in notes(fit.contrast("t", "a", "b"))
+    assert "Report this" not in notes(fit.contrast("x1", 0, 1))
+    assert "The fit dropped 'x1'" in notes(fit.with_dimension(0).contrast("x1", 0, 1))
 
 
 def test_an_adjusting_column_that_interacts_is_told_from_a_missing_direction():
@@ -254,7 +284,7 @@ def test_the_weak_prior_is_weak_whatever_a_numbers_standard_deviation_hides(desi
     found = sdr.wopg(y, table, adjust="v").adjusted
     assert abs(errors_off(found.iloc[0], witness.params["v"])) < 0.5
     assert found["se"].item() == pytest.approx(witness.bse["v"], rel=0.1)
-    assert ("straight effects" in repr(found)) == (design is a_ratio)
+    assert ("straight effects" in str(found.attrs)) == (design is a_ratio)
 
 
 def test_a_number_that_the_others_all_but_fix_is_set_only_in_rows_near_its_values():

@@ -8,6 +8,7 @@ from scipy.stats import chi2, kstest, norm
 import sdrbinary as sdr
 from sdrbinary.inference.quadratic import two_part_test
 from tests.inference.designs import drawn, generators, normal
+from tests.tables import real_table
 
 
 def test_the_pvalues_of_needless_columns_are_about_uniform():
@@ -59,3 +60,8 @@ def test_the_two_part_pvalue_is_uniform_whatever_the_scores_covariance(error_df)
     assert kstest(pvalue, "uniform").statistic < 0.015
     assert np.mean(pvalue < 0.05) == pytest.approx(0.05, abs=0.005)
     np.testing.assert_allclose(chi2.sf(statistic, df), pvalue, rtol=1e-6)
+
+
+def test_the_body_mass_index_of_the_pima_is_needed_as_logistic_regression_finds():
+    table = real_table("pima_na").dropna()
+    assert sdr.wopg("y ~ .", table).coordinate_tests().loc["mass", "pvalue"] < 0.03  # Logit gives 0.010
