@@ -1,4 +1,4 @@
-"""The covariance of estimates from a refit, through their influence functions and the sampling design, (E8).
+"""The covariance of estimates from a refit, through their influence functions and the sampling design, (E5).
 
 To first order an estimate errs by Σ wᵢ cᵢ · rᵢ, where rᵢ is a row's residual and cᵢ is its loading.
 """

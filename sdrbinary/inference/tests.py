@@ -1,4 +1,4 @@
-"""Is a term needed, given the rest? A generalised covariance measure (Shah and Peters, 2020), (E5).
+"""Is a term needed, given the rest? A generalised covariance measure (Shah and Peters, 2020), (T1).
 
 Each term is split into what the other predictors foretell and its own part. The test is that the residuals
 of the fit without that part are uncorrelated with it. The level holds if either the fit without the term or
