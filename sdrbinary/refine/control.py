@@ -40,6 +40,9 @@ AXIS_POWER = (0.25, 0.25)
 DIMENSION_PRICE = 2.5
 """Minus the log prior odds of each dimension after the first, whose terms pay enough for it. It is the same
 for a smooth as for a free direction, so that an additive risk is reported as one."""
+MISSING_RANK_PRICE = 2.5
+"""For each direction that a model of a wide table lacks, of one for each class but the first. So few
+rows can seldom show that the classes' means lie in fewer dimensions than they could."""
 CROWDING = 0.75
 """Of the correction to Laplace's method. Without it, a curved link on many columns separates pure noise."""
 FAMILY_ROWS = 400

@@ -41,9 +41,9 @@ class Criterion:
             # The directions of a straight link, or of the shifts, are one linear model, and count as one.
             parts = smooths + (form.free if form.link.degree else min(form.free, 1)) + min(shifts, 1)
             price = control.DIMENSION_PRICE * max(parts - 1, 0) + self.sets.price(self.terms_of(form))
-            if form.space.axes is not None and not form.link.degree:
-                # So few rows can seldom show that the classes' means lie in fewer dimensions than they could.
-                price += control.DIMENSION_PRICE * (min(form.family.n_outputs, MOST_DIRECTIONS) - form.free)
+            if self.sets.is_wide and form.d:
+                most = min(form.family.n_outputs, MOST_DIRECTIONS)
+                price += control.MISSING_RANK_PRICE * max(most - form.d, 0)
             for size, total in (
                 (smooths, inside + straight + smooths),
                 (len(form.bent), inside),
@@ -73,7 +73,7 @@ class Criterion:
             of_columns, squares = self.design_effects[self.term], point.loadings**2
             of_terms = of_columns[form.space.columns]
             by_column = (
-                np.ones(len(of_terms)) if form.space.is_diagonal else laplace.loading_freedom.by_column
+                np.ones(len(of_terms)) if form.space.has_plain_ridge else laplace.loading_freedom.by_column
             )
             effects += [
                 np.mean(of_columns @ squares / squares.sum(axis=0)),

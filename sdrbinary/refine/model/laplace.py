@@ -142,11 +142,11 @@ class Laplace:
             return LoadingFreedom(*np.zeros((len(LoadingFreedom._fields), 0)))
         (size, free), whitening = self.point.directions.shape, self.prior.loadings.whitening
         tilts = (self.tilt_root * np.sqrt(self.ridge)[:, None]).reshape(-1, size)
-        if not self.point.form.space.is_diagonal:
+        if not self.point.form.space.has_plain_ridge:
             whitened = tilts @ whitening.T
             by_column = np.einsum("ij,ij->j", tilts, whitened @ whitening)
         else:
-            whitened, by_column = tilts * whitening.diagonal(), np.zeros(size)
+            whitened, by_column = tilts, np.zeros(size)
         shrunk = np.einsum("ikj,ikj->kj", *[whitened.reshape(-1, free, size)] * 2)
         return LoadingFreedom(
             np.maximum(size - free - shrunk.sum(axis=1), 0.0),

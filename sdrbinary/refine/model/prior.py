@@ -191,7 +191,7 @@ class LoadingPrior:
         """For other terms, with as many directions. A new term starts as the least relevant."""
         old, new, fresh = self.space, form.space, self.of(form, self.tails)
         relevance = fresh.relevance
-        if not (old.is_diagonal or new.is_diagonal) and form.free:
+        if not (old.has_plain_ridge or new.has_plain_ridge) and form.free:
             relevance[:] = self.relevance.min()
             relevance[np.isin(new.terms, old.terms)] = self.relevance[np.isin(old.terms, new.terms)]
             relevance *= np.mean(1 / relevance)
@@ -202,15 +202,14 @@ class LoadingPrior:
     def whitening(self) -> Floats:
         """A with M = AᵀA, whose rows belong to the principal axes."""
         logs, vectors = self.space.spectrum
-        scales = np.exp(-self.power / 2 * logs)
         if vectors is None:
-            return np.diag(scales)
-        return scales[:, None] * vectors.T / np.sqrt(self.relevance)[self.space.group]
+            return np.eye(len(logs))
+        return np.exp(-self.power / 2 * logs)[:, None] * vectors.T / np.sqrt(self.relevance)[self.space.group]
 
     @cached_property
     def metric(self) -> Floats:
         """M"""
-        return self.whitening**2 if self.space.is_diagonal else self.whitening.T @ self.whitening
+        return self.whitening if self.space.has_plain_ridge else self.whitening.T @ self.whitening
 
     def log_determinant(self, dual: Floats) -> float:
         """Of M on the directions that are uncorrelated with the scores, for `dual` = ΣB."""
@@ -224,7 +223,7 @@ class LoadingPrior:
 
     @property
     def _selects(self) -> bool:
-        return len(self.relevance) > 1 and math.isfinite(self.tails) and not self.space.is_diagonal
+        return len(self.relevance) > 1 and math.isfinite(self.tails) and not self.space.has_plain_ridge
 
     def _power_design(self, freedom: Floats) -> Floats:
         """α is a log variance with this design, which is centred since the ridge has the mean."""

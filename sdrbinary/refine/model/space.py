@@ -43,18 +43,16 @@ class Space:
     def spectrum(self) -> tuple[Floats, Floats | None]:
         """The log variances along the principal axes, with zero for no variance; and the axes.
 
-        The axes are None where the prior is diagonal.
+        Both are left out where the prior is a plain ridge.
         """
-        if self.axes is not None:
-            return np.log(self.covariance.diagonal()), None
-        if self.size > _MOST_ADAPTED:
+        if self.has_plain_ridge:
             return np.zeros(self.size), None
         values, vectors = eigh(self.covariance)
         return np.log(np.where(values > NEGLIGIBLE * values.max(initial=0.0), values, 1.0)), vectors
 
     @property
-    def is_diagonal(self) -> bool:
-        """Whether the loadings' prior is, so that no term has a relevance of its own."""
+    def has_plain_ridge(self) -> bool:
+        """Whether the loadings' prior is a plain ridge. On gene tables one that is adapted predicts worse."""
         return self.axes is not None or self.size > _MOST_ADAPTED
 
     @cached_property
@@ -62,7 +60,7 @@ class Space:
         """The most directions that it holds."""
         if self.axes is not None or self.size == 0:
             return self.size
-        if self.is_diagonal:
+        if self.has_plain_ridge:
             return self.n_predictors
         rank = lapack.dpstrf(self.covariance, tol=NEGLIGIBLE * self.covariance.diagonal().max())[2]
         return min(self.n_predictors, int(rank))

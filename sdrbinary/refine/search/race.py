@@ -12,6 +12,7 @@ from sdrbinary.core.rounding import ranked
 from sdrbinary.refine.model.fitting import MOST_STEPS, Judge, Model, expansions, is_settled, step_all
 from sdrbinary.refine.model.laplace import Laplace
 from sdrbinary.refine.model.likelihood import Expansion, Local, Predicted
+from sdrbinary.refine.model.link import MOST_DIRECTIONS
 from sdrbinary.refine.model.parameters import Form, Point
 from sdrbinary.refine.model.rows import Block
 from sdrbinary.refine.search.proposal import Proposal, Stage
@@ -119,8 +120,9 @@ def _is_running(stage: Stage, model: Model, bar: float) -> bool:
     # Before the first step, the prior's variances have all their gain still to come.
     margin = stage.margin if model.steps else stage.wide_margin
     hope = max(_PATIENCE * model.gain, model.gap / 2) + margin
-    # On a wide table the first steps swing too widely to tell, and no other model may be near.
-    is_erratic = model.form.space.axes is not None and model.form.d == 1 and not model.form.link.degree
+    # The first steps of a full ridge on a wide table swing too widely to tell.
+    form, most = model.form, min(model.form.family.n_outputs, MOST_DIRECTIONS)
+    is_erratic = form.space.axes is not None and not form.link.degree and form.d == most
     tolerance = stage.tolerance * max(1.0, model.point.size / _MOST_FINELY_FITTED)
     return not is_settled(model, tolerance) and (model.criterion + hope >= bar or is_erratic)
 
