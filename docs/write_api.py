@@ -5,6 +5,7 @@ import re
 import tempfile
 from collections.abc import Iterator
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -104,33 +105,44 @@ def _table(header: list[str], rows: list[list[str]]) -> str:
 
 
 def _options(name: str, function: Any) -> str:
-    doc, parameters, rows = parsed(function), inspect.signature(function).parameters, []
+    doc, parameters, rows, shared = parsed(function), inspect.signature(function).parameters, [], []
     for entry in doc["Parameters"]:
         names = (entry.name or entry.type).split(", ")
         default = parameters[names[0]].default
         shown = f"`{default!r}`" if len(names) == 1 and default not in (None, inspect.Parameter.empty) else ""
         choices = "".join(f"{each}. " for each in re.findall(r"\{(.*)\}", entry.type))
+        if entry.desc == ["As for `wopg`."]:
+            shared += names
+            continue
         rows.append([", ".join(f"`{each}`" for each in names), shown, choices + " ".join(entry.desc)])
     text = " ".join([_summary(function), *doc["Extended Summary"]]).replace("``", "`")
+    text += f" As for `wopg`: {', '.join(f'`{each}`' for each in shared)}." * bool(shared)
     return f"## `{name}`\n\n{text}\n\n{_table(['argument', 'default', 'meaning'], rows)}"
 
 
 def _result(result: Any) -> str:
-    """A loaded or a pooled fit lists only what a fit lacks."""
+    """A fit's members are described. Other results name theirs, less those that they share with a fit."""
     is_like_fit = isinstance(result, sdr.LoadedFit | sdr.Pooled)
     of_fit = {name for name, *_ in members(results()[0])} if is_like_fit else set()
-    by_summary: dict[str, list[str]] = {}
-    for name, function, summary in members(result):
-        if name not in of_fit:
-            shown = f"`{name}`" if function is None else _call(name, function)
-            by_summary.setdefault(_first_sentence(summary), []).append(shown)
-    rows = [[", ".join(names), summary] for summary, names in by_summary.items()]
+    shown = [
+        (f"`{name}`" if function is None else _call(name, function), _first_sentence(summary))
+        for name, function, summary in members(result)
+        if name not in of_fit
+    ]
     parts = [f"## {type(result).__name__}", _summary(type(result)).replace("``", "`")]
-    return "\n\n".join(parts + [_table(["name", "is"], rows)] * bool(rows))
+    if result is results()[0]:
+        synonyms = groupby(shown, key=lambda entry: entry[1])
+        rows = [[", ".join(name for name, _ in entries), summary] for summary, entries in synonyms]
+        parts.append(_table(["name", "is"], rows))
+    elif shown:
+        parts.append(", ".join(name for name, _ in shown))
+    return "\n\n".join(parts)
 
 
 def _first_sentence(text: str) -> str:
-    return re.split(r"(?<=[^\s.]\.)(?<!al\.) (?=[A-Z`])", text)[0]
+    """With the rest, if it says too little alone."""
+    first = re.split(r"(?<=[^\s.]\.)(?<!al\.) (?=[A-Z`])", text)[0]
+    return first if len(first.split()) > 3 else text
 
 
 def _with_own_options(function: Any) -> str:

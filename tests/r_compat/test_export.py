@@ -259,8 +259,12 @@ def test_the_summary_has_every_word_and_number_of_python_s(name):
     fit = fitted(name)
     code = "old <- options(width = 200); lines <- utils::capture.output(summary(fit)); options(old); lines"
     printed = " ".join(in_r(code, fit=fit.to_r())).split()
-    words = iter(printed)
-    wanted = [word for word in fit.summary().as_text().split() if word.strip("=-")]
+    words, text = iter(printed), fit.summary().as_text()
+    # R sets the correlations beside the loadings even where Python gives them a table of their own.
+    if apart := re.search(r"^Correlations(.*\n-+\n(?:[^=\n].*\n)+)", text, re.MULTILINE):
+        assert {word for word in apart[1].split() if word.strip("-")} <= set(printed)
+        text = text.replace(apart[0], "")
+    wanted = [word for word in text.split() if word.strip("=-")]
     assert [word for word in wanted if word not in ("Loadings", "Predictors") and word not in words] == []
 
 

@@ -153,8 +153,8 @@ def test_the_session_remembers_earlier_fits_within_its_memory(monkeypatch):
     monkeypatch.setattr(recall, "MOST_BYTES", 14 << 20)  # room for three
     saved = []
     for request in map(request_of, range(4)):
-        loadings = fits.fit(request, request["index"], None)["loadings"]["doubles"]
-        saved.append({"request": request, "loadings": loadings})
+        loadings = fits.fit(request, request["index"], None)["summary"]["loadings"]
+        saved.append({"request": request, "loadings": bytearray(loadings.tobytes("F"))})
     for fit in saved[1:]:
         reading.ladle(fit, {"n_boot": 5})
     assert len(made) == 4

@@ -53,6 +53,6 @@ sufficiency_test(readRDS(system.file("extdata", "version-2.rds", package = "sdrb
 
 if (nzchar(Sys.getenv("RETICULATE_PYTHON"))) {
   set.seed(1)
-  print(cross_validate(wopg(type ~ glu + bmi + age, MASS::Pima.tr), folds = 2))
+  print(cross_validate(wopg(type ~ glu + bmi + age, MASS::Pima.tr), folds = 2, compare = FALSE))
 }
 }
