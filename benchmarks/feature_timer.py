@@ -1,12 +1,13 @@
 """Times features through Python's interfaces, for benchmarks.features, which runs it as a script.
 
-It uses the public interface alone, so the same file times this checkout and release 0.2.0.
+It uses the public interface alone, so the same file times this checkout and release 0.3.0.
 """
 
 import io
 import json
 import pickle
 import sys
+import tempfile
 import time
 import tracemalloc
 import warnings
@@ -36,6 +37,7 @@ REFINED: dict[str, dict[str, Any]] = {
     "impute": {"missing": "impute"},
     "monotone": {"marginals": "monotone"},
     "four classes": {},
+    "few terms": {"max_terms": 3},
 }
 FITS: dict[str, tuple[str, dict[str, Any]]] = {
     **{name: ("wopg", options) for name, options in REFINED.items()},
@@ -55,6 +57,12 @@ def _draw_all(fit: Any, _: Any) -> None:
         figure.savefig(io.BytesIO(), format="png")
 
 
+def _save_and_load(fit: Any, _: Any) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        fit.save(path := Path(folder, "fit.json"))
+        sdr.load(path)
+
+
 USES: dict[str, Callable[[Any, Any], Any]] = {
     "ladle": lambda fit, _: fit.ladle(RESAMPLES),
     "bootstrap": lambda fit, _: fit.bootstrap(RESAMPLES),
@@ -68,6 +76,10 @@ USES: dict[str, Callable[[Any, Any], Any]] = {
     "risk intervals": lambda fit, X: fit.get_prediction(X).conf_int(),
     "sufficiency": lambda fit, _: fit.sufficiency_test(),
     "validate": lambda fit, _: fit.validate(),
+    "validate alone": lambda fit, _: fit.validate(compare=False),
+    "held-out scores": lambda fit, _: fit.transform(held_out=True),
+    "term path": lambda fit, _: fit.term_path(),
+    "save and load": _save_and_load,
     "equation": lambda fit, _: str(fit.equation()),
     "stability": lambda fit, _: fit.stability(RESAMPLES),
 }

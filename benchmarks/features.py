@@ -31,8 +31,8 @@ from benchmarks.feature_timer import BY_ROW, FEATURES, FITS, INTERFACES, PLOTS, 
 from vignettes.check_r import install_r_package, run_r
 
 SEED = 9000
-SINCE_RELEASE = {"equation", "stability"}
-ON_LARGE_TABLES = {*REFINED, *USES} - {"bootstrap", "validate", "stability"}
+SINCE_RELEASE = {"few terms", "held-out scores", "term path", "save and load", "validate alone"}
+ON_LARGE_TABLES = {*REFINED, *USES} - {"bootstrap", "validate", "validate alone", "stability"}
 Cells = dict[str, dict[str, str]]
 Table = tuple[pd.DataFrame, pd.DataFrame]
 """The predictors x1, x2, ... with the response y; and weights, clusters, an offset and four classes."""
@@ -131,6 +131,9 @@ _R_USES = {
     "equation": "sdrbinary::equation(fit)",
     "stability": f"sdrbinary::stability(fit, {RESAMPLES})",
     "validate": "sdrbinary::cross_validate(fit)",
+    "validate alone": "sdrbinary::cross_validate(fit, compare = FALSE)",
+    "term path": "sdrbinary::term_path(fit)",
+    "save and load": "{ sdrbinary::write_fit(fit, 'fit.json'); sdrbinary::read_fit('fit.json') }",
 }
 _R_START = """
 options(warn = -1); png('plot.png')
@@ -182,7 +185,7 @@ def _print_features(name: str, table: Table, options: argparse.Namespace, librar
     before = run(old, root=release.unpacked()) if options.release else {}
     columns = [*interfaces, *["MB"] * options.memory]
     sources = [(column, column, now) for column in columns] + [("R", "R", from_r)] * bool(library)
-    sources += [(f"0.2.0 {column}", column, before) for column in columns if options.release]
+    sources += [(f"0.3.0 {column}", column, before) for column in columns if options.release]
     print_table(
         f"{name}: {len(table[0]):,} × {table[0].shape[1] - 1:,}",
         ["feature", *(title for title, _, _ in sources)],
@@ -199,7 +202,7 @@ def main() -> None:
     parser.add_argument("--interfaces", nargs="+", choices=[*INTERFACES, "R"], default=[*INTERFACES, "R"])
     parser.add_argument("--only", help="a regular expression for the features to run")
     parser.add_argument("--skip", default="^$", help="a regular expression for the features to leave out")
-    parser.add_argument("--release", action="store_true", help="run release 0.2.0 too, through Python")
+    parser.add_argument("--release", action="store_true", help="run release 0.3.0 too, through Python")
     parser.add_argument("--no-memory", dest="memory", action="store_false")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:

@@ -1,4 +1,4 @@
-"""What the default fit costs from R, against the same fit from Python.
+"""What the default fit and its marginal effects cost from R, against the same from Python.
 
     python benchmarks/r_overhead.py [--repeats 9] [--wall]
 
@@ -47,6 +47,24 @@ for (size in list(c(1000, 10), c(1000, 20), c(100000, 20))) {
     "%-8d %-8d %-11.3f %-7.3f %-24s %.3f, %.3f\n", size[1], size[2], usual[1], usual[2],
     sprintf("%.1f%% (%.1f%% to %.1f%%)", extra[1], extra[2], extra[3]), usual[3], usual[4]
   ))
+}
+
+cat("\nMarginal effects of a fresh fit, with two factors and a logarithm\n")
+cat("rows     Python (s)  R (s)   R over Python (target 1.5)\n")
+set.seed(1)
+for (n in c(500, 5000, 50000)) {
+  data <- data.frame(matrix(rnorm(6 * n), n), dose = rlnorm(n))
+  data <- transform(data, g = sample(letters[1:4], n, TRUE), h = sample(letters[1:12], n, TRUE))
+  data$y <- with(data, X1 * X2 + X3 + log(dose) + (g == "a") > rlogis(n))
+  write.csv(data, "table.csv", row.names = FALSE)
+  times <- replicate(1 + repeats, {
+    run("fit = sdr.wopg('y ~ . - dose + log(dose)', pd.read_csv('table.csv')); fit.record()")
+    python <- seconds(run("fit.get_margeff().summary_frame()"))
+    fit <- wopg(y ~ . - dose + log(dose), data, random_state = 0)
+    c(python, seconds(marginal_effects(fit)))
+  })[, -1, drop = FALSE]
+  usual <- apply(times, 1, median)
+  cat(sprintf("%-8d %-11.3f %-7.3f %.2f\n", n, usual[1], usual[2], median(times[2, ] / times[1, ])))
 }
 """
 
