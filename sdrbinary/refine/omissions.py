@@ -71,7 +71,7 @@ def _scores(problem: Problem, model: Model, way: int, columns: Ints, sums: Sums)
 
 
 def _excess(scores: _Scores) -> Floats:
-    """How far each statistic passes its threshold, (R16): its effect's squared length, in standard errors.
+    """How far each statistic passes its threshold: its effect's squared length, in standard errors.
 
     A factor's threshold has the tail probability of a single column's, among that many times more columns.
     """

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from scipy.special import expit
-from sklearn.datasets import load_breast_cancer, load_wine
+from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine
 
 import sdrbinary as sdr
 
@@ -35,6 +35,16 @@ def test_the_intervals_cover_within_twice_the_width_of_the_model_given(log_odds)
             given = sdr.wopg(y, frame[fit.selected], d=fit.d, select=False)
             ratios.append(np.median(upper - lower) / np.median(widths(given)))
     assert 0.9 < np.mean(covered) < 0.995 and np.median(ratios) < 2
+
+
+def test_the_intervals_cover_effects_planted_among_correlated_columns():
+    table, covered = load_diabetes().data, []
+    for rng in map(np.random.default_rng, range(40)):
+        x = rng.permutation(table / table.std(axis=0), axis=1)
+        log_odds = x[:, :3] @ [1, 0.7, -0.5] - 0.5
+        lower, upper = sdr.wopg(log_odds > rng.logistic(size=len(x)), x).get_prediction().conf_int().T
+        covered.append(np.mean((lower <= expit(log_odds)) & (expit(log_odds) <= upper)))
+    assert 0.91 < np.mean(covered) < 0.985
 
 
 def test_idle_factors_of_many_levels_leave_the_intervals_those_of_logit():
