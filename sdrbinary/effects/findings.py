@@ -91,12 +91,27 @@ def adjusted_table(
     )
 
 
-def _limits(estimates: Estimates, alpha: float) -> Floats:
-    return np.stack([reported(limit) for limit in estimates.interval(checked_alpha(alpha))], axis=1)
+class _Intervals:
+    _estimates: Estimates
+
+    def conf_int(self, alpha: float = 0.05) -> Floats:
+        """Give the confidence limits. Those of a risk are made on the log odds, so they lie in (0, 1).
+
+        Parameters
+        ----------
+        alpha : float, default 0.05
+            One less the level of the intervals.
+
+        Returns
+        -------
+        ndarray
+            (estimates, 2), or (estimates, 2, K) past two classes.
+        """
+        return np.stack([reported(limit) for limit in self._estimates.interval(checked_alpha(alpha))], axis=1)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MarginalEffects:
+class MarginalEffects(_Intervals):
     """Average marginal effects on the risk, from ``get_margeff``.
 
     Its arrays are (effects,), or (effects, K) past two classes. With `by`, they hold each group's in turn.
@@ -150,21 +165,6 @@ class MarginalEffects:
     def fmi(self) -> Floats:
         """The share of each effect's information that is missing, which is zero unless fits were pooled."""
         return reported(self._missing)
-
-    def conf_int(self, alpha: float = 0.05) -> Floats:
-        """Give the confidence limits of the effects.
-
-        Parameters
-        ----------
-        alpha : float, default 0.05
-            One less the level of the intervals.
-
-        Returns
-        -------
-        ndarray
-            (effects, 2), or (effects, 2, K) past two classes.
-        """
-        return _limits(self._estimates, alpha)
 
     def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
         """Give the effects as a table, whose columns are statsmodels' to the letter.
@@ -226,7 +226,7 @@ class MarginalEffects:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Prediction:
+class Prediction(_Intervals):
     """Risks with their uncertainty, from ``get_prediction``.
 
     Its arrays are (rows,), or (rows, K) past two classes.
@@ -252,21 +252,6 @@ class Prediction:
     def se(self) -> Floats:
         """The standard errors of the risks."""
         return reported(self._estimates.se)
-
-    def conf_int(self, alpha: float = 0.05) -> Floats:
-        """Give the confidence limits of the risks. They are made on the log odds, so they lie in (0, 1).
-
-        Parameters
-        ----------
-        alpha : float, default 0.05
-            One less the level of the intervals.
-
-        Returns
-        -------
-        ndarray
-            (rows, 2), or (rows, 2, K) past two classes.
-        """
-        return _limits(self._estimates, alpha)
 
     def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
         """Give the risks as a table.
