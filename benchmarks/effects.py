@@ -359,7 +359,7 @@ def uneven_survey(rng: Generator) -> Figures:
     )
     ours = sdr.wopg(y, table, adjust="t", cluster=cluster, weights=weights).adjusted.iloc[0]
     rows = sm.add_constant(table).to_numpy()
-    usual = sm.GLM(y, rows, sm.families.Binomial(), var_weights=weights).fit()
+    usual = sm.GLM(np.asarray(y), rows, sm.families.Binomial(), var_weights=weights).fit()
     influence = pd.Series(rows @ usual.normalized_cov_params[-1] * weights * (y - usual.mu))
     error = np.sqrt(15 * influence.groupby(cluster).sum().var())
     return {

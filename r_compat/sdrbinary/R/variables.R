@@ -66,17 +66,24 @@ offset_change <- function(fit, name, before, after) {
 # it is one of those columns as it stands (`plain`). Python needs little or no encoding for the last two.
 variable_columns <- function(fit, each, data) {
   expressions <- variables_of(fit$terms)
-  reads <- lapply(expressions, function(expression) intersect(names_in(expression), names(data)))
-  uses <- attr(fit$terms, "factors") > 0
-  readers <- split(rep(seq_along(reads), lengths(reads)), unlist(reads))
-  lapply(each, function(variable) {
-    terms <- which(colSums(uses[readers[[variable$name]], , drop = FALSE]) > 0)
-    involved <- which(rowSums(uses[, terms, drop = FALSE]) > 0)
-    columns <- which(fit$coding$term %in% terms)
-    plain <- is.null(variable$levels) && length(involved) == 1 && is.name(expressions[[involved]]) && !is.object(data[[variable$name]])
+  reads <- lapply(expressions, names_in)
+  name <- factor(unlist(reads), names(data)) # NA for what is not a column
+  reader <- rep(seq_along(reads), lengths(reads))
+  reads <- split(as.character(name[!is.na(name)]), factor(reader[!is.na(name)], seq_along(reads)))
+  # Each look-up is by position in a list, since a wide table has thousands of variables.
+  uses <- which(attr(fit$terms, "factors") > 0, arr.ind = TRUE, useNames = FALSE)
+  terms_of <- split(uses[, 2], factor(uses[, 1], seq_along(reads)))
+  expressions_of <- split(uses[, 1], uses[, 2])
+  columns_of <- split(seq_along(fit$coding$term), factor(fit$coding$term, seq_along(expressions_of)))
+  places <- match(vapply(each, `[[`, "", "name"), names(data))
+  Map(function(variable, readers, x) {
+    terms <- unique(unlist(terms_of[readers]))
+    involved <- unique(unlist(expressions_of[terms]))
+    columns <- sort.int(as.integer(unlist(columns_of[terms])))
+    plain <- is.null(variable$levels) && length(involved) == 1 && is.name(expressions[[involved]]) && !is.object(x)
     if (plain) columns <- columns[variable$column %||% 1]
     list(columns = pack(columns), plain = plain, alone = is.null(variable$column) && all(unlist(reads[involved]) == variable$name))
-  })
+  }, each, split(reader, name)[places], as.list(data)[places])
 }
 
 # What Python reads of the variables in `data`, and how it has rows of it encoded with one of them set.
