@@ -30,7 +30,7 @@ TABLES = {
 }
 
 
-@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.filterwarnings("error::UserWarning", "ignore:Far outside")  # as a dropped row may be
 @pytest.mark.parametrize(
     ("name", "refine"),
     [(name, True) for name in TABLES]
@@ -51,6 +51,7 @@ def test_it_fits_with_a_dot(name, refine):
         assert fit.coordinate_tests()["pvalue"].between(0, 1).all()
 
 
+@pytest.mark.filterwarnings("ignore:Far outside")
 def test_rare_events_are_ranked_better_than_by_logistic_regression():
     frame = real_table("mammography")
     train, test, y_train, y_test = train_test_split(
@@ -63,6 +64,7 @@ def test_rare_events_are_ranked_better_than_by_logistic_regression():
     assert ours > logistic
 
 
+@pytest.mark.filterwarnings("ignore:Far outside")
 def test_a_wide_table_is_classified_about_as_well_as_by_ridge_logistic_regression():
     frame = real_table("colon_alon")
     ridge = GridSearchCV(LogisticRegression(), {"C": np.logspace(-3, 1, 5)}, cv=3, scoring="neg_log_loss")
