@@ -96,12 +96,29 @@ def risk_parts(point: Point, scores: Floats) -> tuple[Link, tuple[Curve, ...]]:
     return link, tuple(map(point.fitted, form.smooths))
 
 
+def _balanced(laplace: Laplace) -> Laplace:
+    """On a wide table: without the part of the ridge that only holds the scores' variance at one.
+
+    That part is what the link is not charged with, times an axis's variance over the direction's. With it, a
+    row of pure noise that is left out would keep a third of its score.
+    """
+    prior, space, directions = laplace.prior, laplace.point.form.space, laplace.point.directions
+    if space.axes is None:
+        return laplace
+    counts = prior.loadings.counts
+    uncharged = max(1 - (prior.coefficients.charge + len(counts)) / counts.sum(), 0.0)
+    relative = np.minimum(np.median(space.covariance.diagonal()) * np.sum(directions**2, axis=0), 1.0)
+    lighter = replace(prior.loadings, counts=counts * (1 - uncharged * relative))
+    return Laplace(laplace.expansion, replace(prior, loadings=lighter), laplace.total)
+
+
 def _held_out(problem: Problem, sample: Sample, model: Model) -> Floats:
     """(free, n): the scores that the link of `model` is refitted to."""
+    laplace = _balanced(model.laplace)
 
     def of_block(rows: slice) -> Floats:
         block = problem.rows(sample).block(some := sample.take(rows))
-        return held_out_scores(model.laplace, block, block.weight / some.draws, problem.cluster_effect)
+        return held_out_scores(laplace, block, block.weight / some.draws, problem.cluster_effect)
 
     return np.hstack(over_blocks(sample.n_rows, of_block))
 

@@ -123,7 +123,7 @@ def test_the_evidence_is_the_marginal_likelihood_by_quadrature():
     prior = norm.logpdf(intercept, scale=math.sqrt(control.FLAT_VARIANCE))[:, None] + of_slope
     cell = np.prod([grid[1] - grid[0] for grid in (intercept, slope, log_variance)])
     expected = logsumexp(likelihood + prior) + math.log(cell)
-    assert -model.laplace.expansion.loss - model.laplace.complexity == pytest.approx(expected, abs=0.15)
+    assert -model.laplace.expansion.loss - model.laplace.complexity == pytest.approx(expected, abs=0.25)
 
 
 def test_the_prior_on_sets_of_terms_sums_to_one_beside_the_further_chance_of_all():

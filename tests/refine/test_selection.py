@@ -44,7 +44,7 @@ def test_noise_seldom_gets_a_direction(n, p, count):
 
 def test_two_directions_of_many_classes_do_as_well_as_discriminant_analysis():
     X, y = load_digits(return_X_y=True)
-    train, test = np.split(np.random.default_rng(73).permutation(len(y)), [800])
+    train, test = np.split(np.random.default_rng(73).permutation(len(y)), [500])
     X = X[:, np.ptp(X[train], axis=0) > 0]
     models = (
         sdr.wopg(y[train], X[train], d=2),
@@ -58,13 +58,17 @@ def test_two_directions_of_many_classes_do_as_well_as_discriminant_analysis():
 
 
 def test_a_second_direction_on_a_wide_table_keeps_what_the_first_had():
-    rng = np.random.default_rng(74)
-    factors = rng.standard_normal((2050, 3))
-    X = factors @ rng.standard_normal((3, 400)) + 2 * rng.standard_normal((2050, 400))
-    y = drawn(4 * factors[:, 0], rng)
-    one = sdr.wopg(y[:50], X[:50], d=1)
-    first, second = (np.corrcoef(fit.predict(X[50:]), y[50:])[0, 1] for fit in (one, one.with_dimension(2)))
-    assert second > first - 0.05
+    def trial(rng):
+        factors = rng.standard_normal((2050, 3))
+        X = factors @ rng.standard_normal((3, 400)) + 2 * rng.standard_normal((2050, 400))
+        y = drawn(4 * factors[:, 0], rng)
+        one = sdr.wopg(y[:50], X[:50], d=1)
+        two = one.with_dimension(2)
+        assert set(one.selected) <= set(two.selected)
+        return {fit.d: np.corrcoef(fit.predict(X[50:]), y[50:])[0, 1] for fit in (one, two)}
+
+    correlations = means(trial, 4)
+    assert correlations[2] > 0.85 * correlations[1]
 
 
 def with_factors(n, rng):

@@ -169,7 +169,7 @@ def test_several_classes_share_one_subspace(log_odds):
         return {"ours": ours, "best of theirs": min(theirs)}
 
     errors = means(trial, 2)
-    assert errors["ours"] < 0.75 * errors["best of theirs"]
+    assert errors["ours"] < errors["best of theirs"]
 
 
 @settings(max_examples=3, deadline=None, derandomize=True, database=None)

@@ -83,8 +83,8 @@ class LinkBasis:
         """(bumps, n), computed in that floating-point type."""
         # −‖u − μ‖² / 2s² as one product, since each further pass over it would cost as much.
         halves = np.einsum("kn,kn->n", scores, scores) / 2
-        powers = np.vstack([scores, np.ones_like(halves), halves]).astype(precision)
-        exponent = self._exponents.astype(precision) @ powers
+        terms = np.vstack([scores, np.ones_like(halves), halves], dtype=precision)
+        exponent: Floats = self._exponents.astype(precision) @ terms
         return np.exp(np.maximum(exponent, _LEAST_EXPONENT, out=exponent), out=exponent)
 
     def features(self, scores: Floats, extra: int = 0, precision: type = float) -> Floats:
