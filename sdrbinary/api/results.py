@@ -38,11 +38,6 @@ class Results(ReportMethods, ValidationMethods, SavingMethods):
         return self._estimate.basis.shape[1]
 
     @property
-    def _d_rule(self) -> str:
-        """How d was set: "given", "evidence" or "ladle"."""
-        return self._estimate.d_rule
-
-    @property
     def _working(self) -> WorkingFit:
         return self._estimate.working
 

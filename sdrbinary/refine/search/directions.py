@@ -258,8 +258,11 @@ class DropDirection(Move):
         for column in form.space.columns[ranked(explained[form.space.columns])[: self.stage.effort]].tolist():
             if explained[column] > _ONE_COLUMN:
                 others = np.linalg.svd(covariances[[column]])[2][1:].T
-                smaller = self.stage.form(form, link=link, smoothed=np.array([*form.smoothed, column]))
-                yield Proposal.of(self.model, smaller, point.loadings @ others)
+                smoothed = np.array([*form.smoothed, column])
+                # All of the link's curvature may have been that column's.
+                for each in (link, LinkBasis.of(1, curved=False))[: 1 + (link.free == 1)]:
+                    smaller = self.stage.form(form, link=each, smoothed=smoothed)
+                    yield Proposal.of(self.model, smaller, point.loadings @ others)
 
 
 @dataclass(frozen=True, eq=False)
@@ -271,10 +274,8 @@ class Restart(Move):
 
     def proposals(self, sums: Sums, needed: float) -> Iterator[Proposal]:
         stage, form = self.stage, self.model.form
-        every, free = (
-            np.setdiff1d(np.flatnonzero(stage.problem.allowed), form.shifts.terms),
-            max(form.free, 1),
-        )
+        every = np.setdiff1d(np.flatnonzero(stage.problem.allowed), form.shifts.terms)
+        free = max(form.free, 1)
         if free <= self.leads.shape[1] and not stage.problem.moments.is_wide:
             fresh = stage.form(form, every, LinkBasis.of(free, curved=True))
             if is_affordable(fresh):

@@ -119,5 +119,6 @@ class Guesses:
         spread = whitening.T @ second.scatter @ whitening / second.surprise - shift
         turn = np.eye(len(centre)) - shift / (distance + np.sqrt(distance))  # (I + shift)^(−½)
         # Where the surprising rows have no spread at all, no one direction stands out.
-        vectors = principal_axes(turn @ spread @ turn, math.sqrt(NEGLIGIBLE))[1][:, ::-1]
+        values, vectors = principal_axes(turn @ spread @ turn, math.sqrt(NEGLIGIBLE))
+        vectors = vectors[:, values > math.sqrt(NEGLIGIBLE)][:, ::-1]
         yield Guess(whitening @ turn @ vectors, 0.0)
