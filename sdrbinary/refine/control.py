@@ -45,6 +45,8 @@ MISSING_RANK_PRICE = 2.5
 rows can seldom show that the classes' means lie in fewer dimensions than they could."""
 CROWDING = 0.75
 """Of the correction to Laplace's method. Without it, a curved link on many columns separates pure noise."""
+STRAIGHT_CROWDING = 0.15
+"""The same for a straight link on more columns than rows, which can separate any noise too."""
 FAMILY_ROWS = 400
 """Terms are one family if this many rows would show their correlation. More rows would join everything."""
 MEMBER_SHAPE = 0.5
@@ -55,7 +57,6 @@ RELATED_PRICE = 100.0
 """That price rises by this × (1/families − 1/terms). A few large families are taken whole without the further
 chance, which would only bring the stray columns in beside them."""
 WIDE_PRICE = 3.0
-"""It replaces both where the columns outnumber the rows, so that stray ones cannot be told from the rest. At
-odds of 20 to 1, noise can get a direction in this way at most once in 20 tables."""
+"""It replaces both where the columns outnumber the rows, and stray ones cannot be told from the rest."""
 MOST_PAIRED = 3000
 """Past this many columns, their pairs are too many to look at."""

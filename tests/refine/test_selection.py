@@ -36,7 +36,7 @@ def test_one_strong_predictor_is_found_in_a_hundred_rows():
     assert means(trial, 60).item() > 0.74
 
 
-@pytest.mark.parametrize(("n", "p", "count"), [(60, 5, 60), (60, 300, 20)])
+@pytest.mark.parametrize(("n", "p", "count"), [(60, 5, 60), (60, 500, 20), (150, 1500, 4)])
 def test_noise_seldom_gets_a_direction(n, p, count):
     fits = (sdr.wopg(rng.random(n) < 0.5, rng.standard_normal((n, p))) for rng in generators(72, count))
     assert np.mean([fit.d > 0 for fit in fits]) < 0.12

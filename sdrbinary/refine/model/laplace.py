@@ -186,10 +186,9 @@ class Laplace:
         complexity += self.prior.coefficients.price(self.usage)
         if point.moves:
             complexity += self.prior.loadings.price(self.loading_freedom.by_axis)
-        if point.moves and point.form.link.degree:
-            # Where few rows are left in doubt, the curvature at the fit misses the limits that the rest set.
+        if point.moves and (point.form.link.degree or point.form.space.axes is not None):
+            # Where few rows are uncertain, the curvature at the fit misses the limits that the rest set.
             loadings = self.loading_freedom.by_direction.sum()
-            complexity += (
-                control.CROWDING * loadings * (loadings / (self.expansion.loss + loadings + TINY)) ** 2
-            )
+            weight = control.CROWDING if point.form.link.degree else control.STRAIGHT_CROWDING
+            complexity += weight * loadings * (loadings / (self.expansion.loss + loadings + TINY)) ** 2
         return float(complexity)
