@@ -114,12 +114,13 @@ def trial(study: Study) -> Callable[[np.random.Generator], list[float]]:
             warnings.simplefilter("ignore")
             fit, scale = sdr.wopg(y, X), X.std(axis=0) + 1e-12
             logistic = LogisticRegression(C=1e8, solver="newton-cholesky").fit(X / scale, y)
+            risks = fit.predict(X_new)
         rejected = fit.coordinate_tests()["pvalue"].to_numpy() < 0.05
         return [
             rejected[ACTIVE:].mean(),
             rejected[:ACTIVE].mean(),
             np.nan if study.d is None else fit.d == study.d,
-            log_loss(y_new, fit.predict(X_new)),
+            log_loss(y_new, risks),
             log_loss(y_new, logistic.predict_proba(X_new / scale)),
         ]
 

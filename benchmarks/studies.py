@@ -103,12 +103,12 @@ def against_glm(design: str, rng: Generator) -> Figures:
 
 def _imputed_against_dropped(y: Any, X: Any, train: Any, test: Any) -> tuple[Any, Figures]:
     """Dropping is scored on every test row too: a gap gets its column's mean."""
+    filled = np.where(np.isnan(X[test]), np.nanmean(X[train], axis=0), X[test])
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", sdr.DataWarning)
         imputed, dropped = (sdr.wopg(y[train], X[train], missing=rule) for rule in ("impute", "drop"))
-    filled = np.where(np.isnan(X[test]), np.nanmean(X[train], axis=0), X[test])
+        ours, theirs = imputed.predict(X[test]).to_numpy(), dropped.predict(filled).to_numpy()
     complete = ~np.isnan(X[test]).any(axis=1)
-    ours, theirs = imputed.predict(X[test]).to_numpy(), dropped.predict(filled).to_numpy()
     return imputed, {
         "log loss": log_loss(y[test], ours),
         "dropping": log_loss(y[test], theirs),
