@@ -83,7 +83,7 @@ class LinkBasis:
         """(bumps, n), computed in that floating-point type."""
         # −‖u − μ‖² / 2s² as one product, since each further pass over it would cost as much.
         halves = np.einsum("kn,kn->n", scores, scores) / 2
-        terms = np.vstack([scores, np.ones_like(halves), halves], dtype=precision)
+        terms: Floats = np.vstack([scores, np.ones_like(halves), halves], dtype=precision)
         exponent: Floats = self._exponents.astype(precision) @ terms
         return np.exp(np.maximum(exponent, _LEAST_EXPONENT, out=exponent), out=exponent)
 
