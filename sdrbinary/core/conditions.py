@@ -114,7 +114,8 @@ def warn(message: str | Warning, category: type[Warning]) -> None:
         caught.append(message if isinstance(message, Warning) else category(message))
         return
     frame, level = sys._getframe(), 1
-    while frame.f_back is not None and frame.f_globals.get("__name__", "").startswith("sdrbinary."):
+    inner = ("sdrbinary.", "contextlib")  # which wraps the methods that limit BLAS's threads
+    while frame.f_back is not None and frame.f_globals.get("__name__", "").startswith(inner):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
 

@@ -166,8 +166,8 @@ def calibrated(
 ) -> tuple[Point, Floats]:
     """The point to predict with, under the user's weights; and the scores (free, n) of the rows behind it.
 
-    If `model` has a few terms that were chosen from those of `full`, holding out a row cannot undo that
-    choice. So its link is fitted to the held-out risks of `full`, which know nothing of the row's own class.
+    If `model` singles out a few of the terms of `full`, holding out a row cannot undo that choice.
+    So its link is fitted to the held-out risks of `full`, which know nothing of the row's own class.
     """
     point, family, totals = model.point, problem.family, problem.rows(source).class_totals
     sample, teacher = source.subsample(_MOST_ROWS, np.random.default_rng(0)), full or model
@@ -180,7 +180,8 @@ def calibrated(
     refitted = _refitted(problem, weighted, scores, teacher, start)
     if full is not None:
         weighted, rows = _with_classes_from(weighted, np.exp(family.log_probabilities(refitted.eta)))
-        scores = Predicted(point, part.block(sample)).scores
+        is_wide = point.form.space.axes is not None
+        scores = _held_out(problem, sample, model) if is_wide else Predicted(point, part.block(sample)).scores
         refitted = _refitted(problem, weighted, scores[:, rows], model, start)
     point = replace(point, coefficients=refitted.point.coefficients)
     return point.shifted(family.predictor_of(source.class_shares / part.class_shares)), scores

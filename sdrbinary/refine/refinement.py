@@ -164,7 +164,14 @@ class Refinement:
     @serial_blas()
     def calibration(self) -> tuple[Point, Floats]:
         """The point that predicts, and the scores that its link was fitted to."""
-        return calibrated(self.problem, self.source, self.model, self.full.model if self.full else None)
+        full = self.full.model if self.full else None
+        if (
+            full is None
+            and 0 < self.supported.d < self.model.d
+            and self.supported.form.space.axes is not None
+        ):
+            full = self.supported  # on a wide table, the further directions are single columns
+        return calibrated(self.problem, self.source, self.model, full)
 
     def _risk_at(self, point: Point, scores: Floats) -> RiskModel:
         """Without its reported directions."""
@@ -327,6 +334,10 @@ def _searched(setup: Setup, problem: Problem, d: int | None, report: Report) -> 
     found = search(problem, setup.source, d, Start(setup.leads, setup.asks_for_start), report, setup.effort)
     best = found.best() or found.null
     chosen = best if d is None else next(model for k in range(d, -1, -1) if (model := found.best(k)))
+    supported = found.supported_terms(chosen.d)
+    if not np.isin(supported, problem.criterion.terms_of(chosen.form)).all():
+        # Directions that the data do not support must not cost the terms that they do.
+        return _searched(setup, problem.requiring(supported), d, report)
     steps = setup.settings.max_iter or _DEFAULT_MAX_ITER
     model = converged(found.stage.rows, chosen, found.judge, setup.tolerance, found.stage.coarseness, steps)
     null = found.null.criterion

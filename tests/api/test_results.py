@@ -187,7 +187,7 @@ def test_an_iteration_cap_is_reported(refine):
     ("option", "values", "valid"),
     [
         ("d", [-1, 5, 2.5, True, "2", np.nan], "from 0 to 4"),
-        ("loss", ["svm", None], "'logistic', 'hinge'"),
+        ("loss", ["svm", 3], "'logistic', 'hinge'"),
         ("gradient", ["exact"], "'learned', 'naive'"),
         ("missing", ["omit"], "'drop', 'raise'"),
         ("refine", ["no", 0], "True or False"),

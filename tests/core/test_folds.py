@@ -17,7 +17,7 @@ from sdrbinary.core import progress, threads
 from sdrbinary.core.folds import dealt_shares, most_folds, stratified_folds
 from sdrbinary.core.progress import progress_bar
 from sdrbinary.losses import Hinge, Logistic, Psi
-from sdrbinary.solvers import Problem, solve
+from sdrbinary.solvers import MarginProblem, solve
 from tests.samples import classes_sample
 
 SEEDED = settings(max_examples=20, deadline=None, derandomize=True, database=None)
@@ -111,7 +111,7 @@ def test_overlapping_fits_leave_blas_as_they_found_it():
 @pytest.mark.parametrize("loss", [Logistic(), Hinge(), Psi()])
 def test_an_interrupt_stops_the_solves_of_other_threads(loss):
     sample = classes_sample(60, 3, 0)
-    problem = Problem.of_classifier(sample.x, sample.y, np.full((60, 1), 1 / 60))
+    problem = MarginProblem.of_classifier(sample.x, sample.y, np.full((60, 1), 1 / 60))
     stopped, began = [], threading.Event()
 
     def work(number):

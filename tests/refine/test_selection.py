@@ -68,7 +68,7 @@ def test_a_second_direction_on_a_wide_table_keeps_what_the_first_had():
         return {fit.d: np.corrcoef(fit.predict(X[50:]), y[50:])[0, 1] for fit in (one, two)}
 
     correlations = means(trial, 4)
-    assert correlations[2] > 0.85 * correlations[1]
+    assert correlations[2] > 0.92 * correlations[1]
 
 
 def with_factors(n, rng):

@@ -132,6 +132,11 @@ class Problem:
         sets = replace(self.criterion.sets, optional=optional, required=required)
         return replace(self, allowed=allowed, criterion=replace(self.criterion, sets=sets))
 
+    def requiring(self, terms: Ints) -> "Problem":
+        """With the same prices, but only models that hold these `terms`."""
+        sets = replace(self.criterion.sets, required=terms)
+        return replace(self, criterion=replace(self.criterion, sets=sets))
+
     def rows(self, source: RowSource) -> Rows:
         """`source` is the table, or a subsample of it."""
         return Rows(source, self.columns, self.class_scale)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sdrbinary.core.progress import Report
-from sdrbinary.core.sample import Floats
+from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.core.source import RowSource
 from sdrbinary.refine.model.additive import Adjusting
 from sdrbinary.refine.model.fitting import Judge, Model, flat_point
@@ -91,6 +91,16 @@ class Search:
             self.null if model is None or self.stage.wanted is None else self.best(model.d - 1) or self.null
         )
         return model is None or model.criterion < below.criterion + self.stage.margin
+
+    def supported_terms(self, d: int) -> Ints:
+        """If the best model has fewer than `d` directions: its terms, and those of its close rivals."""
+        leader, terms = self.best() or self.null, [np.empty(0, dtype=np.intp)]
+        if 0 < leader.d < d:
+            close = (
+                each for each in self.cells.values() if each.criterion > leader.criterion - self.stage.margin
+            )
+            terms += [self.stage.problem.criterion.terms_of(each.form) for each in close if each.d < d]
+        return np.unique(np.concatenate(terms))
 
     def ladder(self, rows: Rows) -> Iterator[Model]:
         """The best at each d that is worth taking to more `rows`: up to one past the leader's, if cheap."""
