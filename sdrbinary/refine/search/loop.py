@@ -147,7 +147,7 @@ class Search:
         proposals = [
             each
             for each in proposals
-            if each.point.form.d == 0 or np.isin(required, terms_of(each.point.form)).all()
+            if not (len(required) and each.point.form.d) or np.isin(required, terms_of(each.point.form)).all()
         ]
         for model in (
             race(self.stage, proposals, self.judge, self._bar, list(self.cells.values())) if proposals else ()
