@@ -93,14 +93,14 @@ class Search:
         return model is None or model.criterion < below.criterion + self.stage.margin
 
     def supported_terms(self, d: int) -> Ints:
-        """If the best model has fewer than `d` directions: its terms, and those of its close rivals."""
-        leader, terms = self.best() or self.null, [np.empty(0, dtype=np.intp)]
-        if 0 < leader.d < d:
-            close = (
-                each for each in self.cells.values() if each.criterion > leader.criterion - self.stage.margin
-            )
-            terms += [self.stage.problem.criterion.terms_of(each.form) for each in close if each.d < d]
-        return np.unique(np.concatenate(terms))
+        """If the best model has fewer than `d` directions: its terms, or those of a close wide one."""
+        leader = self.best() or self.null
+        if not 0 < leader.d < d:
+            return np.empty(0, dtype=np.intp)
+        bar = leader.criterion - self.stage.margin
+        wide = (each for each in self.cells.values() if each.form.space.axes is not None and each.d < d)
+        supported = next((each for each in wide if each.criterion > bar), leader)
+        return self.stage.problem.criterion.terms_of(supported.form)
 
     def ladder(self, rows: Rows) -> Iterator[Model]:
         """The best at each d that is worth taking to more `rows`: up to one past the leader's, if cheap."""
