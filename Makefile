@@ -18,7 +18,7 @@ test: $(VENV)/.has-test
 
 # The simulation's own driver is checked apart, since the tests import no benchmark.
 test-benchmarks: $(VENV)/.has-test
-	$(BIN)/python $(PYTEST) benchmarks/test_simulation.py
+	$(BIN)/python $(PYTEST) --import-mode=importlib benchmarks/test_simulation.py
 
 # Only that the README, the vignettes and the docs print what they show.
 test-pages: $(VENV)/.has-test
