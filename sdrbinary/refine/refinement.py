@@ -279,7 +279,7 @@ class Refinement:
 
     @serial_blas()
     def refitted(self, sample: Sample, d: int | None = None) -> "Refinement":
-        """The whole fit again on other rows."""
+        """The whole fit again on other rows, without the start's options, since a column may be gone."""
         setup, problem = self.setup, self.problem
         again = Problem.of(
             sample,
@@ -287,7 +287,8 @@ class Refinement:
             standardized=setup.standardized,
             monotone=problem.transforms is not None,
         )
-        return _refine(replace(setup, source=sample, problem=again), d)
+        plain = Settings(tol=setup.settings.tol, max_iter=setup.settings.max_iter, seed=setup.settings.seed)
+        return _refine(replace(setup, source=sample, problem=again, settings=plain), d)
 
 
 def _silent(_: str) -> None:

@@ -67,6 +67,13 @@ def test_a_stated_theta_shapes_the_start():
     assert diagonal[1] < 1e-4 * diagonal[0]
 
 
+@pytest.mark.filterwarnings("ignore::sdrbinary.DataWarning")
+def test_a_stated_theta_does_not_stop_a_refit_that_loses_a_column():
+    y, X, _ = make_model("IV", 200, 4, random_state=33)
+    X[:, 3] = np.arange(200) == 0
+    assert sdr.wopg(y, X, theta=[1, 1, 1, 2, 1], refine=True).stability(16).dimension.idxmax() == 2
+
+
 @settings(max_examples=3, deadline=None, derandomize=True, database=None)
 @given(st.integers(0, 1000))
 def test_rotating_the_predictors_rotates_the_answer(seed):
