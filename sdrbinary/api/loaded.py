@@ -22,6 +22,7 @@ from sdrbinary.formats.page import TooComplexError
 from sdrbinary.formats.text import as_text
 from sdrbinary.inference.margins import Estimates
 from sdrbinary.record.encoding import RecordError, Tree
+from sdrbinary.record.fields import without_rows
 from sdrbinary.record.json_file import read_json
 from sdrbinary.record.loading import read_record
 from sdrbinary.record.stored import Stored, StoredRows, needs_errors, needs_refit
@@ -69,8 +70,10 @@ class LoadedFit(Results):
     def _fields(self, rows: bool, row_names: bool = False) -> Tree:
         if checks.flag("row_names", row_names):
             raise needs_refit("row_names=True")
-        own = self._stored.tree.get("rows") if checks.flag("rows", rows) else None
-        return self._stored.tree | {"rows": own and own | {"names": None}}
+        tree = self._stored.tree
+        if not checks.flag("rows", rows) or self._stored.rows is None:
+            return without_rows(tree)
+        return tree | {"rows": tree["rows"] | {"names": None}}
 
     def _complete_fields(self, rows: bool) -> Tree:
         if rows:

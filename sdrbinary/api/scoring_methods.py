@@ -147,6 +147,6 @@ class ScoringMethods(Fitted):
         estimate = self._estimate.refined("get_prediction")
         covariates, index, incomplete = self._design.covariates(X, self._used, offset)
         risks = _blanked(estimate.risk.probabilities(covariates), incomplete)
-        errors = _blanked(estimate.risk_errors(estimate.risk, covariates), incomplete)
+        errors = _blanked(estimate.row_errors(estimate.risk, covariates), incomplete)
         df = self._design.sample.sampling.df
         return Prediction(Estimates.of_risks(risks, errors, df), index, self._design.classes)

@@ -207,6 +207,11 @@ class RefinedEstimate:
     def risk_errors(self) -> RiskErrors:
         return RiskErrors.of(self.refinement)
 
+    @cached_property
+    def row_errors(self) -> RiskErrors:
+        """Those of a row's risk. A saved fit holds them, so they do not reveal the fitted rows."""
+        return self.risk_errors.without_rows(self.refinement)
+
     def scores(self, x: Floats) -> Floats:
         return self.risk.scores(x)
 

@@ -11,6 +11,7 @@ from scipy.special import expit, logit
 
 from sdrbinary.core.blocks import over_blocks
 from sdrbinary.core.linear_algebra import cholesky
+from sdrbinary.core.rounding import TINY
 from sdrbinary.core.sample import Covariates, Floats, Ints, Sample
 from sdrbinary.core.threads import serial_blas
 from sdrbinary.refine import Refinement, RiskModel
@@ -29,6 +30,8 @@ _BOUNDING_ROWS = 4000
 """The rows that bound the errors of extreme risks. More would bound them only a little more tightly."""
 _BOUNDING_STEPS, _BOUNDING_TOLERANCE = 8, 0.05
 """Of that fixed point, and on the variances."""
+_LEAST_ROWS_PER_COLUMN = 2
+"""With fewer, a new row's leverage is commonly over one, which no fitted row's is."""
 
 
 class Bend(NamedTuple):
@@ -58,6 +61,21 @@ def _mean_curvature(logits: Floats, variances: Floats | float) -> Floats:
 def compact(root: Floats) -> Floats:
     """A root of the same rootᵀ root, with no more rows than columns, and none that belongs to one cluster."""
     return np.asarray(np.linalg.qr(root, mode="r")) if root.size else root
+
+
+def reveals_rows(n_columns: int, n_distinct: int, n_observations: float) -> bool:
+    """Whether a covariance of so many columns would span the rows, or tell them from any others."""
+    return bool(n_distinct <= n_columns or n_observations < _LEAST_ROWS_PER_COLUMN * n_columns)
+
+
+def _scatter(changes: Floats, coded: Floats, weight: Floats) -> Floats:
+    """(columns, k): the variances of `changes` (any, k, columns), as if they were independent.
+
+    They are scaled so that each of the k sums keeps its mean variance over the rows `coded` (columns, n).
+    """
+    variances = np.sum(changes**2, axis=0)
+    actual, independent = np.sum((changes @ coded) ** 2, axis=0) @ weight, variances @ coded**2 @ weight
+    return variances.T * actual / (independent + TINY)
 
 
 def _bends(point: Point) -> tuple[Bend, ...]:
@@ -113,6 +131,9 @@ class RiskErrors:
     n_link: int
     n_adjust: int
     """Those of the model: its outputs, its link's features and its adjusting columns."""
+    scatter: Floats | None = None
+    """(q + f, free + m), only in a summary: the variance that each recoded column's square adds to each free
+    score, and to each output. `root` then has no added columns, and has the directions on the free scores."""
 
     @classmethod
     @serial_blas()
@@ -136,6 +157,38 @@ class RiskErrors:
         )
         rows = refinement.source.spread(_BOUNDING_ROWS).scaled_by_class(problem.class_scale)
         return replace(errors, root=errors._bounded_root(refinement.risk, rows))
+
+    @serial_blas()
+    def without_rows(self, refinement: Refinement) -> "RiskErrors":
+        """These errors, or a summary of them if the covariance of the slopes would reveal the rows.
+
+        The summary is exact for all but the slopes, and for the directions' changes within their own span.
+        Of the rest it keeps a variance for each column. It serves for a row's error alone.
+        """
+        risk, source, n_roots = refinement.risk, refinement.source, len(self.root)
+        if not reveals_rows(len(np.union1d(self.columns, self.added)), source.n_rows, source.total):
+            return self
+        rows, first_direction = source.spread(_BOUNDING_ROWS), self.n_outputs * self._starts[-1]
+        coded, root_weight = risk.recoding(rows.x) - risk.centre[:, None], np.sqrt(rows.weight)
+        by_output, directions, bends = np.split(
+            self.root, [first_direction, first_direction + risk.free * len(self.columns)], axis=1
+        )
+        before, added, after = np.split(
+            by_output.reshape(n_roots, self.n_outputs, -1), self._starts[-3:-1], 2
+        )
+        directions = directions.reshape(n_roots, risk.free, len(self.columns))
+        on_scores = (coded[self.columns] * root_weight) @ np.linalg.pinv(risk.index.T @ coded * root_weight)
+        within = directions @ on_scores
+        tilts = directions - within @ risk.index[self.columns].T
+        scatter = np.zeros((len(coded), risk.free + self.n_outputs))
+        scatter[self.columns, : risk.free] = _scatter(tilts, coded[self.columns], rows.weight)
+        scatter[self.added, risk.free :] = _scatter(added, coded[self.added], rows.weight)
+        # A new row has more leverage than a fitted one, unless the covariance ends at the fitted rows' span.
+        if len(self.columns) <= source.n_rows:
+            scatter /= max(1 - risk.freedom / source.total, 0.5)
+        kept = (np.concatenate([before, after], axis=2), within, bends)
+        root, none = compact(np.hstack([each.reshape(n_roots, -1) for each in kept])), self.added[:0]
+        return replace(self, root=root, columns=none, added=none, scatter=scatter)
 
     def _bounded_root(self, risk: RiskModel, rows: Sample) -> Floats:
         """With each row's information averaged over the uncertainty of its logit, where that is more.
@@ -177,7 +230,8 @@ class RiskErrors:
 
     def n_parameters(self, free: int) -> int:
         """The columns of `root`."""
-        return self.n_outputs * self._starts[-1] + free * len(self.columns) + self._n_bends
+        coordinates = len(self.columns) if self.scatter is None else free
+        return self.n_outputs * self._starts[-1] + free * coordinates + self._n_bends
 
     def _bend_jacobian(self, risk: RiskModel, pull: Floats, x: Floats) -> Floats:
         """(bends, n), where `pull` (free, n) is the gradient in the free scores."""
@@ -199,17 +253,22 @@ class RiskErrors:
         features = np.vstack(
             [of_link, *(smooth(rows.x) for smooth in self.smooths), coded[self.added], adjust]
         )
+        coordinates = coded[self.columns] if self.scatter is None else risk.index.T @ coded
         for along in gradients:
             pull = np.einsum("an,akn->kn", along, slope)
-            parts = [output * features for output in along] + [each * coded[self.columns] for each in pull]
+            parts = [output * features for output in along] + [each * coordinates for each in pull]
             yield np.vstack([*parts, self._bend_jacobian(risk, pull, rows.x)]), pull
 
     def _of_block(self, risk: RiskModel, rows: Covariates) -> Floats:
         probabilities, errors = risk.probabilities(rows), []
         gradients = _logit_gradients(risk.family, probabilities)
+        if self.scatter is not None:
+            scattered = self.scatter.T @ (risk.recoding(rows.x) - risk.centre[:, None]) ** 2
         for along, (jacobian, pull) in zip(gradients, self._jacobians(risk, rows, gradients), strict=True):
             omitted = self.omitted[0] * np.sum(along**2, axis=0) + self.omitted[1] * np.sum(pull**2, axis=0)
             own = np.sum((self.root @ jacobian) ** 2, axis=0)
+            if self.scatter is not None:
+                own += np.sum(np.vstack([pull, along]) ** 2 * scattered, axis=0)
             errors.append(np.sqrt(np.minimum(own + omitted, MOST_WIDENING**2 * own)))
         return np.broadcast_to(np.transpose(errors), probabilities.shape)
 

@@ -13,7 +13,7 @@ from sdrbinary.core.wording import quoted
 from sdrbinary.design import Design
 from sdrbinary.formats.text import block_as_text
 from sdrbinary.inference.errors import loading_root
-from sdrbinary.inference.risk_errors import compact
+from sdrbinary.inference.risk_errors import compact, reveals_rows
 from sdrbinary.record.encoding import Tree, encode, positions
 from sdrbinary.record.recipe import offset_fields, recipe_fields, supplied_in
 from sdrbinary.record.risk import risk_fields
@@ -66,6 +66,14 @@ def _kinds(labels: Iterable[Any]) -> tuple[str, ...]:
     return tuple(next((name for kind, name in kinds if isinstance(label, kind)), "text") for label in labels)
 
 
+def _reveals_rows(fit: Fit, record: FitRecord) -> bool:
+    """Whether its square matrices would. An unrefined fit builds them from the moments of each class."""
+    used, source, sample = fit._estimate.basis.any(axis=1), fit._design.source, fit._design.sample
+    if record.likelihood:
+        return reveals_rows(used.sum(), source.n_rows, source.total)
+    return reveals_rows(len(used), np.bincount(sample.label).min(), sample.effective_sizes.min())
+
+
 def inference_fields(fit: Fit, record: FitRecord) -> Tree | None:
     """Beside the summary's errors and tests: those of the slopes, and the covariances.
 
@@ -108,9 +116,9 @@ def ladle_fields(ladle: LadleCurves) -> Tree:
 def _working_fields(fit: Fit, record: FitRecord) -> Tree:
     """The working matrix, and the curves by which d and λ were chosen."""
     estimate = fit._estimate
-    is_small = not record.data.wide and len(estimate.basis) <= _MOST_WORKING_COLUMNS
+    is_kept = record.likelihood or len(estimate.basis) <= _MOST_WORKING_COLUMNS
     return {
-        "eigenvectors": estimate.spectrum.vectors if record.likelihood or is_small else None,
+        "eigenvectors": estimate.spectrum.vectors if is_kept else None,
         "ladle": estimate.ladle and ladle_fields(estimate.ladle),
         "tunings": [
             {"lambda": each.grid, "cost": each.cost, "se": each.standard_error, "chosen": float(each.chosen)}
@@ -120,7 +128,7 @@ def _working_fields(fit: Fit, record: FitRecord) -> Tree:
 
 
 def estimate_fields(fit: Fit, record: FitRecord) -> Tree:
-    """All that does not depend on which language read the table. None of it belongs to a single row."""
+    """All that does not depend on which language read the table."""
     design, estimate, likelihood = fit._design, fit._estimate, record.likelihood
     return {
         "format": FORMAT,
@@ -139,7 +147,7 @@ def estimate_fields(fit: Fit, record: FitRecord) -> Tree:
         "slope_bounds": design.pad(estimate.loading_scale.bounds(len(estimate.basis))),
         "adjusting": {"center": design.adjust_means, "scale": design.adjust_scales},
         "recipe": recipe_fields(design, estimate.basis.any(axis=1)),
-        "risk": risk_fields(estimate.risk, estimate.risk_errors if likelihood else None, design.varies),
+        "risk": risk_fields(estimate.risk, estimate.row_errors if likelihood else None, design.varies),
         "df": float(design.sample.sampling.df),
         "likelihood": {
             "value": fit.llf,
@@ -151,6 +159,7 @@ def estimate_fields(fit: Fit, record: FitRecord) -> Tree:
         **_working_fields(fit, record),
         "model_views": likelihood and encode(model_views(fit, record.data.offset), DERIVED),
         "inference": inference_fields(fit, record),
+        "reveals_rows": _reveals_rows(fit, record),
         "model_line": likelihood and model_line(record.data, likelihood),
         "page": _page(replace(record, inference=None)),
         "notes": tuple(notes_of(record)),
@@ -174,11 +183,22 @@ def _row_fields(fit: Fit, refined: bool, row_names: bool) -> Tree:
     return {
         **scored(fit, covariates, held_out=True),
         "held_out_scores": None if is_stuck else fit._held_out.scores[design.row_map],
-        "logit_errors": estimate.risk_errors(estimate.risk, covariates) if refined else None,
+        "logit_errors": estimate.row_errors(estimate.risk, covariates) if refined else None,
         "class": positions(design.sample.label[design.row_map]),
         "weights": design.weights,
         "names": tuple(map(str, design.index)) if row_names else None,
     }
+
+
+def without_rows(fields: Tree) -> Tree:
+    """The record with nothing that belongs to a row, or spans the rows. R/saving.R does the same."""
+    fields = fields | {"rows": None}
+    if fields.get("reveals_rows") is True:
+        if isinstance(fields.get("inference"), dict):
+            fields["inference"] = fields["inference"] | {"root": None, "slopes_root": None}
+        if fields["summary"].get("likelihood") is None:  # a refined fit's working matrix has rank d
+            fields["eigenvectors"] = None
+    return fields
 
 
 def fields_of(fit: Fit, rows: bool, row_names: bool = False) -> Tree:
@@ -187,12 +207,14 @@ def fields_of(fit: Fit, rows: bool, row_names: bool = False) -> Tree:
         raise ValueError("row_names=True labels the rows, which rows=False leaves out.")
     # A bootstrap can take minutes, so its errors are kept only if they were asked for.
     record = fit.record(fit._estimate.errors_at_hand)
-    return {
+    fields = {
         **estimate_fields(fit, record),
         "python_formula": fit._design.formula,
         "offset": offset_fields(fit._design),
-        "rows": _row_fields(fit, record.likelihood is not None, row_names) if rows else None,
     }
+    if not rows:
+        return without_rows(fields)
+    return fields | {"rows": _row_fields(fit, record.likelihood is not None, row_names)}
 
 
 def require_expressed(fields: Tree, design: Design) -> None:

@@ -39,6 +39,7 @@ def _error_fields(errors: RiskErrors) -> Tree:
         "smooths": [_curve_fields(smooth) for smooth in errors.smooths],
         "bends": [_curve_fields(curve) | {"places": positions(places)} for curve, places in errors.bends],
         "omitted": errors.omitted,
+        "scatter": errors.scatter,
     }
 
 
@@ -55,6 +56,9 @@ def read_errors(fields: FieldReader, risk: RiskModel) -> RiskErrors:
         bends.append(Bend(_read_curve(bend, q, len(places)), places))
     omitted = fields.array("omitted", 2)
     fields.require((omitted >= 0).all(), "omitted", "two variances")
+    outputs = risk.family.n_outputs
+    scatter = fields.array("scatter", recoded, risk.free + outputs) if fields.has("scatter") else None
+    fields.require(scatter is None or (scatter >= 0).all(), "scatter", "variances")
     errors = RiskErrors(
         root,
         fields.places("columns", recoded),
@@ -62,9 +66,10 @@ def read_errors(fields: FieldReader, risk: RiskModel) -> RiskErrors:
         smooths,
         tuple(bends),
         omitted,
-        n_outputs=risk.family.n_outputs,
+        n_outputs=outputs,
         n_link=risk.link.basis.size,
         n_adjust=risk.adjust.shape[1],
+        scatter=scatter,
     )
     fields.array("root", None, errors.n_parameters(risk.free))
     return errors

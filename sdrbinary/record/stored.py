@@ -241,7 +241,7 @@ class StoredEstimate:
         return self._spread(of_slopes=True)
 
     @property
-    def risk_errors(self) -> RiskErrors:
+    def row_errors(self) -> RiskErrors:
         assert self.errors is not None
         return self.errors
 

@@ -8,7 +8,7 @@ import pytest
 
 import sdrbinary as sdr
 from tests.r_tools import as_csv, embedded, in_r, rscript, study
-from tests.record.fits import CASES, assert_alike, case, numbers_of, with_added_factors
+from tests.record.fits import CASES, assert_alike, case, numbers_of, wide, with_added_factors
 from tests.record.test_saving import PARTS, awkward_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::sdrbinary.DataWarning")
@@ -45,6 +45,23 @@ def test_r_reads_what_python_saved_and_writes_it_back(name, tmp_path):
     if name == "imputed":
         assert_alike(numbers_of(loaded, None), numbers_of(fit, None))
         assert repr(loaded.equation()) == repr(fit.equation())
+
+
+def test_r_keeps_a_covariance_that_spans_the_rows_only_with_them(tmp_path):
+    (tmp_path / "wide.csv").write_text(as_csv(wide(30, 40)))
+    code = """
+        table <- read.csv("wide.csv")
+        fit <- wopg(y ~ ., table, d = 1, select = FALSE)
+        write_fit(fit, "whole.json", rows = TRUE); write_fit(read_fit("whole.json"), "fit.json")
+        stopifnot(all.equal(vcov(read_fit("whole.json")), vcov(fit)))
+        for (bare in list(read_fit("fit.json"), wopg(y ~ ., table, d = 1, select = FALSE, rows = FALSE))) {
+          stopifnot(is.null(bare$inference$root), all.equal(confint(bare), confint(fit)))
+          stopifnot(grepl("would reveal them", tryCatch(vcov(bare), error = conditionMessage)))
+        }
+        write_fit(sir(y ~ ., table, d = 1), "sir.json")
+        stopifnot(is.null(read_fit("sir.json")$eigenvectors))
+    """
+    rscript(code, tmp_path, python=sys.executable)
 
 
 def test_r_follows_every_operation_of_a_python_formula(tmp_path):

@@ -22,6 +22,18 @@ def with_added_factors(n=1500, seed=0, classes=2):
     return frame.assign(g=labels[first], h=labels[second], y=np.digitize(latent, [0.7, 2.5][: classes - 1]))
 
 
+def wide(n, p=90, seed=0, classes=2):
+    """Skewed columns with a common factor, which is all that the response depends on."""
+    rng = np.random.default_rng(seed)
+    common = rng.standard_normal(n)
+    frame = pd.DataFrame(np.exp((rng.standard_normal((n, p)) + common[:, None]) / 3)).add_prefix("x")
+    return frame.assign(y=np.digitize(3 * common + rng.logistic(size=n), [-1, 1.5][: classes - 1]))
+
+
+def _of_wide(n, classes=2, **options):
+    return lambda: (sdr.wopg("y ~ .", wide(n, classes=classes), **options), wide(20, seed=1))
+
+
 def _of_study(formula=f"y ~ {PREDICTORS}", estimator="wopg", **options):
     return lambda: (getattr(sdr, estimator)(formula, study(), **options), study(60, seed=1))
 
@@ -42,6 +54,8 @@ _CASES = {
     "smooth": _of_table(varying_slope_and_wave),
     "additive": _of_table(with_added_factors),
     "additive classes": _of_table(lambda: with_added_factors(classes=3)),
+    "wide": _of_wide(50),
+    "nearly wide classes": _of_wide(110, 3, d=2, select=False, marginals="monotone", adjust="x0"),
     "paper": _of_study(refine=False, d=1),
     **{name: _of_study(estimator=name, d=1) for name in UNREFINED},
 }

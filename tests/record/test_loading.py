@@ -138,7 +138,7 @@ def fuzz(folder, name, seed, n_mutations):
     return refused
 
 
-@pytest.mark.parametrize("name", ["study", "monotone", "splines", "sir"])
+@pytest.mark.parametrize("name", ["study", "monotone", "splines", "sir", "wide"])
 def test_a_mutated_file_is_refused_or_still_works(tmp_path, name):
     assert 30 < fuzz(tmp_path, name, 0, 100) < 100
 

@@ -18,7 +18,7 @@ from matplotlib.figure import Figure
 import sdrbinary as sdr
 from sdrbinary.record.encoding import encode
 from tests.r_tools import study
-from tests.record.fits import CASES, assert_alike, case, numbers_of
+from tests.record.fits import CASES, UNREFINED, assert_alike, case, numbers_of, wide
 from tests.tables import mixed, simulated
 
 pytestmark = pytest.mark.filterwarnings("ignore::sdrbinary.DataWarning")
@@ -293,6 +293,49 @@ def test_the_file_is_strict_json_that_holds_no_row_and_does_not_grow(tmp_path):
     assert sum(cell in large for cell in cells) <= 4  # the ends of a range, in the recipe and the equation
     for text in (large, saved(500, rows=True)[1]):
         assert "MRN" not in text and "P-" not in text
+
+
+def numbers_in(tree):
+    """How many a parsed file holds in its arrays."""
+    if isinstance(tree, dict):
+        return len(tree["values"]) if "shape" in tree else numbers_in(list(tree.values()))
+    return sum(map(numbers_in, tree)) if isinstance(tree, list) else 0
+
+
+@pytest.mark.parametrize("estimator", ["wopg", "paper", *UNREFINED])
+def test_the_file_of_a_table_with_few_rows_has_no_room_for_them(estimator, tmp_path):
+    def saved(n, rows=False):
+        options = {"wopg": {"select": False}, "paper": {"refine": False}}.get(estimator, {})
+        fit = getattr(sdr, estimator, sdr.wopg)("y ~ .", wide(n, p), d=1, **options)
+        if estimator == "sir":
+            _ = fit.bse
+        fit.save(path, rows=rows)
+        return json.loads(path.read_text())
+
+    p, path = 90, tmp_path / "fit.json"
+    sizes = [numbers_in(saved(n)) for n in (30, 80, 100)]
+    assert max(sizes) - min(sizes) < 5 * p and max(sizes) < 30 * p
+    whole = saved(100, rows=True)
+    assert (whole["inference"]["root"] if estimator == "wopg" else whole["eigenvectors"]) is not None
+    sdr.load(path).save(path)
+    assert numbers_in(json.loads(path.read_text())) == sizes[-1]
+
+
+def test_a_rare_class_is_not_spanned_by_the_working_matrix(reloaded):
+    frame = wide(400, 20).assign(y=np.arange(400) < 15)
+    fit = sdr.save("y ~ .", frame, d=1)
+    with pytest.raises(ValueError, match="working matrix"):
+        _ = reloaded(fit).working_matrix
+    assert_equal(reloaded(fit, rows=True).working_matrix, fit.working_matrix)
+
+
+@pytest.mark.parametrize("name", ["wide", "nearly wide classes"])
+def test_the_summary_of_the_errors_is_near_the_whole_covariance(name):
+    fit, rows = case(name)
+    estimate, covariates = fit._estimate, fit._design.covariates(rows, fit._used)[0]
+    assert estimate.row_errors.scatter is not None
+    ratios = estimate.row_errors(estimate.risk, covariates) / estimate.risk_errors(estimate.risk, covariates)
+    assert 0.85 < np.median(ratios) < 1.6 and ratios.min() > 0.5
 
 
 def test_a_failure_leaves_the_old_file_whole(tmp_path, monkeypatch):

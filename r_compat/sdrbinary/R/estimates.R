@@ -91,6 +91,12 @@ loading_covariance <- function(fit, of_slopes) {
   known <- !is.na(c(inference$se))
   covariance <- matrix(NA_real_, length(known), length(known), dimnames = rep(list(coefficient_names(fit)), 2))
   if (!any(known)) return(covariance)
+  if (is.null(inference$root) && isTRUE(fit$reveals_rows)) {
+    refuse(
+      "vcov() of the directions was left out with the rows: this fit has so few for its columns that the covariances would reveal them. ",
+      "See confint(), or keep the fit with rows = TRUE."
+    )
+  }
   if (is.null(inference$root)) {
     refuse(
       "vcov() of the directions needs more than version 0.2.0 saved in this fit, which has only their errors; see confint(). ",

@@ -76,6 +76,7 @@ estimator <- function(name) {
       offset_name = model$offset_name, survey = design$survey
     ))
     fitted <- fit_model(model, input, tests)
+    if (isFALSE(rows)) fitted$fit <- without_rows(fitted$fit)
     attr(input$frame, "terms") <- NULL # they take p by p numbers, so a fit holds them once
     held <- if (!isFALSE(rows)) c(fitted$rows, list(na.action = input[["na.action"]], input = input))
     structure(c(fitted$fit, list(call = without_data(call)), held), class = "sdrbinary")

@@ -81,7 +81,8 @@ new_rows_held <- function(fields, fit) {
 # The fields of the record that an object holds under their own names. write_fit gives them back.
 record_fields <- c(
   "format", "format_version", "summary", "label_kinds", "center", "scale", "slope_bounds", "adjusting", "recipe", "risk", "df",
-  "likelihood", "eigenvectors", "ladle", "tunings", "model_views", "inference", "model_line", "page", "notes", "python_formula", "offset"
+  "likelihood", "eigenvectors", "ladle", "tunings", "model_views", "inference", "reveals_rows", "model_line", "page", "notes",
+  "python_formula", "offset"
 )
 
 # The parts of the summary that R's users and methods read, under short names.

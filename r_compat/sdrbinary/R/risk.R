@@ -132,8 +132,9 @@ bend_jacobian <- function(risk, pulls, x) {
 most_widening <- 1.9
 
 # `features` are those of the link, the smooths, the additive terms and the adjusting columns. Without
-# `coordinates` the directions and the transforms count as known, and the dropped terms as idle.
-delta_errors <- function(risk, gradients, features, slopes = list(), coordinates = NULL, x = NULL) {
+# `coordinates` the directions and the transforms count as known, and the dropped terms as idle. `scattered` has the variances
+# that a summary adds to each free score, and then to each output.
+delta_errors <- function(risk, gradients, features, slopes = list(), coordinates = NULL, x = NULL, scattered = NULL) {
   do.call(cbind, lapply(gradients, function(along) {
     of_link <- lapply(seq_len(ncol(along)), function(output) along[, output] * features)
     pulls <- lapply(slopes, function(slope) rowSums(along * slope))
@@ -141,6 +142,7 @@ delta_errors <- function(risk, gradients, features, slopes = list(), coordinates
     omitted <- (if (!is.null(coordinates)) risk$errors[["omitted"]]) %||% c(0, 0)
     omitted <- omitted[1] * rowSums(along^2) + omitted[2] * Reduce(`+`, lapply(pulls, `^`, 2), 0)
     own <- rowSums(tcrossprod(jacobian, risk$errors$root[, seq_len(ncol(jacobian)), drop = FALSE])^2)
+    if (!is.null(scattered)) own <- own + rowSums(cbind(do.call(cbind, pulls), along)^2 * scattered)
     sqrt(pmin(own + omitted, most_widening^2 * own))
   }))
 }
@@ -153,9 +155,11 @@ logit_errors <- function(risk, covariates, against_first = FALSE) {
     if (!is.null(risk$errors[["omitted"]])) u <- clipped(u, risk$link$lower, risk$link$upper)
     added <- coded[, risk$errors[["added"]], drop = FALSE]
     features <- cbind(link_features(risk$link, u), side_by_side(risk$errors$smooths, part$x), added, part$adjust)
+    scatter <- risk$errors[["scatter"]]
+    coordinates <- if (is.null(scatter)) coded[, risk$errors$columns, drop = FALSE] else coded %*% risk$index
     delta_errors(
       risk, logit_gradients(risk, risks_of(risk, part), against_first), features,
-      link_slopes(risk$link, u), coded[, risk$errors$columns, drop = FALSE], part$x
+      link_slopes(risk$link, u), coordinates, part$x, if (!is.null(scatter)) coded^2 %*% scatter
     )
   })
 }

@@ -14,6 +14,15 @@ row_fields <- function(fit) {
   )
 }
 
+# With few rows for its columns, the covariance of the directions would give them away, as would an unrefined
+# fit's working matrix.
+without_rows <- function(fields) {
+  if (!isTRUE(fields$reveals_rows)) return(fields)
+  if (!is.null(fields$inference)) fields$inference[c("root", "slopes_root")] <- list(NULL)
+  if (is.null(fields$summary$likelihood)) fields["eigenvectors"] <- list(NULL)
+  fields
+}
+
 # Undoes new_fit.
 fields_of <- function(fit, rows) {
   fields <- unclass(fit)[intersect(record_fields, names(fit))]
@@ -24,7 +33,7 @@ fields_of <- function(fit, rows) {
   if (!is.null(fit[["terms"]])) fields[c("recipe", "offset")] <- portable_model(fit)
   supplied <- unlist(lapply(c(fields$recipe$columns, Filter(Negate(is.null), fields[["offset"]])), supplied_in))
   if (length(supplied)) refuse_inexpressible(unique(ifelse(supplied %in% names(fit$column_terms), fit$column_terms[supplied], supplied)))
-  c(fields, list(rows = if (rows) row_fields(fit)))
+  c(if (rows) fields else without_rows(fields), list(rows = if (rows) row_fields(fit)))
 }
 
 write_fit <- function(fit, path, rows = FALSE) {
@@ -95,7 +104,9 @@ check_record <- function(fields) {
     check_shape(errors$omitted, "risk.errors.omitted", 2)
     features <- ncol(link$coefficients) + sum(vapply(errors$smooths, function(smooth) NCOL(smooth$values), 0)) + length(errors$added) + a
     bends <- max(0, unlist(lapply(errors$bends, `[[`, "places")))
-    check_shape(errors$root, "risk.errors.root", NA, outputs * features + free * length(errors$columns) + bends)
+    is_summary <- !is.null(errors[["scatter"]])
+    if (is_summary) check_shape(errors$scatter, "risk.errors.scatter", recoded, free + outputs)
+    check_shape(errors$root, "risk.errors.root", NA, outputs * features + free * (if (is_summary) free else length(errors$columns)) + bends)
   }
   check_shape(fields$recipe$position, "recipe.position", length(fields$recipe$columns))
   check_places(fields$recipe$position, "recipe.position", p + a)

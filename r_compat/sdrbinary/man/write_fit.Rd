@@ -14,7 +14,8 @@ read_fit(path)
 \item{fit}{A fit, made in R or in Python by version 0.4.0 or later.}
 \item{path}{The name of the file. An older file is replaced only once the new one is whole.}
 \item{rows}{Whether to keep each row's scores, risks, class and weight, which the score plots need. Row names and
-predictors are never written.}
+predictors are never written. With fewer than two rows for each column in use, only \code{TRUE} keeps the covariance of the
+directions, which \code{vcov} needs and which then reveals the rows.}
 }
 \details{
 The file holds no code, and reading it evaluates nothing. It can express factors with any contrasts, interactions,
