@@ -110,10 +110,9 @@ class Results(ReportMethods, ValidationMethods, SavingMethods):
     @property
     def evidence(self) -> pd.Series | None:
         """For a refined fit, the log evidence of each d that was tried, relative to d = 0."""
-        evidence = self._estimate.evidence
-        return (
-            None if evidence is None else pd.Series(evidence, name="evidence", dtype=float).rename_axis("d")
-        )
+        if (evidence := self._estimate.evidence) is None:
+            return None
+        return pd.Series(evidence, name="evidence", dtype=float).rename_axis("d")
 
     def with_dimension(self, d: int) -> "Results":
         """Fit again with d directions, reusing what does not depend on d.

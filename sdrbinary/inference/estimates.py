@@ -1,9 +1,13 @@
 """The two kinds of estimate behind a fit, on the q columns of the sample. Each computes a thing once."""
 
+# mypy takes a cached property for read-only, and so would not let one stand for an attribute.
+# mypy: disable-error-code="override"
+
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, ClassVar, Protocol
+from operator import attrgetter
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +15,7 @@ from sdrbinary.core.blocks import Sums
 from sdrbinary.core.checks import Run
 from sdrbinary.core.resamples import DEFAULT_RESAMPLES, resample_count
 from sdrbinary.core.sample import Floats, Sample
+from sdrbinary.core.source import RowSource
 from sdrbinary.core.spectrum import Spectrum
 from sdrbinary.core.threads import serial_blas
 from sdrbinary.inference import errors
@@ -35,171 +40,116 @@ def _log_likelihood(risk: RiskModel, block: Sample) -> Sums:
     return (block.weight @ np.log(risks[np.arange(block.n_rows), block.label]),)
 
 
-class Estimate(Protocol):
-    n_boot: ClassVar[int | None]
+class Estimate(ABC):
+    """What every fit has. The attributes that are costly are cached properties of each kind."""
+
+    name: str
+    d: int
+    d_rule: str
+    """How d was set: "given", "evidence" or "ladle"."""
+    ladle: LadleCurves | None = None
+    """The one that chose d."""
+    evidence: dict[int, float] | None = None
+    max_dimension: int | None = None
+    """The most directions that the estimator can give, if the columns are not its only limit."""
+    source: RowSource
+    converged: bool
+    optimality: float
+    iterations: int
+    notes: tuple[str, ...]
+    working: WorkingFit
+    """The estimator's own working matrix, or for a refinement the paper's, which is made on first use."""
+    spectrum: Spectrum
+    """Of the working matrix that is reported, whose d leading eigenvectors span `loadings`."""
+    loadings: Floats
+    """(q, d), orthonormal, for the columns of `loading_scale`."""
+    loading_scale: LoadingScale
+    basis: Floats
+    """(q, d): the same directions as slopes on the sample's columns. Only a factor's rows differ."""
+    risk: RiskModel
+    predictor: RiskModel
+    """The same risks, perhaps without the directions, which then need not be found."""
+    freedom: float
+    """The effective number of parameters of `risk`."""
+    n_boot: int | None = None
     """The resamples behind the errors and the tests, or None if they come from a likelihood."""
+    loading_errors: Floats
+    basis_errors: Floats
+    tests: TermTests
 
-    @property
-    def name(self) -> str: ...
-    @property
-    def working(self) -> WorkingFit:
-        """The estimator's own working matrix, or for a refinement the paper's, which is made on first use."""
-
-    @property
-    def spectrum(self) -> Spectrum:
-        """Of the working matrix that is reported, whose d leading eigenvectors span `loadings`."""
-
-    @property
-    def d_rule(self) -> str:
-        """How d was set: "given", "evidence" or "ladle"."""
-
-    @property
-    def ladle(self) -> LadleCurves | None:
-        """The one that chose d."""
-
-    @property
-    def evidence(self) -> dict[int, float] | None: ...
-    @property
-    def loadings(self) -> Floats:
-        """(q, d), orthonormal, for the columns of `loading_scale`."""
-
-    @property
-    def loading_scale(self) -> LoadingScale: ...
-
-    @property
-    def basis(self) -> Floats:
-        """(q, d): the same directions as slopes on the sample's columns. Only a factor's rows differ."""
-
-    @property
-    def basis_errors(self) -> Floats: ...
-
-    @property
-    def risk(self) -> RiskModel: ...
-    @property
-    def freedom(self) -> float:
-        """The effective number of parameters of `risk`."""
-
-    @property
+    @cached_property
+    @serial_blas()
     def llf(self) -> float:
         """The log-likelihood of `risk`."""
+        return float(self.source.sum(partial(_log_likelihood, self.risk))[0])
 
-    @property
-    def converged(self) -> bool: ...
-    @property
-    def optimality(self) -> float: ...
-
-    @property
-    def iterations(self) -> int: ...
-
-    @property
-    def max_dimension(self) -> int | None:
-        """The most directions that the estimator can give, if the columns are not its only limit."""
-
-    @property
-    def notes(self) -> tuple[str, ...]: ...
-    @property
-    def loading_errors(self) -> Floats: ...
-    @property
-    def tests(self) -> TermTests: ...
     @property
     def errors_at_hand(self) -> bool:
         """Whether the errors and the tests need no further resampling."""
+        return self.n_boot is None or "resamples" in vars(self)
 
+    @abstractmethod
     def scores(self, x: Floats) -> Floats: ...
+    @abstractmethod
     def at_dimension(self, d: int) -> "Estimate": ...
+    @abstractmethod
     def resampled(self, n_boot: int, run: Run) -> Resamples: ...
+    @abstractmethod
     def ladle_curves(self, n_boot: Any, run: Run, rule: str) -> LadleCurves:
         """The ladle of `spectrum`, from the default count of resamples if `n_boot` is None."""
 
     def refined(self, purpose: str) -> "RefinedEstimate":
         """This estimate, or a refusal of `purpose` if it has no likelihood."""
+        if isinstance(self, RefinedEstimate):
+            return self
+        raise ValueError(
+            f"{purpose} needs the likelihood of a refined fit, and {self.name} has none. "
+            "Fit with wopg, and leave refine at its default."
+        )
 
 
-@dataclass(frozen=True, eq=False)
-class RefinedEstimate:
+def _from(path: str) -> Any:
+    """An attribute that is read from another when it is first needed."""
+    return cached_property(attrgetter(path))
+
+
+class RefinedEstimate(Estimate):
     """Directions and a link that were fitted together, by penalised likelihood."""
 
-    sample: Sample
-    refinement: Refinement
-    d_rule: str
-    n_boot: ClassVar[int | None] = None
-    ladle = None
-    max_dimension = None
-    errors_at_hand = True
+    name = "Refined wOPG"
 
-    @property
-    def name(self) -> str:
-        return "Refined wOPG"
+    def __init__(self, sample: Sample, refinement: Refinement, d_rule: str) -> None:
+        self.sample, self.refinement, self.source = sample, refinement, refinement.source
+        self.d, self.d_rule, self.evidence = refinement.d, d_rule, refinement.evidence
+        self.converged, self.optimality = bool(refinement.converged), refinement.gap
+        self.iterations, self.freedom = refinement.model.steps, refinement.model.laplace.freedom
+        self.refits = Refits(refinement, sample)
 
-    @property
-    def working(self) -> WorkingFit:
-        return self.refinement.working
+    working = _from("refinement.working")
+    notes = _from("refinement.notes")
+    loadings = _from("refinement.loadings")
+    loading_scale = _from("refinement.problem.loading_scale")
+    basis = _from("refinement.basis")
+    risk = _from("refinement.risk")
+    predictor = _from("refinement.predictor")
 
     @cached_property
     def spectrum(self) -> Spectrum:
         return spectrum_of(self.refinement)
 
-    @property
-    def evidence(self) -> dict[int, float]:
-        return dict(sorted(self.refinement.evidence.items()))
-
-    @property
-    def basis(self) -> Floats:
-        return self.refinement.basis
-
-    @property
-    def loadings(self) -> Floats:
-        return self.refinement.loadings
-
-    @property
-    def loading_scale(self) -> LoadingScale:
-        return self.refinement.problem.loading_scale
-
     @cached_property
     def basis_errors(self) -> Floats:
         return errors.loading_errors(self.refinement, as_slopes=True)
 
-    @property
-    def risk(self) -> RiskModel:
-        return self.refinement.risk
-
-    @property
-    def freedom(self) -> float:
-        return self.risk.freedom
-
     @cached_property
-    @serial_blas()
-    def llf(self) -> float:
-        return float(self.refinement.source.sum(partial(_log_likelihood, self.risk))[0])
-
-    @property
-    def converged(self) -> bool:
-        return bool(self.refinement.converged)
-
-    @property
-    def optimality(self) -> float:
-        return self.refinement.gap
-
-    @property
-    def iterations(self) -> int:
-        return self.refinement.model.steps
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        return self.refinement.notes
-
-    @cached_property
-    @serial_blas()
     def loading_errors(self) -> Floats:
         return errors.loading_errors(self.refinement)
 
     @cached_property
-    @serial_blas()
     def tests(self) -> TermTests:
         return coordinate_tests(self.refinement)
 
     @cached_property
-    @serial_blas()
     def sufficiency(self) -> Test:
         return Test(*map(float, sufficiency_test(self.refinement)))
 
@@ -223,10 +173,6 @@ class RefinedEstimate:
         working = with_fixed_form(self.refinement, self.sample, self.name)
         return run_bootstrap(self.sample, working, self.loadings, n_boot, run)
 
-    @cached_property
-    def refits(self) -> Refits:
-        return Refits(self.refinement, self.sample)
-
     @serial_blas()
     def ladle_curves(self, n_boot: Any, run: Run, rule: str) -> LadleCurves:
         return refined_ladle(self.refits, self.name, resample_count(n_boot, LADLE_REFITS), run, rule)
@@ -239,84 +185,51 @@ class RefinedEstimate:
                 "fit a pandas frame."
             )
 
-    def refined(self, purpose: str) -> "RefinedEstimate":
-        return self
 
-
-@dataclass(frozen=True, eq=False)
-class UnrefinedEstimate:
+class UnrefinedEstimate(Estimate):
     """The leading eigenvectors of a working matrix. A link and a bootstrap are added on first use."""
 
-    sample: Sample
-    working: WorkingFit
-    d: int
-    d_rule: str
-    run: Run
-    ladle: LadleCurves | None = None
-    n_boot: ClassVar[int | None] = DEFAULT_RESAMPLES
-    evidence = None
+    n_boot = DEFAULT_RESAMPLES
     loading_scale = LoadingScale()
 
-    @property
-    def name(self) -> str:
-        return self.working.name
+    def __init__(
+        self,
+        sample: Sample,
+        working: WorkingFit,
+        d: int,
+        d_rule: str,
+        run: Run,
+        ladle: LadleCurves | None = None,
+    ) -> None:
+        self.sample = self.source = sample
+        self.working, self.d, self.d_rule, self.run, self.ladle = working, d, d_rule, run, ladle
+        self.name, self.notes, self.spectrum = working.name, working.notes, working.spectrum
+        self.converged, self.optimality = bool(working.converged), working.optimality
+        self.iterations, self.max_dimension = working.iterations, working.max_dimension
 
-    @property
-    def spectrum(self) -> Spectrum:
-        return self.working.spectrum
+    loadings = _from("basis")
+    basis_errors = _from("loading_errors")
+    predictor = _from("risk")
 
     @cached_property
     @serial_blas()
     def basis(self) -> Floats:
-        return oriented(self.sample, self.working.spectrum.basis(self.d))
-
-    @property
-    def loadings(self) -> Floats:
-        return self.basis
-
-    @property
-    def basis_errors(self) -> Floats:
-        return self.loading_errors
+        return oriented(self.sample, self.spectrum.basis(self.d))
 
     @cached_property
     @serial_blas()
     def risk(self) -> RiskModel:
         return unrefined_risk(self.sample, self.working, self.basis, self.run.seed)
 
-    @property
+    @cached_property
     def freedom(self) -> float:
         return self.risk.freedom + self.d * (len(self.basis) - self.d)
-
-    @cached_property
-    @serial_blas()
-    def llf(self) -> float:
-        return float(self.sample.sum(partial(_log_likelihood, self.risk))[0])
-
-    @property
-    def converged(self) -> bool:
-        return bool(self.working.converged)
-
-    @property
-    def optimality(self) -> float:
-        return self.working.optimality
-
-    @property
-    def iterations(self) -> int:
-        return self.working.iterations
-
-    @property
-    def max_dimension(self) -> int | None:
-        return self.working.max_dimension
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        return self.working.notes
 
     @cached_property
     def resamples(self) -> Resamples:
         return self.resampled(DEFAULT_RESAMPLES, self.run)
 
-    @property
+    @cached_property
     def loading_errors(self) -> Floats:
         return self.resamples.bases.std(axis=0, ddof=1) if self.d else self.basis
 
@@ -325,15 +238,11 @@ class UnrefinedEstimate:
     def tests(self) -> TermTests:
         return wald_tests(self.resamples, self.working.spectrum, self.sample.term)
 
-    @property
-    def errors_at_hand(self) -> bool:
-        return "resamples" in vars(self)
-
     def scores(self, x: Floats) -> Floats:
         return x @ self.basis
 
     def at_dimension(self, d: int) -> "UnrefinedEstimate":
-        return replace(self, working=_working_at(self.working, d), d=d, d_rule="given")
+        return UnrefinedEstimate(self.sample, _working_at(self.working, d), d, "given", self.run, self.ladle)
 
     def resampled(self, n_boot: int, run: Run) -> Resamples:
         return run_bootstrap(self.sample, self.working, self.basis, n_boot, run)
@@ -346,12 +255,6 @@ class UnrefinedEstimate:
         count = ladle_count(self.working, n_boot)
         is_usual = (run, count, rule) == (self.run, ladle_count(self.working), "scaled")
         return self._usual_ladle if is_usual else run_ladle(self.working, count, run, rule)
-
-    def refined(self, purpose: str) -> RefinedEstimate:
-        raise ValueError(
-            f"{purpose} needs the likelihood of a refined fit, and {self.name} has none. "
-            "Fit with wopg, and leave refine at its default."
-        )
 
 
 def _working_at(working: WorkingFit, d: int) -> WorkingFit:

@@ -202,11 +202,16 @@ class Refinement:
         )
 
     @cached_property
+    def predictor(self) -> RiskModel:
+        """All that a risk needs. The reported directions cost more, and a fold does without them."""
+        return self._risk_at(*self.calibration)
+
+    @cached_property
     @serial_blas()
     def reduction(self) -> Reduction:
         """Of the directions that were refined."""
         return Reduction.of(
-            self._risk_at(*self.calibration),
+            self.predictor,
             self.source.spread(control.SUMMARY_ROWS),
             self.problem.loading_scale,
         )
@@ -236,7 +241,7 @@ class Refinement:
 
     @cached_property
     def risk(self) -> RiskModel:
-        return replace(self._risk_at(*self.calibration), basis=self.basis)
+        return replace(self.predictor, basis=self.basis)
 
     @cached_property
     @serial_blas()

@@ -192,7 +192,7 @@ def _likelihood_record(design: Design, estimate: RefinedEstimate) -> records.Lik
     parts, llf = ModelParts(design, estimate), estimate.llf
     return records.LikelihoodRecord(
         shares=estimate.refinement.shares.copy(),
-        evidence=estimate.evidence,
+        evidence=estimate.refinement.evidence,
         llf=llf,
         freedom=estimate.freedom,
         aic=2 * (estimate.freedom - llf),

@@ -78,7 +78,11 @@ class ModelPlots:
 
     def evidence(self) -> data.Evidence | None:
         evidence = self.estimate.evidence
-        return None if evidence is None else data.Evidence(evidence, self.d, self.estimate.d_rule == "given")
+        return (
+            None
+            if evidence is None
+            else data.Evidence(dict(evidence), self.d, self.estimate.d_rule == "given")
+        )
 
     def cv(self) -> data.CrossValidation | data.Message:
         tunings = self.estimate.working.tunings

@@ -15,6 +15,7 @@ from sdrbinary.core.checks import Run
 from sdrbinary.core.resamples import resample_weight, subsample_of_units
 from sdrbinary.core.sampling import Survey
 from sdrbinary.inference.bootstrap import run_bootstrap, wald_tests
+from sdrbinary.inference.estimates import unrefined_estimate
 from sdrbinary.working.association import association_pvalue
 from sdrbinary.working.competitors import fit_dr, fit_sir
 from sdrbinary.working.ladle import run_ladle
@@ -252,12 +253,8 @@ def test_an_interrupt_leaves_the_fit_usable():
             raise KeyboardInterrupt
         return fit._working.resolve(weight)
 
-    fragile = dataclasses.replace(
-        fit,
-        _estimate=dataclasses.replace(
-            fit._estimate, working=dataclasses.replace(fit._working, resolve=resolve)
-        ),
-    )
+    working = dataclasses.replace(fit._working, resolve=resolve)
+    fragile = dataclasses.replace(fit, _estimate=unrefined_estimate(working.sample, working, 1, fit._run))
     with pytest.raises(KeyboardInterrupt):
         fragile.conf_int()
     pd.testing.assert_frame_equal(fragile.bse, fit.bse)
