@@ -1,6 +1,5 @@
 """What ``fit.ladle()`` and ``fit.bootstrap()`` return."""
 
-import html
 import os
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +11,7 @@ from sdrbinary.core.sample import Floats
 from sdrbinary.design import Design
 from sdrbinary.effects.findings import checked_alpha
 from sdrbinary.formats.labels import by_direction
+from sdrbinary.formats.printed import OneTable
 from sdrbinary.inference.bootstrap import Resamples
 from sdrbinary.inference.estimates import Estimate
 from sdrbinary.reports.description import where_used
@@ -24,22 +24,8 @@ _FIXED_STRUCTURE = (
 )
 
 
-class _OneTable:
-    def _shown(self) -> tuple[str, pd.DataFrame, str]:
-        """A heading, a table of text, and any note."""
-        raise NotImplementedError
-
-    def __repr__(self) -> str:
-        head, table, note = self._shown()
-        return f"{head}\n{table.to_string()}\n{note}".rstrip()
-
-    def _repr_html_(self) -> str:
-        head, table, note = self._shown()
-        return f"<p>{html.escape(head)}</p>{table.to_html()}<p>{html.escape(note)}</p>"
-
-
 @dataclass(frozen=True, eq=False, repr=False)
-class Ladle(_OneTable, LadleCurves):
+class Ladle(OneTable, LadleCurves):
     """The result of ``fit.ladle()``."""
 
     @property
@@ -91,7 +77,7 @@ class Ladle(_OneTable, LadleCurves):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Bootstrap(_OneTable):
+class Bootstrap(OneTable):
     """The result of ``fit.bootstrap()``. The arrays have a resample in each row."""
 
     _design: Design

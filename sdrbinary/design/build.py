@@ -80,6 +80,24 @@ def survey_of(table: Table, rows: Ints) -> Survey | None:
     return Survey(known["drawn"].to_numpy(), known["fraction"].to_numpy())
 
 
+def canonical_sample(rows: Sample, adjust_terms: tuple[Hashable, ...]) -> tuple[Sample, Ints, Ints]:
+    """Standardised `rows`, merged and ordered; one of them for each result; and the place of each."""
+    relative, parts = rows.weight / rows.weight.max(), [(rows.x, rows.term)]
+    if rows.adjust is not None:
+        parts.append((rows.adjust, _numbered(adjust_terms, np.ones(len(adjust_terms), dtype=bool))[0]))
+    if rows.offset is not None:
+        spread = standardized(rows.offset[:, None], relative, True)[0]
+        parts.append((spread, np.arange(spread.shape[1])))
+    groupings = [codes for codes in (rows.cluster, rows.stratum) if codes is not None]
+    order, row_map = canonical_rows(parts, rows.label, groupings, relative)
+    merged = rows.take(order)
+    cluster, stratum = (
+        None if codes is None else pd.factorize(codes)[0] for codes in (merged.cluster, merged.stratum)
+    )
+    weight, units = np.bincount(row_map, rows.weight).astype(float), _units(row_map, rows.weight)
+    return replace(merged, weight=weight, units=units, cluster=cluster, stratum=stratum), order, row_map
+
+
 def build_design(
     table: Table, *, standardize: bool = True, missing: str = "drop", weight_type: str | None = None
 ) -> Design:
@@ -109,31 +127,25 @@ def build_design(
     term, labels = _numbered(encoder.terms, varies)
     if constant := table.terms.keep.difference(labels) if not table.is_part else None:
         raise ValueError(f"keep names {quoted(constant)}, which is constant over the rows used.")
-    parts, adjusting, adjust = [(x, term)], None, None
+    adjusting, adjust = None, None
     if coded.adjust_encoder.names:
         adjusting, adjust = _adjusting(coded, relative, x, list(compress(encoder.names, varies)))
-        parts.append((adjust, _numbered(adjusting.encoder.terms, adjusting.kept)[0]))
-    if coded.offset is not None:
-        spread = standardized(coded.offset[:, None], relative, True)[0]
-        parts.append((spread, np.arange(spread.shape[1])))
-    groupings = [codes for codes in (coded.cluster, coded.stratum) if codes is not None]
-    order, row_map = canonical_rows(parts, classes.label, groupings, relative)
-    del parts, relative
-    x = x.take(order, axis=0)
     sample = Sample(
         x=x,
-        label=classes.label[order],
-        weight=np.asarray(np.bincount(row_map, weights), dtype=float),
+        label=classes.label,
+        weight=weights,
         term=term,
         n_classes=len(classes.labels),
-        units=_units(row_map, weights),
-        cluster=None if coded.cluster is None else pd.factorize(coded.cluster[order])[0],
-        stratum=None if coded.stratum is None else pd.factorize(coded.stratum[order])[0],
-        survey=survey_of(table, used[order]),
-        adjust=adjust[order] if adjust is not None and adjust.size else None,
-        offset=None if coded.offset is None else coded.offset[order],
+        cluster=coded.cluster,
+        stratum=coded.stratum,
+        adjust=adjust if adjust is not None and adjust.size else None,
+        offset=coded.offset,
         keep=tuple(number for number, label in enumerate(labels) if label in table.terms.keep),
     )
+    del x, relative
+    adjust_terms = tuple(compress(adjusting.encoder.terms, adjusting.kept)) if adjusting else ()
+    sample, order, row_map = canonical_sample(sample, adjust_terms)
+    sample = replace(sample, survey=survey_of(table, used[order]))
     sample, reading = interpret(sample, weight_type, table.weights is None or are_whole(weights))
     return Design(
         sample=without_lonely_strata(sample) if table.is_part else sample,

@@ -13,7 +13,7 @@ from sdrbinary.core import checks
 from sdrbinary.core.sample import Floats
 from sdrbinary.effects.wording import AdjustedRecord, effects_page
 from sdrbinary.formats.html import as_html
-from sdrbinary.formats.labels import as_index
+from sdrbinary.formats.labels import as_index, row_names
 from sdrbinary.formats.page import WIDTH, Page
 from sdrbinary.inference.margins import Estimates
 
@@ -196,10 +196,9 @@ class MarginalEffects(_Intervals):
 
     def _page(self, alpha: float) -> Page:
         table, two = self.summary_frame(alpha), len(self.classes) == 2
-        names = [": ".join(map(str, row)) if table.index.nlevels > 1 else str(row) for row in table.index]
         event = f"{self.response} = {self.classes[1]}" if two else self.response
         title = f"Average marginal effects on P({event})" + ("" if self.by is None else f", by {self.by}")
-        return effects_page(title, names, table.to_numpy(), alpha, self.notes)
+        return effects_page(title, row_names(table), table.to_numpy(), alpha, self.notes)
 
     def summary(self, alpha: float = 0.05) -> "PageSummary":
         """Lay the effects out as a table with notes.

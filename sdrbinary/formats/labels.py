@@ -40,6 +40,11 @@ def as_index(names: Sequence[Hashable] | pd.Index) -> pd.Index:
     return names if isinstance(names, pd.Index) else pd.Index(list(names), tupleize_cols=False)
 
 
+def row_names(table: pd.DataFrame) -> list[str]:
+    """As text, with the levels of a nested index joined."""
+    return [": ".join(map(str, row)) if table.index.nlevels > 1 else str(row) for row in table.index]
+
+
 def by_direction(values: Floats, rows: Sequence[Hashable] | pd.Index) -> pd.DataFrame:
     return pd.DataFrame(values, index=as_index(rows), columns=direction_names(values.shape[1]), copy=False)
 

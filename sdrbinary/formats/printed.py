@@ -1,9 +1,13 @@
 """What every report shares: one page, shown in a terminal, a notebook or a paper."""
 
+from html import escape
 from typing import TYPE_CHECKING
 
-from sdrbinary.formats.html import as_html
-from sdrbinary.formats.page import Page
+import pandas as pd
+
+from sdrbinary.formats.html import as_html, block_as_html
+from sdrbinary.formats.labels import row_names
+from sdrbinary.formats.page import Page, TextBlock
 
 if TYPE_CHECKING:
     from sdrbinary.formats.statsmodels import PageSummary
@@ -33,3 +37,21 @@ class Printed:
 
     def _repr_html_(self) -> str:
         return as_html(self._page)
+
+
+class OneTable:
+    """A result that prints a single table."""
+
+    def _shown(self) -> tuple[str, pd.DataFrame, str]:
+        """A heading, a table of text, and any note."""
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        head, table, note = self._shown()
+        return f"{head}\n{table.to_string()}\n{note}".rstrip()
+
+    def _repr_html_(self) -> str:
+        head, table, note = self._shown()
+        rows = [[name, *cells] for name, cells in zip(row_names(table), table.to_numpy(), strict=True)]
+        block = TextBlock("grid", [[str(table.index.names[0] or ""), *table.columns], *rows], head)
+        return block_as_html(block) + f"<p>{escape(note)}</p>" * bool(note)

@@ -10,12 +10,12 @@ import pandas as pd
 from sdrbinary.core import checks
 from sdrbinary.core.folds import training_shares
 from sdrbinary.core.limits import check_size
-from sdrbinary.core.sample import Floats
-from sdrbinary.core.wording import count, listing
+from sdrbinary.core.sample import copies_of
+from sdrbinary.core.wording import count
 from sdrbinary.design import Design
-from sdrbinary.formats.html import block_as_html
-from sdrbinary.formats.page import TextBlock
+from sdrbinary.formats.printed import OneTable
 from sdrbinary.validation.parts import Fitter, TableParts, map_parts
+from sdrbinary.validation.rows import HeldOut
 from sdrbinary.validation.scores import SCORES
 from sdrbinary.validation.splits import Split, is_classifier
 
@@ -25,7 +25,7 @@ _FROM_RANKS = ("error", "auc")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
+class Comparison(OneTable):
     """The result of `compare`.
 
     Attributes
@@ -87,21 +87,9 @@ class Comparison:
 
         return plot_comparison(self.scores[self.scoring[0]], self._title, ax)
 
-    @property
-    def _caption(self) -> str:
-        return f"{self._title} over {count(len(self.errors), 'split')}"
-
-    def __repr__(self) -> str:
-        table = self.table.to_string(float_format="{:.3f}".format, formatters={"d": "{:.1f}".format})
-        return f"{self._caption}\n{table}"
-
-    def _repr_html_(self) -> str:
-        table = self.table
-        rows = [
-            [name, *(f"{value:.3f}" for value in row[:-1]), f"{row[-1]:.1f}"]
-            for name, *row in table.itertuples()
-        ]
-        return block_as_html(TextBlock("grid", [["", *table.columns], *rows], self._caption))
+    def _shown(self) -> tuple[str, pd.DataFrame, str]:
+        cells = self.table.map("{:.3f}".format).assign(d=self.table["d"].map("{:.1f}".format))
+        return f"{self._title} over {count(len(self.errors), 'split')}", cells, ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,49 +104,32 @@ class Study:
     n_neighbors: int
     train_share: float
 
-    @property
-    def _computed(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys([*self.scoring, "error"]))
-
-    def _split(self, share: Floats) -> Split:
-        sample = self.parts.design.sample
-        # Within a cluster no draws are parted, but counts still vote as that many rows.
-        draws = np.maximum(np.rint(sample.draws), 1)
-        train = np.repeat(np.arange(len(share)), np.rint(share * draws).astype(np.intp))
-        sizes = np.bincount(sample.label[train], minlength=sample.n_classes)
-        if sizes.min() < 2 or (self.classifier is None and len(train) < self.n_neighbors):
-            raise ValueError(
-                f"A split leaves {listing(f'{size:,}' for size in sizes)} rows of the classes to train on. "
-                f"Each needs 2, and together they need n_neighbors = {self.n_neighbors}."
-            )
-        design = self.parts.trained(share, self.shared)
-        x = self.parts.covariates(design, np.arange(len(share))).x
-        weight = (sample.weight / draws)[train]
-        return Split(self.parts, self.shared, share, design, x, train, weight, np.flatnonzero(share < 1))
-
-    def _outcomes(self, number: int) -> list[list[float]]:
+    def _outcomes(self, scores: list[str], number: int) -> list[list[float]]:
         """For the baseline and each method: the number of columns, then the scores."""
         rng = np.random.default_rng([self.shared.seed, 102, number])
         share = training_shares(self.parts.design.sample, self.train_share, rng)
-        split, rows, outcomes = self._split(share), self.parts.held_out(1 - share[None]), []
+        split = Split(self.parts, self.shared, share, self.n_neighbors * (self.classifier is None))
+        rows, outcomes = HeldOut.of(self.parts.design.sample, split.test, 1 - share[split.test]), []
         for name, method in {BASELINE: None, **self.methods}.items():
             if is_classifier(method):
                 columns, risks = split.standardized, split.classified(method, split.coded)
             else:
                 columns = split.standardized if method is None else split.reduced(name, method)
                 risks = split.risks_from(columns, self.classifier, self.n_neighbors)
-            outcomes.append([columns.shape[1], *(SCORES[score](risks, rows)[0] for score in self._computed)])
+            outcomes.append([columns.shape[1], *(SCORES[score](risks, rows)[0] for score in scores)])
         return outcomes
 
     def compared(self, n_splits: int, run: checks.Run) -> Comparison:
         from sklearn.neighbors import KNeighborsClassifier
 
-        outcomes = np.array(map_parts(self._outcomes, n_splits, run, "splits"))
+        names = list(dict.fromkeys([*self.scoring, "error"]))
+        outcomes = np.array(map_parts(partial(self._outcomes, names), n_splits, run, "splits"))
         labels = {"index": pd.RangeIndex(n_splits, name="split"), "columns": [BASELINE, *self.methods]}
         dimensions, *scores = (pd.DataFrame(each, **labels) for each in outcomes.transpose(2, 0, 1))
         classifier = KNeighborsClassifier(self.n_neighbors) if self.classifier is None else self.classifier
-        by_name = dict(zip(self._computed, scores, strict=True))
-        return Comparison(by_name, dimensions.astype(int), self.scoring, classifier)
+        return Comparison(
+            dict(zip(names, scores, strict=True)), dimensions.astype(int), self.scoring, classifier
+        )
 
 
 def label_of(method: Any) -> str:
@@ -183,7 +154,7 @@ def read_scoring(scoring: Any, classifiers: list[Any]) -> tuple[str, ...]:
 
 
 def train_share(design: Design, train_size: Any) -> float:
-    total = int(np.maximum(np.rint(design.sample.draws), 1).sum())
+    total = int(copies_of(design.sample.draws).sum())
     check_size(total, len(design.names))
     if isinstance(train_size, float) and 0 < train_size < 1:
         return train_size

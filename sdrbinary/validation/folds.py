@@ -20,12 +20,12 @@ _FOLDS = 5
 def _one_fold(
     parts: TableParts, refit: Fitter, compare: bool, shares: Floats, fold: int
 ) -> tuple[int, dict[str, Floats]]:
-    trained = parts.trained(1 - shares[fold], refit)
-    estimate, rows = refit(trained), parts.covariates(trained, np.flatnonzero(shares[fold]))
-    risks = {refit.name: estimate.risk.probabilities(rows)}
+    trained, rows = parts.trained(1 - shares[fold], refit, np.flatnonzero(shares[fold]))
+    estimate = refit(trained)
+    risks = {refit.name: estimate.predictor.probabilities(rows)}
     for name, baseline in _BASELINES.items() if compare else ():
         risks[name] = baseline(trained.sample, rows, np.random.default_rng([refit.seed, 104, fold]))
-    return estimate.basis.shape[1], risks
+    return estimate.d, risks
 
 
 def cross_validation(
@@ -33,7 +33,7 @@ def cross_validation(
 ) -> Validation:
     """Refit the rest of each fold, and with `compare` the baselines too. `run` draws the folds."""
     subgroups = None if by is None else Subgroups.of(design.column(by, "by"))
-    sample, parts = design.sample, TableParts(design, design.table)
+    sample, parts = design.sample, TableParts(design)
     if sample.cluster is None:
         unit, most = "observations", int(np.bincount(sample.label, whole_draws(sample)).min())
     else:

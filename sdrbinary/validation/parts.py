@@ -13,10 +13,14 @@ import pandas as pd
 from sdrbinary.core.checks import Run
 from sdrbinary.core.conditions import ConvergenceWarning, collected, warn
 from sdrbinary.core.parallel import map_numbered
-from sdrbinary.core.rounding import NEGLIGIBLE
-from sdrbinary.core.sample import Covariates, Floats, Ints
+from sdrbinary.core.rounding import NEGLIGIBLE, ROUNDING
+from sdrbinary.core.sample import Covariates, Floats, Ints, copies_of
+from sdrbinary.core.weights import interpret
 from sdrbinary.core.wording import show
 from sdrbinary.design import Design, Table, build_design
+from sdrbinary.design.build import canonical_sample
+from sdrbinary.design.canonical import standardized
+from sdrbinary.design.grouping import without_lonely_strata
 from sdrbinary.inference.estimates import Estimate
 from sdrbinary.validation.rows import HeldOut
 
@@ -44,21 +48,42 @@ class Fitter:
         return estimate
 
 
+def _has_full_rank(x: Floats) -> bool:
+    values = np.linalg.eigvalsh(x.T @ x)
+    return bool(values[0] > ROUNDING * values[-1])
+
+
 @dataclass(frozen=True, eq=False)
 class TableParts:
     """Parts of a design's table. A part is given as the share that it takes of each row of the sample."""
 
     design: Design
-    table: Table
-    """The rows that the design used."""
+    given: Table | None = None
+    """The rows that the design used, as the user gave them. By default they are rebuilt from the design."""
+
+    @cached_property
+    def table(self) -> Table:
+        return self.given or self.design.table
 
     @cached_property
     def _table_rows(self) -> Ints:
         """For each row of the sample, one of the table's rows that were merged into it."""
         return np.unique(self.design.row_map, return_index=True)[1]
 
-    def trained(self, share: Floats, refit: Fitter) -> Design:
-        """The design of a part. Its weights are read as they were for the whole table."""
+    @cached_property
+    def _learns_coding(self) -> bool:
+        """Whether an imputed value, or a transform such as a spline, depends on the other rows."""
+        design, factors = self.design, list(self.design.offsets.factors)
+        for encoder in filter(None, (design.encoder, design.adjust_encoder)):
+            factors += encoder.factors.values()
+        is_repeatable = not design.encoder.unrepeatable
+        return any(design.imputed.values()) or any(factor.state for factor in factors) or not is_repeatable
+
+    def trained(self, share: Floats, refit: Fitter, scored: Ints) -> tuple[Design, Covariates]:
+        """The design of a part, and the `scored` rows of the sample as it would code them.
+
+        Its weights are read as they were for the whole table.
+        """
         sample = self.design.sample
         if not (present := np.bincount(sample.label, share) > 0).all():
             raise ValueError(
@@ -66,25 +91,53 @@ class TableParts:
                 "that a split left none of it to train on. Merge it with another class, or leave it out."
             )
         # Counts stay weights. Under sampling weights, each independent draw is a row.
-        draws = 1 if sample.units is None else np.maximum(np.rint(sample.units * share), 1).astype(np.intp)
-        rows = np.repeat(np.arange(len(share)), draws * (share > 0))
-        part = self.table.take(self._table_rows[rows])
-        weights = (sample.weight * share / draws)[rows]
-        whole = np.rint(weights)
-        weights = np.where(np.isclose(weights, whole, atol=0), whole, weights)
-        return build_design(
-            replace(part, weights=pd.Series(weights, index=part.predictors.index)),
-            standardize=refit.standardize,
-            missing=refit.missing,
-            weight_type="frequency" if sample.units is None else "sampling",
-        )
+        draws = np.ones(len(share)) if sample.units is None else copies_of(sample.units * share)
+        weights = sample.weight * share / draws
+        weights = np.where(np.isclose(weights, np.rint(weights), atol=0), np.rint(weights), weights)
+        rows = np.repeat(np.arange(len(share)), draws.astype(np.intp) * (share > 0))
+        part = (rows, weights[rows], "frequency" if sample.units is None else "sampling", refit, scored)
+        return (None if self._learns_coding else self._cut(*part)) or self._recoded(*part)
 
-    def covariates(self, trained: Design, rows: Ints) -> Covariates:
-        """Those rows of the sample, with every column coded, imputed and scaled as `trained` learned to."""
-        rows, every = self._table_rows[rows], np.ones(trained.sample.x.shape[1], dtype=bool)
-        frame = self.table.predictors.take(rows)
-        offset = None if self.table.offset is None else self.table.offset.take(rows)
-        return trained.covariates(frame, every, offset, new_levels=True, check_range=False)[0]
+    def _recoded(
+        self, rows: Ints, weights: Floats, weight_type: str, refit: Fitter, scored: Ints
+    ) -> tuple[Design, Covariates]:
+        table, scored = self.table.take(self._table_rows[rows]), self._table_rows[scored]
+        table = replace(table, weights=pd.Series(weights, index=table.predictors.index))
+        design = build_design(
+            table, standardize=refit.standardize, missing=refit.missing, weight_type=weight_type
+        )
+        frame, every = self.table.predictors.take(scored), np.ones(design.sample.x.shape[1], dtype=bool)
+        offset = None if self.table.offset is None else self.table.offset.take(scored)
+        return design, design.covariates(frame, every, offset, new_levels=True, check_range=False)[0]
+
+    def _cut(
+        self, rows: Ints, weights: Floats, weight_type: str, refit: Fitter, scored: Ints
+    ) -> tuple[Design, Covariates] | None:
+        """The same from the columns that are coded already, or None if the part lacks a level or a column.
+
+        On a small table, coding costs a third as much as a fit. Only the design's sample is the part's.
+        """
+        design, sample = self.design, self.design.sample
+        part, new = sample.take(rows), sample.covariates.take(scored)
+        units = design.scales[design.varies]
+        x, means, scales, varies = standardized(part.x * units, weights, refit.standardize)
+        if not varies.all():
+            return None
+        blocks = [x[:, part.term == term] for term in np.flatnonzero(np.bincount(part.term) > 1)]
+        part, new = (
+            replace(part, x=x, weight=weights, survey=None),
+            replace(new, x=(new.x * units - means) / scales),
+        )
+        if part.adjust is not None and new.adjust is not None:
+            adjust, means, scales, varies = standardized(part.adjust, weights, True)
+            if not varies.all():
+                return None
+            part, new = replace(part, adjust=adjust), replace(new, adjust=(new.adjust - means) / scales)
+            blocks.append(adjust)
+        if not all(map(_has_full_rank, blocks)):
+            return None
+        part = interpret(canonical_sample(part, design.adjust_terms)[0], weight_type, False)[0]
+        return replace(design, sample=without_lonely_strata(part)), new
 
     def coded(self, trained: Design) -> pd.DataFrame:
         """Every row of the sample, coded and imputed as `trained` learned to, in its own units."""
@@ -92,16 +145,11 @@ class TableParts:
         matrix = encoder.filled(encoder.code_new(frame, len(frame), True))
         return pd.DataFrame(matrix, columns=list(map(str, encoder.names)))
 
-    def held_out(self, shares: Floats) -> HeldOut:
-        """From (folds, n) shares: the rows that each fold holds, fold after fold."""
-        fold, rows = np.nonzero(shares)
-        return HeldOut.of(self.design.sample, rows, shares[fold, rows], fold)
-
     def by_table_row(self, shares: Floats) -> tuple[HeldOut, Ints, Ints]:
-        """As `held_out`, but with an entry for each of the table's rows in each fold that holds some of it.
+        """From (folds, n) shares: an entry for each of the table's rows in each fold that holds some of it.
 
         The rows that were merged into one of the sample's take their turns in the folds. Beside the entries
-        are the place of each among the rows used, and among the entries of `held_out`.
+        are the place of each among the rows used, and among the sample's rows that the folds hold in turn.
         """
         row_map, weights = self.design.row_map, self.design.weights
         part = weights / np.bincount(row_map, weights)[row_map]

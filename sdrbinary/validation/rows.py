@@ -23,17 +23,17 @@ class HeldOut:
     """The design of the whole table, which a subgroup keeps."""
 
     @classmethod
-    def of(cls, sample: Sample, rows: Ints, share: Floats, fold: Ints) -> "HeldOut":
+    def of(cls, sample: Sample, rows: Ints, share: Floats, fold: Ints | int = 0) -> "HeldOut":
         """These `rows` of a sample, each with a `share` of its weight. A row may occur more than once."""
         part = replace(sample, x=sample.x[:, :0], adjust=None, offset=None).take(rows)
         part = replace(part, weight=part.weight * share, units=part.draws * share)
-        return cls(part, fold, sample.sampling)
+        return cls(part, np.broadcast_to(fold, len(rows)), sample.sampling)
 
     @property
     def label(self) -> Ints:
         return self.sample.label
 
-    @property
+    @cached_property
     def share(self) -> Floats:
         return self.sample.weight / self.sample.total
 
@@ -66,11 +66,10 @@ class HeldOut:
         """Whether some class has one sampling unit, so that nothing shows how its risks vary."""
         return not all(self.shows_spread(self.label == label) for label in np.unique(self.label))
 
-    def standard_error(self, influence: Floats) -> float:
-        """NaN if the rows lie within one sampling unit."""
-        if not self.shows_spread():
-            return np.nan
-        return float(np.sqrt(np.maximum(self.covariance(influence[None]).item(), 0)))
+    def standard_errors(self, influences: Floats) -> Floats:
+        """(k,), or NaN if the rows lie within one sampling unit."""
+        variances = np.maximum(self.covariance(influences).diagonal(), 0)
+        return np.sqrt(variances) if self.shows_spread() else np.full(len(variances), np.nan)
 
 
 def log_odds_of(risk: Floats) -> Floats:

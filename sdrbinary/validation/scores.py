@@ -50,12 +50,8 @@ def auc(risks: Floats, rows: HeldOut) -> tuple[float, Floats]:
         won, played = np.zeros((2, len(risk)))
         for fold in np.unique(rows.fold):
             at = rows.fold == fold
-            events, others, event = (
-                rows.share[at] * happened[at],
-                rows.share[at] * (1 - happened[at]),
-                happened[at] > 0,
-            )
-            rank = np.unique(risk[at], return_inverse=True)[1]
+            rank, event = np.unique(risk[at], return_inverse=True)[1], happened[at] > 0
+            events, others = rows.share[at] * event, rows.share[at] * ~event
             won[at] = np.where(event, _weight_below(rank, others), events.sum() - _weight_below(rank, events))
             played[at] = np.where(event, others.sum(), events.sum())
         if (pairs := rows.share @ played) > 0:
@@ -74,9 +70,9 @@ def roc(risk: Floats, event: Mask, rows: HeldOut, false_rates: Floats) -> Floats
     total, pairs = np.zeros(len(false_rates)), 0.0
     for fold in np.unique(rows.fold):
         at = rows.fold == fold
-        rank = np.unique(-risk[at], return_inverse=True)[1]
+        rank = np.unique(risk[at], return_inverse=True)[1]
         true, false = (
-            np.r_[0, np.bincount(rank, rows.share[at] * (event[at] == is_event)).cumsum()]
+            np.r_[0, np.bincount(rank, rows.share[at] * (event[at] == is_event))[::-1].cumsum()]
             for is_event in (True, False)
         )
         if true[-1] and false[-1]:

@@ -13,9 +13,8 @@ from sdrbinary.core.rounding import CERTAINTY
 from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.core.wording import count, show
 from sdrbinary.design.columns import level_codes
-from sdrbinary.formats.html import block_as_html
 from sdrbinary.formats.labels import as_index, by_class
-from sdrbinary.formats.page import TextBlock
+from sdrbinary.formats.printed import OneTable
 from sdrbinary.reports.plots.data import Band, Outcome
 from sdrbinary.reports.plots.validation import (
     Calibration,
@@ -27,7 +26,7 @@ from sdrbinary.reports.plots.validation import (
 )
 from sdrbinary.validation.calibration import calibration_curve, joint_intercept
 from sdrbinary.validation.rows import HeldOut
-from sdrbinary.validation.scores import SCORES, net_benefit, roc
+from sdrbinary.validation.scores import SCORES, log_loss, net_benefit, roc
 
 _SCORES = ("log_loss", "auc", "brier", "calibration_slope", "calibration_intercept")
 _OF_SPREAD = ("auc", "calibration_slope", "joint_intercept")
@@ -61,28 +60,22 @@ class Subgroups:
 
 def _scores(risks: dict[str, Floats], rows: HeldOut, is_one_fit: bool) -> pd.DataFrame:
     """A row for each model. Several are compared with the first."""
-    scored = {name: {score: SCORES[score](risk, rows) for score in _SCORES} for name, risk in risks.items()}
-    value, influence = next(iter(scored.values()))["log_loss"]
-    for name, own in scored.items():
+    table, first = [], log_loss(next(iter(risks.values())), rows)
+    for risk in risks.values():
+        own = {name: SCORES[name](risk, rows) for name in _SCORES}
         if len(risks) > 1:
-            own["log_loss_change"] = own["log_loss"][0] - value, own["log_loss"][1] - influence
-        elif is_one_fit and risks[name].shape[1] == 2:
-            own["joint_intercept"] = joint_intercept(risks[name], rows)
-    for own in scored.values() if rows.has_lone_class else ():
-        own.update({score: (own[score][0], rows.undefined[1]) for score in _OF_SPREAD if score in own})
-    table = {
-        name: {
-            column: number
-            for score, (value, influence) in own.items()
-            for column, number in ((score, value), (f"{score}_se", rows.standard_error(influence)))
-        }
-        for name, own in scored.items()
-    }
-    return pd.DataFrame.from_dict(table, orient="index")
+            own["log_loss_change"] = own["log_loss"][0] - first[0], own["log_loss"][1] - first[1]
+        elif is_one_fit and risk.shape[1] == 2:
+            own["joint_intercept"] = joint_intercept(risk, rows)
+        values, influences = zip(*own.values(), strict=True)
+        errors = rows.standard_errors(np.array(influences))
+        errors[np.isin(list(own), _OF_SPREAD) & rows.has_lone_class] = np.nan
+        table.append(np.column_stack([values, errors]).ravel())
+    return pd.DataFrame(np.array(table), list(risks), [name + end for name in own for end in ("", "_se")])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Validation:
+class Validation(OneTable):
     """The result of ``fit.validate()``. Each table is computed when it is first read.
 
     Attributes
@@ -113,27 +106,22 @@ class Validation:
             return _scores(self._risks, self._rows, self._is_one_fit)
         code = self._by.code[self._place]
         present = np.unique(code[code >= 0])
-        blocks = [
-            _scores(
-                {name: risk[members] for name, risk in self._risks.items()},
-                self._rows.take(members),
-                self._is_one_fit,
-            )
-            for members in (code == k for k in present)
-        ]
+        blocks = []
+        for members in (code == k for k in present):
+            risks = {name: risk[members] for name, risk in self._risks.items()}
+            blocks.append(_scores(risks, self._rows.take(members), self._is_one_fit))
         return pd.concat(blocks, keys=as_index([self._by.levels[k] for k in present]), names=[self._by.name])
 
     @cached_property
     def by_class(self) -> pd.DataFrame:
         """The scores of each class against the rest, over all the rows."""
-        blocks = [
-            _scores(
-                {name: np.column_stack([1 - risk[:, k], risk[:, k]]) for name, risk in self._risks.items()},
-                replace(self._rows, sample=self._rows.sample.against_rest(k)),
-                self._is_one_fit,
-            )
-            for k in range(len(self._classes))
-        ]
+        blocks = []
+        for k in range(len(self._classes)):
+            risks = {
+                name: np.column_stack([1 - risk[:, k], risk[:, k]]) for name, risk in self._risks.items()
+            }
+            rows = replace(self._rows, sample=self._rows.sample.against_rest(k))
+            blocks.append(_scores(risks, rows, self._is_one_fit))
         return pd.concat(blocks, keys=as_index(self._classes), names=["class"])
 
     @property
@@ -246,28 +234,12 @@ class Validation:
             return plot_roc(_FALSE_RATES, curves, ax)
         return plot_calibration(self._calibration, ax)
 
-    @property
-    def _caption(self) -> str:
-        folds = len(self.dimensions)
+    def _shown(self) -> tuple[str, pd.DataFrame, str]:
+        folds, text = len(self.dimensions), self.table.map("{:.3f}".format)
         what = (
             f"{folds}-fold cross-validation" if folds > 1 else f"Scores on {count(len(self._place), 'row')}"
         )
-        return f"{what}, with standard errors; d = {', '.join(map(str, self.dimensions))}"
-
-    @property
-    def _cells(self) -> pd.DataFrame:
-        table = self.table
-        cells = {
-            name: [f"{row[name]:.3f} ({row[f'{name}_se']:.3f})" for _, row in table.iterrows()]
-            for name in table.columns[::2]
-        }
-        return pd.DataFrame(cells, table.index)
-
-    def __repr__(self) -> str:
-        return f"{self._caption}\n{self._cells.to_string()}"
-
-    def _repr_html_(self) -> str:
-        cells, corner = self._cells, "" if self._by is None else str(self._by.name)
-        names = cells.index if self._by is None else [f"{level}: {model}" for level, model in cells.index]
-        rows = [[name, *row] for name, row in zip(names, cells.to_numpy().tolist(), strict=True)]
-        return block_as_html(TextBlock("grid", [[corner, *cells.columns], *rows], self._caption))
+        cells = pd.DataFrame(
+            {name: text[name] + " (" + text[f"{name}_se"] + ")" for name in text.columns[::2]}
+        )
+        return f"{what}, with standard errors; d = {', '.join(map(str, self.dimensions))}", cells, ""

@@ -1,6 +1,5 @@
 """One split of `compare`: how a reduction or a classifier is fitted on it."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -8,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from sdrbinary.core.sample import Floats, Ints
-from sdrbinary.design import Design
+from sdrbinary.core.sample import Floats, Ints, copies_of
+from sdrbinary.core.wording import listing
 from sdrbinary.validation.parts import Fitter, TableParts, note_convergence
 
 
@@ -18,26 +17,26 @@ def is_classifier(method: Any) -> bool:
     return hasattr(method, "fit") and not hasattr(method, "transform")
 
 
-@dataclass(frozen=True, eq=False)
 class Split:
     """One split. Its matrices have a row for each row of the whole sample, coded as the training part was."""
 
-    parts: TableParts
-    shared: Fitter
-    """How `design` was scaled and imputed."""
-    share: Floats
-    design: Design
-    """Of the training part."""
-    standardized: Floats
-    train: Ints
-    """The row of each training observation."""
-    weight: Floats
-    """The weight of each of those."""
-    test: Ints
-
-    @property
-    def label(self) -> Ints:
-        return self.parts.design.sample.label
+    def __init__(self, parts: TableParts, shared: Fitter, share: Floats, fewest: int) -> None:
+        """It trains on that `share` of each row, which must come to `fewest` observations in all."""
+        sample = parts.design.sample
+        self.parts, self.shared, self.share, self.label = parts, shared, share, sample.label
+        # Within a cluster no draws are parted, but counts still vote as that many rows.
+        draws, self.every = copies_of(sample.draws), np.arange(len(share))
+        self.train = np.repeat(self.every, np.rint(share * draws).astype(np.intp))
+        """The row of each training observation."""
+        self.weight, self.test = (sample.weight / draws)[self.train], np.flatnonzero(share < 1)
+        sizes = np.bincount(self.label[self.train], minlength=sample.n_classes)
+        if sizes.min() < 2 or len(self.train) < fewest:
+            raise ValueError(
+                f"A split leaves {listing(f'{size:,}' for size in sizes)} rows of the classes to train on. "
+                f"Each needs 2{f', and together they need n_neighbors = {fewest}' * (fewest > 0)}."
+            )
+        self.design, rows = parts.trained(share, shared, self.every)
+        self.standardized = rows.x
 
     @cached_property
     def coded(self) -> pd.DataFrame:
@@ -72,8 +71,8 @@ class Split:
     def _own_scores(self, refit: Fitter) -> Floats:
         design, x = self.design, self.standardized
         if (refit.standardize, refit.missing) != (self.shared.standardize, self.shared.missing):
-            design = self.parts.trained(self.share, refit)
-            x = self.parts.covariates(design, np.arange(len(x))).x
+            design, rows = self.parts.trained(self.share, refit, self.every)
+            x = rows.x
         return refit(design).scores(x)
 
     def classified(self, classifier: Any, columns: pd.DataFrame) -> Floats:

@@ -13,9 +13,11 @@ from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
 import sdrbinary as sdr
+from sdrbinary.api.fitting import refit_of
 from sdrbinary.core.sample import Sample
 from sdrbinary.validation import scores
 from sdrbinary.validation.baselines import Ridge
+from sdrbinary.validation.parts import TableParts
 from sdrbinary.validation.rows import HeldOut
 from tests.samples import classes_sample, noisy_sample
 from tests.tables import mixed
@@ -56,7 +58,7 @@ def test_the_slope_and_its_clustered_error_match_statsmodels():
     )
     slope, influence = scores.calibration_slope(risks, rows)
     assert slope == pytest.approx(witness.params[0])
-    assert rows.standard_error(influence) == pytest.approx(witness.bse[0], rel=0.01)
+    assert rows.standard_errors(influence[None]).item() == pytest.approx(witness.bse[0], rel=0.01)
 
 
 @pytest.mark.parametrize("name", scores.SCORES)
@@ -65,7 +67,7 @@ def test_standard_errors_match_the_spread_over_fresh_rows(name):
     for seed in range(150):
         risks, rows = predictions(2 if name == "calibration_intercept" else 3, seed, folds=2)
         value, influence = scores.SCORES[name](risks, rows)
-        outcomes.append((value, rows.standard_error(influence)))
+        outcomes.append((value, rows.standard_errors(influence[None]).item()))
     values, errors = np.transpose(outcomes)
     assert errors.mean() == pytest.approx(values.std(), rel=0.15)
 
@@ -166,6 +168,29 @@ def test_offsets_adjusting_terms_gaps_and_a_rare_level_go_through():
     with pytest.warns(sdr.DataWarning, match="In 1 of 2 folds.*rare"):
         table = fit.validate(2).table
     assert table["auc"].min() > metrics.roc_auc_score(frame["y"], frame["dose"]) + 0.03
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"standardize": False, "adjust": "dose", "offset": "known"},
+        {"weights": "weight", "weight_type": "sampling", "cluster": "site", "strata": "region"},
+    ],
+)
+def test_a_fold_is_the_design_of_its_rows_alone(options):
+    frame, rng = mixed(240), np.random.default_rng(1)
+    frame["known"], frame["dose"], frame["weight"] = rng.uniform(0.5, 2, (3, 240))
+    frame["site"], frame["region"] = np.arange(240) // 4, np.arange(240) // 80
+    is_held = frame["site"].to_numpy() % 3 == 0
+    whole, alone = (sdr.wopg("y ~ a + b + g", rows, **options) for rows in (frame, frame[~is_held]))
+    design = whole._design
+    share = np.bincount(design.row_map, ~is_held)
+    trained, scored = TableParts(design).trained(share, refit_of(whole._options), design.row_map[is_held])
+    expected = alone._design.covariates(frame[is_held], np.ones(len(design.names), dtype=bool))[0]
+    for found, wanted in ((trained.sample, alone._design.sample), (scored, expected)):
+        for name in vars(wanted).keys() & {"x", "label", "weight", "adjust", "offset", "cluster", "stratum"}:
+            assert getattr(found, name) == pytest.approx(getattr(wanted, name)), name
 
 
 def test_several_classes_and_any_number_of_workers():

@@ -77,7 +77,9 @@ def test_a_part_keeps_the_strata_and_collapses_those_left_with_one_cluster():
         np.unique(sample.cluster[sample.stratum == 1])[0],
     )
     for clusters, n_strata in (((), 12), (dropped[:1], 11), (dropped, 11)):
-        trained = parts.trained(1.0 - np.isin(sample.cluster, clusters), refit_of(options_of("wopg")))
+        trained = parts.trained(1.0 - np.isin(sample.cluster, clusters), refit_of(options_of("wopg")), ROWS)[
+            0
+        ]
         assert (trained.n_strata, trained.sample.sampling.sizes.min()) == (n_strata, 2)
 
 
