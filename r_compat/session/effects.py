@@ -13,7 +13,7 @@ from sdrbinary.design.variables import Variables
 from sdrbinary.effects import contrasts, marginal
 from sdrbinary.effects.populations import Target
 from sdrbinary.effects.scenarios import Scenarios
-from sdrbinary.reports.model_plots import effect_curve as curve_of
+from sdrbinary.reports.plots.risks import EffectCurve
 
 from ..inputs import Request, column_of
 from ..packing import Fields, numbers, positions, strings, unpacked
@@ -151,7 +151,7 @@ def average_risk(asked: list[Fields], term: str, given: Fields | None, alpha: fl
 
 
 def effect_curve(asked: list[Fields], term: str) -> Fields:
-    curve = curve_of(scenarios_of(asked[0]), term)
+    curve = EffectCurve.of(scenarios_of(asked[0]), term)
     band = {name: numbers(values) for name, values in vars(curve.band).items()}
     return {
         "name": curve.name,

@@ -6,7 +6,6 @@ import pandas as pd
 from sdrbinary.record.encoding import encode
 from sdrbinary.record.fields import ladle_fields
 from sdrbinary.record.views import DERIVED, Formats
-from sdrbinary.reports.stability import stability_page
 
 from ..inputs import column_of
 from ..packing import Fields, unpacked
@@ -21,7 +20,7 @@ def stability(saved: Fields, options: Fields) -> Fields:
     record = recalled(saved).stability(**options)._record
     shares = record.dimension_shares
     dimension = {"d": encode(tuple(shares)), "share": encode(tuple(shares.values()))}
-    formats = encode(Formats.of(stability_page(record)))
+    formats = encode(Formats.of(record.page))
     return {**encode(record, DERIVED), "dimension": dimension, "formats": formats}
 
 

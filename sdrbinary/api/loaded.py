@@ -28,8 +28,6 @@ from sdrbinary.record.loading import read_record
 from sdrbinary.record.stored import Stored, StoredRows, needs_errors, needs_refit
 from sdrbinary.record.views import Refusal, with_rugs
 from sdrbinary.reports.equation import Equation
-from sdrbinary.reports.model_plots import ModelPlots
-from sdrbinary.reports.plots import data
 from sdrbinary.reports.records import FitRecord
 from sdrbinary.reports.summary import summary_of
 
@@ -161,18 +159,14 @@ class LoadedFit(Results):
         Returns
         -------
         object
-            A record of `sdrbinary.reports.plots.data`.
+            A record of `sdrbinary.reports.plots`.
         """
         asked = [name for name, value in options.items() if value is not None] + ["held_out"] * (not held_out)
         if asked or kind in ("effect", "path"):
             raise needs_refit(f"plot({kind!r}{''.join(f', {name}=' for name in asked)})")
-        estimate, purpose = self._stored.estimate, f'plot("{kind}")'
-        if kind in ("loadings", "scree", "cv"):
-            return getattr(ModelPlots(self._design, self._estimate), kind)()
-        if kind == "dimension" and estimate.evidence is not None:
-            return data.Evidence(dict(estimate.evidence), self.d, estimate.d_rule == "given")
-        if kind in ("dimension", "ladle"):
-            return self.ladle()
+        purpose = f'plot("{kind}")'
+        if kind in ("loadings", "scree", "cv", "dimension", "ladle"):
+            return super().plot_data(kind)
         if kind == "terms":
             rugs = self._stored.rows.views.rugs if self._stored.rows else None
             return with_rugs(self._view(kind, purpose), rugs)

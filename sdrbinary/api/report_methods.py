@@ -1,6 +1,6 @@
 """The methods of a fit that print it and draw it."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING, Any
 
 from sdrbinary.api.effect_methods import EffectMethods
@@ -12,21 +12,36 @@ from sdrbinary.reports import description
 from sdrbinary.reports.annotations import Annotations
 from sdrbinary.reports.equation import Equation
 from sdrbinary.reports.equation_tables import equation_record
-from sdrbinary.reports.model_plots import NO_DIRECTION, ModelPlots, effect_curve, path_of
+from sdrbinary.reports.nomogram import nomogram
 from sdrbinary.reports.notes import notes_of
 from sdrbinary.reports.parts import ModelParts
-from sdrbinary.reports.plots import draw
+from sdrbinary.reports.plots.choices import CrossValidation, Evidence, Scree, TermPath
+from sdrbinary.reports.plots.directions import Loadings, TransformCurves
+from sdrbinary.reports.plots.risks import EffectCurve
+from sdrbinary.reports.plots.style import NO_DIRECTION
 from sdrbinary.reports.records import FitRecord
 from sdrbinary.reports.row_plots import RowPlots
 from sdrbinary.reports.summary import summary_of
+from sdrbinary.reports.term_panels import term_panels
 
 if TYPE_CHECKING:
     from sdrbinary.formats.statsmodels import PageSummary
 
 
 _OF_ROWS = ("scores", "link", "biplot")
-_OF_MODEL = ("terms", "nomogram", "loadings", "effect", "transforms")
-PLOT_KINDS = (*_OF_ROWS, *_OF_MODEL, "path", "scree", "cv", "dimension", "ladle")
+_OF_MODEL: dict[str, Callable[[Any], Any]] = {
+    "terms": lambda fit: term_panels(fit._design, fit._estimate),
+    "nomogram": lambda fit: nomogram(fit._design, fit._estimate),
+    "loadings": lambda fit: Loadings.of(fit._design, fit._estimate),
+    "transforms": lambda fit: TransformCurves.of(fit._design, fit._estimate),
+    "path": lambda fit: TermPath.of(fit.term_path()),
+    "scree": lambda fit: Scree.of(fit._design, fit._estimate),
+    "cv": lambda fit: CrossValidation.of(fit._design, fit._estimate),
+    "dimension": lambda fit: Evidence.of(fit._estimate) or fit.ladle(),
+    "ladle": lambda fit: fit.ladle(),
+}
+"""The record of each plot that takes no options."""
+PLOT_KINDS = (*_OF_ROWS, "effect", *_OF_MODEL)
 
 
 def _check_plot_options(kind: str, term: Hashable | None, held_out: bool, **of_rows: Any) -> None:
@@ -140,24 +155,17 @@ class ReportMethods(EffectMethods, UncertaintyMethods, ScoringMethods):
         Returns
         -------
         object
-            A frozen record of arrays and text, from `sdrbinary.reports.plots.data`.
+            A frozen record of arrays and text, from a module of `sdrbinary.reports.plots`.
         """
         _check_plot_options(kind, term, data=data, color=color, labels=labels, held_out=held_out)
-        if kind in _OF_ROWS:
-            if not self._estimate.basis.shape[1]:
-                return NO_DIRECTION
-            rows = RowPlots(
-                self._held_out, Annotations(self._design, data, color, labels), is_held_out=held_out
-            )
-            return rows.biplot(self._correlations) if kind == "biplot" else getattr(rows, kind)()
-        model = ModelPlots(self._design, self._estimate)
-        others = {
-            "path": lambda: path_of(self.term_path()),
-            "effect": lambda: effect_curve(self._scenarios(), term),
-            "dimension": lambda: model.evidence() or self.ladle(),
-            "ladle": self.ladle,
-        }
-        return (others.get(kind) or getattr(model, kind))()
+        if kind in _OF_MODEL:
+            return _OF_MODEL[kind](self)
+        if kind == "effect":
+            return EffectCurve.of(self._scenarios(), term)
+        if not self._estimate.d:
+            return NO_DIRECTION
+        rows = RowPlots(self._held_out, Annotations(self._design, data, color, labels), is_held_out=held_out)
+        return rows.biplot(self._correlations) if kind == "biplot" else getattr(rows, kind)()
 
     def plot(
         self,
@@ -206,6 +214,6 @@ class ReportMethods(EffectMethods, UncertaintyMethods, ScoringMethods):
         >>> "held-out" in ax.get_xlabel()
         True
         """
-        return draw(
-            self.plot_data(kind, term=term, data=data, color=color, labels=labels, held_out=held_out), ax
+        return self.plot_data(kind, term=term, data=data, color=color, labels=labels, held_out=held_out).plot(
+            ax
         )

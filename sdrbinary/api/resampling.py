@@ -15,7 +15,7 @@ from sdrbinary.formats.printed import OneTable
 from sdrbinary.inference.bootstrap import Resamples
 from sdrbinary.inference.estimates import Estimate
 from sdrbinary.reports.description import where_used
-from sdrbinary.reports.plots import plot_ladle
+from sdrbinary.reports.plots.choices import plot_ladle
 from sdrbinary.working.ladle import LadleCurves
 
 _FIXED_STRUCTURE = (

@@ -23,7 +23,8 @@ from sdrbinary.record.stored import (
     StoredWorking,
 )
 from sdrbinary.record.views import ModelViews, RowViews
-from sdrbinary.reports.plots import data
+from sdrbinary.reports.plots.nomogram import Nomogram
+from sdrbinary.reports.plots.terms import TermPanels
 from sdrbinary.reports.records import FitRecord
 from sdrbinary.working.fit import Tuning
 from sdrbinary.working.ladle import LadleCurves
@@ -160,10 +161,10 @@ def _read_summary(fields: FieldReader) -> FitRecord:
 
 def _read_views(fields: FieldReader, outputs: int) -> ModelViews:
     views, own = fields.field("model_views", ModelViews), fields.part("model_views")
-    for panel in own.part("terms").parts("panels") if isinstance(views.terms, data.TermPanels) else ():
+    for panel in own.part("terms").parts("panels") if isinstance(views.terms, TermPanels) else ():
         for name in ("log_odds", "lower", "upper"):
             panel.array(name, len(panel.array("grid", None)), outputs, finite=False)
-    for ruler in own.part("nomogram").parts("rulers") if isinstance(views.nomogram, data.Nomogram) else ():
+    for ruler in own.part("nomogram").parts("rulers") if isinstance(views.nomogram, Nomogram) else ():
         for name in ("places", "below"):
             ruler.array(name, len(ruler.field("labels", tuple[str, ...])), finite=False)
         if ruler.has("curve"):

@@ -14,8 +14,15 @@ from sdrbinary.formats.page import Page, TooComplexError
 from sdrbinary.formats.text import as_text
 from sdrbinary.record.encoding import Derived
 from sdrbinary.reports.equation import EquationRecord
-from sdrbinary.reports.plots import data
 from sdrbinary.reports.plots.axis import MARGIN, Axis
+from sdrbinary.reports.plots.biplot import Biplot
+from sdrbinary.reports.plots.directions import Histograms, TransformCurves
+from sdrbinary.reports.plots.nomogram import Nomogram
+from sdrbinary.reports.plots.points import Scatter
+from sdrbinary.reports.plots.risks import LinkCurve, LinkSurface
+from sdrbinary.reports.plots.style import Message
+from sdrbinary.reports.plots.terms import LevelEffects, TermPanels
+from sdrbinary.reports.stability import StabilityRecord
 
 DERIVED: Derived = {
     Axis: lambda axis: {
@@ -23,11 +30,11 @@ DERIVED: Derived = {
         "ticks": axis.ticks(),
         "tick_labels": tuple(map(brief, axis.ticks())),
     },
-    data.LinkSurface: lambda surface: {"levels": surface.levels},
-    data.LevelEffects: lambda table: {"limits": table.limits},
-    data.Nomogram: lambda chart: {"limits": chart.limits},
-    data.TermPanels: lambda terms: {"limits": terms.limits},
-    data.StabilityRecord: lambda record: {"shown": record.shown + 1, "headline": record.headline},
+    LinkSurface: lambda surface: {"levels": surface.levels},
+    LevelEffects: lambda table: {"limits": table.limits},
+    Nomogram: lambda chart: {"limits": chart.limits},
+    TermPanels: lambda terms: {"limits": terms.limits},
+    StabilityRecord: lambda record: {"shown": record.shown + 1, "headline": record.headline},
 }
 """What a record works out for its plot, so that R need not."""
 
@@ -61,9 +68,9 @@ class EquationView(EquationRecord):
 class ModelViews:
     """Of a refined fit, by the kind of plot. They hold no row."""
 
-    terms: data.TermPanels | data.Message
-    nomogram: data.Nomogram | data.Message | Refusal
-    transforms: data.TransformCurves | data.Message
+    terms: TermPanels | Message
+    nomogram: Nomogram | Message | Refusal
+    transforms: TransformCurves | Message
     equation: EquationView | Refusal
 
 
@@ -71,10 +78,10 @@ class ModelViews:
 class RowViews:
     """The plots that show rows, by kind, and the rug of each panel of the terms."""
 
-    scores: data.Scatter | data.Histograms | data.Message
-    link: data.LinkCurve | data.LinkSurface | data.Message
+    scores: Scatter | Histograms | Message
+    link: LinkCurve | LinkSurface | Message
     rugs: tuple[Floats, ...]
-    biplot: data.Biplot | data.Scatter | data.Histograms | data.Message | None = None
+    biplot: Biplot | Scatter | Histograms | Message | None = None
 
 
 def _or_refusal(make: Callable[[], Any]) -> Any:
@@ -91,7 +98,7 @@ def _equation(fit: Any, offset: str | None) -> EquationView:
 
 def with_rugs(terms: Any, rugs: tuple[Floats, ...] | None) -> Any:
     """The plot of the terms with these rugs, or with none: their percentiles are single rows' values."""
-    if not isinstance(terms, data.TermPanels):
+    if not isinstance(terms, TermPanels):
         return terms
     pairs = zip(terms.panels, rugs or [np.empty(0)] * len(terms.panels), strict=True)
     return replace(terms, panels=tuple(replace(panel, quantiles=rug) for panel, rug in pairs))

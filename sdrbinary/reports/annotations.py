@@ -12,7 +12,7 @@ from sdrbinary.design import Design
 from sdrbinary.design.columns import as_numbers, is_numeric, level_codes
 from sdrbinary.design.containers import from_library
 from sdrbinary.design.frames import as_series
-from sdrbinary.reports.plots.data import Colouring
+from sdrbinary.reports.plots.points import Colouring
 from sdrbinary.reports.plots.style import COLOURS
 
 

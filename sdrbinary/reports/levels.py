@@ -6,7 +6,7 @@ from sdrbinary.core.sample import Covariates, Floats
 from sdrbinary.formats.labels import MISSING
 from sdrbinary.formats.numbers import brief, quantiles, rounded
 from sdrbinary.reports.parts import ModelParts, Piece
-from sdrbinary.reports.plots.data import LevelEffects
+from sdrbinary.reports.plots.terms import LevelEffects
 from sdrbinary.reports.variables import SourceVariable
 
 

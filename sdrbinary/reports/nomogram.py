@@ -8,12 +8,15 @@ from scipy.special import expit
 
 from sdrbinary.core.rounding import NEGLIGIBLE, TINY
 from sdrbinary.core.sample import Floats
+from sdrbinary.design import Design
 from sdrbinary.formats.labels import MISSING
 from sdrbinary.formats.numbers import brief, distinct
 from sdrbinary.formats.page import TooComplexError
+from sdrbinary.inference.estimates import Estimate
 from sdrbinary.reports.parts import ModelParts, Piece
 from sdrbinary.reports.plots.axis import Axis
-from sdrbinary.reports.plots.data import Nomogram, Ruler
+from sdrbinary.reports.plots.nomogram import Nomogram, Ruler
+from sdrbinary.reports.plots.style import NO_DIRECTION, Message
 from sdrbinary.reports.rulers import (
     Mark,
     backtrack,
@@ -267,8 +270,11 @@ def _chart(rulers: list[Ruler], advice: str) -> Nomogram:
     return Nomogram(tuple(rulers), "\n".join([advice, *[_GRAPH] * has_graph, _BEYOND]))
 
 
-def nomogram(parts: ModelParts) -> Nomogram:
+def nomogram(design: Design, estimate: Estimate) -> Nomogram | Message:
     """A curved link beside other terms takes two steps: the index's own points, and from their total on."""
+    parts = ModelParts(design, estimate.refined('plot("nomogram")'))
+    if not parts.estimate.refinement.model.d:
+        return NO_DIRECTION
     _check_size(parts)
     inside, pieces = list(parts.index_pieces.values()), _beside_the_link(parts)
     rulers: list[Ruler] = []

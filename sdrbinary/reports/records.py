@@ -9,7 +9,7 @@ from sdrbinary.core.sample import Floats
 from sdrbinary.core.weights import Reading
 from sdrbinary.effects.wording import AdjustedRecord
 from sdrbinary.inference.margins import Test
-from sdrbinary.reports.plots.data import LevelEffects
+from sdrbinary.reports.plots.terms import LevelEffects
 
 Facts = tuple[tuple[str, str], ...]
 """(label, value) lines."""

@@ -18,8 +18,12 @@ from sdrbinary.inference.held_out import HeldOutScores
 from sdrbinary.inference.margins import Estimates
 from sdrbinary.reports.annotations import Annotations, NewRows
 from sdrbinary.reports.parts import MOST_ROWS, ModelParts
-from sdrbinary.reports.plots import data
 from sdrbinary.reports.plots.axis import MARGIN, Axis
+from sdrbinary.reports.plots.biplot import Biplot
+from sdrbinary.reports.plots.data import Band, Groups, Outcome
+from sdrbinary.reports.plots.directions import Histograms
+from sdrbinary.reports.plots.points import Scatter
+from sdrbinary.reports.plots.risks import LinkCurve, LinkSurface
 
 _CURVE_POINTS = 200
 _SURFACE_POINTS = 60
@@ -73,7 +77,7 @@ class RowPlots:
     def __init__(self, held_out: HeldOutScores, added: Annotations, *, is_held_out: bool) -> None:
         self.design, self.estimate, self.added = added.design, held_out.estimate, added
         self.held_out, self.is_held_out, self.d = held_out, is_held_out, held_out.estimate.basis.shape[1]
-        self.outcome = data.Outcome(self.design.response, tuple(map(str, self.design.classes)))
+        self.outcome = Outcome.of(self.design.response, self.design.classes)
 
     @cached_property
     def _scores(self) -> tuple[Floats, str]:
@@ -140,7 +144,7 @@ class RowPlots:
         new: NewRows,
         *,
         balanced: bool = True,
-    ) -> data.Scatter:
+    ) -> Scatter:
         """`scores` (n, 2) are the sample's, and `new_scores` those of the `new` rows."""
         _, index, complete = new
         colour, names = self.added.colouring(len(index)), self.added.names(index)
@@ -149,7 +153,7 @@ class RowPlots:
         counts = self.design.class_rows
         if self.added.marks_rows and self.design.source is self.design.sample:
             counts = np.bincount(self.design.sample.label[self.design.row_map])
-        return data.Scatter(
+        return Scatter(
             self.outcome,
             axes,
             np.vstack([scores[rows], new_scores[complete]]),
@@ -162,7 +166,7 @@ class RowPlots:
             names=() if names is None else tuple(names[shown]),
         )
 
-    def _scatter(self, *remarks: str, balanced: bool = True) -> data.Scatter:
+    def _scatter(self, *remarks: str, balanced: bool = True) -> Scatter:
         """Of the first two scores. An only score takes the place of both."""
         scores, used, second = self._scores[0], np.any(self.estimate.basis, axis=1), min(1, self.d - 1)
         axes = self._first_axis(*remarks), self._axis(self._title(second), scores[:, second])
@@ -171,7 +175,7 @@ class RowPlots:
             axes, scores[:, [0, second]], self.estimate.scores(new.x)[:, [0, second]], new, balanced=balanced
         )
 
-    def _lanes(self) -> data.Scatter:
+    def _lanes(self) -> Scatter:
         """The only score, with a lane for each class, and one for new rows of no known class."""
         points = self._scatter()
         lanes = (*self.outcome.classes, *["not known"] * bool((points.label < 0).any()))
@@ -179,7 +183,7 @@ class RowPlots:
         axes = points.axes[0], Axis(self.design.response, -0.4, len(lanes) - 0.6)
         return replace(points, axes=axes, scores=np.column_stack([points.scores[:, 0], heights]), lanes=lanes)
 
-    def scores(self) -> data.Scatter | data.Histograms:
+    def scores(self) -> Scatter | Histograms:
         if self.d > 1 or self.added.are_given:
             return self._scatter() if self.d > 1 else self._lanes()
         sample, axis = self.design.sample, self._first_axis()
@@ -192,16 +196,16 @@ class RowPlots:
         bin_of = np.clip(np.searchsorted(edges, held, side="right") - 1, 0, len(edges) - 2)
         mass = np.zeros((len(edges) - 1, sample.n_classes))
         np.add.at(mass, (bin_of, sample.label), sample.weight)
-        return data.Histograms(self.outcome, axis, edges, mass / mass.sum(axis=0))
+        return Histograms(self.outcome, axis, edges, mass / mass.sum(axis=0))
 
-    def _band(self, scores: Floats) -> data.Band:
+    def _band(self, scores: Floats) -> Band:
         estimate, risk = self.estimate, self.estimate.risk.probabilities_at(scores)
         if not isinstance(estimate, RefinedEstimate):
-            return data.Band(risk)
+            return Band(risk)
         errors = estimate.risk_errors.at(estimate.risk, scores)
-        return data.Band.of(Estimates.of_risks(risk, errors, self.design.sample.sampling.df))
+        return Band.of(Estimates.of_risks(risk, errors, self.design.sample.sampling.df))
 
-    def _on_curve(self) -> data.Scatter:
+    def _on_curve(self) -> Scatter:
         """Each row on the curve of the event, or of its own class among more, or of its likeliest."""
         points = self._scatter(balanced=False)
         risks = self.estimate.risk.probabilities_at(points.axes[0].held(points.scores[:, :1]))
@@ -210,7 +214,7 @@ class RowPlots:
         scores = np.column_stack([points.scores[:, 0], heights])
         return replace(points, axes=(points.axes[0], Axis("", 0.0, 1.0)), scores=scores)
 
-    def link(self) -> data.LinkCurve | data.LinkSurface:
+    def link(self) -> LinkCurve | LinkSurface:
         if self.d > 1:
             return self._link_surface()
         sample = self.design.sample
@@ -218,15 +222,13 @@ class RowPlots:
         held = " and ".join(name for name, values in present.items() if values is not None)
         axis = self._first_axis(held and f"{held} at the mean")
         grid, happened = axis.grid(_CURVE_POINTS), np.eye(sample.n_classes)[sample.label]
-        groups = (
-            None if held else data.Groups.along(axis.held(self._scores[0][:, 0]), happened, sample.weight)
-        )
+        groups = None if held else Groups.along(axis.held(self._scores[0][:, 0]), happened, sample.weight)
         points = self._on_curve() if self.added.are_given else None
         if points is not None and not self.added.marks_rows:
             points = points.new_only()
-        return data.LinkCurve(self.outcome, axis, grid, self._band(grid[:, None]), groups, points)
+        return LinkCurve(self.outcome, axis, grid, self._band(grid[:, None]), groups, points)
 
-    def _link_surface(self) -> data.LinkSurface:
+    def _link_surface(self) -> LinkSurface:
         """The risk itself, if two scores fix it. Otherwise a slice at the mean of the rest would contradict
         the points, so the shading is the mean of the fitted risks of the rows nearby."""
         rows, risk = self.design.sample.spread(MOST_ROWS), self.estimate.risk
@@ -248,12 +250,12 @@ class RowPlots:
                 _BANDWIDTH * rows.n_rows ** (-1 / 6), distance[:, :5].mean(axis=1, keepdims=True) / 1.5
             )
             kernel = softmax(np.log(rows.weight[nearest]) - (distance / width) ** 2 / 2, axis=1)
-            band = data.Band(np.einsum("gn,gnk->gk", kernel, fitted[nearest]))
+            band = Band(np.einsum("gn,gnk->gk", kernel, fitted[nearest]))
         is_empty = _neighbours(points.axes, points.scores, points.weight, grid)[0][:, :1] > _REACH
         shown = (np.where(is_empty, np.nan, values) for values in vars(band).values() if values is not None)
-        return data.LinkSurface(points, first, second, data.Band(*shown))
+        return LinkSurface(points, first, second, Band(*shown))
 
-    def _beside_the_rest(self) -> tuple[data.Scatter, Floats] | None:
+    def _beside_the_rest(self) -> tuple[Scatter, Floats] | None:
         """The only score against the first principal component of the columns' residuals from it, and the
         columns' (q,) correlations with that component. None if the score leaves nothing."""
         sample, rows = self.design.sample, self.design.sample.spread(MOST_ROWS)
@@ -287,7 +289,7 @@ class RowPlots:
         rest = rest - share @ rest
         return points, (share * rest) @ sample.x / (spreads * np.sqrt(share @ rest**2))
 
-    def biplot(self, correlations: Floats) -> data.Biplot | data.Scatter | data.Histograms:
+    def biplot(self, correlations: Floats) -> Biplot | Scatter | Histograms:
         """`correlations` (p, d) are the columns' with the scores. A single column has only its scores."""
         arrows = np.nan_to_num(correlations[self.design.varies, :2])
         chosen = _arrowed(np.abs(arrows))
@@ -298,10 +300,10 @@ class RowPlots:
         else:
             points, arrows = found[0], np.column_stack([arrows, found[1]])
         places = np.column_stack(
-            [a.place(a.held(v)) for a, v in zip(points.axes, points.scores.T, strict=True)]
+            [axis.place(v) for axis, v in zip(points.axes, points.places.T, strict=True)]
         )
         columns = np.flatnonzero(self.design.varies)[chosen]
-        return data.Biplot(
+        return Biplot(
             points,
             tuple(readable(str(self.design.names[j]), str(self.design.terms[j])) for j in columns),
             arrows[chosen],

@@ -8,7 +8,7 @@ import numpy as np
 
 from sdrbinary.core.sample import Floats
 from sdrbinary.reports.plots.axis import Axis
-from sdrbinary.reports.plots.data import Ruler, mark_width
+from sdrbinary.reports.plots.nomogram import Ruler, mark_width
 
 Mark = tuple[float, str]
 """Its place on a chart of width one, and its text."""

@@ -7,47 +7,97 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sdrbinary.core.sample import Floats, Mask
+from sdrbinary.core.sample import Floats, Ints, Mask
 from sdrbinary.design import Design
 from sdrbinary.formats.labels import as_index
 from sdrbinary.formats.page import Page, TextBlock
 from sdrbinary.formats.printed import Printed
 from sdrbinary.inference.refits import SUBSAMPLE_SHARE, FitOutline
 from sdrbinary.inference.stability import distance_at_full_size
-from sdrbinary.reports.plots import draw
-from sdrbinary.reports.plots.data import StabilityRecord
+from sdrbinary.reports.plots.style import BLUE, GREY, VERMILION, axes, legend_above, literal
+
+_MOST_STABLE_TERMS = 30
 
 
-def stability_page(record: StabilityRecord) -> Page:
-    shares, (lower, median, upper) = record.dimension_shares, np.quantile(record.distances, [0.1, 0.5, 0.9])
-    facts = [
-        ("Refits", f"{len(record.distances):,}"),
-        ("Each on", f"{record.share:.0%} of the {record.unit}"),
-        ("The fit's d", f"{record.d}" + " (given, and so in all)" * record.d_given),
-        ("Median distance", f"{median:.2f}"),
-        (
-            "Distances",
-            f"mean {record.distances.mean():.2f}; four in five lie from {lower:.2f} to {upper:.2f}",
-        ),
-    ]
-    dimensions = [["Dimension d", *map(str, shares)], ["Refits", *(f"{v:.0%}" for v in shares.values())]]
-    terms = [["Predictor", "in the fit", "refits that use it", "with a curve"]]
-    for j in record.shown:
-        role = "curve" if record.curve_in_fit[j] else "index" if record.in_fit[j] else "dropped"
-        terms.append([record.terms[j], role, f"{record.selected[j]:.0%}", f"{record.smoothed[j]:.0%}"])
-    notes = [
-        "A distance is that between a refit's subspace and the fit's, widened to the error of a fit to all "
-        "the rows. It is 0 for the same subspace, and at least 1 where a direction is gained or lost.",
-        f"A refit has fewer {record.unit} than the fit, so it drops a weak term somewhat more often than a "
-        "fresh sample would.",
-    ]
-    if len(record.shown) < len(record.terms):
-        notes.append(f"Shown are {len(record.shown)} of {len(record.terms):,} predictors; selected has all.")
-    return Page(
-        "Stability of the fit",
-        [TextBlock.of_facts(facts), TextBlock("grid", dimensions), TextBlock("grid", terms)],
-        notes,
-    )
+@dataclass(frozen=True, eq=False)
+class StabilityRecord:
+    """A fit with t terms, and its refits."""
+
+    terms: tuple[str, ...]
+    d: int
+    d_given: bool
+    in_fit: Mask
+    curve_in_fit: Mask
+    """(t,): whether the fit uses each term, and whether it gives it a curve."""
+    dimensions: Ints
+    """(refits,)"""
+    selected: Floats
+    smoothed: Floats
+    """(t,): the shares of the refits that do."""
+    distances: Floats
+    """(refits,)"""
+    share: float
+    unit: str
+    """Each refit has that share of these."""
+
+    @property
+    def dimension_shares(self) -> dict[int, float]:
+        """The fit's own d is among them, even if no refit has it."""
+        every = np.union1d(self.dimensions, [self.d]).tolist()
+        return {d: float(np.mean(self.dimensions == d)) for d in every}
+
+    @property
+    def shown(self) -> Ints:
+        """The fit's own terms and then the others, each from the most used down."""
+        return np.lexsort((-self.selected, ~self.in_fit))[:_MOST_STABLE_TERMS]
+
+    @property
+    def headline(self) -> str:
+        kept = "as given" if self.d_given else f"in {self.dimension_shares[self.d]:.0%}"
+        return f"d = {self.d} {kept}; median distance {np.median(self.distances):.2f}"
+
+    @property
+    def page(self) -> Page:
+        shares, (lower, median, upper) = self.dimension_shares, np.quantile(self.distances, [0.1, 0.5, 0.9])
+        spread = f"mean {self.distances.mean():.2f}; four in five lie from {lower:.2f} to {upper:.2f}"
+        facts = [
+            ("Refits", f"{len(self.distances):,}"),
+            ("Each on", f"{self.share:.0%} of the {self.unit}"),
+            ("The fit's d", f"{self.d}" + " (given, and so in all)" * self.d_given),
+            ("Median distance", f"{median:.2f}"),
+            ("Distances", spread),
+        ]
+        dimensions = [["Dimension d", *map(str, shares)], ["Refits", *(f"{v:.0%}" for v in shares.values())]]
+        terms = [["Predictor", "in the fit", "refits that use it", "with a curve"]]
+        for j in self.shown:
+            role = "curve" if self.curve_in_fit[j] else "index" if self.in_fit[j] else "dropped"
+            terms.append([self.terms[j], role, f"{self.selected[j]:.0%}", f"{self.smoothed[j]:.0%}"])
+        notes = [
+            "A distance is that between a refit's subspace and the fit's, widened to the error of a fit to "
+            "all the rows. It is 0 for the same subspace, and at least 1 where a direction is gained or "
+            "lost.",
+            f"A refit has fewer {self.unit} than the fit, so it drops a weak term somewhat more often "
+            "than a fresh sample would.",
+        ]
+        if len(self.shown) < len(self.terms):
+            notes.append(f"Shown are {len(self.shown)} of {len(self.terms):,} predictors; selected has all.")
+        blocks = [TextBlock.of_facts(facts), TextBlock("grid", dimensions), TextBlock("grid", terms)]
+        return Page("Stability of the fit", blocks, notes)
+
+    def plot(self, ax: Any) -> Any:
+        shown = self.shown
+        ax, rows = axes(ax, height=max(2.5, 1.4 + 0.22 * len(shown))), np.arange(len(shown))
+        for inside, colour, label in ((True, BLUE, "in the fit"), (False, GREY, "not in the fit")):
+            if (own := self.in_fit[shown] == inside).any():
+                ax.barh(rows[own], self.selected[shown][own], 0.7, color=colour, alpha=0.6, label=label)
+        if (curved := self.smoothed[shown] > 0).any():
+            look = {"color": VERMILION, "markersize": 5, "clip_on": False}
+            ax.plot(self.smoothed[shown][curved], rows[curved], "D", label="with a curve", **look)
+        ax.set_yticks(rows, [literal(self.terms[j]) for j in shown])
+        label = f"Share of {len(self.distances):,} refits that use the predictor\n({self.headline})"
+        ax.set(xlabel=label, xlim=(0, 1), ylim=(len(shown) - 0.5, -0.5))
+        legend_above(ax)
+        return ax
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -89,7 +139,7 @@ class Stability(Printed):
 
     @property
     def _page(self) -> Page:
-        return stability_page(self._record)
+        return self._record.page
 
     def plot(self, ax: Any = None) -> Any:
         """Draw how often each term is used.
@@ -103,7 +153,7 @@ class Stability(Printed):
         -------
         matplotlib.axes.Axes
         """
-        return draw(self._record, ax)
+        return self._record.plot(ax)
 
 
 def stability_of(design: Design, own: FitOutline, refits: list[FitOutline], d_given: bool) -> Stability:

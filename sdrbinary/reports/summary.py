@@ -7,7 +7,7 @@ from sdrbinary.formats.labels import ADDS, CURVE, DROPPED, direction_names, lead
 from sdrbinary.formats.numbers import aligned, brief, rounded
 from sdrbinary.formats.page import Cells, Page, TextBlock
 from sdrbinary.reports.notes import cautions_of, facts_of, inference_note, remarks_of
-from sdrbinary.reports.plots.data import LevelEffects
+from sdrbinary.reports.plots.terms import LevelEffects
 from sdrbinary.reports.records import PROFILE_LEVELS, FitRecord, InferenceRecord, LikelihoodRecord
 
 _MOST_DIRECTIONS = 4

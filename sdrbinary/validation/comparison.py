@@ -14,6 +14,7 @@ from sdrbinary.core.sample import copies_of
 from sdrbinary.core.wording import count
 from sdrbinary.design import Design
 from sdrbinary.formats.printed import OneTable
+from sdrbinary.reports.plots.choices import plot_comparison
 from sdrbinary.validation.parts import Fitter, TableParts, map_parts
 from sdrbinary.validation.rows import HeldOut
 from sdrbinary.validation.scores import SCORES
@@ -83,8 +84,6 @@ class Comparison(OneTable):
         -------
         matplotlib axes
         """
-        from sdrbinary.reports.plots import plot_comparison
-
         return plot_comparison(self.scores[self.scoring[0]], self._title, ax)
 
     def _shown(self) -> tuple[str, pd.DataFrame, str]:

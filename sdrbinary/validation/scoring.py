@@ -16,14 +16,7 @@ from sdrbinary.design.columns import level_codes
 from sdrbinary.formats.labels import as_index, by_class
 from sdrbinary.formats.printed import OneTable
 from sdrbinary.reports.plots.data import Band, Outcome
-from sdrbinary.reports.plots.validation import (
-    Calibration,
-    Decision,
-    calibration,
-    plot_calibration,
-    plot_decision,
-    plot_roc,
-)
+from sdrbinary.reports.plots.validation import Calibration, Decision, plot_roc
 from sdrbinary.validation.calibration import calibration_curve, joint_intercept
 from sdrbinary.validation.rows import HeldOut
 from sdrbinary.validation.scores import SCORES, log_loss, net_benefit, roc
@@ -145,7 +138,7 @@ class Validation(OneTable):
     def _calibration(self) -> Calibration:
         """What the calibration plot draws."""
         found, rows = calibration_curve(self._own, self._rows), self._rows
-        shown = calibration(self._risks, rows.label, rows.sample.weight, self._response, self._classes)
+        shown = Calibration.of(self._outcome, self._risks, rows.label, rows.sample.weight)
         return replace(shown, curve=found and (found[0], Band.of(found[1])))
 
     @property
@@ -195,7 +188,7 @@ class Validation(OneTable):
 
     @property
     def _outcome(self) -> Outcome:
-        return Outcome(self._response, tuple(map(str, self._classes)))
+        return Outcome.of(self._response, self._classes)
 
     @property
     def roc_curve(self) -> pd.DataFrame:
@@ -228,11 +221,11 @@ class Validation(OneTable):
         if isinstance(ax, str):  # as in a fit's plot, the kind may come first
             ax, kind = None, ax
         if checks.choice("kind", kind, ("calibration", "decision", "roc")) == "decision":
-            return plot_decision(self._decision, ax)
+            return self._decision.plot(ax)
         if kind == "roc":
             curves = {str(name): rates.to_numpy() for name, rates in self.roc_curve.items()}
             return plot_roc(_FALSE_RATES, curves, ax)
-        return plot_calibration(self._calibration, ax)
+        return self._calibration.plot(ax)
 
     def _shown(self) -> tuple[str, pd.DataFrame, str]:
         folds, text = len(self.dimensions), self.table.map("{:.3f}".format)

@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 from statsmodels.iolib.summary import Summary
 
 import sdrbinary as sdr
-from sdrbinary.reports.plots.validation import calibration, plot_calibration
+from sdrbinary.reports.plots.data import Outcome
+from sdrbinary.reports.plots.validation import Calibration
 from tests.tables import mixed, noise, simulated
 
 matplotlib.use("Agg")
@@ -210,7 +211,7 @@ def test_calibration_groups_hold_the_weighted_rates_of_equal_shares():
     risk, weight = rng.random(20_000), rng.lognormal(0, 0.5, 20_000)
     label = (rng.random(20_000) < risk).astype(int)
     models = {"true": np.column_stack([1 - risk, risk]), "_bold$": np.column_stack([1 - risk**2, risk**2])}
-    true, bold, _ = drawn(plot_calibration, calibration(models, label, weight, "y", (0, 1))).lines
+    true, bold, _ = drawn(Calibration.of(Outcome.of("y", (0, 1)), models, label, weight).plot).lines
     np.testing.assert_allclose(true.get_xdata(), np.linspace(0.05, 0.95, 10), atol=0.01)
     np.testing.assert_allclose(true.get_ydata(), true.get_xdata(), atol=0.04)
     np.testing.assert_allclose(bold.get_ydata(), np.sqrt(bold.get_xdata()), atol=0.04)

@@ -138,6 +138,15 @@ def test_no_label_covers_another(assays, long_names, kind):
         assert collisions(np.ravel(fit.plot(kind))[0].figure) == []
 
 
+def test_no_arrow_has_its_name_on_a_point(assays, long_names):
+    for fit in (assays[1], long_names):
+        ax = fit.plot("biplot")
+        ax.figure.draw_without_rendering()
+        points = ax.transData.transform(np.vstack([each.get_offsets() for each in ax.collections]))
+        assert len(points) == fit.nobs and len(ax.texts) > 3
+        assert not any(text.get_window_extent().count_contains(points) for text in ax.texts)
+
+
 def test_a_notebook_shows_the_fit_and_each_report(additive):
     fit = sdr.wopg("y ~ .", additive[0][:300].rename(columns={"a": "<a>"}))
     for report in (fit, fit.equation(), fit.stability(2)):

@@ -182,7 +182,8 @@ plot_biplot <- function(fit, shown, ...) {
   tips <- at(shown$correlations)
   side <- 1 + (shown$correlations[, 1] >= 0)
   names <- shortened(shown$names, 34)
-  columns <- range(tips[, 1]) + c(-0.1, 0.1) * shown$radius[1]
+  across <- points$axes[[1]]
+  columns <- range(tips[, 1], placed(across, c(across$lower, across$upper))) + c(-0.1, 0.1) * shown$radius[1]
   widths <- graphics::strwidth(names, "inches", cex = 0.7) / graphics::par("pin")[1]
   room <- pmin(c(max(0, widths[side == 1]), max(0, widths[side == 2])), 0.36)
   ends <- lapply(1:2, function(k) range(placed(points$axes[[k]], points$axes[[k]]$limits), shown$centre[k] + c(-1, 1) * shown$radius[k]))

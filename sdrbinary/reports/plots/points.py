@@ -1,12 +1,14 @@
 """Rows as points: by class or by a colour of the user's, with new rows and with names."""
 
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
 import numpy as np
 
-from sdrbinary.core.sample import Floats, Mask
-from sdrbinary.reports.plots.data import Colouring, Scatter
+from sdrbinary.core.sample import Floats, Ints, Mask
+from sdrbinary.reports.plots.axis import Axis
+from sdrbinary.reports.plots.data import Outcome
 from sdrbinary.reports.plots.style import (
     COLOURS,
     GREY,
@@ -27,10 +29,46 @@ _FEW_NAMES = 40
 _GAP = "#BBBBBB"
 
 
-def _places(points: Scatter) -> Floats:
-    return np.column_stack(
-        [axis.held(values) for axis, values in zip(points.axes, points.scores.T, strict=True)]
-    )
+@dataclass(frozen=True, eq=False)
+class Colouring:
+    name: str
+    values: Floats
+    """(m,): numbers, or places among the `levels`. NaN is a gap."""
+    levels: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Scatter:
+    """The first two scores of m rows. Those beyond an axis are drawn at its end."""
+
+    outcome: Outcome
+    axes: tuple[Axis, Axis]
+    scores: Floats
+    label: Ints
+    weight: Floats
+    class_rows: Ints
+    """(K,): the distinct rows of each class, of which fewer may be shown."""
+    n_new: int = 0
+    """So many of the last rows are new. The `label` of one is negative if its class is not known."""
+    n_incomplete: int = 0
+    """Further new rows, which have no scores."""
+    colour: Colouring | None = None
+    names: tuple[str, ...] = ()
+    """One for each row, if any is named."""
+    lanes: tuple[str, ...] = ()
+    """The ticks 0, 1, ... of the second axis, if it holds the classes and no score."""
+
+    @property
+    def places(self) -> Floats:
+        return np.column_stack([axis.held(each) for axis, each in zip(self.axes, self.scores.T, strict=True)])
+
+    def new_only(self) -> "Scatter":
+        """Of points that have no colours or names."""
+        new = slice(len(self.label) - self.n_new, None)
+        return replace(self, scores=self.scores[new], label=self.label[new], weight=self.weight[new])
+
+    def plot(self, ax: Any) -> Any:
+        return finish(scatter_axes(self, ax, 22), self)
 
 
 def _colours(ax: Any, colour: Colouring) -> Floats:
@@ -54,7 +92,7 @@ def _colours(ax: Any, colour: Colouring) -> Floats:
 
 def draw_points(ax: Any, points: Scatter, size: float) -> None:
     """Under a colour of the user's, the markers alone tell the classes apart."""
-    places, many = _places(points), len(points.scores) > _MANY
+    places, many = points.places, len(points.scores) > _MANY
     usual = np.median(points.weight) if len(places) else 1.0
     area = size * (0.4 if many else 1) * np.clip(points.weight / usual, 0.25, 9)
     is_new = np.arange(len(places)) >= len(places) - points.n_new
@@ -106,23 +144,27 @@ def _place_name(text: Any, taken: list[Any], avoided: Floats, heights: tuple[int
     return False
 
 
-def name_points(ax: Any, points: Scatter) -> None:
-    """No name covers another. New rows come first, then the outermost; rows in a crowd may go without."""
+def name_points(ax: Any, points: Scatter, lines: Floats | None = None) -> None:
+    """No name covers another. New rows come first, then the outermost; rows in a crowd may go without.
+
+    `lines` (any, 2) are further places to keep clear.
+    """
     named = np.flatnonzero([bool(name) for name in points.names])
     if not len(named):
         return
-    places, label = _places(points), ax.get_xlabel()
+    places, label = points.places, ax.get_xlabel()
     ax.set_xlabel(f"{label}\n(names)")  # the room for a count, which the layout must know of
     ax.figure.draw_without_rendering()
     pixels, is_new = ax.transData.transform(places), named >= len(places) - points.n_new
     order = np.lexsort((-np.linalg.norm(pixels[named] - pixels.mean(axis=0), axis=1), ~is_new))
     taken, n_shown = [each.get_window_extent() for each in (*ax.texts, ax.get_legend())], 0
+    avoided = pixels if lines is None else np.vstack([pixels, ax.transData.transform(lines)])
     for rank, row in enumerate(named[order][:_MOST_NAMES]):
         text = ax.annotate(
             literal(points.names[row], 20), places[row], (0, 0), textcoords="offset points", fontsize=7
         )
         is_wanted = rank < _FEW_NAMES and (len(named) <= _FEW_NAMES or is_new[order[rank]])
-        if _place_name(text, taken, pixels, (2, -2)) or (
+        if _place_name(text, taken, avoided, (2, -2)) or (
             is_wanted and _place_name(text, taken, pixels[:0], (2, -2, 8, -8))
         ):
             n_shown += 1
@@ -147,7 +189,3 @@ def finish(ax: Any, points: Scatter) -> Any:
     even_legend(ax)
     name_points(ax, points)
     return ax
-
-
-def plot_scatter(points: Scatter, ax: Any) -> Any:
-    return finish(scatter_axes(points, ax, 22), points)

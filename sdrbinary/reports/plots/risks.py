@@ -1,12 +1,24 @@
 """Plots of risks: along the directions, and against one variable."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from sdrbinary.core.conditions import DataWarning, warn
 from sdrbinary.core.sample import Floats
-from sdrbinary.reports.plots.data import Band, EffectCurve, LinkCurve, LinkSurface, Outcome
-from sdrbinary.reports.plots.points import draw_points, even_legend, finish, name_points, scatter_axes
+from sdrbinary.effects.contrasts import average_risk
+from sdrbinary.effects.scenarios import Scenarios
+from sdrbinary.reports.plots.axis import Axis
+from sdrbinary.reports.plots.data import Band, Groups, Outcome
+from sdrbinary.reports.plots.points import (
+    Scatter,
+    draw_points,
+    even_legend,
+    finish,
+    name_points,
+    scatter_axes,
+)
 from sdrbinary.reports.plots.style import (
     GREY,
     VERMILION,
@@ -19,7 +31,100 @@ from sdrbinary.reports.plots.style import (
     rug,
     series_style,
     set_axis,
+    shade,
 )
+
+
+@dataclass(frozen=True, eq=False)
+class LinkCurve:
+    outcome: Outcome
+    axis: Axis
+    grid: Floats
+    band: Band
+    observed: Groups | None
+    """None if adjusting terms or an offset make the rows' rates incomparable with the curve."""
+    points: Scatter | None = None
+    """Rows that the user asked to see, on the curve."""
+
+    def plot(self, ax: Any) -> Any:
+        ax, outcome = axes(ax), self.outcome
+        _curves(ax, outcome, self.grid, self.band)
+        if (groups := self.observed) and len(outcome.shown) == 1:
+            label = f"observed, in {len(groups.sizes)} groups"
+            ax.plot(groups.centres, groups.rates[:, 1], "o", color=VERMILION, markersize=4, label=label)
+        elif groups:
+            for k in outcome.shown:
+                colour, marker, _ = class_style(outcome, k)
+                ax.plot(groups.centres, groups.rates[:, k], marker, color=colour, markersize=3)
+        if self.points:
+            draw_points(ax, self.points, 22)
+        set_axis(ax, "x", self.axis)
+        risk_axis(ax, risk_label(outcome))
+        if self.points:
+            even_legend(ax)
+            name_points(ax, self.points)
+        return ax
+
+
+@dataclass(frozen=True, eq=False)
+class LinkSurface:
+    points: Scatter
+    first: Floats
+    """(a,)"""
+    second: Floats
+    """(b,)"""
+    band: Band
+    """(b × a, K), with `first` varying fastest. It is NaN where no row is near."""
+
+    @property
+    def levels(self) -> Floats:
+        """Of the event's risk. They reach one if any risk is over a half."""
+        top = np.nanmax(self.band.risk[:, 1])
+        ticks = Axis("", 0.0, 1.0 if top > 0.5 else top).ticks(10)
+        return ticks if ticks[-1] >= top else np.append(ticks, ticks[-1] + ticks[1])
+
+    def plot(self, ax: Any) -> Any:
+        ax, shape = scatter_axes(self.points, ax, 12), (len(self.second), len(self.first))
+        (_event_surface if len(self.points.outcome.classes) == 2 else _likeliest_classes)(ax, self, shape)
+        return finish(ax, self.points)
+
+
+@dataclass(frozen=True, eq=False)
+class EffectCurve:
+    """The mean risk with one variable set to each of m values."""
+
+    outcome: Outcome
+    name: str
+    values: Floats | tuple[str, ...]
+    """Numbers, or the levels of a factor."""
+    band: Band
+    quantiles: Floats
+    """Of a numeric variable, for a rug."""
+
+    @classmethod
+    def of(cls, scenarios: Scenarios, term: Any) -> "EffectCurve":
+        name, outcome = (
+            scenarios.variable(term),
+            Outcome.of(scenarios.design.response, scenarios.design.classes),
+        )
+        found = average_risk([scenarios], name, list(values := scenarios.grid(name)))
+        for caution in found.cautions:
+            warn(caution, DataWarning)
+        band = Band.of(found.stacked.take((slice(None), 0)))
+        if isinstance(values, tuple):
+            return cls(outcome, str(name), tuple(map(str, values)), band, np.empty(0))
+        return cls(outcome, str(name), values, band, scenarios.quantiles(name, np.linspace(0.01, 0.99, 99)))
+
+    def plot(self, ax: Any) -> Any:
+        ax = axes(ax)
+        if isinstance(self.values, tuple):
+            _levels(ax, self)
+        else:
+            _curves(ax, self.outcome, self.values, self.band)
+            rug(ax, self.quantiles)
+        ax.set_xlabel(literal(self.name))
+        risk_axis(ax, f"Mean {risk_label(self.outcome)}")
+        return ax
 
 
 def _curves(ax: Any, outcome: Outcome, grid: Floats, band: Band) -> None:
@@ -29,27 +134,7 @@ def _curves(ax: Any, outcome: Outcome, grid: Floats, band: Band) -> None:
         fitted = "fitted" if band.lower is None else "fitted, with 95% band"
         ax.plot(grid, band.risk[:, k], line, color=colour, label=fitted if alone else class_label(outcome, k))
         if band.lower is not None and band.upper is not None:
-            ax.fill_between(grid, band.lower[:, k], band.upper[:, k], color=colour, alpha=0.18, linewidth=0)
-
-
-def plot_link_curve(link: LinkCurve, ax: Any) -> Any:
-    ax, outcome = axes(ax), link.outcome
-    _curves(ax, outcome, link.grid, link.band)
-    if (groups := link.observed) and len(outcome.shown) == 1:
-        label = f"observed, in {len(groups.sizes)} groups"
-        ax.plot(groups.centres, groups.rates[:, 1], "o", color=VERMILION, markersize=4, label=label)
-    elif groups:
-        for k in outcome.shown:
-            colour, marker, _ = class_style(outcome, k)
-            ax.plot(groups.centres, groups.rates[:, k], marker, color=colour, markersize=3)
-    if link.points:
-        draw_points(ax, link.points, 22)
-    set_axis(ax, "x", link.axis)
-    risk_axis(ax, risk_label(outcome))
-    if link.points:
-        even_legend(ax)
-        name_points(ax, link.points)
-    return ax
+            shade(ax, grid, band.lower[:, k], band.upper[:, k], colour)
 
 
 def _event_surface(ax: Any, link: LinkSurface, shape: tuple[int, int]) -> None:
@@ -82,12 +167,6 @@ def _likeliest_classes(ax: Any, link: LinkSurface, shape: tuple[int, int]) -> No
             ax.contourf(link.first, link.second, lead, levels=[0, 2], colors=[colour], alpha=0.14, zorder=0)
 
 
-def plot_link_surface(link: LinkSurface, ax: Any) -> Any:
-    ax, shape = scatter_axes(link.points, ax, 12), (len(link.second), len(link.first))
-    (_event_surface if len(link.points.outcome.classes) == 2 else _likeliest_classes)(ax, link, shape)
-    return finish(ax, link.points)
-
-
 def _levels(ax: Any, effect: EffectCurve) -> None:
     band, shown, places = effect.band, effect.outcome.shown, np.arange(len(effect.values))
     for k in shown:
@@ -100,15 +179,3 @@ def _levels(ax: Any, effect: EffectCurve) -> None:
     slant = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if len("".join(labels)) > 40 else {}
     ax.set_xticks(places, labels, **slant)
     ax.set_xlim(-0.5, len(places) - 0.5)
-
-
-def plot_effect(effect: EffectCurve, ax: Any) -> Any:
-    ax = axes(ax)
-    if isinstance(effect.values, tuple):
-        _levels(ax, effect)
-    else:
-        _curves(ax, effect.outcome, effect.values, effect.band)
-        rug(ax, effect.quantiles)
-    ax.set_xlabel(literal(effect.name))
-    risk_axis(ax, f"Mean {risk_label(effect.outcome)}")
-    return ax

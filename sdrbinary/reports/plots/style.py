@@ -1,6 +1,7 @@
 """What the plots share. The colours are Okabe and Ito's, and markers repeat every distinction of colour."""
 
 import textwrap
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from sdrbinary.core.sample import Floats
 from sdrbinary.formats.numbers import brief
 from sdrbinary.reports.plots.axis import MARGIN, Axis
-from sdrbinary.reports.plots.data import Message, Outcome
+from sdrbinary.reports.plots.data import Outcome
 
 BLUE, VERMILION, GREEN, PURPLE, GREY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#555555"
 COLOURS = (
@@ -76,15 +77,34 @@ def set_axis(ax: Any, which: str, axis: Axis) -> None:
     ax.set(**{f"{which}label": label, f"{which}lim": axis.grid(2, MARGIN)})
 
 
+def shade(ax: Any, grid: Floats, lower: Any, upper: Any, colour: str) -> None:
+    ax.fill_between(grid, lower, upper, color=colour, alpha=0.18, linewidth=0)
+
+
+def intervals(ax: Any, rows: Any, values: Floats, limits: Any, style: Style, label: str) -> None:
+    """Points with their two `limits`, each on its row."""
+    look = {"fmt": style.marker, "color": style.colour, "markersize": 4, "linewidth": 1.2}
+    ax.errorbar(values, rows, xerr=np.abs(limits - values), label=label, **look)
+
+
 def rug(ax: Any, values: Floats) -> None:
     ax.plot(values, [0.012] * len(values), "|", color=GREY, alpha=0.5, transform=ax.get_xaxis_transform())
 
 
-def plot_message(message: Message, ax: Any) -> Any:
-    ax = axes(ax)
-    ax.text(0.5, 0.5, textwrap.fill(message.text, 45), ha="center", va="center", transform=ax.transAxes)
-    ax.set_axis_off()
-    return ax
+@dataclass(frozen=True)
+class Message:
+    """In place of a plot that has nothing to show."""
+
+    text: str
+
+    def plot(self, ax: Any) -> Any:
+        ax = axes(ax)
+        ax.text(0.5, 0.5, textwrap.fill(self.text, 45), ha="center", va="center", transform=ax.transAxes)
+        ax.set_axis_off()
+        return ax
+
+
+NO_DIRECTION = Message("d = 0: there is no direction to show.")
 
 
 def mark_choice(ax: Any, position: float, label: str) -> None:

@@ -1,15 +1,28 @@
 """Plots of the model, part by part: a panel for each index and curve, and a points chart."""
 
 import math
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from sdrbinary.core.sample import Floats, Ints
+from sdrbinary.formats.labels import shortened
 from sdrbinary.formats.numbers import brief
 from sdrbinary.reports.plots.axis import MARGIN, Axis
-from sdrbinary.reports.plots.data import LONGEST_MARK, LevelEffects, Nomogram, Panel, Ruler, TermPanels
-from sdrbinary.reports.plots.style import BLUE, GREY, axes, literal, rug, series_style, set_axis
+from sdrbinary.reports.plots.style import (
+    BLUE,
+    GREY,
+    axes,
+    intervals,
+    literal,
+    rug,
+    series_style,
+    set_axis,
+    shade,
+)
 
+LEVEL_ARRAYS = ("log_odds", "errors", "lower", "upper")
 _MOST_ACROSS = 3
 _CHARACTERS = 26
 """Of the ticks' font, across a narrow panel."""
@@ -17,12 +30,109 @@ _TITLE = 32
 _LEVEL = 40
 _FEWEST_ROWS = 6
 """Fewer levels are drawn as close together as so many."""
-_CHART_INCHES = 7.0
-"""From 0 to 100 points, at which the marks are as far apart as their font needs."""
-_MARK_FONT = 7.5
-_STACKED = 0.32
-"""From one stacked mark to the next, where 1 lies between two rulers."""
 _SLICES = (":", "--")
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """One part of the model, at m values."""
+
+    title: str
+    meaning: str
+    axis: Axis
+    grid: Floats
+    log_odds: Floats
+    lower: Floats
+    upper: Floats
+    """(m, K − 1) each: against the first class."""
+    slices: dict[str, Floats]
+    """(m,) each: the same at other values of a second index."""
+    quantiles: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class LevelEffects:
+    """What each level of a factor adds to the log odds, against the first of them."""
+
+    name: str
+    """It is empty for the table of the additive numbers, each of whose rows is a change in one of them."""
+    levels: tuple[str, ...]
+    log_odds: Floats
+    errors: Floats
+    lower: Floats
+    upper: Floats
+    """(levels, K − 1) each."""
+    n_omitted: int = 0
+    is_in_index: bool = False
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """Of its axis. The interval of a very rare level is cut off, or it would flatten the others."""
+        reach = self.upper - self.log_odds
+        room = 1.5 * np.quantile(reach[reach > 0] if reach.any() else 0.0, 0.75)
+        lower = min(max(self.lower.min(), self.log_odds.min() - room), 0.0)
+        upper = max(min(self.upper.max(), self.log_odds.max() + room), 0.0)
+        margin = 0.05 * (upper - lower) or 1.0
+        return float(lower - margin), float(upper + margin)
+
+    def labelled(self, longest: int = 200) -> "LevelEffects":
+        """With the factor's name in each row, to stand among others. Two levels need only one row."""
+        if not self.name:
+            return self
+        levels = tuple(f"{shortened(self.name, longest)}: {level}" for level in self.levels)
+        if len(levels) > 2 or self.n_omitted:
+            return replace(self, levels=levels)
+        return replace(self._rows([-1]), levels=(f"{levels[-1]} vs {self.levels[0]}",))
+
+    def _rows(self, kept: Ints | list[int]) -> "LevelEffects":
+        arrays = {name: getattr(self, name)[kept] for name in LEVEL_ARRAYS}
+        return replace(self, levels=tuple(self.levels[k] for k in kept), **arrays)
+
+    def shortened(self, most: int) -> "LevelEffects":
+        """With the reference, and the levels that differ from it most surely."""
+        if len(self.levels) <= most:
+            return self
+        sureness = np.abs(self.log_odds / np.where(self.errors > 0, self.errors, 1.0)).max(axis=1)
+        sureness[0] = np.inf if self.name else sureness[0]
+        kept = np.sort(np.argsort(-sureness, kind="stable")[:most])
+        return replace(self._rows(kept), n_omitted=len(self.levels) - most)
+
+
+@dataclass(frozen=True, eq=False)
+class TermPanels:
+    title: str
+    series: tuple[str, ...]
+    """The classes but the first."""
+    panels: tuple[Panel, ...]
+    factors: tuple[LevelEffects, ...] = ()
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """Of the vertical axes. A band that flares in a tail is cut off, or it would flatten every curve."""
+        if not self.panels:
+            return -1.0, 1.0
+        lines = np.concatenate([np.ravel(v) for p in self.panels for v in (p.log_odds, *p.slices.values())])
+        bands = np.concatenate([np.ravel(v) for p in self.panels for v in (p.lower, p.upper)])
+        room = np.ptp(lines) / 2 or 1.0
+        lower = min(lines.min(), max(bands.min(), lines.min() - room))
+        upper = max(lines.max(), min(bands.max(), lines.max() + room))
+        return float(lower - room / 8), float(upper + room / 8)
+
+    def plot(self, ax: Any) -> Any:
+        """It returns an array of axes. The curves share one vertical scale, so that they can be compared."""
+        panels = list(map(axes, _panel_axes(ax, self)))
+        for place, (own, panel) in enumerate(zip(panels, self.panels, strict=False)):
+            _draw_panel(own, panel, self.series)
+            own.set_ylim(self.limits)
+            if place == 0 or panel.slices:
+                own.legend(fontsize="small", frameon=False)
+        for own, table in zip(panels[len(self.panels) :], self.factors, strict=False):
+            _draw_levels(own, table, self.series)
+        if not self.panels and len(self.series) > 1:
+            panels[0].legend(fontsize="small", frameon=False)
+        if ax is None:
+            panels[0].figure.suptitle(literal(self.title, 100), fontsize="medium")
+        return np.array(panels)
 
 
 def _panel_axes(ax: Any, terms: TermPanels) -> list[Any]:
@@ -65,9 +175,7 @@ def _draw_panel(ax: Any, panel: Panel, names: tuple[str, ...]) -> None:
         colour, _, line = series_style(k + (len(names) > 1))
         label = f" {literal(name, 20)}" if len(names) > 1 else "fitted, with 95% band"
         ax.plot(panel.grid, panel.log_odds[:, k], line, color=colour, label=label)
-        ax.fill_between(
-            panel.grid, panel.lower[:, k], panel.upper[:, k], color=colour, alpha=0.18, linewidth=0
-        )
+        shade(ax, panel.grid, panel.lower[:, k], panel.upper[:, k], colour)
     for (name, values), line in zip(panel.slices.items(), _SLICES, strict=False):
         ax.plot(panel.grid, values, line, color=BLUE, linewidth=1, label=name)
     ax.axhline(0, color=GREY, linewidth=0.5, zorder=0)
@@ -82,11 +190,12 @@ def _draw_panel(ax: Any, panel: Panel, names: tuple[str, ...]) -> None:
 def _draw_levels(ax: Any, table: LevelEffects, names: tuple[str, ...]) -> None:
     rows = np.arange(len(table.levels))
     for k, name in enumerate(names):
-        colour, marker, _ = series_style(k + (len(names) > 1))
-        reach = np.abs([table.lower[:, k], table.upper[:, k]] - table.log_odds[:, k])
-        heights = rows + 0.6 * (k - (len(names) - 1) / 2) / len(names)
-        look = {"fmt": marker, "color": colour, "markersize": 4, "linewidth": 1.2}
-        ax.errorbar(table.log_odds[:, k], heights, xerr=reach, label=f" {literal(name, 20)}", **look)
+        heights, limits = (
+            rows + 0.6 * (k - (len(names) - 1) / 2) / len(names),
+            (table.lower[:, k], table.upper[:, k]),
+        )
+        style = series_style(k + (len(names) > 1))
+        intervals(ax, heights, table.log_odds[:, k], limits, style, f" {literal(name, 20)}")
     ax.axvline(0, color=GREY, linewidth=0.5, zorder=0)
     ax.set_yticks(rows, [literal(level, _LEVEL) for level in table.levels], fontsize=8)
     remarks = ["part of the index"] * table.is_in_index
@@ -97,66 +206,3 @@ def _draw_levels(ax: Any, table: LevelEffects, names: tuple[str, ...]) -> None:
     ax.set(xlim=table.limits, ylim=(len(rows) - 0.5 + spare, -0.5 - spare))
     ax.locator_params("x", nbins=4)
     ax.set_title(literal(table.name, _TITLE) or "numeric terms", fontsize="medium")
-
-
-def plot_terms(terms: TermPanels, ax: Any) -> Any:
-    """It returns an array of axes. The curves share one vertical scale, so that they can be compared."""
-    panels = list(map(axes, _panel_axes(ax, terms)))
-    for place, (own, panel) in enumerate(zip(panels, terms.panels, strict=False)):
-        _draw_panel(own, panel, terms.series)
-        own.set_ylim(terms.limits)
-        if place == 0 or panel.slices:
-            own.legend(fontsize="small", frameon=False)
-    for own, table in zip(panels[len(terms.panels) :], terms.factors, strict=False):
-        _draw_levels(own, table, terms.series)
-    if not terms.panels and len(terms.series) > 1:
-        panels[0].legend(fontsize="small", frameon=False)
-    if ax is None:
-        panels[0].figure.suptitle(literal(terms.title, 100), fontsize="medium")
-    return np.array(panels)
-
-
-def _draw_ruler(ax: Any, ruler: Ruler, row: float) -> None:
-    colour, labels = (
-        "black" if ruler.is_scale else BLUE,
-        [literal(each, LONGEST_MARK) for each in ruler.labels],
-    )
-    if ruler.is_stacked:
-        lines, right = row + _STACKED * np.arange(len(labels)), ruler.ends[1] + 0.008
-        ax.hlines(lines, ruler.ends[0], right, color=GREY, linewidth=0.4, alpha=0.5)
-        ax.plot(ruler.places, lines, "o", color=colour, markersize=2.5)
-        if ruler.curve is not None:
-            ax.plot(ruler.curve[:, 0], row + _STACKED * ruler.curve[:, 1], color=colour, linewidth=1.2)
-        for line, label in zip(lines, labels, strict=True):
-            ax.text(right + 0.003, line, label, va="center", fontsize=_MARK_FONT)
-        return
-    sides = np.where(ruler.below, 1, -1)
-    ax.plot(ruler.ends, [row, row], color=colour, linewidth=1.2)
-    ax.vlines(ruler.places, row, row + 0.11 * sides, color=colour, linewidth=0.9)
-    for place, label, side in zip(ruler.places, labels, sides, strict=True):
-        ax.text(
-            place,
-            row + 0.13 * side,
-            label,
-            ha="center",
-            va=("bottom", "top")[int(side > 0)],
-            fontsize=_MARK_FONT,
-        )
-
-
-def plot_nomogram(chart: Nomogram, ax: Any) -> Any:
-    names = [literal(ruler.label, 36) for ruler in chart.rulers]
-    width = 0.4 + 0.085 * max(map(len, names)) + _CHART_INCHES * np.ptp(chart.limits)
-    heights = [1 + _STACKED * (len(ruler.labels) - 1) * ruler.is_stacked for ruler in chart.rulers]
-    *rows, bottom = np.cumsum([0, *heights])
-    ax = axes(ax, height=1.1 + 0.42 * bottom, width=width)
-    for row, ruler in zip(rows, chart.rulers, strict=True):
-        _draw_ruler(ax, ruler, row)
-    ax.set_yticks(rows, names)
-    for label, ruler in zip(ax.get_yticklabels(), chart.rulers, strict=True):
-        label.set_fontweight("bold" if ruler.is_scale else "normal")
-    ax.set(xlim=chart.limits, ylim=(bottom - 0.4, -0.7), xticks=[])
-    ax.set_xlabel(chart.advice, fontsize="small")
-    ax.tick_params(left=False)
-    ax.spines[:].set_visible(False)
-    return ax

@@ -15,6 +15,7 @@ from sdrbinary.reports.plots.style import (
     risk_axis,
     risk_label,
     series_style,
+    shade,
 )
 
 
@@ -27,42 +28,34 @@ class Calibration:
     curve: tuple[Floats, Band] | None = None
     """Of the first model: predicted risks, and the smoothed rates at them."""
 
+    @classmethod
+    def of(cls, outcome: Outcome, risks: dict[str, Floats], label: Ints, weight: Floats) -> "Calibration":
+        """The `risks` are (n, K). With more than two classes, every class's are pooled."""
+        shown = list(outcome.shown)
+        rows = (label[:, None] == shown).reshape(-1, 1), np.repeat(weight, len(shown))
+        return cls(
+            outcome, {name: Groups.along(own[:, shown].ravel(), *rows, 10) for name, own in risks.items()}
+        )
 
-def calibration(
-    probabilities: dict[str, Floats], label: Ints, weight: Floats, response: str, classes: tuple[object, ...]
-) -> Calibration:
-    """`probabilities` are (n, K). With more than two classes, every class's are pooled."""
-    outcome = Outcome(response, tuple(map(str, classes)))
-    shown = list(outcome.shown)
-    happened, weight = (label[:, None] == shown).reshape(-1, 1), np.repeat(weight, len(shown))
-    return Calibration(
-        outcome,
-        {
-            name: Groups.along(risk[:, shown].ravel(), happened, weight, 10)
-            for name, risk in probabilities.items()
-        },
-    )
-
-
-def plot_calibration(shown: Calibration, ax: Any = None) -> Any:
-    ax = axes(ax, height=4.6, width=4.8)
-    for k, (name, groups) in enumerate(shown.groups.items()):
-        colour, marker, line = series_style(k)
-        look = {"color": colour, "marker": marker, "linestyle": line, "markersize": 4, "linewidth": 1}
-        label = f" {literal(name, 20)}"
-        if k or shown.curve is None:
-            ax.plot(groups.centres, groups.rates[:, 0], label=label, **look)
-            continue
-        grid, band = shown.curve
-        ax.scatter(groups.centres, groups.rates[:, 0], 16, colour, marker=marker, label=label, zorder=3)
-        ax.plot(grid, band.risk, color=colour, label="observed, with 95% band")
-        ax.fill_between(grid, band.lower, band.upper, color=colour, alpha=0.18, linewidth=0)
-    top = min(max(*ax.get_xlim(), *ax.get_ylim()), 1.0)
-    ax.plot([0, top], [0, top], color=GREY, linewidth=0.8, zorder=0, label="calibrated")
-    pooled = ", all classes pooled" if len(shown.outcome.shown) > 1 else ""
-    ax.set(xlabel=f"Held-out {risk_label(shown.outcome)}{pooled}", xlim=(-0.03 * top, 1.03 * top))
-    risk_axis(ax, "Observed rate")
-    return ax
+    def plot(self, ax: Any) -> Any:
+        ax = axes(ax, height=4.6, width=4.8)
+        for k, (name, groups) in enumerate(self.groups.items()):
+            colour, marker, line = series_style(k)
+            look = {"color": colour, "marker": marker, "linestyle": line, "markersize": 4, "linewidth": 1}
+            label = f" {literal(name, 20)}"
+            if k or self.curve is None:
+                ax.plot(groups.centres, groups.rates[:, 0], label=label, **look)
+                continue
+            grid, band = self.curve
+            ax.scatter(groups.centres, groups.rates[:, 0], 16, colour, marker=marker, label=label, zorder=3)
+            ax.plot(grid, band.risk, color=colour, label="observed, with 95% band")
+            shade(ax, grid, band.lower, band.upper, colour)
+        top = min(max(*ax.get_xlim(), *ax.get_ylim()), 1.0)
+        ax.plot([0, top], [0, top], color=GREY, linewidth=0.8, zorder=0, label="calibrated")
+        pooled = ", all classes pooled" if len(self.outcome.shown) > 1 else ""
+        ax.set(xlabel=f"Held-out {risk_label(self.outcome)}{pooled}", xlim=(-0.03 * top, 1.03 * top))
+        risk_axis(ax, "Observed rate")
+        return ax
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,18 +73,17 @@ class Decision:
         top = max(0.0, self.treat_all.max(), *(benefit.max() for benefit in self.models.values())) or 1.0
         return -0.15 * top, 1.05 * top
 
-
-def plot_decision(shown: Decision, ax: Any = None) -> Any:
-    ax = axes(ax)
-    for k, (name, benefit) in enumerate(shown.models.items()):
-        colour, _, line = series_style(k)
-        ax.plot(shown.thresholds, benefit, line, color=colour, label=f" {literal(name, 20)}")
-    ax.plot(shown.thresholds, shown.treat_all, ":", color=GREY, linewidth=1, label="treat all")
-    ax.axhline(0, color=GREY, linewidth=0.8, label="treat none")
-    ax.set(xlabel=f"Threshold of {risk_label(shown.outcome)}", ylabel="Net benefit", ylim=shown.limits)
-    ax.set_xlim(0, shown.thresholds[-1])
-    legend_above(ax)
-    return ax
+    def plot(self, ax: Any) -> Any:
+        ax = axes(ax)
+        for k, (name, benefit) in enumerate(self.models.items()):
+            colour, _, line = series_style(k)
+            ax.plot(self.thresholds, benefit, line, color=colour, label=f" {literal(name, 20)}")
+        ax.plot(self.thresholds, self.treat_all, ":", color=GREY, linewidth=1, label="treat all")
+        ax.axhline(0, color=GREY, linewidth=0.8, label="treat none")
+        ax.set(xlabel=f"Threshold of {risk_label(self.outcome)}", ylabel="Net benefit", ylim=self.limits)
+        ax.set_xlim(0, self.thresholds[-1])
+        legend_above(ax)
+        return ax
 
 
 def plot_roc(false_rates: Floats, curves: dict[str, Floats], ax: Any = None) -> Any:
