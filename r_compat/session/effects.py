@@ -43,7 +43,7 @@ class _VariablesInR(Variables):
                 columns[name] = pd.Categorical.from_codes(
                     np.nan_to_num(columns[name]).astype(int) - 1, levels
                 )
-        super().__init__(pd.DataFrame(columns, rows), design.predictors, design.adjusting, design.offsets)
+        super().__init__(pd.DataFrame(columns, rows), design)
         self.terms_reading = {
             name: {request.fields["terms"][int(j) - 1] for j in unpacked(one["columns"])}
             for name, one in self.each.items()

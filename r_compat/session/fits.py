@@ -6,7 +6,7 @@ import pandas as pd
 from sdrbinary.api.estimators import options_of
 from sdrbinary.core.threads import serial_blas
 from sdrbinary.design.arguments import read_arguments
-from sdrbinary.design.learning import code_table
+from sdrbinary.design.learning import CodedTable
 from sdrbinary.design.screening import screen
 from sdrbinary.record.encoding import encode
 from sdrbinary.record.fields import estimate_fields, inference_fields, scored
@@ -46,7 +46,7 @@ def screen_columns(
     if has_empty or screen(frame, len(frame) if weight is None else max(len(frame), weight.sum())):
         # This names every other fault too.
         table = read_arguments(response, frame, weights=weight)
-        code_table(table, "drop" if has_empty else "impute", weight_type)
+        CodedTable(table, "drop" if has_empty else "impute", weight_type)
 
 
 def inference(saved: Fields) -> Fields:

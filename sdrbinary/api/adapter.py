@@ -118,11 +118,12 @@ class WOPG(ClassifierMixin, TransformerMixin, BaseEstimator):
         if has_names(X):
             frame = as_frame(X, "X")
             is_text = all(isinstance(name, str) for name in frame.columns)
-            if reset or not self.results_._design.named:
+            is_by_name = reset or self.results_._design.named
+            if reset or not is_by_name:
                 seen = frame if is_text else np.empty((0, frame.shape[1]))
                 validate_data(self, seen, reset=reset, skip_check_array=True)
             # A fit on an array knows its columns by position alone.
-            return frame if reset or self.results_._design.named else frame.set_axis(self._layout, axis=1)
+            return frame if is_by_name else frame.set_axis(list(self.results_._design.layouts[0]), axis=1)
         if len(getattr(X, "shape", ())) == 2:
             check_size(*X.shape)
         if isinstance(X, list | tuple):
@@ -134,10 +135,6 @@ class WOPG(ClassifierMixin, TransformerMixin, BaseEstimator):
         )
         dtype = None if has_text else "numeric"
         return validate_data(self, X, reset=reset, dtype=dtype, accept_sparse="csr", ensure_all_finite=False)
-
-    @property
-    def _layout(self) -> list[Any]:
-        return list(self.results_._design.layout)
 
     def fit(
         self,

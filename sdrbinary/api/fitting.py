@@ -35,7 +35,7 @@ def _design(table: Table | PartitionedTable, options: Options) -> Design:
     if isinstance(table, PartitionedTable):
         design: Design = partitioned_design(table, **how)
     else:
-        terms = table.terms
+        terms = table.asked
         asked = {"adjust": terms.adjusting, "keep": terms.keep, "offset": terms.all_offsets}
         options.require_refinement([name for name, parts in asked.items() if parts])
         design = build_design(table, **how)

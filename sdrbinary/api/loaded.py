@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NoReturn, cast
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -24,15 +24,15 @@ from sdrbinary.inference.margins import Estimates
 from sdrbinary.record.encoding import RecordError, Tree
 from sdrbinary.record.fields import without_rows
 from sdrbinary.record.json_file import read_json
-from sdrbinary.record.loading import read_record
-from sdrbinary.record.stored import Stored, StoredRows, needs_errors, needs_refit
+from sdrbinary.record.loading import Stored, StoredRows
+from sdrbinary.record.stored import needs_errors, needs_refit
 from sdrbinary.record.views import Refusal, with_rugs
 from sdrbinary.reports.equation import Equation
 from sdrbinary.reports.records import FitRecord
 from sdrbinary.reports.summary import summary_of
 
 _INHERITED = (
-    *("name", "d", "nobs", "classes", "converged", "optimality", "eigenvalues", "working_matrix", "evidence"),
+    *("name", "d", "nobs", "classes", "converged", "optimality", "eigenvalues", "evidence"),
     *("loadings", "params", "selected", "correlations", "loadings_se", "bse", "conf_int", "adjusted"),
     *("sufficiency_test", "coordinate_tests", "llf", "prsquared", "deviance", "df_model", "df_resid"),
     *("aic", "bic", "summary", "notes", "plot", "save", "to_r", "to_rds"),
@@ -55,7 +55,7 @@ class LoadedFit(Results):
 
     @property
     def _summary(self) -> FitRecord:
-        return self._stored.estimate.summary
+        return self._stored.summary
 
     def _rows(self, what: str) -> StoredRows:
         if self._stored.rows is None:
@@ -92,6 +92,12 @@ class LoadedFit(Results):
     def _adjusted_record(self) -> AdjustedRecord:
         likelihood = self._summary.likelihood
         return deepcopy(likelihood.adjusted) if likelihood else super()._adjusted_record()
+
+    @property
+    def working_matrix(self) -> pd.DataFrame:
+        if self._estimate.spectrum.vectors is None:
+            raise needs_refit("The working matrix of so many columns")
+        return super().working_matrix
 
     @property
     def llnull(self) -> float:
@@ -249,10 +255,8 @@ def load(path: str | os.PathLike[str]) -> LoadedFit:
     (300, 1)
     """
     try:
-        stored = read_record(read_json(Path(path).expanduser()))
-        fit = LoadedFit(
-            cast(Any, stored.design), cast(Any, stored.estimate), cast(Any, None), cast(Any, None), stored
-        )
+        stored = Stored(read_json(Path(path).expanduser()))
+        fit = LoadedFit(stored.design, stored.estimate, None, None, stored)  # type: ignore[arg-type]
         _check_summary(fit)
     except RecordError as error:
         raise ValueError(f"Cannot load {os.fspath(path)!r}: {error}.") from None

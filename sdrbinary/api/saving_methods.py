@@ -13,7 +13,7 @@ from sdrbinary.record.json_file import write_json
 class SavingMethods(Fitted):
     @serial_blas()
     def _fields(self, rows: bool, row_names: bool = False) -> Tree:
-        return fields_of(self, rows, row_names)  # type: ignore[arg-type]
+        return fields_of(self, rows, row_names)
 
     def _complete_fields(self, rows: bool) -> Tree:
         """R can be handed a column that the recipe cannot make, but a file must stand alone."""

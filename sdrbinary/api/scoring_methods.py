@@ -1,5 +1,6 @@
 """The methods of a fit that give the scores and the risks of rows."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -13,19 +14,33 @@ from sdrbinary.api.options import Options
 from sdrbinary.core import checks
 from sdrbinary.core.sample import Floats, Mask, Sample
 from sdrbinary.core.threads import serial_blas
-from sdrbinary.dask.lazy import lazy_risks, lazy_scores
+from sdrbinary.dask.lazy import lazily
 from sdrbinary.design import Design
+from sdrbinary.design.coding import Coding
 from sdrbinary.design.containers import is_dask_frame
 from sdrbinary.effects.findings import Prediction
 from sdrbinary.formats.labels import by_class, by_direction
-from sdrbinary.inference.estimates import Estimate
+from sdrbinary.inference.estimates import Estimate, scores_of
 from sdrbinary.inference.held_out import HeldOutScores
 from sdrbinary.inference.margins import Estimates
+from sdrbinary.refine import RiskModel
 from sdrbinary.reports import description
 
 
 def _blanked(values: Floats, incomplete: Mask) -> Floats:
     return np.where(incomplete[:, None], np.nan, values)
+
+
+def _scores(scores_at: Callable[[Floats], Floats], used: Mask, coding: Coding, table: Any, _: None) -> Any:
+    covariates, index, incomplete = coding.covariates(table, used, directions_only=True)
+    return by_direction(_blanked(scores_at(covariates.x), incomplete), index)
+
+
+def _risks(risk: RiskModel, used: Mask, coding: Coding, table: Any, offset: Any) -> Any:
+    covariates, index, incomplete = coding.covariates(table, used, offset)
+    return by_class(
+        _blanked(risk.probabilities(covariates), incomplete), index, coding.classes, "probability"
+    )
 
 
 def _refit(design: Design, options: Options, d: int, part: Sample, varies: Mask) -> Estimate:
@@ -53,6 +68,11 @@ class ScoringMethods(Fitted):
     @property
     def _used(self) -> Mask:
         return np.asarray(self._estimate.basis.any(axis=1))
+
+    def _scored(self, of_rows: Callable[..., Any], model: Any, X: Any, offset: Any = None) -> Any:
+        if is_dask_frame(X):
+            return lazily(partial(of_rows, model, self._used, self._design.for_new_rows()), X, offset)
+        return of_rows(model, self._used, self._design, X, offset)
 
     @property
     def correlations(self) -> pd.DataFrame:
@@ -95,10 +115,7 @@ class ScoringMethods(Fitted):
                     "already: call transform(X)."
                 )
             return by_direction(self._held_out.scores[self._design.row_map], self._design.index)
-        if is_dask_frame(X):
-            return lazy_scores(self._design, self._estimate, X)
-        covariates, index, incomplete = self._design.covariates(X, self._used, directions_only=True)
-        return by_direction(_blanked(self._estimate.scores(covariates.x), incomplete), index)
+        return self._scored(_scores, scores_of(self._estimate), X)
 
     @serial_blas()
     def predict(self, X: Any = None, *, offset: Any = None) -> pd.Series | pd.DataFrame:
@@ -122,11 +139,7 @@ class ScoringMethods(Fitted):
         >>> bool(sdr.wopg(y, X).predict(X[:3]).between(0, 1).all())
         True
         """
-        if is_dask_frame(X):
-            return lazy_risks(self._design, self._estimate, X, offset)
-        covariates, index, incomplete = self._design.covariates(X, self._used, offset)
-        risks = _blanked(self._estimate.risk.probabilities(covariates), incomplete)
-        return by_class(risks, index, self._design.classes, "probability")
+        return self._scored(_risks, self._estimate.risk, X, offset)
 
     @serial_blas()
     def get_prediction(self, X: Any = None, *, offset: Any = None) -> Prediction:

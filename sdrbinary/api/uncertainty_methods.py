@@ -170,7 +170,7 @@ class UncertaintyMethods(Fitted):
         design, estimate = self._design, self._estimate
         margin = critical_value(checked_alpha(alpha), design.sample.sampling.df) * self.bse
         # Loadings have unit length, so cutting the limits at what that allows costs no coverage.
-        bounds = design.per_unit(estimate.loading_scale.bounds(len(estimate.basis))[:, None])
+        bounds = design.per_unit(estimate.slope_bounds[:, None])
         slopes = by_direction(design.per_unit(estimate.basis), design.names)
         lower, upper = np.maximum(slopes - margin, -bounds), np.minimum(slopes + margin, bounds)
         return lower, upper

@@ -1,18 +1,16 @@
 """The arguments of a fit to a Dask frame, read from the names of its columns without a pass."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
-from sdrbinary.core.limits import check_size
 from sdrbinary.dask.passes import Partitions
-from sdrbinary.dask.reading import Roles
-from sdrbinary.design.arguments import UserColumns, check_response_apart, read_terms, split_formula
+from sdrbinary.dask.reading import ChunkReader
+from sdrbinary.design.arguments import UserColumns, formula_columns, read_model
 from sdrbinary.design.containers import is_dask_frame, is_dask_series
 from sdrbinary.design.frames import paired_column
-from sdrbinary.design.table import Source, columns_read
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +19,7 @@ class PartitionedTable:
     """The Dask frame, with a column for each argument that came as a series."""
     partitions: Partitions
     """Of the columns that the fit reads."""
-    roles: Roles
+    reader: ChunkReader
 
 
 def needs_memory(what: str, remedy: str = "") -> ValueError:
@@ -115,26 +113,21 @@ def read_partitioned(
     y: Any, frame: Any, progress: bool | None, *, adjust: Any, keep: Any, event: Any = None, **options: Any
 ) -> PartitionedTable:
     """`options` are the weights, the cluster, the strata and the offset."""
-    formula, whole = y if isinstance(y, str) else None, _Frame(frame)
-    asked = {option: whole.names_of(value, option) for option, value in options.items()}
-    if formula is None:
-        response = Source(whole.name_of(y, "y", may_be_own=False))
-        columns, right = UserColumns(whole.frame._meta, None, True), "."
-        columns.taken.add(response.label)
+    whole = _Frame(frame)
+    given = {option: whole.names_of(value, option) for option, value in options.items()}
+    if isinstance(y, str):
+        columns = formula_columns(y, whole.frame._meta)
     else:
-        columns, response, right = split_formula(formula, whole.frame._meta)
-    names = {
-        option: tuple(columns.column(str(name), option, False)[1] for name in asked[option])
-        for option in asked
-    }
+        name = whole.name_of(y, "y", may_be_own=False)
+        columns = UserColumns(whole.frame._meta, None, True)
+        columns.take_response(str(name))
+    names = {option: tuple(columns.take(str(name), option) for name in given[option]) for option in given}
     for option in ("weights", "offset"):
         if len(names[option]) > 1:
             raise ValueError(f"{option} must be a single column; got {len(names[option])}.")
-    terms = read_terms(columns, right, adjust, keep, next(iter(names["offset"]), None))
-    read = columns_read(terms.sources)
-    check_size(0, len(read))
-    check_response_apart(response, read, formula)
-    layout = tuple(read if formula else frame.columns)
-    weights = next(iter(names["weights"]), None)
-    roles = Roles(response, terms, weights, names["cluster"], names["strata"], layout, formula, event)
-    return PartitionedTable(whole.frame, Partitions(whole.frame[roles.columns], progress), roles)
+    weights, offset = (next(iter(names[option]), None) for option in ("weights", "offset"))
+    asked = read_model(columns, adjust, keep, event, offset)
+    asked = asked if asked.formula else replace(asked, layout=tuple(frame.columns))
+    assert columns.left is not None
+    reader = ChunkReader(columns.left, asked, weights, names["cluster"], names["strata"])
+    return PartitionedTable(whole.frame, Partitions(whole.frame[reader.columns], progress), reader)

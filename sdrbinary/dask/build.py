@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from sdrbinary.core.blocks import Sums, added
-from sdrbinary.core.conditions import DataError, DataProblem
+from sdrbinary.core.conditions import DataError
 from sdrbinary.core.sample import Floats, Ints, Sample, copies_of
 from sdrbinary.core.source import RowSource
 from sdrbinary.core.weights import Reading, are_counts
@@ -24,11 +24,13 @@ from sdrbinary.dask.counts import Counts
 from sdrbinary.dask.moments import ColumnMoments, rescaled
 from sdrbinary.dask.reading import ChunkReader
 from sdrbinary.dask.source import Coder, PartitionedSource, chunk_rows, coded
+from sdrbinary.design.arguments import response_of, response_rule
 from sdrbinary.design.build import build_design
 from sdrbinary.design.columns import as_labels
 from sdrbinary.design.encoder import Product, Scaled, is_repeatable
 from sdrbinary.design.expressions import State
 from sdrbinary.design.factors import Factor, Values, evaluate, in_table_order
+from sdrbinary.design.frames import pick
 from sdrbinary.design.prepared import Design
 from sdrbinary.design.rows import RowSelection
 from sdrbinary.design.screening import finite, row_counters
@@ -55,7 +57,7 @@ class PartitionedDesign(Design):
 
     @property
     def class_rows(self) -> Ints:
-        return self.remote.class_rows if self.remote else super().class_rows
+        return self.remote.counts.rows.astype(np.intp) if self.remote else super().class_rows
 
     @property
     def n_used(self) -> int:
@@ -70,7 +72,7 @@ class PartitionedDesign(Design):
         assert isinstance(design, PartitionedDesign)
         if self.remote is None or design is self:
             return design
-        return replace(design, remote=self.remote.rescaled(design.predictors, scales))
+        return replace(design, remote=self.remote.rescaled(design.for_new_rows(), scales))
 
 
 def _refuse_across_rows(labels: list[Hashable]) -> None:
@@ -107,13 +109,16 @@ def _learned_states(census: Census) -> dict[Hashable, State]:
 
 def _census(table: PartitionedTable, missing: str, weight_type: str | None) -> Census:
     """In one pass, or in two if a transform has to learn from the rows before it can be counted."""
-    roles = table.roles
-    reader = ChunkReader(roles, missing == "impute", weight_type == "frequency" and roles.weights is not None)
-    if roles.response.expression and roles.response.expression.is_stateful:
-        _refuse_across_rows([roles.response.label])
+    are_copies = weight_type == "frequency" and table.reader.weights is not None
+    reader, response = (
+        replace(table.reader, impute=missing == "impute", are_counts=are_copies),
+        table.reader.response,
+    )
+    if response.expression and response.expression.is_stateful:
+        _refuse_across_rows([response.label])
     census = take_census(table.partitions, reader)
     states = _learned_states(census) if reader.unlearned else {}
-    _check_row_by_row([roles.response, *roles.terms.sources], reader(census.gathered.frame).frame, states)
+    _check_row_by_row([response, *reader.asked.sources], reader(census.gathered.frame).frame, states)
     if states:
         census = take_census(table.partitions, replace(reader, states=states))
     if census.n_missing and missing == "raise":
@@ -181,72 +186,47 @@ def _standing_for(rows: Sample, chance: Floats, counts: Counts, reading: Reading
 
 def _remote(
     table: PartitionedTable, census: Census, counts: Counts, chunk: RowSelection, base: Design
-) -> tuple[Design, PartitionedSource]:
-    """`base` was built from the gathered rows, of which `chunk` is the reading."""
+) -> dict[str, Any]:
+    """The fields in which the table's design differs from `base`, which is that of the gathered `chunk`."""
     gathered, reading = census.gathered, counts.reading
-    learned = [base.predictors, *([base.adjusting] if base.adjusting else [])]
-    predictors, *others = (
-        _with_shares(rescaled(part, coded(part, chunk), moments, counts.weights.sum(), scaled), census)
-        for part, moments, scaled in zip(
-            learned, _moments(table, census, learned), (base.standardize, True), strict=False
-        )
+    learned = {"predictors": base.predictors} | (
+        {"adjusting": base.adjusting} if base.adjusting.kept.size else {}
     )
-    adjusting = others[0] if others else None
+    moments, parts = _moments(table, census, list(learned.values())), dict[str, Any]()
+    for (name, part), own, scaled in zip(learned.items(), moments, (base.standardize, True), strict=False):
+        parts[name] = _with_shares(
+            rescaled(part, coded(part, chunk), own, counts.weights.sum(), scaled), census
+        )
     coder = Coder(
         replace(gathered.reader, is_complete=not census.gaps),
-        predictors,
-        None if base.sample.adjust is None else adjusting,
-        base.offsets,
-        counts.classes.labels,
+        replace(base.for_new_rows(), classes=counts.labels, **parts),
         base.sample.term,
         base.sample.keep,
         reading.scale if reading.kind == "sampling" else None,
         counts.clusters,
         counts.strata,
     )
-    rows = replace(coder(chunk), table_sampling=counts.sampling)
-    arrival, first, (uniform, balanced) = (
-        gathered.arrival[chunk.used],
-        gathered.first_copies(chunk),
-        gathered.cutoffs(chunk),
-    )
-    source = PartitionedSource(
-        table.partitions,
-        coder,
-        counts.rows.astype(np.intp),
-        reading.effective_size,
-        counts.weights / counts.weights.sum(),
-        counts.effective_sizes,
-        counts.sampling,
-        rows.take(arrival < uniform),
-        rows.arrived(first, balanced, np.random.default_rng(0)),
-    )
+    rows, arrival = replace(coder(chunk), table_sampling=counts.sampling), gathered.arrival[chunk.used]
+    uniform, balanced = gathered.cutoffs(chunk)
+    in_balance = rows.arrived(gathered.first_copies(chunk), balanced, np.random.default_rng(0))
     latest = np.maximum(uniform, balanced * copies_of(rows.draws))
     # A witness that is in neither sample stands for itself alone.
     chance = np.where(arrival < latest, -np.expm1(-latest), 1.0)
-    design = replace(
-        base,
-        sample=_standing_for(rows, chance, counts, reading),
-        reading=reading,
-        predictors=predictors,
-        adjusting=adjusting,
-        class_counts=tuple(counts.weights.tolist()),
-        user_weights=None if table.roles.weights is None else base.user_weights,
-        row_map=np.arange(rows.n_rows),
-    )
-    return design, source
-
-
-def _cautions(base: Design, census: Census, counts: Counts, chunk: RowSelection) -> tuple[DataProblem, ...]:
-    constant = [caution for caution in base.cautions if caution.kind == "constant"]
-    counters = row_counters(coded(base.predictors, chunk), base.encoder.coded_names, census.n_rows)
-    return (*counts.warnings(), *constant, *counters)
+    return parts | {
+        "remote": PartitionedSource(
+            table.partitions, coder, counts, rows.take(arrival < uniform), in_balance
+        ),
+        "sample": _standing_for(rows, chance, counts, reading),
+        "reading": reading,
+        "class_counts": tuple(counts.weights.tolist()),
+        "user_weights": None if table.reader.weights is None else base.user_weights,
+        "row_map": np.arange(rows.n_rows),
+    }
 
 
 def _ungrouped(table: Table, chunk: RowSelection) -> Table:
     """With the same rows in use, but no clusters or strata: the gathered rows hold too little of each."""
-    weight = np.zeros(len(chunk.weight))
-    weight[chunk.used] = chunk.weight[chunk.used]
+    weight = np.where(chunk.incomplete, 0.0, chunk.weight)
     return replace(table, weights=pd.Series(weight), cluster=None, strata=None)
 
 
@@ -255,11 +235,13 @@ def partitioned_design(
 ) -> PartitionedDesign:
     census = _census(table, missing, weight_type)
     reader, frame = census.gathered.reader, census.gathered.frame
-    rows, chunk = table.roles.table(frame, reader.states), reader(frame)
+    rows, chunk = reader.table(response_of(reader.response, frame), frame), reader(frame)
+    rule = response_rule(reader.response, frame)
+    rows = replace(rows, predictors=pick(frame, reader.asked.reads), response_rule=rule)
     weight = chunk.weight[chunk.used]
-    counts = Counts.of(census, rows.response, weight, weight_type)
+    counts = Counts(census, rows.response, weight, weight_type)
     is_whole = len(chunk.used) == counts.rows.sum()
-    may_be_copies = are_counts(weight_type, weight) and not table.roles.cluster
+    may_be_copies = are_counts(weight_type, weight) and not reader.cluster
     base = build_design(
         rows if is_whole else _ungrouped(rows, chunk),
         standardize=standardize,
@@ -268,13 +250,15 @@ def partitioned_design(
     )
     if base.reading.kind == "copies" and not is_whole:
         raise ValueError(_OVERSAMPLED)
-    design, remote = (base, None) if is_whole else _remote(table, census, counts, chunk, base)
-    parts: dict[str, Any] = {field.name: getattr(design, field.name) for field in fields(Design)}
+    constant = [caution for caution in base.cautions if caution.kind == "constant"]
+    counters = row_counters(coded(base.predictors, chunk), base.encoder.coded_names, census.n_rows)
+    parts: dict[str, Any] = {field.name: getattr(base, field.name) for field in fields(Design)}
     parts.update(
+        {"remote": None} if is_whole else _remote(table, census, counts, chunk, base),
         n_rows=census.n_rows,
         n_missing=census.n_missing,
         imputed=census.imputed,
-        cautions=_cautions(base, census, counts, chunk),
+        cautions=(*counts.warnings, *constant, *counters),
         design_columns=rows.design_columns,
     )
-    return PartitionedDesign(**parts, partitioned=table, remote=remote)
+    return PartitionedDesign(**parts, partitioned=table)

@@ -84,7 +84,7 @@ class Census:
     @property
     def dropped(self) -> Dropped:
         n_used = int(self.cells.sums[0].sum()) if self.cells else 0
-        response = str(self.gathered.reader.roles.response.label)
+        response = str(self.gathered.reader.response.label)
         return Dropped(response, self.n_rows, n_used, self.n_missing, self.gaps)
 
     def __add__(self, other: "Census") -> "Census":
@@ -109,7 +109,7 @@ def _cells(reader: ChunkReader, chunk: RowSelection, weight: Floats) -> Cells | 
     classes = Classes.of(response, None)
     if len(classes.labels) > MAX_COLUMNS:  # a measurement, whose values must not pile up
         raise DataError(classes.problems(str(response.name), False))
-    columns = [response, *(chunk.frame[name] for name in reader.roles.groups)]
+    columns = [response, *(chunk.frame[name] for name in reader.groups)]
     labels = pd.DataFrame({k: column.reset_index(drop=True) for k, column in enumerate(columns)}, copy=False)
     return Cells.of(labels, (np.ones(len(weight)), weight, weight**2))
 
@@ -140,7 +140,7 @@ def _of_chunk(reader: ChunkReader, by_cells: bool, frame: pd.DataFrame, place: t
 
 def take_census(partitions: Partitions, reader: ChunkReader, by_cells: bool = True) -> Census:
     """One pass, or two for a table whose partitions repeat one another."""
-    chunk_rows = max(_CHUNK_CELLS // len(reader.roles.columns), 1)
+    chunk_rows = max(_CHUNK_CELLS // len(reader.columns), 1)
     census = partitions.total(partial(_of_chunk, reader, by_cells), operator.add, chunk_rows)
     if census is None:
         raise ValueError("The table has no rows.")

@@ -99,7 +99,7 @@ def _witnesses(reader: ChunkReader, chunk: RowSelection, arrival: Floats, is_tak
     With these, the gathered rows have the table's encoding, its constant columns, its infinite cells and its
     kind of weights.
     """
-    terms, codes, weight = reader.roles.terms, {}, chunk.weight[chunk.used]
+    terms, codes, weight = reader.asked, {}, chunk.weight[chunk.used]
     yield np.array([weight.argmax(), np.abs(np.rint(weight) / weight - 1).argmax()])
     interactions = [term for term in terms.predictors + terms.adjusting if len(term.sources) > 1]
     crossed = {source.label for term in interactions for source in term.sources}

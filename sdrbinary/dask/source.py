@@ -4,19 +4,18 @@ import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from sdrbinary.core.blocks import BLOCK_ROWS, Sums, added
 from sdrbinary.core.sample import Floats, Ints, Sample
-from sdrbinary.core.sampling import Sampling
 from sdrbinary.core.threads import row_blocks
+from sdrbinary.dask.counts import Counts, as_keys
 from sdrbinary.dask.passes import Partitions
 from sdrbinary.dask.reading import ChunkReader
+from sdrbinary.design.coding import Coding
 from sdrbinary.design.encoder import Scaled
-from sdrbinary.design.offsets import Offsets
 from sdrbinary.design.rows import RowSelection
 
 _CHUNK_CELLS = 1_000_000
@@ -33,13 +32,13 @@ def chunk_rows(n_columns: int) -> int:
     return BLOCK_ROWS * max(_CHUNK_CELLS // (n_columns * BLOCK_ROWS), 1)
 
 
-def as_keys(labels: pd.DataFrame) -> pd.Index:
-    return pd.MultiIndex.from_frame(labels) if labels.shape[1] > 1 else pd.Index(labels.iloc[:, 0].to_numpy())
-
-
 def coded(part: Scaled, chunk: RowSelection) -> Floats:
     """(m, coded columns), with the gaps."""
     return part.encoder.code(chunk.frame, len(chunk.frame), lambda factor: chunk.values(factor.source))
+
+
+def _scaled(part: Scaled, chunk: RowSelection) -> Floats:
+    return part(part.encoder.filled(coded(part, chunk)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,10 +46,7 @@ class Coder:
     """From the rows of a partition to a `Sample`. It holds none of them, and goes to every worker."""
 
     reader: ChunkReader
-    predictors: Scaled
-    adjusting: Scaled | None
-    offsets: Offsets
-    classes: tuple[Any, ...]
+    coding: Coding
     term: Ints
     keep: tuple[int, ...]
     weight_scale: float | None
@@ -70,21 +66,21 @@ class Coder:
         return np.asarray(numbers, dtype=np.intp)
 
     def __call__(self, chunk: RowSelection) -> Sample:
-        roles, weight = self.reader.roles, chunk.weight[chunk.used]
+        reader, coding, weight = self.reader, self.coding, chunk.weight[chunk.used]
         codes, found = pd.factorize(chunk.table.response.iloc[chunk.used])
-        if not set(found.tolist()) <= set(self.classes):
+        if not set(found.tolist()) <= set(coding.classes):
             raise ValueError(_CHANGED)
         return Sample(
-            x=self.predictors(coded(self.predictors, chunk)),
-            label=np.array([self.classes.index(label) for label in found.tolist()], dtype=np.intp)[codes],
+            x=_scaled(coding.predictors, chunk),
+            label=np.array([coding.classes.index(label) for label in found.tolist()], dtype=np.intp)[codes],
             weight=weight * (self.weight_scale or 1.0),
             term=self.term,
-            n_classes=len(self.classes),
+            n_classes=len(coding.classes),
             units=None if self.weight_scale is None else np.ones(len(weight)),
-            cluster=self._numbers(self.clusters, roles.groups, chunk),
-            stratum=self._numbers(self.strata, list(roles.strata), chunk),
-            adjust=self.adjusting(coded(self.adjusting, chunk)) if self.adjusting else None,
-            offset=self.offsets.total(chunk.frame, None, None),
+            cluster=self._numbers(self.clusters, reader.groups, chunk),
+            stratum=self._numbers(self.strata, list(reader.strata), chunk),
+            adjust=_scaled(coding.adjusting, chunk) if coding.adjusting.kept.any() else None,
+            offset=coding.offsets.total(chunk.frame, None, None),
             keep=self.keep,
         )
 
@@ -99,40 +95,31 @@ def _sums(coder: Coder, of_block: Callable[[Sample], Sums], frame: pd.DataFrame,
     return (*reduce(added, blocks), sample.n_rows)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class PartitionedSource:
     """A `RowSource`. Identical rows are not merged."""
 
     partitions: Partitions
     coder: Coder
-    class_rows: Ints
-    total: float
-    class_shares: Floats
-    effective_sizes: Floats
-    sampling: Sampling
+    counts: Counts
     uniform: Sample
     """In random order."""
     balanced: Sample
 
-    @property
-    def n_rows(self) -> int:
-        return int(self.class_rows.sum())
-
-    @property
-    def n_classes(self) -> int:
-        return self.uniform.n_classes
-
-    @property
-    def n_adjusting(self) -> int:
-        return self.uniform.n_adjusting
-
-    @property
-    def term(self) -> Ints:
-        return self.uniform.term
-
-    @property
-    def keep(self) -> tuple[int, ...]:
-        return self.uniform.keep
+    def __post_init__(self) -> None:
+        rows, counts, cells = self.uniform, self.counts, self.counts.cells
+        self.n_classes, self.n_adjusting, self.term, self.keep = (
+            rows.n_classes,
+            rows.n_adjusting,
+            rows.term,
+            rows.keep,
+        )
+        self.n_rows, self.total, self.sampling = (
+            int(counts.rows.sum()),
+            counts.reading.effective_size,
+            counts.sampling,
+        )
+        self.class_shares, self.effective_sizes = counts.weights / counts.weights.sum(), cells.effective_sizes
 
     def sum(self, of_block: Callable[[Sample], Sums]) -> Sums:
         size = chunk_rows(len(self.term) + self.n_adjusting)
@@ -149,9 +136,7 @@ class PartitionedSource:
             raise ValueError(f"{size:,} rows were asked for, and {self.uniform.n_rows:,} were gathered.")
         return self.uniform.take(slice(size))
 
-    def rescaled(self, predictors: Scaled, scales: Floats) -> "PartitionedSource":
-        """With the columns divided by these (q,) scales, as `predictors` has them."""
+    def rescaled(self, coding: Coding, scales: Floats) -> "PartitionedSource":
+        """With the columns divided by these (q,) scales, as `coding` has them."""
         uniform, balanced = (replace(rows, x=rows.x / scales) for rows in (self.uniform, self.balanced))
-        return replace(
-            self, coder=replace(self.coder, predictors=predictors), uniform=uniform, balanced=balanced
-        )
+        return replace(self, coder=replace(self.coder, coding=coding), uniform=uniform, balanced=balanced)

@@ -4,7 +4,7 @@ import re
 import sys
 from collections import ChainMap
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -27,7 +27,7 @@ from sdrbinary.design.frames import (
 )
 from sdrbinary.design.grouping import combined, exact_labels
 from sdrbinary.design.response import CENSORED, with_reference
-from sdrbinary.design.table import ResponseRule, Source, Table, Term, TermRoles, columns_read, sources_of
+from sdrbinary.design.table import Model, ResponseRule, Source, Table, Term, columns_read, sources_of
 
 if TYPE_CHECKING:
     from sdrbinary.design.formula import FormulaReader
@@ -97,6 +97,9 @@ class UserColumns:
         self.by_text = {str(name): name for name in self.names}
         self.taken: set[Hashable] = set()
         self.scope = _caller_scope()
+        self.formula: str | None = None
+        self.left: Source | None = None
+        self.right = "."
 
     @cached_property
     def reader(self) -> "FormulaReader":
@@ -124,6 +127,12 @@ class UserColumns:
         is_formula = isinstance(value, str) and value not in self.by_text and re.search(r"[~+*:(`]", value)
         return value.strip().removeprefix("~") if is_formula else None
 
+    def take(self, text: str, option: str) -> Hashable:
+        if text not in self.by_text:
+            raise ValueError(f"{option} names {not_a_column(text, self.by_text)}")
+        self.taken.add(self.by_text[text])
+        return self.by_text[text]
+
     def column(self, value: Any, option: str, by_value: bool) -> tuple[pd.Series | None, Hashable | None]:
         """The values of an option, and the column of the table that holds them, if one does."""
         if value is None:
@@ -131,11 +140,7 @@ class UserColumns:
         if isinstance(value, list | tuple) and len(value) == 1 and isinstance(value[0], str):
             value = value[0]
         if isinstance(value, str):
-            if value not in self.by_text:
-                raise ValueError(f"{option} names {not_a_column(value, self.by_text)}")
-            name = self.by_text[value]
-            self.taken.add(name)
-            return self.frame[name], name
+            return self.frame[name := self.take(value, option)], name
         column = paired_column(value, option, len(self.frame), self.labelled)
         # Arrow and NumPy lose a column's name on the way.
         suspects = self.dot if column.name is None else [n for n in self.names if n == column.name]
@@ -161,11 +166,10 @@ class UserColumns:
         found = [self.column(each, option, by_value)[0] for each in several]
         return None if value is None else combined([exact_labels(column, option) for column in found])
 
-    def response(self, left: str) -> Source:
-        name = left.strip("`")
-        source = Source(self.by_text[name]) if name in self.by_text else self.reader.response(left)
-        self.taken.update(source.reads)
-        return source
+    def take_response(self, left: str) -> None:
+        name = left if left in self.by_text else left.strip("`")
+        self.left = Source(self.by_text[name]) if name in self.by_text else self.reader.response(left)
+        self.taken.update(self.left.reads)
 
 
 def response_of(source: Source, frame: pd.DataFrame, state: State | None = None) -> pd.Series:
@@ -184,12 +188,6 @@ def response_rule(source: Source, frame: pd.DataFrame) -> ResponseRule | None:
     rule = ResponseRule(anchored, {})
     evaluate(anchored, frame, rule.state)
     return rule
-
-
-def check_response_apart(response: Source | None, read: list[Hashable], formula: str | None) -> None:
-    """A response that is computed may share its columns with the predictors."""
-    if response is not None and response.expression is None and response.label in read:
-        raise ValueError(f"The response {show(response.label)} is also among the predictors of {formula!r}.")
 
 
 def _adjusting(
@@ -245,47 +243,53 @@ def _kept(keep: Any, columns: UserColumns, predictors: list[Term]) -> frozenset[
     return frozenset(kept)
 
 
-def read_terms(
+def read_model(
     columns: UserColumns,
-    right: str,
     adjust: Any,
     keep: Any,
+    event: Any,
     offset: Hashable,
     coded: list[Term] | None = None,
-) -> TermRoles:
-    """From the names of the columns alone. `offset` is the column that the option names, or None."""
+) -> Model:
+    """`offset` is the column that the option names, or None."""
     adjusting, offsets = _adjusting(adjust, columns, coded)
     columns.taken.update(columns_read([*sources_of(adjusting), *offsets]))
-    if right == ".":
+    if columns.right == ".":
         every = coded or map(Term.of_column, columns.names)
         predictors = [term for term in every if term.sources[0].label not in columns.taken]
     else:
-        predictors, more = columns.reader.terms(right, columns.dot)
+        predictors, more = columns.reader.terms(columns.right, columns.dot)
         offsets += more
     if adjusting:
         outside = set(map(_key, adjusting))
         predictors = [term for term in predictors if _key(term) not in outside]
     if not predictors:
         raise ValueError("The table has no predictors.")
-    return TermRoles(
-        tuple(predictors),
-        tuple(adjusting),
-        tuple(offsets),
-        offset_column=None if offset is None else Source(offset),
-        keep=_kept(keep, columns, predictors),
-        is_coded=coded is not None,
+    offset_column = None if offset is None else Source(offset)
+    roles = Model(
+        tuple(predictors), tuple(adjusting), tuple(offsets), offset_column, _kept(keep, columns, predictors)
+    )
+    check_size(len(columns.frame), len(roles.reads))
+    left, formula = columns.left, columns.formula
+    # A response that is computed may share its columns with the predictors.
+    if left is not None and left.expression is None and left.label in roles.reads:
+        raise ValueError(f"The response {show(left.label)} is also among the predictors of {formula!r}.")
+    layout = tuple(roles.reads if formula else columns.names)
+    return replace(
+        roles, is_coded=coded is not None, named=columns.named, layout=layout, formula=formula, event=event
     )
 
 
-def split_formula(formula: str, data: Any) -> tuple[UserColumns, Source, str]:
-    """The table's columns, the response, and the right side."""
+def formula_columns(formula: str, data: Any) -> UserColumns:
     sides = _SIDES.fullmatch(formula)
     if sides is None or not sides[1].strip() or not sides[2].strip():
         raise ValueError(f"A formula needs a response and predictors, as in 'y ~ .'; got {formula!r}.")
     if not has_names(data):
         raise ValueError(f"A formula needs a table with named columns; got a {type(data).__name__}.")
     columns = UserColumns(as_frame(data, "data"), data, True)
-    return columns, columns.response(sides[1].strip()), sides[2].strip()
+    columns.formula, columns.right = formula, sides[2].strip()
+    columns.take_response(sides[1].strip())
+    return columns
 
 
 def _read_pair(y: Any, x: Any) -> tuple[UserColumns, pd.Series]:
@@ -327,11 +331,11 @@ def read_arguments(
         raise ValueError(
             _SWAPPED if "~" in x else "X must be a table, not text. Read a file with pandas first."
         )
-    formula, right, coded = y if isinstance(y, str) else None, ".", None
-    left, term_variables = None, x.variables if isinstance(x, ModelMatrix) else {}
-    if formula is not None:
-        columns, left, right = split_formula(formula, data if x is None else x)
-        response = response_of(left, columns.frame)
+    coded, term_variables = None, x.variables if isinstance(x, ModelMatrix) else {}
+    if isinstance(y, str):
+        columns = formula_columns(y, data if x is None else x)
+        assert columns.left is not None
+        response = response_of(columns.left, columns.frame)
     elif x is None:
         raise TypeError("data= goes with a formula. With a response, pass the predictors second: (y, X).")
     else:
@@ -343,31 +347,24 @@ def read_arguments(
 
     # X is a list of predictors, so weights that equal one of them leave it in, as scikit-learn expects.
     repeat, by_value = isinstance(weights, SampleWeight), columns.named and coded is None
-    weight_values, _ = columns.column(weights.values if repeat else weights, "weights", formula is not None)
+    weight_values, _ = columns.column(weights.values if repeat else weights, "weights", isinstance(y, str))
     cluster_values = columns.grouping(cluster, "cluster", by_value)
     strata_values = columns.grouping(strata, "strata", by_value)
     offset_values, offset_name = columns.column(offset, "offset", by_value)
     if len(columns.frame) == 0:
         raise ValueError("The table has no rows.")
-    terms = read_terms(columns, right, adjust, keep, offset_name, coded)
-    read = columns_read(terms.sources)
-    check_size(len(columns.frame), len(read))
-    check_response_apart(left, read, formula)
+    asked = read_model(columns, adjust, keep, event, offset_name, coded)
     return Table(
         response=response,
-        predictors=pick(columns.frame, read),
-        terms=terms,
+        predictors=pick(columns.frame, asked.reads),
+        asked=asked,
         weights=weight_values,
         cluster=cluster_values,
         strata=strata_values,
         offset=offset_values if offset_name is None else None,
-        named=columns.named,
-        layout=tuple(read if formula else columns.names),
-        formula=formula,
         weights_repeat=repeat,
         survey=survey,
-        event=event,
         whole=columns.frame if columns.named and coded is None else None,
         term_variables=term_variables,
-        response_rule=None if left is None else response_rule(left, columns.frame),
+        response_rule=columns.left and response_rule(columns.left, columns.frame),
     )

@@ -17,8 +17,7 @@ from sdrbinary.design.canonical import canonical_rows, extremes, standardized
 from sdrbinary.design.columns import is_ordered
 from sdrbinary.design.encoder import Scaled
 from sdrbinary.design.grouping import without_lonely_strata
-from sdrbinary.design.learning import Coded, code_table
-from sdrbinary.design.offsets import Offsets
+from sdrbinary.design.learning import CodedTable
 from sdrbinary.design.prepared import Design
 from sdrbinary.design.ranges import ranges_of
 from sdrbinary.design.rows import at
@@ -34,9 +33,11 @@ def _numbered(terms: tuple[Hashable, ...], kept: Mask) -> tuple[Ints, list[Hasha
     return np.array(term, dtype=np.intp), list(numbers)
 
 
-def _adjusting(coded: Coded, weight: Floats, x: Floats, names: list[Hashable]) -> tuple[Scaled, Floats]:
+def _adjusting(coded: CodedTable, x: Floats, names: list[Hashable]) -> tuple[Scaled, Floats | None]:
     """Indicators of gaps that add nothing are left out, as is any such column in a part of a table."""
-    encoder, rows = coded.adjust_encoder, coded.rows
+    encoder, rows, weight = coded.adjust_encoder, coded.rows, coded.relative
+    if not encoder.names:
+        return Scaled(encoder, np.zeros(0), np.zeros(0), np.zeros(0, dtype=bool)), None
     if not rows.table.is_part:
         n_observations = rows.counts[rows.used].sum()
         if problems := matched_sets(coded.adjust_matrix, encoder.terms, n_observations):
@@ -52,10 +53,10 @@ def _adjusting(coded: Coded, weight: Floats, x: Floats, names: list[Hashable]) -
     if problems:
         raise DataError(problems)
     varies[varies] = independent
-    return Scaled(encoder, means, scales, varies), z[:, independent]
+    return Scaled(encoder, means, scales, varies), z[:, independent] if independent.any() else None
 
 
-def _cautions(coded: Coded, varies: Mask) -> list[DataProblem]:
+def _cautions(coded: CodedTable, varies: Mask) -> list[DataProblem]:
     rows, names = coded.rows, coded.encoder.names
     cautions = [rows.warning()] if rows.n_missing else []
     if constant := list(compress(names, ~varies)):
@@ -101,35 +102,33 @@ def canonical_sample(rows: Sample, adjust_terms: tuple[Hashable, ...]) -> tuple[
 def build_design(
     table: Table, *, standardize: bool = True, missing: str = "drop", weight_type: str | None = None
 ) -> Design:
-    coded = code_table(table, missing, weight_type)
-    used, classes, encoder = coded.rows.used, coded.classes, coded.encoder
+    coded = CodedTable(table, missing, weight_type)
+    rows, asked, classes, encoder, weights = (
+        coded.rows,
+        table.asked,
+        coded.classes,
+        coded.encoder,
+        coded.weight,
+    )
     if coded.offset is not None and len(classes.labels) > 2:
         raise ValueError(f"offset needs a response of two classes, but this one has {classes.found()}.")
-    weights = coded.rows.weight[used]
-    relative = weights / weights.max()  # so that their scale cannot overflow a sum
     ends = extremes(coded.matrix)
-    x, means, scales, varies = standardized(coded.matrix, relative, standardize, ends)
+    x, means, scales, varies = standardized(coded.matrix, coded.relative, standardize, ends)
     if not varies.any():
         facts = f"Every predictor is constant over the rows used: {quoted(encoder.names)}."
-        dropped = [coded.rows.too_few()] if coded.rows.n_missing else []
+        dropped = [rows.dropped.too_few()] if rows.n_missing else []
         raise DataError([DataProblem("constant", None, facts), *dropped])
     cautions = [] if table.is_part else _cautions(coded, varies)
     predictors = Scaled(encoder, means, scales, varies)
-    computed = columns_read(source for source in table.terms.sources if source.expression)
-    frame = coded.rows.frame
-    snapshot, ranges = (
-        Snapshot.of(frame, predictors, coded.matrix, computed),
-        ranges_of(frame, encoder, *ends),
-    )
-    coded = replace(coded, matrix=np.empty(0))  # frees a copy of the table
-    del frame, coded.rows.frame
+    computed = columns_read(source for source in asked.sources if source.expression)
+    snapshot = Snapshot.of(rows.frame, predictors, coded.matrix, computed)
+    ranges = ranges_of(rows.frame, encoder, *ends)
+    del coded.matrix, rows.frame  # frees a copy of the table
 
     term, labels = _numbered(encoder.terms, varies)
-    if constant := table.terms.keep.difference(labels) if not table.is_part else None:
+    if constant := asked.keep.difference(labels) if not table.is_part else None:
         raise ValueError(f"keep names {quoted(constant)}, which is constant over the rows used.")
-    adjusting, adjust = None, None
-    if coded.adjust_encoder.names:
-        adjusting, adjust = _adjusting(coded, relative, x, list(compress(encoder.names, varies)))
+    adjusting, adjust = _adjusting(coded, x, list(compress(encoder.names, varies)))
     sample = Sample(
         x=x,
         label=classes.label,
@@ -138,41 +137,42 @@ def build_design(
         n_classes=len(classes.labels),
         cluster=coded.cluster,
         stratum=coded.stratum,
-        adjust=adjust if adjust is not None and adjust.size else None,
+        adjust=adjust,
         offset=coded.offset,
-        keep=tuple(number for number, label in enumerate(labels) if label in table.terms.keep),
+        keep=tuple(number for number, label in enumerate(labels) if label in asked.keep),
     )
-    del x, relative
-    adjust_terms = tuple(compress(adjusting.encoder.terms, adjusting.kept)) if adjusting else ()
-    sample, order, row_map = canonical_sample(sample, adjust_terms)
-    sample = replace(sample, survey=survey_of(table, used[order]))
+    del x
+    sample, order, row_map = canonical_sample(
+        sample, tuple(compress(adjusting.encoder.terms, adjusting.kept))
+    )
+    sample = replace(sample, survey=survey_of(table, rows.used[order]))
     sample, reading = interpret(sample, weight_type, table.weights is None or are_whole(weights))
     return Design(
         sample=without_lonely_strata(sample) if table.is_part else sample,
         reading=reading,
         predictors=predictors,
         adjusting=adjusting,
-        offsets=Offsets.of(table, coded.offsets, used),
-        asked=table.terms,
+        offsets=coded.offsets,
+        asked=asked,
         snapshot=snapshot,
-        named=table.named,
-        layout=table.layout,
+        named=asked.named,
+        layouts=[asked.layout, tuple(filter(set(asked.reads).__contains__, asked.layout))],
         standardize=standardize,
         response=table.response_name,
-        formula=table.formula,
         classes=classes.labels,
         ordered=is_ordered(table.response),
         response_rule=table.response_rule,
         ranges=ranges,
         unread=_unread(table),
-        term_variables={term: at(column, used) for term, column in table.term_variables.items()},
+        term_variables={term: at(column, rows.used) for term, column in table.term_variables.items()},
         class_counts=tuple(np.bincount(classes.label, weights).tolist()),
         user_weights=None if table.weights is None else weights,
-        rows=used,
+        user_offset=coded.user_offset,
+        rows=rows.used,
         row_map=row_map,
         n_rows=len(table.predictors),
-        n_missing=coded.rows.n_missing,
-        imputed=coded.rows.imputed,
+        n_missing=rows.n_missing,
+        imputed=rows.imputed,
         cautions=tuple(cautions),
         design_columns=table.design_columns,
     )

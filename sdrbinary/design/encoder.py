@@ -152,11 +152,9 @@ class Encoder:
     def reads(self) -> list[Hashable]:
         return columns_read(factor.source for factor in self.factors.values())
 
-    def columns_of(self, terms: Collection[Hashable]) -> Mask:
-        return np.array([term in terms for term in self.terms], dtype=bool)
-
-    def only(self, terms: Collection[Hashable]) -> "Encoder":
-        """The encoder of those columns alone."""
+    def take(self, columns: Mask) -> "Encoder":
+        """The encoder of these columns alone, which must be whole terms."""
+        terms = set(itertools.compress(self.terms, columns))
         fill = None if self.fill is None else self.fill[[term in terms for term in self.coded_terms]]
         return replace(self, products=tuple(p for p in self.products if p.term in terms), fill=fill)
 
@@ -180,14 +178,17 @@ class Encoder:
             matrix[:, starts[k] : starts[k + 1]] = self.products[k].columns(values, new_levels)
         return matrix
 
-    def code_new(self, columns: Columns, n_rows: int, new_levels: bool = False) -> Floats:
+    def code_new(self, frame: pd.DataFrame, new_levels: bool = False) -> Floats:
+        """The model matrix of new rows."""
         if unrepeatable := [label for label in self.unrepeatable if label in self.factors]:
             raise ValueError(
                 f"New rows cannot be scored, because {quoted(unrepeatable)} depends on the other rows "
                 "of the table. Use center(), scale() or poly(), which remember the training rows, or "
                 "compute the column before fitting."
             )
-        return self.code(columns, n_rows, lambda f: evaluate(f.source, columns, f.state), new_levels)
+        return self.filled(
+            self.code(frame, len(frame), lambda f: evaluate(f.source, frame, f.state), new_levels)
+        )
 
     def imputing(self, coded: Floats, weight: Floats, means: Floats | None = None) -> "Encoder":
         """With the rule for gaps that these training rows give."""
@@ -229,13 +230,19 @@ class Scaled:
     kept: Mask
     """The columns that the sample holds."""
 
+    def columns_of(self, terms: Collection[Hashable]) -> Mask:
+        return np.array([term in terms for term in self.encoder.terms], dtype=bool)
+
     def only(self, terms: Collection[Hashable]) -> tuple["Scaled", Mask]:
         """The same for some terms, and which columns of the sample are theirs."""
-        columns = self.encoder.columns_of(terms)
-        part = Scaled(self.encoder.only(terms), self.means[columns], self.scales[columns], self.kept[columns])
+        columns = self.columns_of(terms)
+        part = Scaled(
+            self.encoder.take(columns), self.means[columns], self.scales[columns], self.kept[columns]
+        )
         return part, columns[self.kept]
 
-    def __call__(self, coded: Floats) -> Floats:
-        matrix = self.encoder.filled(coded) - self.means
+    def __call__(self, matrix: Floats) -> Floats:
+        """From the model matrix."""
+        matrix = matrix - self.means
         matrix /= self.scales
         return matrix if self.kept.all() else matrix[:, self.kept]

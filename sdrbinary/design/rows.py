@@ -66,7 +66,7 @@ class RowSelection:
 
     def note_gaps(self, name: Hashable, missing: Mask) -> None:
         """Those of a column or an expression. They are imputed if that was asked for, but in an offset."""
-        offsets = self.table.terms.all_offsets
+        offsets = self.table.asked.all_offsets
         if not self.impute or name in {*columns_read(offsets), *(source.label for source in offsets)}:
             self.leave_out(name, missing)
         elif missing.any():
@@ -109,9 +109,6 @@ class RowSelection:
     @property
     def dropped(self) -> "Dropped":
         return Dropped(self.table.response_name, len(self.weight), len(self.used), self.n_missing, self.gaps)
-
-    def too_few(self) -> DataProblem:
-        return self.dropped.too_few()
 
     def warning(self) -> DataProblem:
         known = (self.weight != 0) & self.table.response.notna().to_numpy()

@@ -43,8 +43,8 @@ def columns_read(sources: Iterable[Source]) -> list[Hashable]:
 
 
 @dataclass(frozen=True, eq=False)
-class TermRoles:
-    """The part that each column plays."""
+class Model:
+    """What a call asks for: the part that each column plays. It is known from the columns' names alone."""
 
     predictors: tuple[Term, ...]
     adjusting: tuple[Term, ...] = ()
@@ -56,6 +56,13 @@ class TermRoles:
     """Labels of predictors."""
     is_coded: bool = False
     """Whether the columns are those of a `ModelMatrix`."""
+    named: bool = True
+    """Whether the table had column names."""
+    layout: tuple[Hashable, ...] = ()
+    """The columns of X as it was passed, by which an array of new rows is read."""
+    formula: str | None = None
+    event: Any = None
+    """The label of the event, if the user named it."""
 
     @property
     def all_offsets(self) -> tuple[Source, ...]:
@@ -64,6 +71,10 @@ class TermRoles:
     @cached_property
     def sources(self) -> list[Source]:
         return sources_of((*self.predictors, *self.adjusting, Term("offset", self.all_offsets)))
+
+    @cached_property
+    def reads(self) -> list[Hashable]:
+        return columns_read(self.sources)
 
 
 class ResponseRule(NamedTuple):
@@ -80,16 +91,12 @@ class Table:
     response: pd.Series
     predictors: pd.DataFrame
     """Every column that the terms read."""
-    terms: TermRoles
+    asked: Model
     weights: pd.Series | None = None
     cluster: pd.Series | None = None
     strata: pd.Series | None = None
     offset: pd.Series | None = None
     """Only one that was passed as values."""
-    named: bool = True
-    layout: tuple[Hashable, ...] = ()
-    """The columns of X as it was passed, by which an array of new rows is read."""
-    formula: str | None = None
     is_part: bool = False
     """Whether these are some rows of a table that has passed the guards, which a part need not pass."""
     weights_repeat: bool = False
@@ -98,8 +105,6 @@ class Table:
     """By the label of each stratum, the `drawn` and `fraction` of a `Survey`."""
     states: dict[Hashable, State] | None = None
     """By source, what its transforms have already learned from other rows."""
-    event: Any = None
-    """The label of the event, if the user named it."""
     response_rule: ResponseRule | None = None
     """If the formula computes the response."""
     whole: pd.DataFrame | None = None

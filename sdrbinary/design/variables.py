@@ -9,10 +9,10 @@ import pandas as pd
 
 from sdrbinary.core.sample import Covariates, Floats, Mask
 from sdrbinary.core.wording import show
+from sdrbinary.design.coding import Coding
 from sdrbinary.design.columns import as_categorical, as_numbers, is_numeric
 from sdrbinary.design.encoder import Encoder, Scaled
 from sdrbinary.design.factors import Factor, Values, evaluate
-from sdrbinary.design.offsets import Offsets
 
 
 class AcrossRowsError(ValueError):
@@ -40,12 +40,9 @@ def _own_levels(factor: Factor, frame: pd.DataFrame) -> tuple[Any, ...] | None:
 class Variables:
     """Those of one fit, with the terms that read each."""
 
-    def __init__(
-        self, frame: pd.DataFrame, predictors: Scaled, adjusting: Scaled | None, offsets: Offsets
-    ) -> None:
+    def __init__(self, frame: pd.DataFrame, coding: Coding) -> None:
         """`frame` holds the rows used."""
-        self.frame, self.offsets = frame, offsets
-        self.parts = [part for part in (predictors, adjusting) if part is not None]
+        self.frame, self.offsets, self.parts = frame, coding.offsets, (coding.predictors, coding.adjusting)
         self.terms_reading: dict[Hashable, set[Hashable]] = {}
         for product in (product for part in self.parts for product in part.encoder.products):
             for name in (name for factor in product.factors for name in factor.source.reads):
@@ -93,7 +90,7 @@ class Variables:
     def columns(self, name: Hashable) -> Mask:
         """Of the predictors and then the adjusting columns: those whose terms read the variable."""
         terms = self.terms_reading[name]
-        return np.concatenate([part.encoder.columns_of(terms)[part.kept] for part in self.parts])
+        return np.concatenate([part.columns_of(terms)[part.kept] for part in self.parts])
 
     def _coded(self, encoder: Encoder, frame: pd.DataFrame, name: Hashable, column: pd.Series) -> Floats:
         """The encoder's columns for these rows, with `column` in the place of the variable."""
@@ -107,7 +104,11 @@ class Variables:
         return encoder.code(columns, len(frame), values)
 
     def _offset_change(self, frame: pd.DataFrame, name: Hashable, column: pd.Series) -> Floats:
-        return self.offsets.change(frame, name, column)
+        change = np.zeros(len(frame))
+        for part in (self.offsets.always, self.offsets.replaceable):
+            if name in part.reads:
+                change += (self._coded(part, frame, name, column) - part.code_new(frame)).sum(axis=1)
+        return change
 
     def _changed(
         self, part: Scaled, matrix: Floats, frame: pd.DataFrame, name: Hashable, column: pd.Series
@@ -117,7 +118,9 @@ class Variables:
             return matrix
         coded, matrix = self._coded(affected.encoder, frame, name, column), matrix.copy()
         # A value at which a term is undefined is not a gap to be imputed.
-        matrix[:, places] = np.nan if np.isnan(coded).all(axis=0).any() else affected(coded)
+        matrix[:, places] = (
+            np.nan if np.isnan(coded).all(axis=0).any() else affected(affected.encoder.filled(coded))
+        )
         return matrix
 
     def setter(self, frame: pd.DataFrame, base: Covariates) -> Callable[..., Covariates]:

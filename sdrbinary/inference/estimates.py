@@ -84,6 +84,11 @@ class Estimate(ABC):
         return float(self.source.sum(partial(_log_likelihood, self.risk))[0])
 
     @property
+    def slope_bounds(self) -> Floats:
+        """(q,): the largest slope that a loading of one can stand for."""
+        return self.loading_scale.bounds(len(self.basis))
+
+    @property
     def errors_at_hand(self) -> bool:
         """Whether the errors and the tests need no further resampling."""
         return self.n_boot is None or "resamples" in vars(self)
@@ -271,4 +276,4 @@ def unrefined_estimate(sample: Sample, working: WorkingFit, d: int | None, run: 
 
 def scores_of(estimate: Estimate) -> Callable[[Floats], Floats]:
     """`estimate.scores`, without the rows that the estimate holds."""
-    return estimate.risk.scores if isinstance(estimate, RefinedEstimate) else estimate.basis.__rmatmul__
+    return estimate.basis.__rmatmul__ if isinstance(estimate, UnrefinedEstimate) else estimate.risk.scores

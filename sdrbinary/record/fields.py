@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -31,22 +31,8 @@ _MOST_WORKING_COLUMNS = 200
 """Past it, an unrefined fit's p × p working matrix would be most of the file, and is left out."""
 
 
-class Fit(Protocol):
-    """What is read of the results of an estimator."""
-
-    @property
-    def _design(self) -> Design: ...
-    @property
-    def _estimate(self) -> Any: ...
-    @property
-    def _options(self) -> Any: ...
-    @property
-    def _held_out(self) -> Any: ...
-    @property
-    def llf(self) -> float: ...
-    @property
-    def llnull(self) -> float: ...
-    def record(self, tests: bool | None = None) -> FitRecord: ...
+Fit = Any
+"""The results of an estimator, whose class lies in a later folder."""
 
 
 def _page(record: FitRecord) -> Tree:
@@ -144,7 +130,7 @@ def estimate_fields(fit: Fit, record: FitRecord) -> Tree:
         },
         "center": design.means,
         "scale": design.scales,
-        "slope_bounds": design.pad(estimate.loading_scale.bounds(len(estimate.basis))),
+        "slope_bounds": design.pad(estimate.slope_bounds),
         "adjusting": {"center": design.adjust_means, "scale": design.adjust_scales},
         "recipe": recipe_fields(design, estimate.basis.any(axis=1)),
         "risk": risk_fields(estimate.risk, estimate.row_errors if likelihood else None, design.varies),
@@ -209,7 +195,7 @@ def fields_of(fit: Fit, rows: bool, row_names: bool = False) -> Tree:
     record = fit.record(fit._estimate.errors_at_hand)
     fields = {
         **estimate_fields(fit, record),
-        "python_formula": fit._design.formula,
+        "python_formula": fit._design.asked.formula,
         "offset": offset_fields(fit._design),
     }
     if not rows:

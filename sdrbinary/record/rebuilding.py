@@ -1,6 +1,6 @@
 """Following a recipe: from the columns of new rows to those of the model matrix."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from sdrbinary.core.sample import Floats, Ints
+from sdrbinary.core.sample import Floats, Ints, Mask
 from sdrbinary.design.columns import as_matrix, places_of
 from sdrbinary.design.factors import Factor
 from sdrbinary.design.frames import pick
@@ -125,10 +125,16 @@ class _Rows:
 
 @dataclass(frozen=True, eq=False)
 class Recipe:
-    """Some trees, each of which gives a column."""
+    """Some trees, each of which gives a column. For new rows it stands in for an `Encoder`."""
 
     nodes: tuple[Node, ...]
+    names: tuple[Hashable, ...]
+    terms: tuple[Hashable, ...]
     factors: tuple[Factor, ...]
+
+    def take(self, columns: Sequence[bool] | Mask) -> "Recipe":
+        names, terms = tuple(compress(self.names, columns)), tuple(compress(self.terms, columns))
+        return Recipe(tuple(compress(self.nodes, columns)), names, terms, self.factors)
 
     @cached_property
     def _leaves(self) -> list[Node]:
@@ -151,7 +157,7 @@ class Recipe:
         plain = [node.operation == "column" for node in self.nodes]
         return plain, [self.number_places[str(node.name)] for node in compress(self.nodes, plain)]
 
-    def __call__(self, frame: pd.DataFrame) -> Floats:
+    def code_new(self, frame: pd.DataFrame, new_levels: bool = False) -> Floats:
         """(rows, trees), with NaN where a value is missing. It may share memory with `frame`."""
         rows, (plain, places) = _Rows(self, frame), self._as_they_are
         if all(plain) and len(places) == len(self.number_places):

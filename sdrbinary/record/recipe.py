@@ -93,16 +93,17 @@ class _Writer:
 
 def offset_fields(design: Design) -> Tree | None:
     """`offset` in predict stands for the `replaceable` part, which has no tree if it was given as values."""
-    offsets, writer = design.offsets, _Writer(design)
-    if offsets.name is None:
-        return None
 
-    def summed(factors: Sequence[Factor]) -> Tree | None:
-        trees = [writer.of_product(Product(factor.label, (factor,), (True,)))[0] for factor in factors]
+    def summed(encoder: Encoder) -> Tree | None:
+        trees = _Writer(design).of_encoder(encoder, np.ones(len(encoder.names), dtype=bool))
         return joined("+", trees) if trees else None
 
-    always = offsets.to_read(0.0)
-    return {"always": summed(always), "replaceable": summed(offsets.factors[len(always) :])}
+    offsets = design.offsets
+    return (
+        None
+        if offsets.name is None
+        else {"always": summed(offsets.always), "replaceable": summed(offsets.replaceable)}
+    )
 
 
 def recipe_fields(design: Design, used: Mask) -> Tree:
@@ -111,24 +112,22 @@ def recipe_fields(design: Design, used: Mask) -> Tree:
     There is a tree for each column of the terms in use, then for each adjusting one. A "supplied" column must
     come with the new data, under its own name.
     """
-    writer, terms = _Writer(design), set(design.terms_of(design.pad(used.astype(float)) != 0))
-    in_use, places = design.predictors.only(terms)
-    trees = writer.of_encoder(in_use.encoder, in_use.kept)
-    if design.adjusting is not None:
-        trees += writer.of_encoder(design.adjusting.encoder, design.adjusting.kept)
+    writer, (in_use, places), offsets = _Writer(design), design.in_use(used), design.offsets
+    trees = [
+        tree for part in (in_use, design.adjusting) for tree in writer.of_encoder(part.encoder, part.kept)
+    ]
     adjusting = len(design.names) + np.arange(len(design.adjust_names))
-    read = {str(name) for name in in_use.encoder.reads}
-    read |= {str(name) for factor in design.offsets.factors for name in factor.source.reads}
-    read |= set(map(str, design.adjusting.encoder.reads if design.adjusting else ()))
+    encoders = in_use.encoder, design.adjusting.encoder, offsets.always, offsets.replaceable
+    read = {str(name) for encoder in encoders for name in encoder.reads}
     ranges = {str(name): ends for name, ends in design.ranges.items() if str(name) in read}
     return {
         "columns": trees,
         "position": positions(np.r_[np.flatnonzero(design.varies)[places], adjusting]),
         "factors": list(writer.levels.values()),
         "positional": tuple(
-            map(str, (*design.names, *design.adjust_names) if design.named else design.layout)
+            map(str, (*design.names, *design.adjust_names) if design.named else design.layouts[0])
         ),
-        "layouts": [tuple(map(str, layout)) for layout in design._layouts],
+        "layouts": [tuple(map(str, layout)) for layout in design.layouts],
         "named": bool(design.named),
         "ranges": {"names": tuple(ranges), "ends": np.reshape(list(ranges.values()), (-1, 2))},
     }

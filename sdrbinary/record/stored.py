@@ -4,29 +4,24 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
-from typing import Any, NamedTuple
+from types import SimpleNamespace
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from sdrbinary.core.sample import Covariates, Floats, Ints, Mask
-from sdrbinary.core.spectrum import Spectrum
-from sdrbinary.design import Design
+from sdrbinary.core.sample import Floats, Mask
+from sdrbinary.design.coding import Coding
 from sdrbinary.design.columns import as_labels
-from sdrbinary.design.containers import computed
-from sdrbinary.design.frames import matched
-from sdrbinary.design.offsets import check_offset, given_offset
-from sdrbinary.design.prepared import completed
-from sdrbinary.design.ranges import Ranges, warn_if_far
-from sdrbinary.design.screening import finite
-from sdrbinary.inference.estimates import TermTests
+from sdrbinary.design.encoder import Scaled
+from sdrbinary.design.offsets import Offsets
+from sdrbinary.design.ranges import warn_if_far
+from sdrbinary.inference.estimates import Estimate, TermTests
 from sdrbinary.inference.margins import Test
-from sdrbinary.inference.risk_errors import RiskErrors
-from sdrbinary.record.encoding import Tree
-from sdrbinary.record.rebuilding import Node, Recipe
-from sdrbinary.record.views import ModelViews, RowViews
-from sdrbinary.refine import RiskModel
-from sdrbinary.reports.records import FitRecord
+from sdrbinary.record.encoding import FieldReader, RecordError
+from sdrbinary.record.rebuilding import Node, Recipe, read_factor, read_node
+from sdrbinary.record.risk import read_errors, read_risk
+from sdrbinary.reports.records import FitRecord, InferenceRecord
 from sdrbinary.working.fit import Tuning
 from sdrbinary.working.ladle import LadleCurves
 
@@ -42,252 +37,167 @@ def needs_errors() -> ValueError:
     )
 
 
-class StoredSampling(NamedTuple):
-    df: float
+def _labels(fields: FieldReader, name: str, texts: tuple[str, ...]) -> tuple[Any, ...]:
+    convert: Any = {"text": str, "integer": int, "number": float, "logical": lambda text: text == "True"}
+    kinds = fields.part("label_kinds")
+    own = kinds.field(name, tuple[Literal["text", "integer", "number", "logical"], ...])
+    kinds.require(len(own) == len(texts), name, f"a list of {len(texts)}")
+    try:
+        return tuple(convert[kind](text) for kind, text in zip(own, texts, strict=True))
+    except ValueError:
+        raise RecordError(f"label_kinds.{name} must be the kinds of those labels") from None
 
 
-class StoredSample(NamedTuple):
+def _read_offsets(fields: FieldReader, name: str | None) -> Offsets:
+    fields.require(fields.has("offset") == (name is not None), "offset", "there if the summary names one")
+
+    def recipe(key: str) -> Any:
+        has_tree = name is not None and fields.part("offset").has(key)
+        nodes = [read_node(fields.part("offset").part(key), ())] if has_tree else []
+        return Recipe(tuple(nodes), (name,) * has_tree, (name,) * has_tree, ())
+
+    replaceable = recipe("replaceable")
+    return Offsets(name, recipe("always"), replaceable, supplied=name is not None and not replaceable.nodes)
+
+
+def _read_scaled(fields: FieldReader, recipe: Any, kept: Mask) -> Scaled:
+    fields.require((fields.array("scale", len(kept)) > 0).all(), "scale", "positive")
+    return Scaled(recipe, fields.array("center", len(kept)), fields.array("scale", len(kept)), kept)
+
+
+@dataclass(frozen=True, eq=False)
+class StoredDesign(Coding):
+    """A coding whose encoders are recipes."""
+
+    n_used: int
+    sample: Any
+    source: Any
     """What is left of the rows: their sizes."""
 
-    n_classes: int
-    total: float
-    sampling: StoredSampling
-    adjust: None = None
-
-
-class StoredWorking(NamedTuple):
-    tunings: tuple[Tuning, ...]
-
-
-class StoredScale(NamedTuple):
-    """What is left of a `LoadingScale`."""
-
-    largest_slopes: Floats
-
-    def bounds(self, q: int) -> Floats:
-        return self.largest_slopes
-
-
-@dataclass(frozen=True, eq=False)
-class StoredOffset:
-    name: str
-    always: Node | None
-    replaceable: Node | None
-    """What the argument `offset` stands for. None if the fit was given values."""
-
-
-@dataclass(frozen=True, eq=False)
-class StoredDesign:
-    """The part of a `Design` that describes the model matrix and reads new rows."""
-
-    response: str
-    classes: tuple[Any, ...]
-    names: tuple[Hashable, ...]
-    terms: tuple[Hashable, ...]
-    means: Floats
-    scales: Floats
-    varies: Mask
-    adjust_names: tuple[Hashable, ...]
-    adjust_means: Floats
-    adjust_scales: Floats
-    n_used: int
-    sample: StoredSample
-    recipe: Recipe
-    position: Ints
-    """Of each of the recipe's columns, among those of the model matrix and then the adjusting ones."""
-    offset: StoredOffset | None
-    layouts: list[tuple[Hashable, ...]]
-    named: bool
-    ranges: Ranges
-
-    terms_of, pad, per_unit = Design.terms_of, Design.pad, Design.per_unit
-
-    @property
-    def source(self) -> StoredSample:
-        return self.sample
-
-    @property
-    def offset_name(self) -> str | None:
-        return None if self.offset is None else self.offset.name
-
-    def for_new_rows(self) -> "StoredDesign":
-        return self
+    @classmethod
+    def read(cls, fields: FieldReader, summary: FitRecord) -> "StoredDesign":
+        table, recipe = summary.data, fields.part("recipe")
+        adjusting = _labels(
+            fields, "adjusting", summary.likelihood.adjusted.columns if summary.likelihood else ()
+        )
+        names, terms = _labels(fields, "columns", table.columns), _labels(fields, "terms", table.terms)
+        p, a = len(names), len(adjusting)
+        fields.require(len(terms) == p and len(table.classes) > 1, "summary.data", "of one table")
+        varies = np.isin(np.arange(p), fields.part("risk").places("columns", p))
+        factors = tuple(map(read_factor, recipe.parts("factors")))
+        trees = [read_node(tree, factors) for tree in recipe.parts("columns")]
+        by_place = dict(zip(recipe.places("position", p + a, len(trees)).tolist(), trees, strict=True))
+        needed = [*np.flatnonzero(varies & summary.loadings.any(axis=1)), *range(p, p + a)]
+        recipe.require(by_place.keys() >= set(needed), "columns", "there for every column in use")
+        nodes = tuple(by_place.get(j, Node("number", constants=0.0)) for j in range(p + a))
+        ranged = recipe.part("ranges").field("names", tuple[str, ...])
+        ends = recipe.part("ranges").array("ends", len(ranged), 2)
+        recipe.require(
+            layouts := recipe.field("layouts", list[tuple[Hashable, ...]]), "layouts", "one or more"
+        )
+        df, size = fields.field("df", float), fields.part("likelihood").field("size", float)
+        fields.require(df > 0 and size > 0, "df", "positive, as must the size of the sample")
+        return cls(
+            _read_scaled(fields, Recipe(nodes[:p], names, terms, factors), varies),
+            _read_scaled(
+                fields.part("adjusting"), Recipe(nodes[p:], adjusting, adjusting, factors), np.ones(a, bool)
+            ),
+            _read_offsets(fields, table.offset),
+            table.response,
+            _labels(fields, "classes", table.classes),
+            layouts,
+            recipe.field("named", bool),
+            ranges=dict(zip(ranged, map(tuple, ends.tolist()), strict=True)),
+            n_used=table.n_used,
+            sample=SimpleNamespace(
+                n_classes=len(table.classes), sampling=SimpleNamespace(df=df), adjust=None
+            ),
+            source=SimpleNamespace(total=size),
+        )
 
     @cached_property
-    def _of_directions(self) -> Recipe:
-        nodes = compress(self.recipe.nodes, self.position < len(self.names))
-        return Recipe(tuple(nodes), self.recipe.factors)
-
-    def _offset_recipe(self, offset: Any) -> Recipe:
-        """What new rows must hold, beside the `offset` that came with them."""
-        check_offset(offset, bool(self.offset), self.offset is not None and self.offset.replaceable is None)
-        if self.offset is None:
-            return Recipe((), ())
-        parts = self.offset.always, self.offset.replaceable if offset is None else None
-        return Recipe(tuple(part for part in parts if part is not None), ())
-
-    @cached_property
-    def _recipe_names(self) -> tuple[Hashable, ...]:
-        every = self.names + self.adjust_names
-        return tuple(every[j] for j in self.position.tolist())
-
-    @cached_property
-    def _ranged_columns(self) -> list[bool]:
+    def _ranged_columns(self) -> list[Recipe]:
         """A fit made in R knows the ranges of its model matrix, and not those of its variables."""
-        read = set(self.recipe.reads)
-        return [name in self.ranges and name not in read for name in self._recipe_names]
+        recipes: list[Any] = [self.encoder, self.adjusting.encoder]
+        made = self.ranges.keys() - {name for recipe in recipes for name in recipe.reads}
+        chosen = (recipe.take([name in made for name in recipe.names]) for recipe in recipes)
+        return [recipe for recipe in chosen if recipe.reads]
 
-    def _warn_of_ranges(self, frame: pd.DataFrame, matrix: Floats) -> None:
-        if any(made := self._ranged_columns):
-            columns = pd.DataFrame(
-                matrix[:, made], frame.index, as_labels(compress(self._recipe_names, made))
-            )
+    def _warn_if_far(self, frame: pd.DataFrame) -> None:
+        for recipe in self._ranged_columns:
+            columns = pd.DataFrame(recipe.code_new(frame), frame.index, as_labels(recipe.names))
             frame = pd.concat([frame, columns], axis=1)
         warn_if_far(frame, self.ranges)
 
-    def _on_sample_scale(self, matrix: Floats) -> tuple[Floats, Mask, Floats | None]:
-        """From the first columns of the recipe: the predictors, their places, and the adjusting columns."""
-        position = self.position[: matrix.shape[1]]
-        standard = matrix - np.concatenate([self.means, self.adjust_means])[position]
-        standard /= np.concatenate([self.scales, self.adjust_scales])[position]
-        places = np.isin(np.flatnonzero(self.varies), position)
-        x, adjust = np.split(standard, [places.sum()], axis=1)
-        return x, places, adjust if adjust.shape[1] else None
 
-    def covariates(
-        self,
-        table: Any,
-        used: Mask,
-        offset: Any = None,
-        *,
-        directions_only: bool = False,
-        check_range: bool = True,
-    ) -> tuple[Covariates, pd.Index, Mask]:
-        """As `Design.covariates`, for new rows. The recipe has only the columns that are `used`."""
-        if table is None:
-            raise ValueError("A loaded fit has no rows of its own to score. Pass new ones.")
-        table, recipe = computed(table), self._of_directions if directions_only else self.recipe
-        offsets = Recipe((), ()) if directions_only else self._offset_recipe(offset)
-        frame = matched(table, list(dict.fromkeys(recipe.reads + offsets.reads)), self.layouts, self.named)
-        matrix, total = finite(recipe(frame), self._recipe_names[: len(recipe.nodes)], frame.index), None
-        if self.offset is not None and not directions_only:
-            total = offsets(frame).sum(axis=1) + given_offset(offset, len(frame), table)
-        covariates, incomplete = completed(*self._on_sample_scale(matrix), total, frame.index)
-        if check_range and not directions_only:
-            self._warn_of_ranges(frame, matrix)
-        return covariates, frame.index, incomplete
+def _read_tuning(fields: FieldReader) -> Tuning:
+    grid = fields.array("lambda", None)
+    cost, error = (fields.array(name, len(grid), finite=False) for name in ("cost", "se"))
+    return Tuning(grid, cost, error, fields.field("chosen", float))
 
 
-@dataclass(frozen=True, eq=False)
+def _read_ladle(fields: FieldReader) -> LadleCurves:
+    f = fields.array("f", None)
+    about = fields.field("estimator", str), fields.field("n_boot", int), fields.field("rule", str)
+    return LadleCurves(*about, f, fields.array("phi", len(f)))
+
+
 class StoredEstimate:
     """The part of an `Estimate` that needs no rows."""
 
-    summary: FitRecord
-    risk: RiskModel
-    errors: RiskErrors | None
-    eigenvectors: Floats | None
-    working: StoredWorking
-    ladle: LadleCurves | None
-    llf: float
-    llnull: float
-    freedom: float
-    varies: Mask
-    loadings: Floats
-    loading_scale: StoredScale
-    spreads: tuple[Floats, Floats] | None
-    """The errors (q, d) of the loadings and of the slopes."""
+    def __init__(self, fields: FieldReader, summary: FitRecord, design: StoredDesign) -> None:
+        self.summary, self.varies, self.loadings = summary, design.varies, summary.loadings[design.varies]
+        self.name, self.d, self.d_rule = summary.name, summary.d, summary.d_rule
+        self.converged, self.optimality = summary.converged, summary.optimality
+        self.evidence = summary.likelihood.evidence if summary.likelihood else None
+        likelihood, q = fields.part("likelihood"), len(self.loadings)
+        self.llf, self.llnull, self.freedom = (
+            likelihood.field(name, float) for name in ("value", "null", "freedom")
+        )
+        self.risk = read_risk(fields.part("risk"), q, self.d, len(design.classes), len(design.adjust_names))
+        self.basis, self.scores = self.risk.basis, self.risk.scores
+        if summary.likelihood:
+            self.row_errors = read_errors(fields.part("risk").part("errors"), self.risk)
+        self.slopes_se = None
+        if summary.inference:
+            errors, n_errors = fields.part("inference"), int(np.isfinite(summary.inference.loadings_se).sum())
+            self.slopes_se = errors.array("slopes_se", *summary.loadings.shape, finite=False)
+            for name in filter(errors.has, ("root", "slopes_root")):
+                errors.array(name, None, n_errors)
+        self.slope_bounds = fields.array("slope_bounds", len(design.names))[design.varies]
+        vectors = fields.array("eigenvectors", q, None) if fields.has("eigenvectors") else None
+        rank = q if vectors is None else vectors.shape[1]
+        fields.require(rank <= q, "eigenvectors", "no wider than long")
+        self.spectrum: Any = SimpleNamespace(values=summary.working.eigenvalues[:rank], vectors=vectors)
+        self.working = SimpleNamespace(tunings=tuple(map(_read_tuning, fields.parts("tunings"))))
+        self.ladle = _read_ladle(fields.part("ladle")) if fields.has("ladle") else None
 
     @property
-    def name(self) -> str:
-        return self.summary.name
-
-    @property
-    def basis(self) -> Floats:
-        return self.risk.basis
-
-    @property
-    def d_rule(self) -> str:
-        return self.summary.d_rule
-
-    @property
-    def converged(self) -> bool:
-        return self.summary.converged
-
-    @property
-    def optimality(self) -> float:
-        return self.summary.optimality
-
-    @property
-    def evidence(self) -> dict[int, float] | None:
-        return self.summary.likelihood.evidence if self.summary.likelihood else None
-
-    @property
-    def spectrum(self) -> Spectrum:
-        if self.eigenvectors is None:
-            raise needs_refit("The working matrix of so many columns")
-        return Spectrum(self.summary.working.eigenvalues[: self.eigenvectors.shape[1]], self.eigenvectors)
-
-    def _spread(self, of_slopes: bool) -> Floats:
-        if self.spreads is None:
+    def _inference(self) -> InferenceRecord:
+        if self.summary.inference is None:
             raise needs_errors()
-        return self.spreads[of_slopes]
+        return self.summary.inference
 
     @property
     def loading_errors(self) -> Floats:
-        return self._spread(of_slopes=False)
+        return self._inference.loadings_se[self.varies]
 
     @property
     def basis_errors(self) -> Floats:
-        return self._spread(of_slopes=True)
-
-    @property
-    def row_errors(self) -> RiskErrors:
-        assert self.errors is not None
-        return self.errors
+        if self.slopes_se is None:
+            raise needs_errors()
+        return self.slopes_se[self.varies]
 
     @property
     def tests(self) -> TermTests:
         """Of the terms that vary."""
-        if self.summary.inference is None:
-            raise needs_errors()
         terms = dict.fromkeys(compress(self.summary.data.terms, self.varies))
-        statistic, df, pvalue = np.reshape([self.summary.inference.tests[term] for term in terms], (-1, 3)).T
+        statistic, df, pvalue = np.reshape([self._inference.tests[term] for term in terms], (-1, 3)).T
         return statistic, df, pvalue
 
     @property
-    def sufficiency(self) -> Test:
-        if self.summary.inference is None or self.summary.inference.sufficiency is None:
-            raise needs_errors()
-        return self.summary.inference.sufficiency
+    def sufficiency(self) -> Test | None:
+        return self._inference.sufficiency
 
-    def scores(self, x: Floats) -> Floats:
-        return self.risk.scores(x)
-
-    def refined(self, purpose: str) -> "StoredEstimate":
-        if self.errors is None:
-            raise ValueError(
-                f"{purpose} needs the likelihood of a refined fit, and {self.name} has none. "
-                "Fit with wopg, and leave refine at its default."
-            )
-        return self
-
-
-@dataclass(frozen=True, eq=False)
-class StoredRows:
-    """What ``rows=True`` kept of the n rows used."""
-
-    index: pd.Index
-    scores: Floats
-    held_out_scores: Floats | None
-    risks: Floats
-    logit_errors: Floats | None
-    views: RowViews
-
-
-@dataclass(frozen=True, eq=False)
-class Stored:
-    tree: Tree
-    design: StoredDesign
-    estimate: StoredEstimate
-    views: ModelViews | None
-    rows: StoredRows | None
+    def refined(self, purpose: str) -> Any:
+        return self if self.summary.likelihood else Estimate.refined(self, purpose)  # type: ignore[arg-type]

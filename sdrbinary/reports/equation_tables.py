@@ -171,8 +171,8 @@ def _link_tables(parts: ModelParts, outputs: list[str], fineness: int) -> tuple[
 def _gaps(parts: ModelParts, shown: set[str]) -> Tables:
     design = parts.design
     fills: dict[str, float] = {}
-    for encoder in (design.encoder, design.adjust_encoder):
-        if encoder is not None and encoder.fill is not None:
+    for encoder in (design.encoder, design.adjusting.encoder):
+        if encoder.fill is not None:
             pairs = zip(map(str, encoder.coded_names), encoder.fill, strict=True)
             fills |= {name: float(f"{value:.6g}") for name, value in pairs if name in shown}
     return {"gaps": _frame(np.array(list(fills.values())), list(fills), "column", ["value"])} if fills else {}

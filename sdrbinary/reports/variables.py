@@ -44,7 +44,7 @@ def _columns_by_term(design: Design, terms: Collection[str]) -> dict[str, pd.Ser
         return {term: column for term, column in design.term_variables.items() if term in terms}
     reads: dict[str, set[Hashable]] = {}
     n_levels: dict[Hashable, int] = {}
-    for encoder in filter(None, (design.encoder, design.adjust_encoder)):
+    for encoder in (design.encoder, design.adjusting.encoder):
         for product in (product for product in encoder.products if str(product.term) in terms):
             for factor in product.factors:
                 reads.setdefault(str(product.term), set()).update(factor.source.reads)

@@ -73,11 +73,10 @@ class TableParts:
     @cached_property
     def _learns_coding(self) -> bool:
         """Whether an imputed value, or a transform such as a spline, depends on the other rows."""
-        design, factors = self.design, list(self.design.offsets.factors)
-        for encoder in filter(None, (design.encoder, design.adjust_encoder)):
-            factors += encoder.factors.values()
-        is_repeatable = not design.encoder.unrepeatable
-        return any(design.imputed.values()) or any(factor.state for factor in factors) or not is_repeatable
+        design, offsets = self.design, self.design.offsets
+        encoders = design.encoder, design.adjusting.encoder, offsets.always, offsets.replaceable
+        has_state = any(factor.state for encoder in encoders for factor in encoder.factors.values())
+        return any(design.imputed.values()) or has_state or bool(design.encoder.unrepeatable)
 
     def trained(self, share: Floats, refit: Fitter, scored: Ints) -> tuple[Design, Covariates]:
         """The design of a part, and the `scored` rows of the sample as it would code them.
@@ -142,7 +141,7 @@ class TableParts:
     def coded(self, trained: Design) -> pd.DataFrame:
         """Every row of the sample, coded and imputed as `trained` learned to, in its own units."""
         frame, encoder = self.table.predictors.iloc[self._table_rows], trained.encoder
-        matrix = encoder.filled(encoder.code_new(frame, len(frame), True))
+        matrix = encoder.code_new(frame, True)
         return pd.DataFrame(matrix, columns=list(map(str, encoder.names)))
 
     def by_table_row(self, shares: Floats) -> tuple[HeldOut, Ints, Ints]:

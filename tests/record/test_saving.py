@@ -227,8 +227,9 @@ def test_arrays_and_dask_frames_are_scored(reloaded):
     assert_alike(loaded.predict(x.to_numpy(), offset=1), fit.predict(x.to_numpy(), offset=1))
     with pytest.raises(ValueError, match="new rows need theirs"):
         loaded.predict(x.to_numpy())
-    fit, rows = case("default")
+    fit, rows = case("monotone")
     assert_alike(reloaded(fit).predict(dd.from_pandas(rows, 2)).compute(), fit.predict(rows))
+    assert_alike(reloaded(fit).transform(dd.from_pandas(rows, 2)).compute(), fit.transform(rows))
 
 
 def test_all_else_says_to_fit_again(reloaded):
@@ -326,6 +327,7 @@ def test_a_rare_class_is_not_spanned_by_the_working_matrix(reloaded):
     fit = sdr.save("y ~ .", frame, d=1)
     with pytest.raises(ValueError, match="working matrix"):
         _ = reloaded(fit).working_matrix
+    assert_equal(reloaded(fit).eigenvalues, fit.eigenvalues)
     assert_equal(reloaded(fit, rows=True).working_matrix, fit.working_matrix)
 
 
