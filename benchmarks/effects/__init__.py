@@ -1,0 +1,1 @@
+"""The designs of the study of effects and tests, by what could mislead them."""
