@@ -52,8 +52,8 @@ def test_errors_agree_with_scikit_learn_on_the_same_disjoint_splits():
 def test_transforms_learn_from_the_training_rows_and_a_rare_level_is_no_error():
     frame, seen = mixed(), []
     frame.loc[0, "g"] = "rare"
-    with pytest.warns(sdr.DataWarning, match=r"In \d of 6 splits.*rare"):
-        sdr.compare("y ~ center(a) + g + bs(b, df=4)", frame, methods=[spy(seen), "sir"], n_splits=6)
+    with pytest.warns(sdr.DataWarning, match=r"In \d+ of 14 splits.*rare"):
+        sdr.compare("y ~ center(a) + g + bs(b, df=4)", frame, methods=[spy(seen), "sir"], n_splits=14)
     assert all(abs(split["train"].iloc[:, 0].mean()) < 1e-12 for split in seen)
 
 

@@ -69,15 +69,18 @@ def test_a_two_valued_number_gets_its_change_or_on_request_its_slope():
 
 
 def test_effects_are_of_the_variables_behind_transforms_and_interactions():
-    fit = sdr.wopg("y ~ np.log(dose) + age * treated + I(age ** 2) + C(site)", FRAME, d=1, select=False)
+    # The fit's own slopes are the witness, so its formula must be right: the dose acts through its logarithm.
+    frame = study(4000)
+    frame["dose"] = np.exp(frame["dose"])
+    fit = sdr.wopg("y ~ np.log(dose) + age * treated + I(age ** 2) + C(site)", frame, d=1, select=False)
     table = fit.get_margeff().summary_frame()
     assert sorted(table.index) == ["age", "dose", "site[T.north]", "site[T.west]", "treated"]
     for name, a, b, step in [
-        ("dose", FRAME["dose"], FRAME["dose"] + 1e-4, 1e-4),
-        ("age", FRAME["age"], FRAME["age"] + 1e-4, 1e-4),
+        ("dose", frame["dose"], frame["dose"] + 1e-4, 1e-4),
+        ("age", frame["age"], frame["age"] + 1e-4, 1e-4),
         ("treated", 0, 1, 1),
     ]:
-        low, high = by_hand(fit, FRAME, name, a, b)
+        low, high = by_hand(fit, frame, name, a, b)
         assert abs(table.loc[name, "dy/dx"] - (high - low) / step) < table.loc[name, "Std. Err."]
 
 

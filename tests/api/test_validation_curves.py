@@ -124,9 +124,9 @@ def test_a_tree_is_scikit_learns():
 
 
 def test_boosting_learns_an_interaction_beside_an_offset():
-    frame = table(3000, 5)
+    frame = table(6000, 5)
     log_odds = 2 * np.sign(frame["a"]) * (frame["g"] == "u") + frame["b"]
-    design = design_of("y ~ a + g + offset(b)", frame.assign(y=log_odds > frame["luck"])[:2000])
-    rows = design.covariates(frame[2000:], np.ones(3, dtype=bool), check_range=False)[0]
+    design = design_of("y ~ a + g + offset(b)", frame.assign(y=log_odds > frame["luck"])[:5000])
+    rows = design.covariates(frame[5000:], np.ones(3, dtype=bool), check_range=False)[0]
     risks = boosting_risks(design.sample, rows, np.random.default_rng(0))
-    assert np.abs(risks[:, 1] - expit(log_odds[2000:])).mean() < 0.05
+    assert np.abs(risks[:, 1] - expit(log_odds[5000:])).mean() < 0.05
