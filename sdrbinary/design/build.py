@@ -91,7 +91,8 @@ def canonical_sample(rows: Sample, adjust_terms: tuple[Hashable, ...]) -> tuple[
         parts.append((spread, np.arange(spread.shape[1])))
     groupings = [codes for codes in (rows.cluster, rows.stratum) if codes is not None]
     order, row_map = canonical_rows(parts, rows.label, groupings, relative)
-    merged = rows.take(order)
+    merged = replace(rows, x=rows.x[:, :0]).take(order)
+    merged = replace(merged, x=rows.x.take(order, axis=0))  # three times as fast as indexing
     cluster, stratum = (
         None if codes is None else pd.factorize(codes)[0] for codes in (merged.cluster, merged.stratum)
     )
@@ -141,7 +142,8 @@ def build_design(
         offset=coded.offset,
         keep=tuple(number for number, label in enumerate(labels) if label in asked.keep),
     )
-    del x
+    offsets, user_offset = coded.offsets, coded.user_offset
+    del x, coded
     sample, order, row_map = canonical_sample(
         sample, tuple(compress(adjusting.encoder.terms, adjusting.kept))
     )
@@ -152,7 +154,7 @@ def build_design(
         reading=reading,
         predictors=predictors,
         adjusting=adjusting,
-        offsets=coded.offsets,
+        offsets=offsets,
         asked=asked,
         snapshot=snapshot,
         named=asked.named,
@@ -167,7 +169,7 @@ def build_design(
         term_variables={term: at(column, rows.used) for term, column in table.term_variables.items()},
         class_counts=tuple(np.bincount(classes.label, weights).tolist()),
         user_weights=None if table.weights is None else weights,
-        user_offset=coded.user_offset,
+        user_offset=user_offset,
         rows=rows.used,
         row_map=row_map,
         n_rows=len(table.predictors),
