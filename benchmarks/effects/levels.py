@@ -1,6 +1,5 @@
 """How often the coordinate tests reject a needless predictor."""
 
-
 import numpy as np
 
 import sdrbinary as sdr

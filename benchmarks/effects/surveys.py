@@ -1,6 +1,5 @@
 """Effects under clusters, strata and sampling weights."""
 
-
 import numpy as np
 import pandas as pd
 import statsmodels.api as sm

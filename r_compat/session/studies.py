@@ -76,8 +76,8 @@ def new_rows_validation(fields: Fields, by: Fields | None) -> Fields:
 def pool(saved: list[Fields]) -> Fields:
     pooled = pooling.pool(map(recalled, saved))
     record = pooled._adjusting
-    adjusting = {"coefficients": record.coef.T, "covariance": record.covariance}
-    adjusting |= {"df": record.df.ravel(), "fmi": np.ravel(record.missing, "F")}
+    adjusting = {"coefficients": record.estimates.centre, "covariance": record.covariance}
+    adjusting |= {"df": pooled.adjusted["df"], "fmi": pooled.adjusted["fmi"]}
     return {
         "adjusting": {name: numbers(values) for name, values in adjusting.items()},
         "dimension": {"d": numbers(pooled.dimension.index), "share": numbers(pooled.dimension)},

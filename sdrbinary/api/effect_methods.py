@@ -14,12 +14,11 @@ from sdrbinary.core.threads import serial_blas
 from sdrbinary.dask import PartitionedDesign
 from sdrbinary.dask.scenarios import PartitionedScenarios
 from sdrbinary.effects import contrasts
-from sdrbinary.effects.adjusted import adjusted_record
-from sdrbinary.effects.findings import MarginalEffects, adjusted_table, checked_alpha
+from sdrbinary.effects.adjusted import AdjustedRecord, adjusted_record
+from sdrbinary.effects.findings import MarginalEffects, checked_alpha
 from sdrbinary.effects.marginal import marginal_effects
 from sdrbinary.effects.populations import target_of
 from sdrbinary.effects.scenarios import Scenarios
-from sdrbinary.effects.wording import AdjustedRecord
 from sdrbinary.formats.labels import as_index
 from sdrbinary.inference.margins import Test
 from sdrbinary.reports.description import term_tests
@@ -175,11 +174,8 @@ class EffectMethods(Fitted, EffectQuestions):
         With more than two classes there is a block for each class, against the first. With clusters or
         strata, `df` has the degrees of freedom of each.
         """
-        found, design = self._adjusted_record(), self._design
-        more = {"df": found.df} if np.isfinite(design.sample.sampling.df) else {}
-        return adjusted_table(
-            found, design.adjust_names, design.classes, (*found.cautions, *found.notes), **more
-        )
+        design, has_df = self._design, np.isfinite(self._design.sample.sampling.df)
+        return self._adjusted_record().table(design.adjust_names, design.classes, has_df)
 
     def sufficiency_test(self) -> Test:
         """Test that the d directions carry all that the predictors say of the response.

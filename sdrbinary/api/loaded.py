@@ -15,8 +15,8 @@ from sdrbinary.api.resampling import Ladle
 from sdrbinary.api.results import Results
 from sdrbinary.core import checks
 from sdrbinary.core.sample import Floats
+from sdrbinary.effects.adjusted import AdjustedRecord
 from sdrbinary.effects.findings import Prediction
-from sdrbinary.effects.wording import AdjustedRecord
 from sdrbinary.formats.labels import by_class, by_direction, direction_names
 from sdrbinary.formats.page import TooComplexError
 from sdrbinary.formats.text import as_text

@@ -16,11 +16,10 @@ from sdrbinary.api.results import Results
 from sdrbinary.core.wording import quoted
 from sdrbinary.dask import needs_memory
 from sdrbinary.design.frames import has_index
-from sdrbinary.effects.adjusted import pooled_record
-from sdrbinary.effects.findings import Prediction, adjusted_table
+from sdrbinary.effects.adjusted import AdjustedRecord, pooled_record
+from sdrbinary.effects.findings import Prediction
 from sdrbinary.effects.rubin import pooled
 from sdrbinary.effects.scenarios import Scenarios
-from sdrbinary.effects.wording import AdjustedRecord
 from sdrbinary.formats.labels import as_index
 from sdrbinary.formats.page import Page, TextBlock
 from sdrbinary.formats.printed import Printed
@@ -80,10 +79,7 @@ class Pooled(Printed, EffectQuestions):
     @property
     def adjusted(self) -> pd.DataFrame:
         """A fit's `adjusted`, with the degrees of freedom `df` and the share of missing information `fmi`."""
-        record, names = self._adjusting, self.fits[0]._design.adjust_names
-        return adjusted_table(
-            record, names, self.classes, self.notes, df=record.df, fmi=np.transpose(record.missing)
-        )
+        return self._adjusting.table(self.fits[0]._design.adjust_names, self.classes)
 
     def _with_rows(self, rows: Any) -> list[tuple[Results, Any]]:
         """Each fit beside its rows. A list of lists is one table."""
@@ -150,24 +146,16 @@ class Pooled(Printed, EffectQuestions):
             ("Rows", " to ".join(dict.fromkeys(f"{size:,}" for size in (sizes[0], sizes[-1])))),
             ("Dimension", ", ".join(f"d = {d} in {share:.0%}" for d, share in self.dimension.items())),
         ]
-        blocks, record = [TextBlock.of_facts(facts)], self._adjusting
-        if record.columns:
-            cells = [
-                "fmi",
-                *("" if np.isnan(share) else f"{share:.2f}" for share in np.ravel(record.missing, "F")),
-            ]
-            rows = record.block(list(map(str, self.classes))).rows
-            blocks.append(TextBlock("grid", [[*row, cell] for row, cell in zip(rows, cells, strict=True)]))
-        shown = self.selected.sort_values(ascending=False, kind="stable").iloc[:_MOST_TERMS]
-        blocks.append(
-            TextBlock("grid", [["Term", "chosen in"], *([str(t), f"{s:.0%}"] for t, s in shown.items())])
-        )
+        blocks = [TextBlock.of_facts(facts)]
+        if self._adjusting.columns:
+            blocks.append(self._adjusting.block(self.classes))
+        shares = self.selected.sort_values(ascending=False, kind="stable")
+        chosen = [[str(term), f"{share:.0%}"] for term, share in shares.iloc[:_MOST_TERMS].items()]
+        blocks.append(TextBlock("grid", [["Term", "chosen in"], *chosen]))
         stopped = sum(not fit.converged for fit in self.fits)
         notes = [f"{stopped} of the fits stopped at an iteration cap."] * bool(stopped) + list(self.notes)
         notes.append("Directions are not pooled, since each fit chooses its own.")
-        notes += [f"The {_MOST_TERMS} terms chosen most often are shown."] * (
-            len(self.selected) > _MOST_TERMS
-        )
+        notes += [f"The {_MOST_TERMS} terms chosen most often are shown."] * (len(shares) > _MOST_TERMS)
         return Page("Pooled fits", blocks, notes)
 
     def __repr__(self) -> str:

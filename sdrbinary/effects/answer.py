@@ -49,16 +49,8 @@ class Answer:
             for row, *own in zip(by_row, *(part.covariances for part in parts), strict=False)
         ]
         notes, cautions = _shared([part.notes for part in parts]), _shared([part.cautions for part in parts])
-        return cls(
-            first.scenarios,
-            first.rows,
-            estimates,
-            notes,
-            cautions,
-            covariances,
-            len(parts),
-            np.array(missing),
-        )
+        joint = first.scenarios, first.rows, estimates, notes, cautions, covariances
+        return cls(*joint, n_tables=len(parts), missing=np.array(missing))
 
     @property
     def stacked(self) -> Estimates:
@@ -72,7 +64,8 @@ class Answer:
 
     def table(self, alpha: float) -> pd.DataFrame:
         """That of a contrast has tests. The cautions are also given as warnings."""
-        alpha, is_contrast, scenarios = checked_alpha(alpha), bool(self.covariances), self.scenarios
+        alpha, is_contrast = checked_alpha(alpha), bool(self.covariances)
+        scenarios, design = self.scenarios, self.scenarios.design
         names = ["estimate" if is_contrast else "risk", "se", "lower", "upper", *["pvalue"] * is_contrast]
         parts = np.array([(e.value, e.se, *e.interval(alpha), e.pvalue) for e in self.estimates])
         parts[0, 2:4] = parts[0, 2:4].clip(-1, 1)  # the first row is a risk, or a difference of two
@@ -84,28 +77,17 @@ class Answer:
             columns |= {"df": np.swapaxes(self.stacked.df, 0, 1), "fmi": np.swapaxes(self.missing, 0, 1)}
         for caution in self.cautions:
             warn(caution, DataWarning)
-        table = reported_table(
-            columns, self.rows, scenarios.design.classes, scenarios.by, scenarios.group_labels
-        )
+        table = reported_table(columns, self.rows, design.classes, scenarios.by, scenarios.group_labels)
         return EffectTable.of(table, (*self.cautions, *self._notes))
 
     def margins(self) -> MarginalEffects:
         """As statsmodels' users know them: the effects of each group in turn."""
-        design, by, labels, every = (
-            self.scenarios.design,
-            self.scenarios.by,
-            self.scenarios.group_labels,
-            self.stacked,
-        )
+        scenarios, design, every = self.scenarios, self.scenarios.design, self.stacked
         groups, rows = np.indices(every.centre.shape[1::-1]).reshape(2, -1)
-        estimates, missing = (
-            every.take((rows, groups)),
-            np.broadcast_to(self.missing, every.centre.shape)[rows, groups],
-        )
+        missing = np.broadcast_to(self.missing, every.centre.shape)[rows, groups]
         notes = (*self._notes, *self.cautions, wording.AGAINST_TESTS)
-        return MarginalEffects(
-            tuple(self.rows), estimates, design.response, design.classes, notes, by, labels, missing
-        )
+        about = design.response, design.classes, notes, scenarios.by, scenarios.group_labels
+        return MarginalEffects(tuple(self.rows), every.take((rows, groups)), *about, missing)
 
 
 def _check_alike(what: str, labels: Sequence[Sequence[Any]]) -> None:

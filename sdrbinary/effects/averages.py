@@ -113,15 +113,14 @@ class Estimator:
         centre, steps = np.array([part.value for part in parts]), np.vstack([part.steps for part in parts])
         fewest = np.repeat([part.fewest for part in parts], centre.shape[1])
         remark = np.repeat([part.remark for part in parts], centre.shape[1])
-        found = uncertainty(self.source, self.refit, steps.T, fewest < _SPARSE)
+        covariance, df, few_clusters = uncertainty(self.source, self.refit, steps.T, fewest < _SPARSE)
         of_rows = [part.group.variances(part.deviations) for part in parts if part.group]
         thinning, sampled = np.hstack(of_rows) if of_rows else np.zeros((2, len(steps)))
-        covariance = found.covariance + np.diag(thinning + sampled)
-        df, most = found.df, self.source.sampling.df
+        covariance, most = covariance + np.diag(thinning + sampled), self.source.sampling.df
         if sampled.any() and np.isfinite(most):  # Satterthwaite's, for the sum of two variances
             share = sampled / (covariance.diagonal() + TINY)
             df = np.minimum(1 / ((1 - share) ** 2 / df + share**2 / most), most)
-        causes = remark == "empty", found.undetermined, found.few_clusters, fewest == 0
+        causes = remark == "empty", self.refit.undetermined(steps.T), few_clusters, fewest == 0
         remarks = np.select(causes, [remark, "undetermined", "few clusters", "separated"], remark)
         error = np.sqrt(covariance.diagonal()).reshape(shape := centre.shape)
         estimates = Estimates(centre, error, df.reshape(shape), scale)

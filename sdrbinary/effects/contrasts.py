@@ -18,10 +18,8 @@ from sdrbinary.effects.scenarios import Scenarios
 
 
 def _noted(found: Answer, name: Hashable, setting: str) -> Answer:
-    scenarios, question = (
-        found.scenarios,
-        f"The risk with {show(name)} set to {setting}, and all else as it is",
-    )
+    scenarios = found.scenarios
+    question = f"The risk with {show(name)} set to {setting}, and all else as it is"
     cautions = [*found.cautions, *wording.remark_notes([name] * len(found.rows), found.stacked)]
     dropped = [wording.DROPPED.format(show(name))] * (scenarios.is_dropped(name) and not cautions)
     return replace(found, notes=[*scenarios.rows_notes(question), *found.notes, *dropped], cautions=cautions)

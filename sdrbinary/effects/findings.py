@@ -11,10 +11,9 @@ import pandas as pd
 
 from sdrbinary.core import checks
 from sdrbinary.core.sample import Floats
-from sdrbinary.effects.wording import AdjustedRecord, effects_page
 from sdrbinary.formats.html import as_html
-from sdrbinary.formats.labels import as_index, row_names
-from sdrbinary.formats.page import WIDTH, Page
+from sdrbinary.formats.labels import as_index, pvalue_text, row_names
+from sdrbinary.formats.page import WIDTH, Page, TextBlock
 from sdrbinary.inference.margins import Estimates
 
 if TYPE_CHECKING:
@@ -42,18 +41,16 @@ def reported_table(
     columns: dict[str, Floats],
     rows: Sequence[Hashable],
     classes: Sequence[Any],
-    by: Hashable = None,
-    groups: Sequence[Any] = (),
+    by: Hashable,
+    groups: Sequence[Any],
 ) -> pd.DataFrame:
-    """`class_table` of (groups, rows, K) arrays, for the event alone if there are two classes.
+    """`class_table` of arrays over the groups, the rows and the classes; for the event alone of two.
 
     With `by`, the first level of the index has the `groups`.
     """
     shown = classes[1:] if len(classes) == 2 else classes
-    blocks = [
-        class_table(dict(zip(columns, map(reported, block), strict=True)), rows, shown)
-        for block in zip(*columns.values(), strict=True)
-    ]
+    values = reported(np.array(list(columns.values())).reshape(len(columns), -1, len(rows), len(classes)))
+    blocks = [class_table(dict(zip(columns, own, strict=True)), rows, shown) for own in values.swapaxes(0, 1)]
     return blocks[0] if by is None else pd.concat(blocks, keys=as_index(groups), names=[by])
 
 
@@ -74,21 +71,6 @@ class EffectTable(pd.DataFrame):
     def _repr_html_(self) -> str | None:
         table, notes = super()._repr_html_(), self.attrs.get("notes", ())
         return table and table + "".join(f"<p>{html.escape(note)}</p>" for note in notes)
-
-
-def adjusted_table(
-    record: AdjustedRecord,
-    names: Sequence[Hashable],
-    classes: Sequence[Any],
-    notes: Sequence[str],
-    **more: Floats,
-) -> pd.DataFrame:
-    """`more` are further columns, each (K − 1, a)."""
-    columns = {name: getattr(record, name) for name in ("coef", "se", "lower", "upper", "pvalue")}
-    columns |= dict(zip(("odds_ratio", "or_lower", "or_upper"), record.ratios, strict=True)) | more
-    return EffectTable.of(
-        class_table({name: cells.T for name, cells in columns.items()}, names, classes[1:]), notes
-    )
 
 
 class _Intervals:
@@ -189,16 +171,19 @@ class MarginalEffects(_Intervals):
             "Conf. Int. Low": lower,
             "Cont. Int. Hi.": upper,
         }
-        columns = {
-            name: cells.reshape(-1, len(self.names), len(self.classes)) for name, cells in columns.items()
-        }
         return reported_table(columns, self.names, self.classes, self.by, self.groups)
 
     def _page(self, alpha: float) -> Page:
         table, two = self.summary_frame(alpha), len(self.classes) == 2
         event = f"{self.response} = {self.classes[1]}" if two else self.response
         title = f"Average marginal effects on P({event})" + ("" if self.by is None else f", by {self.by}")
-        return effects_page(title, row_names(table), table.to_numpy(), alpha, self.notes)
+        rows = [["", "dy/dx", "std err", "z", "P>|z|", f"[{alpha / 2:.3g}", f"{1 - alpha / 2:.3g}]"]]
+        for name, (effect, error, z, pvalue, *limits) in zip(row_names(table), table.to_numpy(), strict=True):
+            text = ("{:.4f}" if abs(error) >= 5e-4 else "{:.3g}").format
+            tested = ["", ""] if np.isnan(z) else [f"{z:.2f}", pvalue_text(pvalue)]
+            cells = [text(effect), text(error), *tested, *map(text, limits)]
+            rows.append([name, *([""] * len(cells) if np.isnan(effect) else cells)])
+        return Page(title, [TextBlock("grid", rows)], list(self.notes))
 
     def summary(self, alpha: float = 0.05) -> "PageSummary":
         """Lay the effects out as a table with notes.

@@ -4,7 +4,6 @@ To first order an estimate errs by Σ wᵢ cᵢ · rᵢ, where rᵢ is a row's r
 """
 
 import math
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -22,18 +21,6 @@ _MATCHED = 0.75
 hold more than the rest of its variance."""
 _MOST_HAT_CELLS = 1_500_000
 """Of the hat matrices of all the estimates together."""
-
-
-@dataclass(frozen=True, eq=False)
-class Uncertainty:
-    """Of k estimates."""
-
-    covariance: Floats
-    df: Floats
-    undetermined: Mask
-    """Whether the prior, and not the data, bounds an estimate."""
-    few_clusters: Mask
-    """Whether it rests on clusters that the refit matches so closely that they cannot show its error."""
 
 
 def _sums(refit: Refit, sampling: Sampling, steps: Floats, exact: bool, block: Sample) -> Sums:
@@ -72,8 +59,12 @@ def _by_cluster(refit: Refit, sampling: Sampling, sums: Sums) -> tuple[Floats, F
     return root.T @ root, df, few
 
 
-def uncertainty(source: RowSource, refit: Refit, steps: Floats, separated: Mask) -> Uncertainty:
-    """For k estimates, from their gradients once `solved`, which are (parameters, k).
+def uncertainty(
+    source: RowSource, refit: Refit, steps: Floats, separated: Mask
+) -> tuple[Floats, Floats, Mask]:
+    """The covariance of k estimates, their df, and which rest on clusters too few to show their error.
+
+    `steps` (parameters, k) are their gradients, `solved`.
 
     A plain sample gets the variance that the refit expects, and any other design that of its residuals. The
     residuals of a `separated` level all vanish, so there the expected variance is the least that is allowed.
@@ -92,4 +83,4 @@ def uncertainty(source: RowSource, refit: Refit, steps: Floats, separated: Mask)
             size = sampling.sizes.sum()
             covariance = sampling.variance(sums[0]) * size / max(size - refit.freedom, math.sqrt(size))
     shortfall = separated * np.maximum(expected.diagonal() - covariance.diagonal(), 0)
-    return Uncertainty(covariance + prior + np.diag(shortfall), df, refit.undetermined(steps), few)
+    return covariance + prior + np.diag(shortfall), df, few

@@ -70,8 +70,8 @@ class Models:
         self.source, self.q = whole.source, len(whole.source.term)
         self.tangent = Tangent.of(whole.problem, whole.supported, self.source, self.source.class_shares)
         self.rows = self.source.spread(SELECTION_ROWS)
-        self.basis = Basis.of(self.tangent, self.rows, adjusting_terms)
-        self.columns = ColumnSummary.of(self.source, self.basis, self.rows)
+        self.basis = Basis(self.tangent, self.rows, adjusting_terms)
+        self.columns = ColumnSummary(self.source, self.basis, self.rows)
         self.n_events = np.sort(self.source.effective_sizes)[:-1].sum() / self.tangent.family.n_outputs
         """The observations outside the largest class, for each output."""
         self.adjusting_terms = np.unique(self.basis.term[self.q :])

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from scipy.linalg import block_diag
 from scipy.special import ndtr, ndtri
 
+from sdrbinary.core.blocks import Sums
 from sdrbinary.core.rounding import NEGLIGIBLE, ROUNDING, TINY
 from sdrbinary.core.sample import Covariates, Floats, Ints, Mask, Sample
 from sdrbinary.core.source import RowSource
@@ -111,10 +113,8 @@ def number_shapes(standard: Features, fitted: Sequence[Curve], rows: LabelledSam
     if mass.max() >= max(_SPIKE[0], _SPIKE[1] * np.sort(mass)[-2:][0]):
         cheap.append(partial(_spike, distinct[mass.argmax()]))
     knots, ranks = quantile_knots(values, share, _SCORE_KNOTS)
-    scores, bend = (
-        partial(np.interp, xp=knots, fp=ndtri(ranks)),
-        np.interp(_BEND_KNOTS, np.cumsum(mass) - mass / 2, distinct),
-    )
+    scores = partial(np.interp, xp=knots, fp=ndtri(ranks))
+    bend = np.interp(_BEND_KNOTS, np.cumsum(mass) - mass / 2, distinct)
 
     def left(shape: _Shape, others: Sequence[_Shape]) -> float:
         """The variance of a shape that the constant and the `others` leave."""
@@ -129,9 +129,7 @@ def number_shapes(standard: Features, fitted: Sequence[Curve], rows: LabelledSam
         curve = partial(_bend, bend)
         cheap += [curve] * (left(curve, [plain[0], *cheap]) > _DISTINCT_BEND * left(curve, plain))
     knots = np.unique(quantile_knots(values, share, _ROUGH_KNOTS)[0])
-    ramps: list[_Shape] = [
-        partial(np.interp, xp=knots[k : k + 2], fp=[0.0, 1.0]) for k in range(len(knots) - 1)
-    ]
+    ramps = [partial(np.interp, xp=ends, fp=[0.0, 1.0]) for ends in pairwise(knots)]
     rough = Added.adaptive([Added.standard(partial(_shapes, standard, ramps), len(ramps))])
     for own in fitted:
         rises = np.diff(own(known.x[first[np.searchsorted(distinct, knots)]])).T
@@ -141,24 +139,14 @@ def number_shapes(standard: Features, fitted: Sequence[Curve], rows: LabelledSam
     return Added.standard(partial(_shapes, standard, cheap), len(cheap)), rough
 
 
-@dataclass(frozen=True, eq=False)
-class _Range:
-    """The least and the greatest values, which `+` gathers over blocks."""
-
-    low: Floats
-    high: Floats
-
-    def __add__(self, other: "_Range") -> "_Range":
-        return _Range(np.minimum(self.low, other.low), np.maximum(self.high, other.high))
-
-
-def _column_sums(tangent: Tangent, block: Sample) -> tuple[Floats, Floats, _Range, Floats]:
+def _column_sums(tangent: Tangent, block: Sample) -> Sums:
+    """The extremes are lists, which `+` joins."""
     values, members = bounded(tangent, block.covariates), block.label == np.arange(block.n_classes)[:, None]
     low = np.array([values[rows].min(axis=0, initial=np.inf) for rows in members])
     high = np.array([values[rows].max(axis=0, initial=-np.inf) for rows in members])
     weight = curvature_weights(tangent, block)
     sizes = np.array([weight.sum(), weight @ (weight / block.draws)])
-    return (members * block.weight) @ values, block.weight @ values**2, _Range(low, high), sizes
+    return (members * block.weight) @ values, block.weight @ values**2, [low], [high], sizes
 
 
 def _own_variances(tangent: Tangent, rows: Sample) -> Floats:
@@ -176,58 +164,30 @@ def _own_variances(tangent: Tangent, rows: Sample) -> Floats:
     return whole * np.where(left > ROUNDING, left, 1)
 
 
-@dataclass(frozen=True, eq=False)
 class ColumnSummary:
     """What one pass tells of the q + a columns, with far cells drawn in."""
 
-    tangent: Tangent
-    term: Ints
-    mean: Floats
-    variance: Floats
-    own_variance: Floats
-    class_means: Floats
-    low: Floats
-    high: Floats
-    """These three are (K, q + a)."""
-    informative_rows: float
-    """Kish's effective size under the weights of the likelihood: a row of certain class tells nothing."""
-
-    @classmethod
-    def of(cls, source: RowSource, basis: Basis, rows: Sample) -> "ColumnSummary":
+    def __init__(self, source: RowSource, basis: Basis, rows: Sample) -> None:
         """The `rows` stand for the table."""
-        sums, squares, limits, (total, squared) = source.sum(partial(_column_sums, basis.tangent))
-        mean = sums.sum(axis=0) / source.total
-        return cls(
-            basis.tangent,
-            basis.term,
-            mean,
-            np.maximum(squares / source.total - mean**2, TINY),
-            _own_variances(basis.tangent, rows),
-            sums / (source.total * source.class_shares[:, None]),
-            limits.low,
-            limits.high,
-            float(total**2 / squared),
-        )
-
-    @property
-    def is_indicator(self) -> Mask:
+        self.tangent, self.term = basis.tangent, basis.term
+        sums, squares, lows, highs, (total, squared) = source.sum(partial(_column_sums, self.tangent))
+        self.informative_rows = float(total**2 / squared)
+        """Kish's effective size under the weights of the likelihood: a row of certain class tells nothing."""
+        self.mean = sums.sum(axis=0) / source.total
+        self.class_means = sums / (source.total * source.class_shares[:, None])
+        self.variance = np.maximum(squares / source.total - self.mean**2, TINY)
+        self.own_variance = _own_variances(self.tangent, rows)
+        class_low, class_high = np.min(lows, axis=0), np.max(highs, axis=0)
+        self.low, high = class_low.min(axis=0), class_high.max(axis=0)
+        self.span, self._splits = high - self.low, class_high.min(axis=0) <= class_low.max(axis=0)
+        self.is_indicator = self.variance > (1 - ROUNDING) * (self.mean - self.low) * (high - self.mean)
         """Only a column with two values has the greatest variance that its mean and its range allow."""
-        greatest = (self.mean - self.low.min(axis=0)) * (self.high.max(axis=0) - self.mean)
-        return self.variance > (1 - ROUNDING) * greatest
-
-    @property
-    def span(self) -> Floats:
-        return self.high.max(axis=0) - self.low.min(axis=0)
-
-    @property
-    def _splits(self) -> Mask:
-        return np.asarray(self.high.min(axis=0) <= self.low.max(axis=0))
 
     def separates(self, columns: Ints) -> Mask:
         """Whether each of one term's columns, or the level at which all are low, tells two classes apart."""
-        low, found = self.low[:, columns], self._splits[columns]
+        found = self._splits[columns]
         if self.is_indicator[columns].all():
-            others = (self.class_means[:, columns] - low.min(axis=0)) @ (1 / self.span[columns])
+            others = (self.class_means[:, columns] - self.low[columns]) @ (1 / self.span[columns])
             found |= np.any(np.abs(others - 1) < ROUNDING)
         return found
 

@@ -1,15 +1,11 @@
-"""Effects in words and in tables: which question each answers, and why one is withheld."""
+"""Effects in words: which question each answers, and why one is withheld."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from itertools import product
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from sdrbinary.core.sample import Floats
 from sdrbinary.core.wording import listing, quoted, show
-from sdrbinary.formats.labels import pvalue_text
-from sdrbinary.formats.page import Page, TextBlock
 from sdrbinary.inference.margins import Estimates
 
 _REMARKS = {
@@ -111,98 +107,3 @@ def overlap_note(name: object, level: object, share: float, is_grouped: bool, is
         f"Poor overlap: {share:.0%} of the rows{' of a group' * is_grouped} hardly ever have {show(name)} = "
         f"{show(level)}, so their risk there is extrapolated.{remedy * is_table}"
     )
-
-
-def _number(value: float) -> str:
-    """Three decimals where that shows the value, else three digits."""
-    return f"{value:.3f}" if value == 0 or 0.01 <= abs(value) < 1000 else f"{value:.3g}"
-
-
-@dataclass(frozen=True, eq=False)
-class AdjustedRecord:
-    """The a adjusting columns. Each array is (K − 1, a), in log odds per unit, against the first class."""
-
-    columns: tuple[str, ...]
-    estimates: Estimates
-    """(a, K − 1)"""
-    covariance: Floats
-    """Of `coef`, flattened by rows. It is NaN where an estimate is withheld."""
-    adjusts_for_all: bool = True
-    alpha: float = 0.05
-    n_tables: int = 1
-    missing: Floats | float = 0.0
-    """(a, K − 1): the shares of missing information, if it is pooled over several tables."""
-
-    @property
-    def coef(self) -> Floats:
-        return self.estimates.centre.T
-
-    @property
-    def se(self) -> Floats:
-        return self.estimates.error.T
-
-    @property
-    def df(self) -> Floats:
-        return np.broadcast_to(self.estimates.df, self.estimates.centre.shape).T
-
-    @property
-    def lower(self) -> Floats:
-        return self.estimates.interval(self.alpha)[0].T
-
-    @property
-    def upper(self) -> Floats:
-        return self.estimates.interval(self.alpha)[1].T
-
-    @property
-    def pvalue(self) -> Floats:
-        return self.estimates.pvalue.T
-
-    @property
-    def ratios(self) -> Floats:
-        """(3, K − 1, a): the odds ratios and their limits."""
-        with np.errstate(over="ignore"):  # a column in tiny units has a vast ratio per unit
-            return np.exp([self.coef, self.lower, self.upper])
-
-    @property
-    def cautions(self) -> tuple[str, ...]:
-        """Separation, and the reasons for which effects are withheld."""
-        return tuple(remark_notes(self.columns, self.estimates)) if self.columns else ()
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        """What the block's numbers answer."""
-        if not self.columns:
-            return ()
-        question = (
-            "An adjusted odds ratio compares rows that are otherwise alike, and supposes that it is the "
-            "same for all. For the effect on the risk, which does not suppose that, report a contrast."
-        )
-        return (
-            question,
-            *width_notes(self.adjusts_for_all),
-            *df_notes(self.estimates, self.n_tables, self.missing),
-        )
-
-    def block(self, classes: Sequence[str]) -> TextBlock:
-        title = "Adjusted" if len(classes) == 2 else f"Adjusted, against {classes[0]}"
-        rows = [[title, "coef", "(s.e.)", "odds ratio", "[0.025", "0.975]", "p-value"]]
-        ratios, pvalues = self.ratios, self.pvalue
-        for k, j in product(range(len(classes) - 1), range(len(self.columns))):
-            name = self.columns[j] if len(classes) == 2 else f"{classes[k + 1]}: {self.columns[j]}"
-            estimate = [_number(self.coef[k, j]), f"({_number(self.se[k, j])})"]
-            cells = [*estimate, *map(_number, ratios[:, k, j]), pvalue_text(pvalues[k, j])]
-            rows.append([name, *(["withheld", *[""] * 5] if np.isnan(self.coef[k, j]) else cells)])
-        return TextBlock("grid", rows)
-
-
-def effects_page(title: str, names: list[str], table: Floats, alpha: float, notes: Iterable[str]) -> Page:
-    """`table` has a row for each name: the effect, its error, z, the p-value and the two limits."""
-    rows = [["", "dy/dx", "std err", "z", "P>|z|", f"[{alpha / 2:.3g}", f"{1 - alpha / 2:.3g}]"]]
-    for name, (effect, error, z, pvalue, lower, upper) in zip(names, table, strict=True):
-        tested = ["", ""] if np.isnan(z) else [f"{z:.2f}", pvalue_text(pvalue)]
-        cells = [
-            f"{value:.4f}" if abs(error) >= 5e-4 else f"{value:.3g}"
-            for value in (effect, error, lower, upper)
-        ]
-        rows.append([name, *([""] * 6 if np.isnan(effect) else [*cells[:2], *tested, *cells[2:]])])
-    return Page(title, [TextBlock("grid", rows)], list(notes))

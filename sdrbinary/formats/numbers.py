@@ -1,12 +1,13 @@
 """Numbers for a reader: typical values, round ones, and their text."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sdrbinary.core.rounding import NEGLIGIBLE
 from sdrbinary.core.sample import Floats
 
 
-def quantiles(values: Floats, weight: Floats, levels: Floats | list[float]) -> Floats:
+def quantiles(values: Floats, weight: Floats, levels: ArrayLike) -> Floats:
     """Weighted, and each one of the values."""
     order = np.argsort(values, kind="stable")
     reached = np.cumsum(weight[order]) / weight.sum()

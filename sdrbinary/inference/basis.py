@@ -5,7 +5,6 @@ three *atoms*: the constant, a column, or one shape of a numeric column's curve.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -62,57 +61,37 @@ def _curve_heights(knots: Floats, ranks: Floats) -> Floats:
     return np.stack([scores, *axes[2:]], axis=1)
 
 
-@dataclass(frozen=True, eq=False)
 class Basis:
     """Atom 0 is the constant, 1 + j is column j, and the curves' atoms follow. It holds no row."""
 
-    tangent: Tangent
-    term: Ints
-    """(q + a,): the adjusting terms follow the predictors'."""
-    mean: Floats
-    scale: Floats
-    mixings: tuple[tuple[Ints, Floats], ...]
-    """The columns of each term that has several, and what whitens them, so that no coding matters."""
-    numeric: Mask
-    """(q + a,): the columns that are measurements, and so could act through a curve."""
-    curved: Ints
-    knots: Floats
-    """(curved, knots), standardised."""
-    heights: Floats
-
-    @classmethod
-    def of(cls, tangent: Tangent, rows: Sample, adjusting_terms: Ints) -> "Basis":
+    def __init__(self, tangent: Tangent, rows: Sample, adjusting_terms: Ints) -> None:
         """`rows` stand for the table, and `adjusting_terms` (a,) says which of those columns are one term."""
-        term, share = np.r_[rows.term, rows.term.max() + 1 + adjusting_terms], rows.weight / rows.total
-        values = bounded(tangent, rows.covariates)
-        values = values - (mean := share @ values)
-        values /= (scale := np.sqrt(share @ values**2) + ROUNDING)
-        mixings = []
-        for number in np.flatnonzero(np.bincount(term) > 1):
-            own = values[:, term == number]
-            mixings.append((np.flatnonzero(term == number), inverse_root((own.T * share) @ own)))
+        self.tangent, share, values = tangent, rows.weight / rows.total, bounded(tangent, rows.covariates)
+        self.term = term = np.r_[rows.term, rows.term.max() + 1 + adjusting_terms]
+        """(q + a,): the adjusting terms follow the predictors'."""
+        self.mean = share @ values
+        self.scale = np.sqrt(share @ (values - self.mean) ** 2) + ROUNDING
+        values = (values - self.mean) / self.scale
+        several = (np.flatnonzero(term == number) for number in np.flatnonzero(np.bincount(term) > 1))
+        self.mixings = [(own, inverse_root(values[:, own].T * share @ values[:, own])) for own in several]
+        """The columns of each term that has several, and what whitens them, so that no coding matters."""
         adjusting = values[:, len(rows.term) :]
         many = ((adjusting > adjusting.min(axis=0)) & (adjusting < adjusting.max(axis=0))).any(axis=0)
-        numeric = np.r_[tangent.numeric, many & (np.bincount(adjusting_terms, many)[adjusting_terms] == 1)]
-        curved = np.flatnonzero(numeric)
+        self.numeric = np.r_[
+            tangent.numeric, many & (np.bincount(adjusting_terms, many)[adjusting_terms] == 1)
+        ]
+        """(q + a,): the columns that are measurements, and so could act through a curve."""
+        curved = np.flatnonzero(self.numeric)
         if len(curved) > _MOST_CURVED:
             curved = curved[np.isin(term[curved], tangent.terms) | (curved >= len(rows.term))]
             curved = curved[: len(curved) * (len(curved) <= _MOST_CURVED)]
         found = [quantile_knots(values[:, j], share, ndtr(_KNOT_SCORES)) for j in curved]
-        knots, ranks = np.reshape(found, (len(curved), 2, len(_KNOT_SCORES))).swapaxes(0, 1)
-        return cls(
-            tangent, term, mean, scale, tuple(mixings), numeric, curved, knots, _curve_heights(knots, ranks)
-        )
-
-    @cached_property
-    def curve_atoms(self) -> Ints:
+        self.knots, ranks = np.reshape(found, (len(curved), 2, len(_KNOT_SCORES))).swapaxes(0, 1)
+        self.curved, self.heights = curved, _curve_heights(self.knots, ranks)
+        self.curve_atoms = 1 + len(term) + np.arange(len(curved) * (1 + _SHAPES)).reshape(-1, 1 + _SHAPES)
         """(curved, 1 + shapes): the normal scores come first."""
-        return 1 + len(self.term) + np.arange(len(self.curved) * (1 + _SHAPES)).reshape(-1, 1 + _SHAPES)
-
-    @cached_property
-    def atom_terms(self) -> Ints:
+        self.atom_terms = np.r_[-1, term, term[curved].repeat(1 + _SHAPES)]
         """The term that each atom reads, or -1."""
-        return np.r_[-1, self.term, self.term[self.curved].repeat(1 + _SHAPES)]
 
     def columns_of(self, terms: Ints) -> Ints:
         return np.flatnonzero(np.isin(self.term, terms))

@@ -16,6 +16,7 @@ from sdrbinary.core.source import RowSource
 from sdrbinary.core.subspace import polar
 from sdrbinary.core.threads import serial_blas
 from sdrbinary.inference.estimates import Estimate
+from sdrbinary.inference.refits import with_varying_columns
 
 FOLDS = 5
 """As many as `validate` has by default, so that the two agree."""
@@ -38,21 +39,9 @@ def _parted(sample: Sample) -> Sample:
     if sample.cluster is not None or (whole_draws(sample) == 1).all():
         return replace(sample, units=np.ones(sample.n_rows))
     cell = np.unique(sample.x, axis=0, return_inverse=True)[1].ravel()
-    rows_of_class = np.bincount(cell * sample.n_classes + sample.label)[
-        cell * sample.n_classes + sample.label
-    ]
+    pair = cell * sample.n_classes + sample.label
+    rows_of_class = np.bincount(pair)[pair]
     return replace(sample, units=np.where(np.bincount(cell)[cell] > rows_of_class, sample.draws, 1.0))
-
-
-def _training_rows(sample: Sample, share: Floats) -> tuple[Sample, Mask, Floats]:
-    """That share of each row as a table of its own, the columns that vary there, and their means."""
-    units = None if sample.units is None else sample.units * share
-    part = as_table(replace(sample, units=units, stratum=None).reweighted(sample.weight * share))
-    varies = np.ptp(part.x, axis=0) > 0
-    terms, term = np.unique(part.term[varies], return_inverse=True)
-    keep = tuple(np.flatnonzero(np.isin(terms, part.keep)).tolist())
-    means = part.weight @ part.x[:, varies] / part.total
-    return replace(part, x=part.x[:, varies] - means, term=term, keep=keep), varies, means
 
 
 def on_axes(scores: Floats, target: Floats, weight: Floats) -> Floats:
@@ -72,10 +61,14 @@ def on_axes(scores: Floats, target: Floats, weight: Floats) -> Floats:
 def _refit_scores(sample: Sample, own: Floats, refit: Refitter, held: Floats, fold: int) -> Floats:
     """(n, d): every row's scores, from the fit without one fold."""
     share = np.where(held[fold] < 1, 1 - held[fold], 0.0)
-    part, varies, means = _training_rows(sample, share)
+    units = None if sample.units is None else sample.units * share
+    part = as_table(replace(sample, units=units, stratum=None).reweighted(sample.weight * share))
+    part, varies = with_varying_columns(part)
     if not varies.any():
         return np.tile(sample.weight @ own / sample.total, (len(own), 1))
-    return on_axes(refit(part, varies).scores(sample.x[:, varies] - means), own, sample.weight * share)
+    means = part.weight @ part.x / part.total
+    scores = refit(replace(part, x=part.x - means), varies).scores(sample.x[:, varies] - means)
+    return on_axes(scores, own, sample.weight * share)
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,10 +84,6 @@ class HeldOutScores:
     @cached_property
     def _units(self) -> Sample:
         return _parted(self.sample)
-
-    @property
-    def _is_in_memory(self) -> bool:
-        return self.source is self.sample
 
     @cached_property
     def is_fair(self) -> bool:
@@ -118,7 +107,7 @@ class HeldOutScores:
     def obstacle(self) -> str:
         """Why the table cannot be refitted in folds. It is empty if it can."""
         sample = self.sample
-        if not self._is_in_memory:
+        if self.source is not sample:
             return "the table is held in parts"
         if sample.cluster is None:
             unit, sizes = "rows", np.bincount(sample.label, whole_draws(self._units))

@@ -91,12 +91,8 @@ class Scores:
 
     def __add__(self, other: "Scores") -> "Scores":
         by_cluster = self.by_cluster and other.by_cluster and self.by_cluster + other.by_cluster
-        return Scores(
-            self.total + other.total,
-            self.expected + other.expected,
-            self.observed + other.observed,
-            by_cluster,
-        )
+        sums = self.total + other.total, self.expected + other.expected, self.observed + other.observed
+        return Scores(*sums, by_cluster)
 
     def variance(self, sampling: Sampling, ratio: float, observed: float = _OBSERVED) -> tuple[Floats, float]:
         """The variance of `total`, and its degrees of freedom.

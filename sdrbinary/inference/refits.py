@@ -35,11 +35,8 @@ class FitOutline(NamedTuple):
         own = spectrum_of(refinement)
         vectors = np.zeros((len(columns), refinement.d))
         vectors[columns] = own.vectors
-        return cls(
-            Spectrum(own.values, vectors),
-            np.flatnonzero(columns)[refinement.smoothed],
-            np.asarray(vectors.any(axis=1)),
-        )
+        smoothed = np.flatnonzero(columns)[refinement.smoothed]
+        return cls(Spectrum(own.values, vectors), smoothed, np.asarray(vectors.any(axis=1)))
 
     @property
     def d(self) -> int:
@@ -64,20 +61,20 @@ def with_fixed_form(refinement: Refinement, sample: Sample, name: str) -> Workin
     return WorkingFit(name, spectrum_of(refinement), sample, partial(_reweighted, refinement, sample))
 
 
+def with_varying_columns(part: Sample) -> tuple[Sample, Mask]:
+    """Some rows can lack a rare level, whose column is then left out as in any fit."""
+    varies = np.ptp(part.x, axis=0) > 0
+    terms, term = np.unique(part.term[varies], return_inverse=True)
+    keep = tuple(np.flatnonzero(np.isin(terms, part.keep)).tolist())
+    return replace(part, x=part.x.compress(varies, axis=1), term=term, keep=keep), varies
+
+
 def _refit(
     refinement: Refinement, sample: Sample, d: int | None, seed: int, first: int, number: int
 ) -> FitOutline:
-    part = subsample_of_units(sample, SUBSAMPLE_SHARE, seed, first + number)
-    # A subsample can lack a rare level, whose column is then left out as in any fit.
-    varies = np.ptp(part.x, axis=0) > 0
+    part, varies = with_varying_columns(subsample_of_units(sample, SUBSAMPLE_SHARE, seed, first + number))
     if not varies.any():
-        return FitOutline(
-            Spectrum(np.empty(0), np.empty((len(varies), 0))), np.empty(0, dtype=np.intp), varies
-        )
-    if not varies.all():
-        terms, term = np.unique(part.term[varies], return_inverse=True)
-        keep = tuple(np.flatnonzero(np.isin(terms, part.keep)).tolist())
-        part = replace(part, x=part.x[:, varies], term=term, keep=keep)
+        return FitOutline(Spectrum(np.empty(0), np.empty((len(varies), 0))), np.arange(0), varies)
     return FitOutline.of(refinement.refitted(part, d and min(d, part.x.shape[1])), varies)
 
 

@@ -42,21 +42,11 @@ def leading_terms(refinement: Refinement, terms: Ints, most_columns: float) -> I
     return order[np.cumsum(sizes[order]) <= most_columns]
 
 
-@dataclass(frozen=True, eq=False)
 class _OwnParts:
     """Of all the q columns, from regressions on every row."""
 
-    functions: Functions
-    coefficients: Floats
-    """(q, functions)"""
-    scale: Floats
-    """(q,): the standard deviation of each own part."""
-    square_coefficients: Floats
-    """(q, functions): for the softened squares of the own parts."""
-
-    @classmethod
-    def of(cls, source: RowSource, selection: Selection) -> "_OwnParts":
-        basis, term = selection.basis, source.term
+    def __init__(self, source: RowSource, selection: Selection) -> None:
+        self.tangent, basis, term = selection.basis.tangent, selection.basis, source.term
         is_line = np.isin(term, basis.tangent.terms) | (len(term) <= _MOST_LINES)
         is_line &= is_line.sum() <= _MOST_LINES
         lines = basis.lines(np.flatnonzero(np.r_[is_line, np.ones(source.n_adjusting, dtype=bool)]))
@@ -70,30 +60,27 @@ class _OwnParts:
         values = selection.atoms[1 + order[: np.isin(term, read).sum()]]
         chosen = selection.regression(values, regressands, start)
         unread = np.setdiff1d(basis.term[basis.curved], np.r_[read, basis.term[len(term) :]])
-        functions = chosen.functions.take(~chosen.functions.reads(unread))
+        self.functions = functions = chosen.functions.take(~chosen.functions.reads(unread))
         gram, cross, squares = source.sum(partial(_first_sums, functions))
         n_rows = selection.n_rows * source.total / selection.rows.total
 
         def solved(sums: Floats) -> Floats:
-            return ridge_coefficients(functions, gram, sums[order], chosen.regressands, n_rows)[
-                np.argsort(order)
-            ]
+            ordered = ridge_coefficients(functions, gram, sums[order], chosen.regressands, n_rows)
+            return ordered[np.argsort(order)]
 
-        coefficients = solved(cross)
-        left = squares - np.sum(coefficients * (2 * cross - coefficients @ gram), axis=1)
-        scale = np.sqrt(np.maximum(left, ROUNDING * (squares + gram[0, 0])) / gram[0, 0])
-        parts = cls(functions, coefficients, scale, np.zeros_like(coefficients))
-        return replace(parts, square_coefficients=solved(source.sum(partial(_square_sums, parts))[0]))
+        self.coefficients = solved(cross)
+        left = squares - np.sum(self.coefficients * (2 * cross - self.coefficients @ gram), axis=1)
+        self.scale = np.sqrt(np.maximum(left, ROUNDING * (squares + gram[0, 0])) / gram[0, 0])
+        """(q,): the standard deviation of each own part."""
+        self.square_coefficients = solved(source.sum(partial(_square_sums, self))[0])
+        """(q, functions): for the softened squares of the own parts."""
 
-    @property
-    def tangent(self) -> Tangent:
-        return self.functions.basis.tangent
-
-    def at(self, block: Sample) -> tuple[Floats, Floats, Floats]:
-        """The standardised own parts (q, n), the own parts of their squares (q, n), and the functions."""
+    def at(self, block: Sample) -> tuple[Floats, Floats]:
+        """The standardised own parts (q, n), and the functions."""
         functions = self.functions(block.covariates)
-        own = (self.tangent.bounded(block.x).T - self.coefficients @ functions) / self.scale[:, None]
-        return own, softened(own) - self.square_coefficients @ functions, functions
+        return (self.tangent.bounded(block.x).T - self.coefficients @ functions) / self.scale[
+            :, None
+        ], functions
 
 
 def _first_sums(functions: Functions, block: Sample) -> Sums:
@@ -104,30 +91,24 @@ def _first_sums(functions: Functions, block: Sample) -> Sums:
 
 
 def _square_sums(parts: _OwnParts, block: Sample) -> Sums:
-    _, squares, functions = parts.at(block)
-    return ((squares * curvature_weights(parts.tangent, block)) @ functions.T,)
+    own, functions = parts.at(block)
+    return ((softened(own) * curvature_weights(parts.tangent, block)) @ functions.T,)
 
 
-@dataclass(frozen=True, eq=False)
 class _Slopes:
     """The combinations of the link's slopes that vary enough between rows to be worth degrees of freedom."""
 
-    mean: Floats
-    """(m, free)"""
-    combinations: Floats
-    """(free, any)"""
-
-    @classmethod
-    def of(cls, tangent: Tangent, spread: Sample) -> "_Slopes":
-        local = tangent.at(spread.covariates)
-        share = curvature_weights(tangent, spread)
-        mean = local.slope @ (share / share.sum())
-        centred = local.slope - mean[:, :, None]
-        varying = np.einsum("akn,aln->kl", centred * (share / share.sum()), centred)
-        values, vectors = principal_axes(varying + mean.T @ mean)
+    def __init__(self, tangent: Tangent, spread: Sample) -> None:
+        slope, weight = tangent.at(spread.covariates).slope, curvature_weights(tangent, spread)
+        self.mean = slope @ (weight / weight.sum())
+        """(m, free)"""
+        centred = slope - self.mean[:, :, None]
+        varying = np.einsum("akn,aln->kl", centred * (weight / weight.sum()), centred)
+        values, vectors = principal_axes(varying + self.mean.T @ self.mean)
         whitening = vectors / np.sqrt(values)
         shares, vectors = np.linalg.eigh(whitening.T @ varying @ whitening)
-        return cls(mean, whitening @ vectors[:, shares > _VARYING_SHARE])
+        self.combinations = whitening @ vectors[:, shares > _VARYING_SHARE]
+        """(free, any)"""
 
     def times(self, slope: Floats, along: Floats) -> Floats:
         """(m + any, n): `along` (m, n) times each way in which η could respond to a term: by a constant, or
@@ -158,9 +139,8 @@ def _batches(term: Ints, used_terms: Ints, numeric: Mask) -> list[_Batch]:
     batches = []
     for terms in alike.values():
         own = np.array([columns[number] for number in terms])
-        batches.append(
-            _Batch(np.array(terms), own, own[numeric[own]].reshape(len(own), -1), terms[0] in used)
-        )
+        squared = own[numeric[own]].reshape(len(own), -1)
+        batches.append(_Batch(np.array(terms), own, squared, terms[0] in used))
     return batches
 
 
@@ -168,7 +148,8 @@ def _scores(
     parts: _OwnParts, slopes: _Slopes, batches: list[_Batch], sampling: Sampling, block: Sample
 ) -> Sums:
     """For each batch its `Scores`, and then what its dispersion needs."""
-    tangent, (own, squares, _) = parts.tangent, parts.at(block)
+    tangent, (own, functions) = parts.tangent, parts.at(block)
+    squares = softened(own) - parts.square_coefficients @ functions
     whole, scale = tangent.at(block.covariates), block.weight / np.sqrt(block.draws)
     whole_fit, x = tangent.family.fit(whole.eta, block.label), tangent.bounded(block.x).copy()
 
@@ -215,12 +196,12 @@ def coordinate_tests(refinement: Refinement) -> tuple[Floats, Floats, Floats]:
     """The statistic, the degrees of freedom and the p-value of each term."""
     tangent, source = refinement.tested
     spread, used = source.spread(SELECTION_ROWS), tangent.terms
-    selection = Selection(Basis.of(tangent, spread, np.zeros(source.n_adjusting, dtype=np.intp)), spread)
+    selection = Selection(Basis(tangent, spread, np.zeros(source.n_adjusting, dtype=np.intp)), spread)
     if len(used) > max(selection.n_rows, _BATCH_TERMS):
         # With more terms than rows, all but the leading ones add so little that the fit is the same without.
         used = leading_terms(refinement.full or refinement, used, selection.n_rows)
-    parts, batches = _OwnParts.of(source, selection), _batches(source.term, used, tangent.numeric)
-    sums = source.sum(partial(_scores, parts, _Slopes.of(tangent, spread), batches, source.sampling))
+    parts, batches = _OwnParts(source, selection), _batches(source.term, used, tangent.numeric)
+    sums = source.sum(partial(_scores, parts, _Slopes(tangent, spread), batches, source.sampling))
     results = np.empty((source.term.max() + 1, 3))
     for batch, found, variances in zip(batches, sums[::2], sums[1::2], strict=True):
         variance, df = found.variance(source.sampling, dispersion(*variances))

@@ -7,7 +7,7 @@ import numpy as np
 
 from sdrbinary.core.sample import Floats
 from sdrbinary.core.weights import Reading
-from sdrbinary.effects.wording import AdjustedRecord
+from sdrbinary.effects.adjusted import AdjustedRecord
 from sdrbinary.inference.margins import Test
 from sdrbinary.reports.plots.terms import LevelEffects
 

@@ -1,11 +1,14 @@
 """Logistic regressions of what happened on the predicted log odds (Cox, 1958; Van Calster et al., 2016)."""
 
+from functools import partial
+
 import numpy as np
 from scipy.special import expit
 
 from sdrbinary.core.linear_algebra import principal_axes
 from sdrbinary.core.rounding import CERTAINTY, NEGLIGIBLE, TINY
-from sdrbinary.core.sample import Floats
+from sdrbinary.core.sample import Floats, Ints
+from sdrbinary.formats.numbers import quantiles
 from sdrbinary.inference.margins import Estimates
 from sdrbinary.validation.rows import HeldOut, log_odds_of
 
@@ -23,30 +26,36 @@ _DRAWN = (0.01, 0.99)
 """The curve spans these quantiles of the risks."""
 
 
-def _step_length(variance: Floats, change: Floats) -> float:
-    """With rare events a full Newton step can overshoot, so the log odds typically move by at most one."""
-    return 1 / max(1.0, np.sqrt(np.sum(variance * change**2) / variance.sum()))
-
-
-def _regression(columns: Floats, offset: Floats, happened: Floats, share: Floats) -> tuple[Floats, Floats]:
+def _regression(
+    columns: Floats, fitted: Floats, happened: Floats, share: Floats, cell: Ints | None = None
+) -> tuple[Floats, Floats]:
     """The coefficients (k,) and each row's influence on them (k, n), or NaN if no maximum is unique.
 
-    `columns` is (k, n, c), and `offset` and `happened` are (n, c): each row has c outcomes.
+    `columns` is (k, n, c). The others are (n, c), as each row has c outcomes, and `fitted` is the offset.
+    Each `cell` has an intercept too. Those are eliminated from Newton's steps, as they may be very many.
     """
+
+    def cell_means(weighted: Floats, variance: Floats) -> Floats | float:
+        if cell is None:
+            return 0.0
+        sums, mass = (np.bincount(cell.ravel(), each.ravel()) for each in (weighted, variance))
+        return (sums / (mass + TINY))[cell]
+
     size, coefficients = len(columns), np.zeros(len(columns))
-    flat, weight = columns.reshape(size, -1), np.repeat(share, happened.shape[1])
     for _ in range(_MOST_STEPS):
-        fitted = offset.ravel() + coefficients @ flat
-        variance = weight * expit(fitted) * expit(-fitted)
-        values, axes = principal_axes((flat * variance) @ flat.T)
+        residual, variance = share * (happened - expit(fitted)), share * expit(fitted) * expit(-fitted)
+        centred = np.array([column - cell_means(variance * column, variance) for column in columns])
+        values, axes = principal_axes(np.tensordot(centred * variance, centred, ((1, 2), (1, 2))))
         if len(values) < size or values[-1] < CERTAINTY:
             break
-        influence = (axes / values) @ axes.T @ (flat * (weight * (happened.ravel() - expit(fitted))))
+        influence = (axes / values) @ axes.T @ np.sum(centred * residual, axis=2)
         step = influence.sum(axis=1)
-        change = step @ flat
+        change = np.tensordot(step, centred, 1) + cell_means(residual, variance)
         if np.abs(change).max() < _SETTLED:
-            return coefficients, influence.reshape(columns.shape).sum(axis=2)
-        coefficients += _step_length(variance, change) * step
+            return coefficients, influence
+        # With rare events a full step can overshoot, so the log odds typically move by at most one.
+        length = 1 / max(1.0, np.sqrt(np.sum(variance * change**2) / variance.sum()))
+        coefficients, fitted = coefficients + length * step, fitted + length * change
     return np.full(size, np.nan), np.full((size, len(share)), np.nan)
 
 
@@ -54,33 +63,16 @@ def calibration_slope(risks: Floats, rows: HeldOut) -> tuple[float, Floats]:
     """The slope of a logistic regression on the log odds, with an intercept for each fold (and class).
 
     Under 1, the risks are too extreme. It is undefined if they are constant or separate the classes.
-    The intercepts are eliminated from Newton's steps, since there may be as many folds as rows.
     """
     risk, happened = rows.events(risks)
-    log_odds = log_odds_of(risk)
     cell = rows.fold[:, None] * risk.shape[1] + np.arange(risk.shape[1])
-
-    def totals(values: Floats) -> Floats:
-        return np.bincount(cell.ravel(), values.ravel())[cell]
-
     share = np.broadcast_to(rows.share[:, None], risk.shape)
-    rate = totals(share * happened) / totals(share)
-    share = share * ((rate > 0) & (rate < 1))  # a fold of one class says nothing
-    slope, fitted = 0.0, log_odds_of(rate)
-    for _ in range(_MOST_STEPS):
-        residual, variance = share * (happened - expit(fitted)), share * expit(fitted) * expit(-fitted)
-        mass = totals(variance) + TINY
-        centred = log_odds - totals(variance * log_odds) / mass
-        information = np.sum(variance * centred**2)
-        if information < CERTAINTY:
-            break
-        influence = np.sum(residual * centred, axis=1) / information
-        change = totals(residual) / mass + influence.sum() * centred
-        if np.abs(change).max() < _SETTLED:
-            return slope, influence
-        length = _step_length(variance, change)
-        slope, fitted = slope + length * influence.sum(), fitted + length * change
-    return rows.undefined
+    events, totals = (np.bincount(cell.ravel(), each.ravel())[cell] for each in (share * happened, share))
+    share = share * ((events > 0) & (events < totals))  # a fold of one class says nothing
+    value, influence = _regression(
+        log_odds_of(risk)[None], log_odds_of(events / totals), happened, share, cell
+    )
+    return value.item(), influence[0]
 
 
 def calibration_intercept(risks: Floats, rows: HeldOut) -> tuple[float, Floats]:
@@ -89,11 +81,8 @@ def calibration_intercept(risks: Floats, rows: HeldOut) -> tuple[float, Floats]:
     Of more than two classes, each has its own against the rest, and this is the one farthest from zero.
     """
     risk, happened = rows.events(risks)
-    ones = np.ones((1, len(risk), 1))
-    fits = [
-        _regression(ones, log_odds_of(risk[:, [k]]), happened[:, [k]], rows.share)
-        for k in range(risk.shape[1])
-    ]
+    ones, log_odds, share = np.ones((1, len(risk), 1)), log_odds_of(risk), rows.share[:, None]
+    fits = [_regression(ones, log_odds[:, [k]], happened[:, [k]], share) for k in range(risk.shape[1])]
     value, influence = fits[int(np.argmax([abs(value.item()) for value, _ in fits]))]
     return value.item(), influence[0]
 
@@ -102,7 +91,7 @@ def joint_intercept(risks: Floats, rows: HeldOut) -> tuple[float, Floats]:
     """Of two classes and one fit: the intercept of the line whose slope is the calibration slope."""
     risk, happened = rows.events(risks)
     columns = np.array([np.ones(risk.shape), log_odds_of(risk)])
-    value, influence = _regression(columns, np.zeros(risk.shape), happened, rows.share)
+    value, influence = _regression(columns, np.zeros(risk.shape), happened, rows.share[:, None])
     return float(value[0]), influence[0]
 
 
@@ -134,29 +123,23 @@ def calibration_curve(risks: Floats, rows: HeldOut, points: int = 50) -> tuple[F
     There is none if the risks are constant, or if a curve is fitted and they separate the classes.
     """
     risk, happened = rows.events(risks)
-    n_levels = max(
-        len(np.unique(log_odds_of(risk[rows.fold == fold]).round(9))) for fold in np.unique(rows.fold)
-    )
+    log_odds = log_odds_of(risk)
+    n_levels = max(len(np.unique(log_odds[rows.fold == fold].round(9))) for fold in np.unique(rows.fold))
     # A few rows have few risks too, but then no risk is shared by enough of them to give a rate.
     if n_levels <= min(_FEW_RISKS, rows.sample.draws.sum() / (rows.fold.max() + 1) / 3):
         return _rates(risk, happened, rows, n_levels) if n_levels > 1 else None
-    log_odds, order = log_odds_of(risk), np.argsort(risk, axis=None)
-    below = np.cumsum(np.repeat(rows.share, risk.shape[1])[order])
-
-    def quantiles(levels: tuple[float, ...]) -> Floats:
-        return log_odds.ravel()[order[np.searchsorted(below / below[-1], np.array(levels) - NEGLIGIBLE)]]
-
+    at_levels = partial(quantiles, log_odds.ravel(), np.repeat(rows.share, risk.shape[1]))
     fewest = np.bincount(rows.label, rows.sample.draws, risks.shape[1]).min()
-    for knots in map(quantiles, _KNOTS):
+    for knots in map(at_levels, _KNOTS):
         is_crowded = np.diff(knots).min() < max(_SETTLED, _KNOT_SPACING * np.ptp(knots))
         if is_crowded or (len(knots) > 2 and fewest < _EVENTS_FOR_A_KNOT * len(knots)):
             continue
         columns = _natural_spline(knots, log_odds)
-        coefficients, influence = _regression(columns, np.zeros(risk.shape), happened, rows.share)
+        coefficients, influence = _regression(columns, np.zeros(risk.shape), happened, rows.share[:, None])
         if np.isfinite(coefficients).all():
-            low, high = quantiles(_DRAWN)
+            low, high = at_levels(_DRAWN)
             # Each point moves up to a risk that occurs, so nothing is claimed of a gap between them.
-            ordered = risk.ravel()[order]
+            ordered = np.sort(risk, axis=None)
             above = np.searchsorted(ordered, np.linspace(expit(low), expit(high), points) - CERTAINTY)
             grid = np.unique(ordered[above.clip(max=len(ordered) - 1)])
             basis = _natural_spline(knots, log_odds_of(grid))

@@ -123,10 +123,8 @@ class TableParts:
         if not varies.all():
             return None
         blocks = [x[:, part.term == term] for term in np.flatnonzero(np.bincount(part.term) > 1)]
-        part, new = (
-            replace(part, x=x, weight=weights, survey=None),
-            replace(new, x=(new.x * units - means) / scales),
-        )
+        part = replace(part, x=x, weight=weights, survey=None)
+        new = replace(new, x=(new.x * units - means) / scales)
         if part.adjust is not None and new.adjust is not None:
             adjust, means, scales, varies = standardized(part.adjust, weights, True)
             if not varies.all():

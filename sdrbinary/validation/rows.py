@@ -37,11 +37,6 @@ class HeldOut:
     def share(self) -> Floats:
         return self.sample.weight / self.sample.total
 
-    @property
-    def undefined(self) -> tuple[float, Floats]:
-        """A score that these rows cannot give, with its influences."""
-        return np.nan, np.full(len(self.label), np.nan)
-
     def take(self, rows: Mask) -> "HeldOut":
         return HeldOut(self.sample.take(rows), self.fold[rows], self.sampling)
 

@@ -58,7 +58,7 @@ def auc(risks: Floats, rows: HeldOut) -> tuple[float, Floats]:
             values.append(rows.share @ won / pairs)
             influences.append(2 * rows.share * (won - values[-1] * played) / pairs)
     if not values:
-        return rows.undefined
+        return np.nan, np.full(len(risks), np.nan)
     return float(np.mean(values)), np.mean(influences, axis=0)
 
 
