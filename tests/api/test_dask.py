@@ -161,11 +161,20 @@ def test_a_lost_worker_changes_nothing(tmp_path):
         return part
 
     stored = dd.read_parquet(tmp_path / "table")
-    cluster = distributed.LocalCluster(2, 1, host="127.0.0.1", dashboard_address=None, silence_logs=50)
+    cluster = distributed.LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # or else parallel tests share port 8787
+        silence_logs=50,
+    )
     with cluster, distributed.Client(cluster) as client:
+        client.wait_for_workers(2)
         workers = set(client.nthreads())
         disturbed = sdr.wopg("y ~ .", stored.map_partitions(read, meta=stored._meta))
-        assert workers - set(client.nthreads())
+        client.wait_for_workers(2)  # so that the cluster is not closed while it starts the replacement
+        assert len(workers - set(client.nthreads())) == 1
     fit = sdr.wopg("y ~ .", stored)
     assert fit.params.equals(disturbed.params) and fit.bse.equals(disturbed.bse)
     assert 1 < fit.n_passes <= 8
