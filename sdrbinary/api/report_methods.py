@@ -8,6 +8,7 @@ from sdrbinary.api.scoring_methods import ScoringMethods
 from sdrbinary.api.uncertainty_methods import UncertaintyMethods
 from sdrbinary.core import checks
 from sdrbinary.core.threads import serial_blas
+from sdrbinary.formats.printed import as_summary
 from sdrbinary.reports import description
 from sdrbinary.reports.annotations import Annotations
 from sdrbinary.reports.equation import Equation
@@ -102,10 +103,8 @@ class ReportMethods(EffectMethods, UncertaintyMethods, ScoringMethods):
         >>> "Loadings" in sdr.wopg(y, X, d=1).summary().as_text()
         True
         """
-        from sdrbinary.formats.statsmodels import PageSummary
-
         max_rows = checks.whole_or_none("max_rows", max_rows, 1)
-        return PageSummary(summary_of(self.record(tests), max_rows))
+        return as_summary(summary_of(self.record(tests), max_rows))
 
     def _repr_html_(self) -> str:
         return self.summary().as_html()

@@ -107,10 +107,8 @@ class UncertaintyMethods(Fitted):
         ['kept']
         """
         length, design = checks.whole("max_terms", max_terms, 1), self._design
-        steps, names = (
-            self._estimate.refined("term_path").refinement.path(length),
-            design.terms_of(design.varies),
-        )
+        steps = self._estimate.refined("term_path").refinement.path(length)
+        names = design.terms_of(design.varies)
         index = as_index([names[step.term] for step in steps]).rename("term")
         return pd.DataFrame({"kept": [step.kept for step in steps]}, index, dtype=float)
 

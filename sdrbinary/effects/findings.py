@@ -14,6 +14,7 @@ from sdrbinary.core.sample import Floats
 from sdrbinary.formats.html import as_html
 from sdrbinary.formats.labels import as_index, pvalue_text, row_names
 from sdrbinary.formats.page import WIDTH, Page, TextBlock
+from sdrbinary.formats.printed import as_summary
 from sdrbinary.inference.margins import Estimates
 
 if TYPE_CHECKING:
@@ -198,9 +199,7 @@ class MarginalEffects(_Intervals):
         statsmodels.iolib.summary.Summary
             It has ``as_text()``, ``as_html()``, ``as_latex()`` and ``as_csv()``.
         """
-        from sdrbinary.formats.statsmodels import PageSummary
-
-        return PageSummary(self._page(alpha))
+        return as_summary(self._page(alpha))
 
     def __repr__(self) -> str:
         return self.summary_frame().to_string(float_format="{:.4g}".format)

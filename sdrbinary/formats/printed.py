@@ -13,6 +13,12 @@ if TYPE_CHECKING:
     from sdrbinary.formats.statsmodels import PageSummary
 
 
+def as_summary(page: Page) -> "PageSummary":
+    from sdrbinary.formats.statsmodels import PageSummary  # statsmodels is slow to import
+
+    return PageSummary(page)
+
+
 class Printed:
     """A report that prints the page which its `_page` gives."""
 
@@ -28,9 +34,7 @@ class Printed:
         statsmodels.iolib.summary.Summary
             It has ``as_text()``, ``as_html()``, ``as_latex()`` and ``as_csv()``.
         """
-        from sdrbinary.formats.statsmodels import PageSummary
-
-        return PageSummary(self._page)
+        return as_summary(self._page)
 
     def __repr__(self) -> str:
         return str(self.summary())

@@ -73,10 +73,8 @@ def _far_cell_notes(design: Design, refined: RefinedEstimate | None) -> tuple[st
 def term_tests(design: Design, estimate: Estimate) -> dict[Hashable, Test]:
     """By term. A constant one has no degrees of freedom and a p-value of one."""
     tests = (Test(*map(float, test)) for test in zip(*estimate.tests, strict=True))
-    return {
-        **dict.fromkeys(design.terms, Test(0.0, 0.0, 1.0)),
-        **dict(zip(design.terms_of(design.varies), tests, strict=True)),
-    }
+    of_varying = dict(zip(design.terms_of(design.varies), tests, strict=True))
+    return {term: of_varying.get(term, Test(0.0, 0.0, 1.0)) for term in design.terms}
 
 
 def where_used(design: Design, basis: Floats, errors: Floats) -> Floats:
@@ -147,9 +145,8 @@ def _part_records(parts: ModelParts) -> tuple[records.PartRecord, ...]:
     levels, weight = list(records.PROFILE_LEVELS), parts.rows.weight
     for k, place in enumerate(parts.places):
         values = quantiles(parts.readings(k), weight, levels)
-        found[place] = replace(
-            found[place], values=values, log_odds=parts.link(parts.along_index(k, values))[:, -1]
-        )
+        log_odds = parts.link(parts.along_index(k, values))[:, -1]
+        found[place] = replace(found[place], values=values, log_odds=log_odds)
     for place, curve in parts.curves.items():
         values = quantiles(curve.values, weight, levels)
         column = int(parts.columns[np.flatnonzero(parts.risk.basis[:, place])[0]])
@@ -158,9 +155,8 @@ def _part_records(parts: ModelParts) -> tuple[records.PartRecord, ...]:
     for place in parts.additive_places:
         direction = np.linalg.pinv(risk.basis)[place]
         values = quantiles(risk.scores(parts.rows.x)[:, place], weight, levels)
-        added = (
-            np.outer(values, direction) @ risk.additive[:q] - risk.centre @ risk.additive
-        ) @ parts.to_log_odds
+        eta = np.outer(values, direction) @ risk.additive[:q] - risk.centre @ risk.additive
+        added = eta @ parts.to_log_odds
         found[place] = replace(found[place], values=values, log_odds=added[:, -1], is_additive=True)
     return tuple(found)
 

@@ -175,9 +175,8 @@ class EquationRecord:
             notes.insert(
                 0, "To look up a value, interpolate linearly. Beyond a table's ends, take the nearer end."
             )
-        if any(
-            "[" in str(name) for key in ("index", "linear") if key in tables for name in tables[key].index
-        ):
+        names = (name for key in ("index", "linear") if key in tables for name in tables[key].index)
+        if any("[" in str(name) for name in names):
             notes.append("A column such as g[T.b] is 1 where g is b, and 0 elsewhere.")
         blocks = [block for key, table in tables.items() for block in _blocks(key, table)]
         return Page("The risk, step by step", [TextBlock.of_facts(facts), *blocks], notes)

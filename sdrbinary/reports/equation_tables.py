@@ -121,9 +121,8 @@ def _risk_slopes(parts: ModelParts, indices: Floats) -> Floats:
     others = parts.risk.log_odds(rows.covariates) - parts.link(parts.indices)
     ordered = others[np.argsort(others.sum(axis=1), kind="stable")]
     slopes = np.full(len(link), _FLATTEST)
-    for other in np.unique(
-        ordered[np.linspace(0, rows.n_rows - 1, _OTHER_ROWS).astype(int)].round(2), axis=0
-    ):
+    others = ordered[np.linspace(0, rows.n_rows - 1, _OTHER_ROWS).astype(int)]
+    for other in np.unique(others.round(2), axis=0):
         risks = softmax(np.vstack([np.zeros(len(link)), (link + other).T]), axis=0)
         slopes = np.maximum(slopes, np.max(risks * (1 - risks), axis=0))
     return slopes
@@ -200,13 +199,11 @@ def _tabulated(parts: ModelParts, fineness: int) -> Tables:
         link, steepest = _link_tables(parts, outputs, fineness)
         inside = [piece.times(parts.link_axes) for piece in inside]
         in_index = _TOLERANCE / fineness / np.maximum(steepest, _STEEPEST)
-        tables = (
-            _sum_tables(("index", "index", FAR), inside, np.zeros(free), parts.index_names, in_index) | link
-        )
+        tables = _sum_tables(("index", "index", FAR), inside, np.zeros(free), parts.index_names, in_index)
+        tables |= link
     in_log_odds = np.full(len(outputs), _TOLERANCE / fineness / _STEEPEST)
-    tables |= _sum_tables(
-        ("linear", "curve", FAR_LINEAR if tables else FAR), outside, constant, outputs, in_log_odds
-    )
+    keys = "linear", "curve", FAR_LINEAR if tables else FAR
+    tables |= _sum_tables(keys, outside, constant, outputs, in_log_odds)
     if "index" in tables and not tables["linear"].to_numpy().any():
         del tables["linear"]
     return tables | _gaps(parts, {piece.name for piece in pieces})
@@ -214,13 +211,12 @@ def _tabulated(parts: ModelParts, fineness: int) -> Tables:
 
 def _with_levels(parts: ModelParts, record: EquationRecord) -> EquationRecord:
     """From the rounded coefficients, so that the levels and the columns give the very same risk."""
-    design, linear, levels, replaced = parts.design, record.tables.get("linear"), {}, []
+    if (linear := record.tables.get("linear")) is None:
+        return record
+    design, levels, replaced = parts.design, {}, []
     pieces = [*parts.index_pieces.values(), *parts.beside_link]
-    term_of = {
-        piece.name: piece.term for piece in pieces if linear is not None and piece.name in linear.index
-    }
+    term_of = {piece.name: piece.term for piece in pieces if piece.name in linear.index}
     for factor in parts.factors(term_of.values()):
-        assert linear is not None
         columns = columns_in_units(design, design.sample.covariates.take(factor.rows), record.used)
         own = [name for name, term in term_of.items() if term in factor.terms]
         coding, slopes = np.column_stack([columns[name] for name in own]), linear.loc[own].to_numpy()
@@ -242,9 +238,8 @@ def _unusual_rows(parts: ModelParts) -> Covariates:
         order = np.argsort(rows.x[:, own[0]], kind="stable")
         values = rows.x[order, own[0]]
         evenly = np.searchsorted(values, rng.uniform(values[0], values[-1], _UNUSUAL_ROWS // 2))
-        x[:, own] = rows.x[
-            np.ix_(order[np.r_[evenly, rng.integers(rows.n_rows, size=_UNUSUAL_ROWS // 2)]], own)
-        ]
+        at_random = rng.integers(rows.n_rows, size=_UNUSUAL_ROWS // 2)
+        x[:, own] = rows.x[np.ix_(order[np.r_[evenly, at_random]], own)]
     return replace(base, x=x)
 
 

@@ -49,10 +49,8 @@ def _study_facts(data: DataRecord) -> Facts:
     reading, lines = data.reading, []
     if data.weighted or reading.kind != "frequency":
         how = "stated" if reading.stated else "inferred"
-        lines += [
-            ("Weights", f"{reading.kind} ({how})"),
-            ("Effective size", f"{reading.effective_size:,.0f}"),
-        ]
+        lines.append(("Weights", f"{reading.kind} ({how})"))
+        lines.append(("Effective size", f"{reading.effective_size:,.0f}"))
     if data.n_strata is not None:
         lines.append(("Strata", f"{data.n_strata:,}"))
     if data.n_clusters is not None:
@@ -82,9 +80,7 @@ def model_line(data: DataRecord, likelihood: LikelihoodRecord) -> str:
 def facts_of(fit: FitRecord) -> Facts:
     """The head of the summary."""
     data, n_terms = fit.data, len(set(fit.data.terms))
-    predictors = f"{n_terms:,}" + (
-        f" ({len(data.columns):,} columns)" if len(data.columns) != n_terms else ""
-    )
+    predictors = f"{n_terms:,}" + f" ({len(data.columns):,} columns)" * (len(data.columns) != n_terms)
     if len(fit.selected) < n_terms:
         predictors += f", {len(fit.selected):,} selected"
     if fit.max_terms is not None:
@@ -197,14 +193,8 @@ def cautions_of(fit: FitRecord) -> tuple[str, ...]:
     """What a reader should know before trusting the numbers."""
     stopped = [] if fit.converged else [convergence_note(fit.optimality)]
     adjusted = fit.likelihood.adjusted.cautions if fit.likelihood else ()
-    return (
-        *stopped,
-        *_dimension_cautions(fit),
-        *_test_cautions(fit),
-        *adjusted,
-        *fit.data.notes,
-        *_data_cautions(fit),
-    )
+    of_model = *stopped, *_dimension_cautions(fit), *_test_cautions(fit), *adjusted
+    return *of_model, *fit.data.notes, *_data_cautions(fit)
 
 
 def _weight_remarks(data: DataRecord) -> list[str]:
@@ -282,10 +272,8 @@ def inference_note(fit: FitRecord) -> str:
     if fit.inference.n_boot is None:
         source, held = "Errors", "the selected predictors"
     else:
-        source, held = (
-            f"Errors and tests are from {fit.inference.n_boot} bootstrap resamples, and",
-            "the tuning",
-        )
+        source = f"Errors and tests are from {fit.inference.n_boot} bootstrap resamples, and"
+        held = "the tuning"
     errors = f"{source} are conditional on d and on {held}. " if fit.combinations else ""
     if fit.combinations and fit.d == fit.loadings.any(axis=1).sum():
         errors += "They are zero, since the directions span every column in use. "

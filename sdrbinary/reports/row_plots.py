@@ -76,7 +76,7 @@ class RowPlots:
 
     def __init__(self, held_out: HeldOutScores, added: Annotations, *, is_held_out: bool) -> None:
         self.design, self.estimate, self.added = added.design, held_out.estimate, added
-        self.held_out, self.is_held_out, self.d = held_out, is_held_out, held_out.estimate.basis.shape[1]
+        self.held_out, self.is_held_out, self.d = held_out, is_held_out, held_out.estimate.d
         self.outcome = Outcome.of(self.design.response, self.design.classes)
 
     @cached_property
@@ -100,23 +100,19 @@ class RowPlots:
             sign = "minus " * bool(self.estimate.basis[:, k].sum() < 0)
             return f"{title}: {sign}{shortened(curve.name, _LONGEST_TITLE)}, {scale}"
         name = parts.direction_labels[k]
-        return (
-            title
-            if name == f"index{k + 1}" or (name == "index" and self.d == 1)
-            else f"{title}: {shortened(name, _LONGEST_TITLE)}"
-        )
+        is_plain = name == f"index{k + 1}" or (name == "index" and self.d == 1)
+        return title if is_plain else f"{title}: {shortened(name, _LONGEST_TITLE)}"
 
     def _axis(self, title: str, values: Floats, *remarks: str) -> Axis:
         """For the sample's `values`. Each class counts alike, lest a rare one be cut off."""
         sample = self.design.sample
         axis = Axis.of(title, values, sample.weight / sample.class_shares[sample.label])
-        return axis.remarked(*remarks, *axis.remarks(values))
+        return axis.remarked(*remarks, n_beyond=int(np.count_nonzero(axis.held(values) != values)))
 
     def _first_axis(self, *remarks: str) -> Axis:
         scores, kind = self._scores
-        return self._axis(
-            self._title(0), scores[:, 0], kind, f"2 of {self.d} directions" * (self.d > 2), *remarks
-        )
+        partial_view = f"2 of {self.d} directions" * (self.d > 2)
+        return self._axis(self._title(0), scores[:, 0], kind, partial_view, *remarks)
 
     def _shown(self, *, balanced: bool, names: np.ndarray | None) -> tuple[Ints, Ints, Floats]:
         """The points: their places among the rows used, and in the sample, and their weights.
@@ -262,9 +258,8 @@ class RowPlots:
         spreads, share = np.sqrt(sample.column_variances), rows.weight / rows.total
 
         def beside_score(x: Floats) -> tuple[Floats, Floats]:
-            return np.clip(x / spreads, -_FAR_OUT, _FAR_OUT), np.column_stack(
-                [np.ones(len(x)), self.estimate.scores(x)]
-            )
+            held = np.clip(x / spreads, -_FAR_OUT, _FAR_OUT)
+            return held, np.column_stack([np.ones(len(x)), self.estimate.scores(x)])
 
         (x, score), root = beside_score(rows.x), np.sqrt(share)[:, None]
         slopes = np.linalg.lstsq(root * score, root * x, rcond=None)[0]
@@ -282,9 +277,8 @@ class RowPlots:
         remark = "carries nothing about the response"
         axes = self._first_axis(), self._axis("First principal component of the rest", rest, remark)
         scores = np.column_stack([self._scores[0], rest])
-        points = self._points(
-            axes, scores, np.column_stack([self.estimate.scores(new.x), component(new.x)]), new
-        )
+        new_scores = np.column_stack([self.estimate.scores(new.x), component(new.x)])
+        points = self._points(axes, scores, new_scores, new)
         share = sample.weight / sample.total
         rest = rest - share @ rest
         return points, (share * rest) @ sample.x / (spreads * np.sqrt(share @ rest**2))
@@ -302,12 +296,7 @@ class RowPlots:
         places = np.column_stack(
             [axis.place(v) for axis, v in zip(points.axes, points.places.T, strict=True)]
         )
-        columns = np.flatnonzero(self.design.varies)[chosen]
-        return Biplot(
-            points,
-            tuple(readable(str(self.design.names[j]), str(self.design.terms[j])) for j in columns),
-            arrows[chosen],
-            np.any(self.estimate.basis[chosen], axis=1),
-            places.mean(axis=0),
-            _RADIUS * places.std(axis=0) + TINY,
-        )
+        design, columns = self.design, np.flatnonzero(self.design.varies)[chosen]
+        names = tuple(readable(str(design.names[j]), str(design.terms[j])) for j in columns)
+        used, radius = np.any(self.estimate.basis[chosen], axis=1), _RADIUS * places.std(axis=0) + TINY
+        return Biplot(points, names, arrows[chosen], used, places.mean(axis=0), radius)

@@ -150,15 +150,11 @@ def _loadings(fit: FitRecord, max_rows: int | None) -> tuple[list[TextBlock], li
     scale = "standardised predictors" if fit.data.standardize else "the predictors' own units"
     transformed = ", after their transforms" if fit.likelihood and fit.likelihood.monotone else ""
     signs = "; the risk tends to rise along each direction" if len(fit.data.classes) == 2 else ""
-    legend = (
-        f"Loadings are for {scale}{transformed}{signs}. "
-        + "corr is the correlation with the score. " * is_roomy
-    )
+    legend = f"Loadings are for {scale}{transformed}{signs}. "
+    legend += "corr is the correlation with the score. " * is_roomy
     notes.append(legend * bool(directions) + inference_note(fit))
-    return [
-        TextBlock("grid", rows, name="loadings"),
-        *[TextBlock("grid", apart, name="correlations")] * (not is_roomy),
-    ], notes
+    blocks = [TextBlock("grid", rows, name="loadings"), TextBlock("grid", apart, name="correlations")]
+    return blocks[:1] if is_roomy else blocks, notes
 
 
 def _level_rows(table: LevelEffects) -> Cells:

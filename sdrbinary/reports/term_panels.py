@@ -69,10 +69,9 @@ def _index_panel(parts: ModelParts, k: int) -> Panel:
     root = parts.estimate.risk_errors.of_link(parts.risk, parts.whitened(indices))
     limits = parts.limits(log_odds, parts.log_odds_errors(root))
     held = f"the other {'index' if len(names) == 2 else 'indices'} at the median" * (len(names) > 1)
-    axis = axis.remarked(*axis.remarks(np.empty(0)), held)
     title = "link(index)" if len(names) == 1 else f"link, along {names[k]}"
     percentiles = _percentiles(axis, values, weight)
-    return Panel(title, "Log odds", axis, grid, log_odds, *limits, slices, percentiles)
+    return Panel(title, "Log odds", axis.remarked(held), grid, log_odds, *limits, slices, percentiles)
 
 
 def _curve_panel(parts: ModelParts, place: int) -> Panel:
@@ -83,7 +82,7 @@ def _curve_panel(parts: ModelParts, place: int) -> Panel:
     grid = np.union1d(axis.grid(_POINTS // 2), axis.held(curve.knots))
     smooth = parts.risk.smoothed.tolist().index(column)
     root = parts.estimate.risk_errors.of_smooth(smooth, parts.standardized(column, grid))
-    log_odds, axis = curve.at(grid), axis.remarked(*axis.remarks(np.empty(0)))
+    log_odds, axis = curve.at(grid), axis.remarked()
     limits = parts.limits(log_odds, parts.log_odds_errors(root))
     percentiles = _percentiles(axis, curve.values, weight)
     return Panel(

@@ -28,10 +28,8 @@ def binned(x: Floats, n_known: int) -> tuple[Bins, Ints]:
         # An edge lies halfway to the next value, so that no rounding moves a new row across it.
         above = np.unique(ordered.searchsorted(ordered[ranks], "right"))
         above = above[above < n_known]
-        codes[j], sizes[j] = (
-            (ordered[above - 1] / 2 + ordered[above] / 2).searchsorted(x[:, j]),
-            len(above) + 1,
-        )
+        codes[j] = (ordered[above - 1] / 2 + ordered[above] / 2).searchsorted(x[:, j])
+        sizes[j] = len(above) + 1
     return codes, sizes
 
 

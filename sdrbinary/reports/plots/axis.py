@@ -80,17 +80,9 @@ class Axis:
         slack = NEGLIGIBLE * (self.upper - self.lower)
         return ticks[(ticks >= self.lower - slack) & (ticks <= self.upper + slack)]
 
-    def remarks(self, values: Floats) -> list[str]:
-        """What a reader must know of how these values are drawn."""
-        beyond = int(np.count_nonzero(self.held(values) != values))
-        return ["tails compressed"] * (not self.is_linear) + [f"{beyond:,} far out, at the edge"] * (
-            beyond > 0
-        )
-
-    def remarked(self, *remarks: str) -> "Axis":
-        said = "; ".join(filter(None, remarks))
-        return (
-            replace(self, label=f"{self.label}\n{textwrap.fill(f'({said})', _REMARK_WIDTH)}")
-            if said
-            else self
-        )
+    def remarked(self, *remarks: str, n_beyond: int = 0) -> "Axis":
+        """With these `remarks` under its label, and what a reader must know of how the values are drawn."""
+        own = "tails compressed" * (not self.is_linear), f"{n_beyond:,} far out, at the edge" * (n_beyond > 0)
+        if not (said := "; ".join(filter(None, (*remarks, *own)))):
+            return self
+        return replace(self, label=f"{self.label}\n{textwrap.fill(f'({said})', _REMARK_WIDTH)}")

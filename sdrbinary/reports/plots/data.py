@@ -7,10 +7,12 @@ import numpy as np
 
 from sdrbinary.core.sample import Floats
 from sdrbinary.inference.margins import Estimates
+from sdrbinary.reports.plots.style import BLUE, VERMILION, Style, literal, series_style
 
 ALPHA = 0.05
 """Of every band and interval that is drawn."""
 _ROWS_IN_A_GROUP = 20
+_OF_TWO = Style(VERMILION, "o", "--"), Style(BLUE, "+", "-")
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,19 @@ class Outcome:
     def shown(self) -> range:
         """The classes whose risks are drawn: the event alone, or all of more than two."""
         return range(int(len(self.classes) == 2), len(self.classes))
+
+    def style(self, k: int) -> Style:
+        return series_style(k) if len(self.classes) > 2 else _OF_TWO[k]
+
+    def label(self, k: int) -> str:
+        # The leading space keeps a label that starts with an underscore in the legend.
+        if len(self.classes) > 2:
+            return f" {literal(self.classes[k], 20)}"
+        return f" {literal(self.response)} = {literal(self.classes[k])}"
+
+    @property
+    def risk_label(self) -> str:
+        return f"P({literal(self.response) if len(self.classes) > 2 else self.label(1).strip()})"
 
 
 @dataclass(frozen=True, eq=False)

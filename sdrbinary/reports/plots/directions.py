@@ -18,8 +18,6 @@ from sdrbinary.reports.plots.style import (
     NO_DIRECTION,
     Message,
     axes,
-    class_label,
-    class_style,
     intervals,
     legend_above,
     literal,
@@ -45,7 +43,7 @@ class Histograms:
     def plot(self, ax: Any) -> Any:
         ax = axes(ax)
         for k, shares in enumerate(self.shares.T):
-            (colour, _, line), label = class_style(self.outcome, k), class_label(self.outcome, k)
+            (colour, _, line), label = self.outcome.style(k), self.outcome.label(k)
             ax.stairs(shares, self.edges, color=colour, fill=True, alpha=0.2)
             ax.stairs(shares, self.edges, color=colour, linestyle=line, linewidth=1.3, label=label)
         set_axis(ax, "x", self.axis)

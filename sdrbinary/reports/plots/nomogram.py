@@ -47,10 +47,8 @@ class Ruler:
         return np.r_[self.places - halves, self.places + halves]
 
     def plot(self, ax: Any, row: float) -> None:
-        colour, labels = (
-            "black" if self.is_scale else BLUE,
-            [literal(each, _LONGEST_MARK) for each in self.labels],
-        )
+        colour = "black" if self.is_scale else BLUE
+        labels = [literal(each, _LONGEST_MARK) for each in self.labels]
         if self.is_stacked:
             lines, right = row + _STACKED * np.arange(len(labels)), self.ends[1] + 0.008
             ax.hlines(lines, self.ends[0], right, color=GREY, linewidth=0.4, alpha=0.5)

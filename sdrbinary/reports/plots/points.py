@@ -9,16 +9,7 @@ import numpy as np
 from sdrbinary.core.sample import Floats, Ints, Mask
 from sdrbinary.reports.plots.axis import Axis
 from sdrbinary.reports.plots.data import Outcome
-from sdrbinary.reports.plots.style import (
-    COLOURS,
-    GREY,
-    axes,
-    class_label,
-    class_style,
-    legend_above,
-    literal,
-    set_axis,
-)
+from sdrbinary.reports.plots.style import COLOURS, GREY, axes, legend_above, literal, set_axis
 
 _MANY = 1000
 """More points are drawn smaller and paler."""
@@ -108,9 +99,9 @@ def draw_points(ax: Any, points: Scatter, size: float) -> None:
         ax.scatter(*places[rows].T, marker=marker, label=label, **paint(colour), **look)
 
     for k, total in enumerate(points.class_rows):
-        rows, label = (points.label == k) & ~is_new, class_label(points.outcome, k)
+        rows, label = (points.label == k) & ~is_new, points.outcome.label(k)
         label += f"\n ({rows.sum():,} of {total:,} shown)" * bool(rows.sum() < total)
-        colour, marker, _ = class_style(points.outcome, k)
+        colour, marker, _ = points.outcome.style(k)
         # A cross has less ink than an outline, so it is drawn larger and darker.
         is_cross = marker == "+"
         look = {"s": area[rows] * (1 + 0.6 * is_cross), "linewidths": 0.8 + 0.2 * is_cross}
@@ -119,7 +110,7 @@ def draw_points(ax: Any, points: Scatter, size: float) -> None:
             draw(rows, colour, marker, label, is_open=not is_cross, alpha=alpha, **look)
     label = "new rows" + f" ({points.n_incomplete:,} with gaps not shown)" * bool(points.n_incomplete)
     for k in np.unique(points.label[is_new]):
-        colour = "black" if k < 0 else class_style(points.outcome, k).colour
+        colour = "black" if k < 0 else points.outcome.style(k).colour
         look = {"s": 70 if points.n_new < 100 else 30, "edgecolors": "black", "linewidths": 0.4, "zorder": 3}
         draw(is_new & (points.label == k), colour, "*", "", is_open=False, **look)
     if points.n_new or points.n_incomplete:

@@ -23,11 +23,8 @@ from sdrbinary.reports.plots.style import (
     GREY,
     VERMILION,
     axes,
-    class_label,
-    class_style,
     literal,
     risk_axis,
-    risk_label,
     rug,
     series_style,
     set_axis,
@@ -54,12 +51,12 @@ class LinkCurve:
             ax.plot(groups.centres, groups.rates[:, 1], "o", color=VERMILION, markersize=4, label=label)
         elif groups:
             for k in outcome.shown:
-                colour, marker, _ = class_style(outcome, k)
+                colour, marker, _ = outcome.style(k)
                 ax.plot(groups.centres, groups.rates[:, k], marker, color=colour, markersize=3)
         if self.points:
             draw_points(ax, self.points, 22)
         set_axis(ax, "x", self.axis)
-        risk_axis(ax, risk_label(outcome))
+        risk_axis(ax, outcome.risk_label)
         if self.points:
             even_legend(ax)
             name_points(ax, self.points)
@@ -103,10 +100,8 @@ class EffectCurve:
 
     @classmethod
     def of(cls, scenarios: Scenarios, term: Any) -> "EffectCurve":
-        name, outcome = (
-            scenarios.variable(term),
-            Outcome.of(scenarios.design.response, scenarios.design.classes),
-        )
+        name = scenarios.variable(term)
+        outcome = Outcome.of(scenarios.design.response, scenarios.design.classes)
         found = average_risk([scenarios], name, list(values := scenarios.grid(name)))
         for caution in found.cautions:
             warn(caution, DataWarning)
@@ -123,16 +118,16 @@ class EffectCurve:
             _curves(ax, self.outcome, self.values, self.band)
             rug(ax, self.quantiles)
         ax.set_xlabel(literal(self.name))
-        risk_axis(ax, f"Mean {risk_label(self.outcome)}")
+        risk_axis(ax, f"Mean {self.outcome.risk_label}")
         return ax
 
 
 def _curves(ax: Any, outcome: Outcome, grid: Floats, band: Band) -> None:
     alone = len(outcome.shown) == 1
     for k in outcome.shown:
-        colour, _, line = class_style(outcome, k)
+        colour, _, line = outcome.style(k)
         fitted = "fitted" if band.lower is None else "fitted, with 95% band"
-        ax.plot(grid, band.risk[:, k], line, color=colour, label=fitted if alone else class_label(outcome, k))
+        ax.plot(grid, band.risk[:, k], line, color=colour, label=fitted if alone else outcome.label(k))
         if band.lower is not None and band.upper is not None:
             shade(ax, grid, band.lower[:, k], band.upper[:, k], colour)
 
@@ -146,7 +141,7 @@ def _event_surface(ax: Any, link: LinkSurface, shape: tuple[int, int]) -> None:
     filled = ax.contourf(
         *grid, risk, levels=levels, cmap=LinearSegmentedColormap.from_list("", colours), zorder=0
     )
-    label, middle = risk_label(link.points.outcome), levels[len(levels) // 2]
+    label, middle = link.points.outcome.risk_label, levels[len(levels) // 2]
     bar = ax.figure.colorbar(filled, ax=ax, label=label)
     if not np.nanmin(risk) < middle < np.nanmax(risk):
         return
@@ -163,7 +158,7 @@ def _likeliest_classes(ax: Any, link: LinkSurface, shape: tuple[int, int]) -> No
     for k in link.points.outcome.shown:
         lead = (risk[:, k] - np.delete(risk, k, axis=1).max(axis=1)).reshape(shape)
         if np.nanmax(lead) > 0:
-            colour = class_style(link.points.outcome, k).colour
+            colour = link.points.outcome.style(k).colour
             ax.contourf(link.first, link.second, lead, levels=[0, 2], colors=[colour], alpha=0.14, zorder=0)
 
 
@@ -172,7 +167,7 @@ def _levels(ax: Any, effect: EffectCurve) -> None:
     for k in shown:
         colour, marker, _ = series_style(k - shown[0])
         reach = np.abs(np.array([band.lower, band.upper])[:, :, k] - band.risk[:, k])
-        label = "fitted, with 95% interval" if len(shown) == 1 else class_label(effect.outcome, k)
+        label = "fitted, with 95% interval" if len(shown) == 1 else effect.outcome.label(k)
         beside = 0.5 * (k - np.mean(shown)) / len(shown)
         ax.errorbar(places + beside, band.risk[:, k], reach, fmt=marker, color=colour, capsize=3, label=label)
     labels = [literal(level, 20) for level in effect.values]

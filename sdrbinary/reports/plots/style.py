@@ -9,7 +9,6 @@ import numpy as np
 from sdrbinary.core.sample import Floats
 from sdrbinary.formats.numbers import brief
 from sdrbinary.reports.plots.axis import MARGIN, Axis
-from sdrbinary.reports.plots.data import Outcome
 
 BLUE, VERMILION, GREEN, PURPLE, GREY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#555555"
 COLOURS = (
@@ -33,24 +32,6 @@ class Style(NamedTuple):
 
 def series_style(k: int) -> Style:
     return Style(COLOURS[k % len(COLOURS)], _MARKERS[k % len(_MARKERS)], _LINES[k % len(_LINES)])
-
-
-def class_style(outcome: Outcome, k: int) -> Style:
-    if len(outcome.classes) > 2:
-        return series_style(k)
-    return (Style(VERMILION, "o", "--"), Style(BLUE, "+", "-"))[k]
-
-
-def class_label(outcome: Outcome, k: int) -> str:
-    # The leading space keeps a label that starts with an underscore in the legend.
-    if len(outcome.classes) > 2:
-        return f" {literal(outcome.classes[k], 20)}"
-    return f" {literal(outcome.response)} = {literal(outcome.classes[k])}"
-
-
-def risk_label(outcome: Outcome) -> str:
-    which = literal(outcome.response) if len(outcome.classes) > 2 else class_label(outcome, 1).strip()
-    return f"P({which})"
 
 
 def axes(ax: Any, height: float = 4.0, width: float = 5.5) -> Any:

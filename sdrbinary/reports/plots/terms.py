@@ -190,10 +190,8 @@ def _draw_panel(ax: Any, panel: Panel, names: tuple[str, ...]) -> None:
 def _draw_levels(ax: Any, table: LevelEffects, names: tuple[str, ...]) -> None:
     rows = np.arange(len(table.levels))
     for k, name in enumerate(names):
-        heights, limits = (
-            rows + 0.6 * (k - (len(names) - 1) / 2) / len(names),
-            (table.lower[:, k], table.upper[:, k]),
-        )
+        heights = rows + 0.6 * (k - (len(names) - 1) / 2) / len(names)
+        limits = (table.lower[:, k], table.upper[:, k])
         style = series_style(k + (len(names) > 1))
         intervals(ax, heights, table.log_odds[:, k], limits, style, f" {literal(name, 20)}")
     ax.axvline(0, color=GREY, linewidth=0.5, zorder=0)

@@ -7,16 +7,7 @@ import numpy as np
 
 from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.reports.plots.data import Band, Groups, Outcome
-from sdrbinary.reports.plots.style import (
-    GREY,
-    axes,
-    legend_above,
-    literal,
-    risk_axis,
-    risk_label,
-    series_style,
-    shade,
-)
+from sdrbinary.reports.plots.style import GREY, axes, legend_above, literal, risk_axis, series_style, shade
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +44,7 @@ class Calibration:
         top = min(max(*ax.get_xlim(), *ax.get_ylim()), 1.0)
         ax.plot([0, top], [0, top], color=GREY, linewidth=0.8, zorder=0, label="calibrated")
         pooled = ", all classes pooled" if len(self.outcome.shown) > 1 else ""
-        ax.set(xlabel=f"Held-out {risk_label(self.outcome)}{pooled}", xlim=(-0.03 * top, 1.03 * top))
+        ax.set(xlabel=f"Held-out {self.outcome.risk_label}{pooled}", xlim=(-0.03 * top, 1.03 * top))
         risk_axis(ax, "Observed rate")
         return ax
 
@@ -80,7 +71,7 @@ class Decision:
             ax.plot(self.thresholds, benefit, line, color=colour, label=f" {literal(name, 20)}")
         ax.plot(self.thresholds, self.treat_all, ":", color=GREY, linewidth=1, label="treat all")
         ax.axhline(0, color=GREY, linewidth=0.8, label="treat none")
-        ax.set(xlabel=f"Threshold of {risk_label(self.outcome)}", ylabel="Net benefit", ylim=self.limits)
+        ax.set(xlabel=f"Threshold of {self.outcome.risk_label}", ylabel="Net benefit", ylim=self.limits)
         ax.set_xlim(0, self.thresholds[-1])
         legend_above(ax)
         return ax
