@@ -114,7 +114,7 @@ class TableParts:
     ) -> tuple[Design, Covariates] | None:
         """The same from the columns that are coded already, or None if the part lacks a level or a column.
 
-        On a small table, coding costs a third as much as a fit. Only the design's sample is the part's.
+        On a small table, coding costs up to a quarter of a fit. Only the design's sample is the part's.
         """
         design, sample = self.design, self.design.sample
         part, new = sample.take(rows), sample.covariates.take(scored)
