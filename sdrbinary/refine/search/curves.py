@@ -103,7 +103,6 @@ class AddSmooths(_AddCurves):
     """A column leaves the free directions, or joins the model, with a curve that adds to the link."""
 
     kind = "smooth"
-    adds_dimension = True
 
     def _with(self, columns: list[int]) -> Form:
         return self.stage.form(self.model.form, smoothed=np.array([*self.model.form.smoothed, *columns]))

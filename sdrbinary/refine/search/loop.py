@@ -126,14 +126,6 @@ class Search:
         """Up to a dimension that was asked for, a model competes only with those of its own."""
         return self.best(model.d if self.stage.is_wanted(model.d) else None) or model
 
-    def _target(self, move: Move) -> float:
-        """The criterion that its proposals must reach. A dimension that was asked for must have a model."""
-        d = move.model.d + 1
-        if move.adds_dimension and self.stage.is_wanted(d):
-            rival = self.best(d)
-            return -np.inf if rival is None else rival.criterion
-        return self._leader_for(move.model).criterion
-
     def _bar(self, model: Model, rivals: list[Model]) -> float:
         if model.d == 0:  # all evidence is measured from it, so it is never given up
             return model.criterion
@@ -190,7 +182,7 @@ class Search:
         sums = dict(zip(summands, stage.rows.sum_each(list(summands.values())), strict=True))
         proposals = []
         for move in moves:
-            needed = self._target(move) - move.model.criterion - stage.slack
+            needed = self._leader_for(move.model).criterion - move.model.criterion - stage.slack
             proposals += [
                 each
                 for each in move.proposals(sums.get(move, ()), needed)

@@ -215,8 +215,6 @@ class Move(ABC):
 
     sheds: ClassVar[bool] = False
     """Whether it drops terms, which needs no pass and can save most of a model's price."""
-    adds_dimension: ClassVar[bool] = False
-    """Whether its proposals always have a larger d."""
 
     def applies(self, leader: Model) -> bool:
         """Whether it is worth a look, when `leader` is the best model so far."""
