@@ -5,6 +5,18 @@ from scipy.linalg import lapack
 
 from sdrbinary.core.rounding import NEGLIGIBLE
 from sdrbinary.core.sample import Floats, Ints
+from sdrbinary.core.threads import thread_map
+
+_LARGE_PRODUCT = 5e8
+"""A product of this many multiplications is worth two threads."""
+
+
+def gram(rows: Floats) -> Floats:
+    """`rows` times its transpose. A large one is always summed in two halves, so the rounding is the same."""
+    if len(rows) * rows.size < _LARGE_PRODUCT:
+        return rows.dot(rows.T)
+    first, second = thread_map(lambda half: half @ half.T, np.array_split(rows, 2, axis=1))
+    return np.add(first, second, out=first)
 
 
 def eigh(matrix: Floats) -> tuple[Floats, Floats]:
@@ -29,7 +41,7 @@ def inverse_root(covariance: Floats) -> Floats:
     if covariance.size == 1 and covariance[0, 0] > 0:
         return covariance**-0.5
     values, vectors = principal_axes(covariance)
-    return (vectors / np.sqrt(values)) @ vectors.T
+    return (vectors / np.sqrt(values)).dot(vectors.T)
 
 
 def matrix_root(covariance: Floats) -> Floats:
@@ -40,9 +52,9 @@ def matrix_root(covariance: Floats) -> Floats:
 
 def cholesky(matrix: Floats) -> Floats:
     """The lower factor. Huge weights can round a prior away, so the diagonal is raised until there is one."""
-    diagonal = matrix.diagonal().copy()
+    diagonal = matrix.reshape(-1)[:: len(matrix) + 1]
     for exponent in range(-13, 1):
-        matrix.reshape(-1)[:: len(matrix) + 1] = diagonal * (1 + 10.0**exponent)
+        diagonal *= 1 + 10.0**exponent
         factor, failed = lapack.dpotrf(matrix.T, lower=1)
         if not failed:
             return factor
@@ -60,9 +72,6 @@ def sum_by_group(matrix: Floats, group: Ints) -> Floats:
 
 def members_by_size(group: Ints, groups: Ints) -> list[Ints]:
     """The members of `groups`, as one (groups, members) array for each size, for batched linear algebra."""
-    order, sizes = np.argsort(group, kind="stable"), np.bincount(group)
-    first = np.cumsum(sizes) - sizes
-    return [
-        order[first[groups[sizes[groups] == size], None] + np.arange(size)]
-        for size in np.unique(sizes[groups])
-    ]
+    order, sizes = group.argsort(kind="stable"), np.bincount(group)
+    first, own = sizes.cumsum() - sizes, sizes[groups]
+    return [order[first[groups[own == size], None] + np.arange(size)] for size in sorted(set(own.tolist()))]

@@ -1,5 +1,7 @@
 """Guards against rounding. None of them is a statistical choice."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,10 +13,14 @@ ROUNDING = 100 * NEGLIGIBLE
 """The same after several steps of linear algebra."""
 CERTAINTY = 1e-12
 """No probability counts as nearer than this to 0 or 1."""
-_DIGITS = 6
+SINGLE: Any = np.float32
+"""The type of numbers that only screen, or that sampling error dwarfs."""
+_LEVELS = 1e6
+"""Values are ranked by this many steps of the largest."""
 
 
 def ranked(values: NDArray[np.float64]) -> NDArray[np.intp]:
     """The places of `values` from the largest down. Those that differ by rounding keep their order."""
-    finite = np.abs(values[np.isfinite(values)])
-    return np.argsort(-np.round(values / (finite.max(initial=0.0) + TINY), _DIGITS), kind="stable")
+    sizes = np.abs(values)
+    largest = sizes.max(initial=TINY, where=sizes < np.inf)
+    return np.rint(values / largest * -_LEVELS).argsort(kind="stable")

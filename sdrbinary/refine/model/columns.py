@@ -50,11 +50,11 @@ class Recoding:
     @classmethod
     def of(cls, x: Floats, numeric: Mask) -> "Recoding":
         """The spread ignores cells equal to the median, so that a mostly-zero column has one."""
-        ordered = np.sort(
-            np.ascontiguousarray(x.T)
-        )  # sorting is quicker than selecting, along contiguous columns
+        ordered = np.array(x.T, order="C")
+        ordered.sort()  # quicker than selecting, along contiguous columns
         centre = (ordered[:, len(x) // 2] + ordered[:, (len(x) - 1) // 2]) / 2
-        distance = np.sort(np.abs(ordered - centre[:, None]))
+        distance = ordered - centre[:, None]
+        np.abs(distance, out=distance).sort()
         ties = np.count_nonzero(distance <= NEGLIGIBLE * distance[:, -1:], axis=1)
         spread = distance[np.arange(len(centre)), np.minimum((ties + len(x)) // 2, len(x) - 1)]
         reach = np.where(numeric & (spread > 0), control.FENCE * spread, np.inf)
@@ -83,9 +83,9 @@ class Recoding:
         return moved
 
     def __call__(self, x: Floats) -> Floats:
-        """(q + f, n) from `x` (n, q)."""
-        recoded = np.empty((x.shape[1] + len(self.tails), len(x)))
-        np.clip(x.T, self.lower[:, None], self.upper[:, None], out=recoded[: x.shape[1]])
+        """(q + f, n) from `x` (n, q). It lies in memory as `x` does, since transposing is slow."""
+        recoded = np.empty((len(x), x.shape[1] + len(self.tails))).T
+        np.clip(x, self.lower, self.upper, out=recoded[: x.shape[1]].T)
         for transform in self.transforms:
             recoded[transform.column] = transform(x)
         for row, tail in enumerate(self.tails, x.shape[1]):
@@ -137,9 +137,7 @@ class Columns:
 
     def __call__(self, x: Floats) -> Floats:
         """(q + f, n) from `x` (n, q)."""
-        recoded = self.recoding(x)
-        recoded -= self.centre[:, None]
-        return self.from_recoded(recoded)
+        return self.from_recoded(np.subtract(self.recoding(x), self.centre[:, None], order="C"))
 
     def from_recoded(self, centred: Floats) -> Floats:
         """(q + f, any), in place."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -26,6 +27,10 @@ class Criterion:
     design_effects: Floats
     """By term: the variance of its score, relative to what the weights suppose. One without clusters."""
     _prices: dict[Hashable, float] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def has_design_effects(self) -> bool:
+        return bool(np.ptp(self.design_effects) > 0)
 
     def terms_of(self, form: Form) -> Ints:
         """Those of the free directions, of the smooths and of the shifts."""
@@ -58,7 +63,7 @@ class Criterion:
         """`null_complexity` is that of d = 0, which every model pays whatever its terms."""
         form = laplace.point.form
         price = laplace.complexity + self.price(form)
-        if form.d and np.ptp(self.design_effects) > 0:
+        if self.has_design_effects and form.d:
             price += (self._design_effect(laplace) - 1) * (price - null_complexity)
         return -laplace.expansion.loss - price
 
@@ -81,6 +86,6 @@ class Criterion:
             ]
             shares += [
                 freedom @ laplace.prior.coefficients.layout.is_link,
-                laplace.loading_freedom.by_direction.sum(),
+                laplace.loading_freedom.total,
             ]
         return float(np.average(effects, weights=np.array(shares) + TINY))

@@ -9,6 +9,9 @@ from sdrbinary.core.rounding import NEGLIGIBLE, TINY
 from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.refine import control
 
+_KNOT_RANKS = (1 - np.cos(np.linspace(0, np.pi, control.KNOTS))) / 2
+"""They are symmetric, so negating a column mirrors its knots."""
+
 
 def located(knots: Floats, values: Floats) -> tuple[Ints, Floats]:
     """For each value: the piece between two knots that holds it, and how far along that piece it lies."""
@@ -19,8 +22,8 @@ def located(knots: Floats, values: Floats) -> tuple[Ints, Floats]:
 
 def interpolated(heights: Floats, piece: Ints, fraction: Floats) -> Floats:
     """(…, n) from `heights` (…, knots)."""
-    values = np.diff(heights).take(piece, axis=-1, mode="clip")
-    values *= fraction
+    values = (heights[..., 1:] - heights[..., :-1]).take(piece, axis=-1, mode="clip")
+    values *= fraction.astype(values.dtype, copy=False)
     return np.add(values, heights.take(piece, axis=-1, mode="clip"), out=values)
 
 
@@ -60,20 +63,19 @@ class Grid:
 
     @classmethod
     def of(cls, column: int, values: Floats, weight: Floats) -> "Grid":
-        distinct, place = np.unique(values, return_inverse=True)
-        mass = np.bincount(place, weight) / weight.sum()
-        ranks = np.cumsum(mass) - mass / 2
-        # These levels are symmetric, so negating a column mirrors its knots.
-        levels = (1 - np.cos(np.linspace(0, np.pi, control.KNOTS))) / 2
-        at = np.unique(np.searchsorted((ranks[1:] + ranks[:-1]) / 2, levels + NEGLIGIBLE))
-        at = np.arange(len(distinct)) if len(distinct) <= control.KNOTS else at
-        piece, fraction = located(distinct[at], distinct)
-        moments = np.diag(np.bincount(piece, mass * fraction * (1 - fraction), len(at) - 1), 1).astype(float)
-        moments += moments.T + np.diag(
-            np.bincount(piece, mass * (1 - fraction) ** 2, len(at))
-            + np.bincount(piece + 1, mass * fraction**2, len(at))
-        )
-        return cls(column, distinct[at], ranks[at], moments)
+        order = values.argsort()
+        ordered = values[order]
+        firsts = np.flatnonzero(np.append(True, ordered[1:] > ordered[:-1]))
+        distinct, mass = ordered[firsts], np.add.reduceat(weight[order], firsts) / weight.sum()
+        ranks, at = mass.cumsum() - mass / 2, np.arange(len(distinct))
+        if len(distinct) > control.KNOTS:
+            at = np.unique(((ranks[1:] + ranks[:-1]) / 2).searchsorted(_KNOT_RANKS + NEGLIGIBLE))
+        (piece, fraction), size = located(distinct[at], distinct), len(at)
+        # A row lies on two knots, so it adds to one 2 × 2 block on the diagonal.
+        shares = np.array([1 - fraction, fraction])
+        cells = piece * (size + 1) + np.array([[[0], [1]], [[size], [size + 1]]])
+        moments = np.bincount(cells.ravel(), (shares[:, None] * shares * mass).ravel(), size * size)
+        return cls(column, distinct[at], ranks[at], moments.reshape(size, size).astype(float))
 
     def _cosines(self, position: Floats) -> Floats:
         """(waves, any), for positions from 0 to 1. With equal variances they sum to a Brownian motion."""
@@ -87,8 +89,9 @@ class Grid:
         Their position advances by the geometric mean of the steps in value and in rank, so that both the
         bulk and a tail can bend.
         """
-        position = np.r_[0.0, np.cumsum(np.sqrt(np.diff(self.knots) * np.diff(self.ranks)))]
-        heights = np.vstack([self.knots, self._cosines(position / position[-1])])
+        knots, ranks, position = self.knots, self.ranks, np.zeros(len(self.knots))
+        position[1:] = np.sqrt((knots[1:] - knots[:-1]) * (ranks[1:] - ranks[:-1])).cumsum()
+        heights = np.concatenate([knots[None], self._cosines(position / position[-1])])
         heights -= heights @ self.moments.sum(axis=0)[:, None]
         heights[0] /= np.sqrt(heights[0] @ self.moments @ heights[0])
         return heights

@@ -1,8 +1,7 @@
 """The Laplace approximation about one point: the next step, the covariance and the complexity, (R7)."""
 
 import math
-from functools import cache, cached_property
-from typing import NamedTuple
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.linalg import lapack
@@ -13,24 +12,17 @@ from sdrbinary.core.sample import Floats
 from sdrbinary.refine import control
 from sdrbinary.refine.model.likelihood import Expansion
 from sdrbinary.refine.model.parameters import Point
-from sdrbinary.refine.model.prior import Prior, Usage
+from sdrbinary.refine.model.prior import LoadingFreedom, Prior, Usage
 
 _STIFF_ROWS = 20_000
 """Past this many rows, a rotation of the directions is held ever more firmly."""
 
 
-@cache
-def _symmetriser(d: int) -> Floats:
-    """Projects a flattened d × d matrix on its symmetric part."""
-    return (np.eye(d * d) + np.eye(d * d).reshape(d, d, -1).transpose(1, 0, 2).reshape(d * d, d * d)) / 2
-
-
-class LoadingFreedom(NamedTuple):
-    """How far the data, and not the prior, determine the loadings, summed in three ways."""
-
-    by_direction: Floats
-    by_axis: Floats
-    by_column: Floats
+@lru_cache(maxsize=64)
+def _stiffness(d: int, rigid: float, rotation: float) -> Floats:
+    """(d, d, d, d): a precision of `rigid` on a matrix's symmetric part, and of `rotation` on the rest."""
+    same = np.eye(d * d).reshape(d, d, d, d)
+    return ((rigid + rotation) * same + (rigid - rotation) * same.transpose(1, 0, 2, 3)) / 2
 
 
 class Laplace:
@@ -62,29 +54,28 @@ class Laplace:
             self.log_prior_precision += np.log(self.bend_precision).sum()
         self.factor = cholesky(hessian)
         self.step = -lapack.dpotrs(self.factor, self.gradient, lower=1)[0]
-        self.decrement = -float(self.gradient @ self.step)
+        self.decrement = -float(self.gradient.dot(self.step))
         """The squared length of the step, in standard errors."""
 
     def _add_directions(self, hessian: Floats) -> None:
         point, prior = self.point, self.prior.loadings
         directions, (size, d) = point.directions, point.directions.shape
-        pulled, self.dual = prior.metric @ directions, point.form.space.covariance @ directions
-        inner = directions.T @ pulled
+        pulled, self.dual = prior.metric.dot(directions), point.form.space.covariance.dot(directions)
+        inner = directions.T.dot(pulled)
         self.ridge = prior.counts / inner.diagonal()
         self.gradient[point.direction_block] += (pulled * self.ridge).T.ravel()
-        half = 0.5 * self.dual @ inner - pulled
-        tilt_metric = np.hstack([half, self.dual]) @ np.hstack([self.dual, half]).T
-        tilt_metric += prior.metric
         # Two stands in for the uniform prior on an angle. With many rows, a rotation that the link undoes
         # is a valley too narrow and curved for Newton's steps, so it is held more firmly.
         rotation = 2 * max(1.0, self.total / _STIFF_ROWS) ** 2
         rigid = rotation + self.total / math.sqrt(NEGLIGIBLE)
-        within = np.zeros((d, d, d, size))
-        for k in range(d):
-            within[k, :, k] = self.dual.T
-            hessian[k * size : (k + 1) * size, k * size : (k + 1) * size] += self.ridge[k] * tilt_metric
-        flat = within.reshape(d * d, -1)
-        hessian += flat.T @ ((rigid - rotation) * (_symmetriser(d) @ flat) + rotation * flat)
+        # The tilts have the metric (I − ΣB Bᵀ) M (I − B BᵀΣ), which is M less a symmetric part of low rank.
+        half = self.dual.dot(inner / 2) - pulled
+        tilt_metric = np.concatenate([half, self.dual], 1).dot(np.concatenate([self.dual, half], 1).T)
+        tilt_metric += prior.metric
+        within = _stiffness(d, rigid, rotation).reshape(-1, d).dot(self.dual.T).reshape(d, d, -1)
+        hessian += (self.dual @ within).reshape(d * size, -1)
+        for k, ridge in enumerate(self.ridge.tolist()):
+            hessian[k * size : (k + 1) * size, k * size : (k + 1) * size] += ridge * tilt_metric
         self.log_prior_precision += (
             (size - d) * np.log(self.ridge).sum()
             + d * prior.log_determinant(self.dual)
@@ -95,10 +86,12 @@ class Laplace:
     def objective(self, expansion: Expansion) -> float:
         """The penalised loss of a nearby point, under this prior."""
         point = expansion.point
-        penalty = float(point.squares @ self.precision)
+        penalty = float(point.squares.dot(self.precision))
         if point.moves:
-            penalty += np.vdot(point.directions * self.ridge, self.prior.loadings.metric @ point.directions)
-            penalty += self.bend_precision @ point.bends**2
+            pulled = self.prior.loadings.metric.dot(point.directions)
+            penalty += np.vdot(point.directions * self.ridge, pulled)
+        if len(self.bend_precision):
+            penalty += self.bend_precision.dot(point.bends**2)
         return expansion.loss + 0.5 * penalty
 
     @cached_property
@@ -112,70 +105,58 @@ class Laplace:
         point = self.point
         block = self.root[point.direction_block.start :, point.direction_block]
         block = block.reshape(-1, point.form.space.size, order="C")
-        return (block - (block @ self.dual) @ point.directions.T).reshape(-1, *point.directions.shape[::-1])
+        within = block.dot(self.dual).dot(point.directions.T)
+        return np.subtract(block, within, out=within).reshape(-1, *point.directions.shape[::-1])
 
-    @cached_property
-    def _freedom(self) -> tuple[Floats, Floats]:
-        """Of each feature, summed over the outputs; and of each bend."""
-        point, variances = self.point, np.einsum("ij,ij->j", self.root, self.root)
-        of_features = 1 - self.precision * variances[: point.coefficients.size].reshape(
-            point.coefficients.shape
-        )
-        of_bends = 1 - self.bend_precision * variances[point.direction_block.stop :]
-        return np.maximum(of_features.sum(axis=0), 0.0), np.maximum(of_bends, 0.0)
+    def _sizes(self, point: Point) -> Floats:
+        """Of the features, then of the bends: the squares of a nearby point over their prior variances."""
+        sizes = np.zeros(len(self.prior.coefficients.precision))
+        sizes[: len(self.precision)] = self.precision * point.squares
+        if len(self.bend_precision):
+            sizes[len(self.precision) :] = self.bend_precision * point.bends**2
+        return sizes
 
     @cached_property
     def usage(self) -> Usage:
-        """Of the features, then of the bends."""
-        point, features = self.point, self.point.form.n_features
-        size, freedom = np.zeros((2, len(self.prior.coefficients.precision)))
-        size[:features] = self.precision * point.squares
-        freedom[:features] = self._freedom[0]
+        """Of the features, summed over the outputs; then of the bends."""
+        point, variances = self.point, np.einsum("ij,ij->j", self.root, self.root)
+        outputs, features = point.coefficients.shape
+        freedom, by_output = np.zeros(len(self.prior.coefficients.precision)), variances[: outputs * features]
+        freedom[:features] = outputs - self.precision * by_output.reshape(outputs, -1).sum(axis=0)
         if len(self.bend_precision):
-            size[features:], freedom[features:] = self.bend_precision * point.bends**2, self._freedom[1]
-        return Usage(size, freedom)
+            freedom[features:] = 1 - self.bend_precision * variances[point.direction_block.stop :]
+        return Usage(self._sizes(point), np.maximum(freedom, 0.0))
 
     @cached_property
     def loading_freedom(self) -> LoadingFreedom:
         """The diagonal of I − CΛ, in the coordinates and along their principal axes."""
         if not self.point.moves:
-            return LoadingFreedom(*np.zeros((len(LoadingFreedom._fields), 0)))
+            return LoadingFreedom(np.zeros(0), np.zeros(0), np.zeros(0), 0.0)
         (size, free), whitening = self.point.directions.shape, self.prior.loadings.whitening
         tilts = (self.tilt_root * np.sqrt(self.ridge)[:, None]).reshape(-1, size)
         if not self.point.form.space.has_plain_ridge:
-            whitened = tilts @ whitening.T
-            by_column = np.einsum("ij,ij->j", tilts, whitened @ whitening)
+            whitened = tilts.dot(whitening.T)
+            by_column = (tilts * whitened.dot(whitening)).sum(axis=0)
         else:
             whitened, by_column = tilts, np.zeros(size)
-        shrunk = np.einsum("ikj,ikj->kj", *[whitened.reshape(-1, free, size)] * 2)
-        return LoadingFreedom(
-            np.maximum(size - free - shrunk.sum(axis=1), 0.0),
-            np.maximum(free - shrunk.sum(axis=0), 0.0),
-            np.maximum(free - by_column, 0.0),
-        )
+        shrunk = np.square(whitened, out=whitened).reshape(-1, free, size).sum(axis=0)
+        by_direction = np.maximum(size - free - shrunk.sum(axis=1), 0.0)
+        by_axis, by_column = np.maximum(free - shrunk.sum(axis=0), 0.0), np.maximum(free - by_column, 0.0)
+        return LoadingFreedom(by_direction, by_axis, by_column, float(by_direction.sum()))
 
     @property
     def freedom(self) -> float:
         """The effective number of parameters."""
-        return float(sum(part.sum() for part in (*self._freedom, self.loading_freedom.by_direction)))
+        return float(self.usage.freedom.sum()) + self.loading_freedom.total
 
     def updated_prior(self, point: Point, pace: float = 1.0) -> Prior:
         """With each variance moved towards (R8), for the parameters of a nearby point."""
-        size, features = self.usage.size.copy(), point.form.n_features
-        size[:features] = self.precision * point.squares
-        if not point.moves:
-            return Prior(
-                self.prior.coefficients.updated(Usage(size, self.usage.freedom), 0.0, pace),
-                self.prior.loadings,
-            )
-        size[features:] = self.bend_precision * point.bends**2
+        freedom, loadings = self.loading_freedom, self.prior.loadings
         # Doubling the link multiplies the information on the directions by 2^(2 − saturation).
-        charge = (
-            min(max(1 - self.expansion.saturation / 2, 0.5), 1.0) * self.loading_freedom.by_direction.sum()
-        )
+        charge = min(max(1 - self.expansion.saturation / 2, 0.5), 1.0) * freedom.total
         return Prior(
-            self.prior.coefficients.updated(Usage(size, self.usage.freedom), float(charge), pace),
-            self.prior.loadings.updated(point.directions, *self.loading_freedom),
+            self.prior.coefficients.updated(Usage(self._sizes(point), self.usage.freedom), charge, pace),
+            loadings.updated(point.directions, freedom) if point.moves else loadings,
         )
 
     @cached_property
@@ -188,7 +169,7 @@ class Laplace:
             complexity += self.prior.loadings.price(self.loading_freedom.by_axis)
         if point.moves and (point.form.link.degree or point.form.space.axes is not None):
             # Where few rows are uncertain, the curvature at the fit misses the limits that the rest set.
-            loadings = self.loading_freedom.by_direction.sum()
+            loadings = self.loading_freedom.total
             weight = control.CROWDING if point.form.link.degree else control.STRAIGHT_CROWDING
             complexity += weight * loadings * (loadings / (self.expansion.loss + loadings + TINY)) ** 2
         return float(complexity)

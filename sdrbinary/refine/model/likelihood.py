@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from sdrbinary.core.blocks import Sums
-from sdrbinary.core.rounding import CERTAINTY, TINY
+from sdrbinary.core.linear_algebra import gram
+from sdrbinary.core.rounding import CERTAINTY, SINGLE, TINY
 from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.refine.model.parameters import Point
 from sdrbinary.refine.model.rows import Block
@@ -90,9 +92,9 @@ class Predicted:
                 out[size:] = np.einsum("bkn,kn->bn", self.score_changes, pull)
         return out
 
-    def jacobian(self, along: Floats) -> Floats:
-        """(parameters, n): the gradient of along · η, with `along` (m, n)."""
-        size, out = self.point.coefficients.size, np.empty((self.point.size, self.eta.shape[1]))
+    def jacobian(self, along: Floats, precision: Any = float) -> Floats:
+        """(parameters, n): the gradient of along · η, with `along` (m, n), in that floating-point type."""
+        size, out = self.point.coefficients.size, np.empty((self.point.size, self.eta.shape[1]), precision)
         np.multiply(along[:, None], self.features, out=out[:size].reshape(len(along), *self.features.shape))
         self._fill_inner(along, out[size:])
         return out
@@ -110,7 +112,7 @@ class Predicted:
     def outer_product(self, root: Floats) -> Floats:
         """Σ Jᵀ V J, from a root (m, m, n) of V."""
         if len(root) == 1:
-            return (jacobian := self.jacobian(root[0])) @ jacobian.T
+            return gram(self.jacobian(root[0]))
         return self.weighted_square(np.einsum("abn,cbn->acn", root, root))
 
     def weighted_square(self, variance: Floats) -> Floats:
@@ -149,7 +151,12 @@ class Local(Predicted):
     @cached_property
     def expected(self) -> Floats:
         """(m, n): the mean of the class's contrasts."""
-        return self.family.contrasts.T.take(self.block.label, axis=1) - self.residual
+        return self.block.observed(self.family) - self.residual
+
+    @cached_property
+    def single(self) -> Floats:
+        """`coded` in single precision, which is twice as fast, and enough to choose what is worth a fit."""
+        return self.coded.astype(SINGLE)
 
     @property
     def mean_variance(self) -> Floats:
@@ -177,9 +184,10 @@ class Expansion:
 
 def expansion_sums(point: Point, block: Block) -> Sums:
     local = Local(point, block)
-    sums, variance = np.array([local.weight @ local.loss, 0.0, 0.0]), local.variance * local.weight
+    sums, variance = np.array([local.weight.dot(local.loss), 0.0, 0.0]), local.variance * local.weight
     if point.moves:
         # The mean of η · tanh(η / 2) over the rows that inform the directions.
-        steepness = np.einsum("akn,akn->n", np.einsum("abn,bkn->akn", variance, local.slope), local.slope)
-        sums[1:] = 2 * steepness @ np.einsum("an,an->n", local.eta, local.expected), steepness.sum()
+        pulled = np.einsum("abn,bkn->akn", variance, local.slope) * local.slope
+        steepness = pulled.reshape(-1, len(local.loss))
+        sums[1:] = 2 * steepness.dot((local.eta * local.expected).T).sum(), steepness.sum()
     return sums, -local.summed(local.weight * local.residual), local.weighted_square(variance)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
+from numpy.polynomial.hermite_e import herme2poly
 
 from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.refine import control
@@ -18,6 +19,13 @@ MOST_DIRECTIONS = 8
 """Of a link, whose products grow with their square. Columns with a curve of their own have no limit."""
 _LEAST_EXPONENT = -80.0
 """Of a bump. It keeps out subnormal numbers, which are slow."""
+
+
+@cache
+def _hermite(degree: int) -> Floats:
+    """Row k holds the coefficients of Heₖ/√k!, by power."""
+    rows = (np.pad(herme2poly(unit), (0, degree - k)) for k, unit in enumerate(np.eye(degree + 1)))
+    return np.array([row / math.sqrt(math.factorial(k)) for k, row in enumerate(rows)])
 
 
 @cache
@@ -52,7 +60,7 @@ class LinkBasis:
     def of(cls, free: int, *, curved: bool) -> "LinkBasis":
         return cls(free, 2 + control.EXTRA_DEGREE // free if curved and free else 0, np.empty((0, free)))
 
-    @property
+    @cached_property
     def powers(self) -> Ints:
         return _products(self.free, self.degree)[0]
 
@@ -71,7 +79,7 @@ class LinkBasis:
         return math.sqrt(1 + 1 / control.REACH)
 
     def _shrinkage(self, scores: Floats) -> Floats:
-        return 1 / np.sqrt(self.radius**2 + np.einsum("kn,kn->n", scores, scores))
+        return 1 / np.sqrt(np.square(scores).sum(axis=0, initial=self.radius**2))
 
     @cached_property
     def _exponents(self) -> Floats:
@@ -82,8 +90,8 @@ class LinkBasis:
     def bumps(self, scores: Floats, precision: type = float) -> Floats:
         """(bumps, n), computed in that floating-point type."""
         # −‖u − μ‖² / 2s² as one product, since each further pass over it would cost as much.
-        halves = np.einsum("kn,kn->n", scores, scores) / 2
-        terms: Floats = np.vstack([scores, np.ones_like(halves), halves], dtype=precision)
+        terms: Floats = np.ones((self.free + 2, scores.shape[1]), precision)
+        terms[: self.free], terms[-1] = scores, np.square(scores).sum(axis=0) / 2
         exponent: Floats = self._exponents.astype(precision) @ terms
         return np.exp(np.maximum(exponent, _LEAST_EXPONENT, out=exponent), out=exponent)
 
@@ -95,17 +103,14 @@ class LinkBasis:
         products = out[free : free + len(powers)]
         products[0] = 1.0
         if self.degree:
-            values = products[:, None] if free == 1 else np.empty((self.degree + 1, *scores.shape))
-            values[0] = 1.0
-            drawn = np.multiply(scores, self._shrinkage(scores) * (self.radius * self.gain), out=values[1])
-            for k in range(1, self.degree):  # the recurrence of Heₖ/√k!
-                following = np.multiply(drawn, values[k], out=values[k + 1])
-                following -= math.sqrt(k) * values[k - 1]
-                following *= 1 / math.sqrt(k + 1)
-            if free > 1:
-                np.take(values[:, 0], powers[:, 0], axis=0, out=products, mode="clip")
-                for k in range(1, free):
-                    products *= values[powers[:, k], k]
+            monomials = np.ones((self.degree + 1, scores.size))
+            monomials[1] = (scores * (self._shrinkage(scores) * (self.radius * self.gain))).ravel()
+            for k in range(1, self.degree):
+                np.multiply(monomials[k], monomials[1], out=monomials[k + 1])
+            values = _hermite(self.degree).dot(monomials).reshape(self.degree + 1, *scores.shape)
+            products[:] = values[powers[:, 0], 0]
+            for k in range(1, free):
+                products *= values[powers[:, k], k]
         if len(self.centres):
             out[free + len(powers) : self.size] = self.bumps(scores, precision)
         return out
@@ -115,11 +120,12 @@ class LinkBasis:
         free, m, n = self.free, len(coefficients), features.shape[1]
         linear, products = coefficients[:, :free, None], slice(free + 1, free + len(self.powers))
         if not self.degree:
-            return np.broadcast_to(linear, (m, free, n))
+            return linear.repeat(n, axis=2)
         lowered = (coefficients[:, products] @ _products(free, self.degree)[1][:, 1:]).transpose(1, 0, 2)
         slope = (lowered.reshape(m * free, -1) @ features[free : products.stop]).reshape(m, free, n)
         shrinkage = self._shrinkage(scores)
-        slope -= scores * (np.einsum("kn,akn->an", scores, slope) * shrinkage**2)[:, None]
+        inward = scores * shrinkage
+        slope -= inward * (inward * slope).sum(axis=1, keepdims=True)
         slope *= shrinkage * (self.radius * self.gain)
         slope += linear
         if len(self.centres):

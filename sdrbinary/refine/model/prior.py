@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
@@ -29,13 +30,21 @@ class Layout:
     mean: Floats
     precision: Floats
     """Of the prior on each of `names`."""
-    is_link: Mask
-    """By feature or bend: whether it is a function of the free scores."""
+    is_link: Floats
+    """By feature or bend: one if it is a function of the free scores, and otherwise zero."""
 
     @cached_property
     def is_link_amplitude(self) -> Mask:
         """By name."""
         return np.array([name in LINK_AMPLITUDES for name in self.names])
+
+    @cached_property
+    def _prior_curvature(self) -> Floats:
+        return np.diag(self.precision)
+
+    def curvature(self, information: Floats) -> Floats:
+        """Of the log posterior of `names`, from the `information` on each row of `design`."""
+        return (self.design.T * information).dot(self.design) + self._prior_curvature
 
     @cached_property
     def flat(self) -> Floats:
@@ -68,7 +77,7 @@ def cached_layout(
         for row, power in zip(rows[free + 1 :], powers[:, k], strict=True):
             row["decay", k], row["absence", k] = power - 2 / free, float(power == 0)
     add(bumps, ("bumps", 0), control.AMPLITUDE)
-    is_link = [bool(row) for row in rows]
+    is_link = [float(bool(row)) for row in rows]
     for width, logs in additive:
         priors.update(logs)
         rows.extend([{name: 1.0 for name, _ in logs}] * width)
@@ -90,26 +99,20 @@ def layout_of(form: Form) -> Layout:
     )
 
 
-@dataclass(frozen=True, eq=False)
-class Usage:
+class Usage(NamedTuple):
     """For some parameters: each one's square over its prior variance, and how far the data determine it."""
 
     size: Floats
     freedom: Floats
 
 
-def _newton_step(design: Floats, usage: Usage, precision: Floats, deviation: Floats) -> Floats:
-    """Towards (R8), for log variances that are `deviation` from their prior mean."""
-    curvature = (design.T * (usage.size + usage.freedom)) @ design / 4 + np.diag(precision)
-    gradient = (usage.size - usage.freedom) @ design / 2 - precision * deviation
-    return lapack.dposv(curvature, gradient)[1]
+class LoadingFreedom(NamedTuple):
+    """How far the data, and not the prior, determine the loadings, summed in four ways."""
 
-
-def _price(design: Floats, freedom: Floats, precision: Floats, deviation: Floats) -> float:
-    """Minus the log of a prior on log variances, once they are integrated out by Laplace's method."""
-    curvature = (design.T * freedom) @ design / 2 + np.diag(precision)
-    occam = np.log(lapack.dpotrf(curvature)[0].diagonal() ** 2 / precision).sum() / 2
-    return float(precision @ deviation**2 / 2 + occam)
+    by_direction: Floats
+    by_axis: Floats
+    by_column: Floats
+    total: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,7 +139,7 @@ class CoefficientPrior:
     @cached_property
     def precision(self) -> Floats:
         """(features + bends,)"""
-        return np.exp(-self.layout.design @ self.logs - self.layout.flat)
+        return np.exp(-self.layout.flat - self.layout.design.dot(self.logs))
 
     def updated(self, usage: Usage, charge: float, pace: float) -> "CoefficientPrior":
         """A steeper link pins the directions down more tightly, at a cost in evidence.
@@ -146,12 +149,14 @@ class CoefficientPrior:
         """
         layout, logs, size = self.layout, self.logs, usage.size
         of_link = size * layout.is_link
-        freedom = usage.freedom + charge * of_link / (of_link.sum() + TINY)
-        while len(logs):
-            step = _newton_step(layout.design, Usage(size, freedom), layout.precision, logs - layout.mean)
-            logs, size = logs + step, size * np.exp(-layout.design @ step)
+        freedom = usage.freedom + of_link * charge / (of_link.sum() + TINY)
+        while len(logs):  # Newton's steps towards (R8)
+            gradient = (size - freedom).dot(layout.design) / 2 - layout.precision * (logs - layout.mean)
+            step = lapack.dposv(layout.curvature((size + freedom) / 4), gradient)[1]
+            logs = logs + step
             if not np.abs(step).max() > 0.5:
                 break
+            size = size * np.exp(-layout.design.dot(step))
         return CoefficientPrior(layout, self.logs + pace * (logs - self.logs), charge)
 
     def price(self, usage: Usage) -> float:
@@ -159,12 +164,14 @@ class CoefficientPrior:
         layout = self.layout
         if not layout.names:
             return float(usage.size.sum() / 2)
-        own = usage.freedom @ layout.is_link + TINY
+        own = usage.freedom.dot(layout.is_link) + TINY
         share = own / (own + self.charge)
-        deviation = self.logs - layout.mean
-        deviation -= math.log(share) * layout.is_link_amplitude
-        penalty = usage.size @ np.where(layout.is_link, share, 1.0) / 2
-        return float(penalty) + _price(layout.design, usage.freedom**2, layout.precision, deviation)
+        deviation = self.logs - layout.mean - math.log(share) * layout.is_link_amplitude
+        penalty = usage.size.sum() - (1 - share) * usage.size.dot(layout.is_link)
+        # The log variances are integrated out by Laplace's method.
+        pivots = lapack.dpotrf(layout.curvature(usage.freedom**2 / 2))[0].diagonal()
+        occam = np.log(pivots**2 / layout.precision).sum()
+        return float(penalty + (layout.precision * deviation).dot(deviation) + occam) / 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -199,27 +206,27 @@ class LoadingPrior:
         return replace(fresh, counts=counts, relevance=relevance, power=self.power)
 
     @cached_property
+    def _deviations(self) -> tuple[Floats, Floats]:
+        """The diagonal of R^½, by coordinate; and that of Σ^(α/2), by principal axis."""
+        return np.sqrt(self.relevance)[self.space.group], np.exp(self.power / 2 * self.space.spectrum[0])
+
+    @cached_property
     def whitening(self) -> Floats:
         """A with M = AᵀA, whose rows belong to the principal axes."""
-        logs, vectors = self.space.spectrum
-        if vectors is None:
-            return np.eye(len(logs))
-        return np.exp(-self.power / 2 * logs)[:, None] * vectors.T / np.sqrt(self.relevance)[self.space.group]
+        vectors, (by_coordinate, by_axis) = self.space.spectrum[1], self._deviations
+        return np.eye(len(by_axis)) if vectors is None else vectors.T / (by_axis[:, None] * by_coordinate)
 
     @cached_property
     def metric(self) -> Floats:
         """M"""
-        return self.whitening if self.space.has_plain_ridge else self.whitening.T @ self.whitening
+        return self.whitening if self.space.has_plain_ridge else self.whitening.T.dot(self.whitening)
 
     def log_determinant(self, dual: Floats) -> float:
         """Of M on the directions that are uncorrelated with the scores, for `dual` = ΣB."""
-        logs, vectors = self.space.spectrum
-        relevance = self.relevance[self.space.group]
-        spread = dual if vectors is None else (vectors.T * np.sqrt(relevance)) @ dual
-        inner = (spread.T * np.exp(self.power * logs)) @ spread
-        return float(
-            2 * np.log(cholesky(inner).diagonal()).sum() - self.power * logs.sum() - np.log(relevance).sum()
-        )
+        vectors, (by_coordinate, by_axis) = self.space.spectrum[1], self._deviations
+        spread = dual.T if vectors is None else (dual.T * by_coordinate).dot(vectors) * by_axis
+        pivots = cholesky(spread.dot(spread.T)).diagonal()
+        return 2 * float(np.log(pivots).sum() - np.log(by_coordinate * by_axis).sum())
 
     @property
     def _selects(self) -> bool:
@@ -228,35 +235,34 @@ class LoadingPrior:
     def _power_design(self, freedom: Floats) -> Floats:
         """α is a log variance with this design, which is centred since the ridge has the mean."""
         logs = self.space.spectrum[0]
-        return logs - logs @ freedom / (freedom.sum() + TINY)
+        return logs - logs.dot(freedom) / (freedom.sum() + TINY)
 
-    def updated(
-        self, directions: Floats, by_direction: Floats, by_axis: Floats, by_column: Floats
-    ) -> "LoadingPrior":
-        """From the degrees of freedom of the loadings, summed in three ways."""
-        counts, relevance, whitened = by_direction + 1, self.relevance, self.whitening @ directions
-        ridge = counts / np.sum(whitened**2, axis=0)
-        size = whitened**2 @ ridge
-        freedom = by_axis * (size.sum() / (by_axis.sum() + TINY))
+    def updated(self, directions: Floats, freedom: LoadingFreedom) -> "LoadingPrior":
+        """With each variance moved towards (R8)."""
+        counts, relevance = freedom.by_direction + 1, self.relevance
+        squares = np.square(whitened := self.whitening.dot(directions))
+        ridge = counts / squares.sum(axis=0)
+        size = squares.dot(ridge)
+        expected = freedom.by_axis * size.sum() / (freedom.by_axis.sum() + TINY)
         mean, spread = control.AXIS_POWER
-        design, precision = self._power_design(freedom), spread**-2
-        gradient = (size - freedom) @ design / 2 - precision * (self.power - mean)
-        power = self.power + gradient / ((size + freedom) @ design**2 / 4 + precision)
+        design, precision = self._power_design(expected), spread**-2
+        gradient = (size - expected).dot(design) / 2 - precision * (self.power - mean)
+        power = self.power + gradient / ((size + expected).dot(design * design) / 4 + precision)
         if self._selects:
-            group = self.space.group
-            size = np.maximum(np.bincount(group, (directions * (self.whitening.T @ whitened)) @ ridge), 0.0)
-            target = (self.tails + relevance * size) / (self.tails + np.bincount(group, by_column))
-            relevance = target * (1 / target).sum() / len(target)
+            group, by_column = self.space.group, (directions * self.whitening.T.dot(whitened)).dot(ridge)
+            size = np.maximum(np.bincount(group, by_column), 0.0)
+            target = (self.tails + relevance * size) / (self.tails + np.bincount(group, freedom.by_column))
+            relevance = target * ((1 / target).sum() / len(target))
         return LoadingPrior(self.space, counts, relevance, float(power), self.tails)
 
     def price(self, by_axis: Floats) -> float:
         """The penalty, and the price of α and of the relevances."""
         mean, spread = control.AXIS_POWER
-        information = (self._power_design(by_axis) * by_axis * spread) ** 2 / len(self.counts)
-        deviation = (self.power - mean) / spread
-        price = ((self.counts - 1).sum() + deviation**2 + math.log1p(information.sum() / 2)) / 2
+        slopes, deviation = self._power_design(by_axis) * by_axis, (self.power - mean) / spread
+        information = slopes.dot(slopes) * spread**2 / len(self.counts)
+        price = (self.counts.sum() - len(self.counts) + deviation**2 + math.log1p(information / 2)) / 2
         if self._selects:
-            price += self.tails / 2 * np.sum(np.log(self.relevance) + 1 / self.relevance - 1)
+            price += self.tails / 2 * (np.log(self.relevance) + 1 / self.relevance - 1).sum()
         return float(price)
 
 

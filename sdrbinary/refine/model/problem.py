@@ -7,6 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from sdrbinary.core.blocks import Sums
+from sdrbinary.core.linear_algebra import gram
 from sdrbinary.core.sample import Floats, Ints, Mask, Sample
 from sdrbinary.core.source import ClassScaled, RowSource, effective_scale
 from sdrbinary.refine import control
@@ -167,9 +168,9 @@ def _grid(summary: Sample, recoding: Recoding, column: int) -> Grid:
 
 def _moment_sums(recoding: Recoding, class_scale: Floats, is_wide: bool, block: Sample) -> Sums:
     weight, recoded = block.weight * class_scale[block.label], recoding(block.x)
-    rooted = recoded * np.sqrt(weight)
-    offset = 0.0 if block.offset is None else weight @ block.offset
-    return weight.sum(), offset, recoded @ weight, 0.0 if is_wide else rooted @ rooted.T
+    sums, offset = recoded @ weight, 0.0 if block.offset is None else weight @ block.offset
+    recoded *= np.sqrt(weight)
+    return weight.sum(), offset, sums, 0.0 if is_wide else gram(recoded)
 
 
 def _coding(
@@ -199,7 +200,7 @@ def _coding(
         ]
         columns = Columns.standardizing(recoding, centre, variances, blocks)
     if is_wide:
-        matrix = columns.from_recoded(factor).T
+        matrix = columns.from_recoded(np.ascontiguousarray(factor)).T
     else:
         matrix = columns.from_recoded(columns.from_recoded(covariance).T.copy())
     return columns, Moments(term, q, matrix), float(offset / total)

@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from sdrbinary.core.blocks import BLOCK_ROWS, Sums, added, sum_over_blocks
+from sdrbinary.core.rounding import SINGLE
 from sdrbinary.core.sample import Covariates, Floats, Ints, Sample
 from sdrbinary.core.source import RowSource
 from sdrbinary.core.threads import row_blocks
 from sdrbinary.refine.model.columns import Columns
 from sdrbinary.refine.model.curves import Curve, Transforms
+from sdrbinary.refine.model.family import Multinomial
 from sdrbinary.refine.model.space import Space
 
 _MOST_KEPT_ROWS = 40_000
@@ -52,13 +54,17 @@ class Block:
     def features(self, smooth: Curve) -> Floats:
         return self._once(smooth, lambda: smooth(self.covariates.x))
 
+    def observed(self, family: Multinomial) -> Floats:
+        """(m, n): the contrasts of each row's class."""
+        return self._once(family, lambda: family.contrasts.T.take(self.label, axis=1))
+
     def located(self, transforms: Transforms) -> tuple[Ints, Floats]:
         return self._once(transforms, lambda: transforms.located(self.covariates.x))
 
 
 def _of_sample(of_block: Callable[[Block], Sums], columns: Columns, scale: Floats, sample: Sample) -> Sums:
     # Over many rows single precision loses nothing beside the sampling error, and saves a third of a pass.
-    return of_block(replace(Block.of(sample, columns, scale), precision=np.float32))
+    return of_block(replace(Block.of(sample, columns, scale), precision=SINGLE))
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +98,11 @@ class Rows:
 
     def block(self, sample: Sample) -> Block:
         return Block.of(sample, self.columns, self.class_scale)
+
+    def spread(self, size: int) -> Block:
+        """At most `size` rows, evenly spaced."""
+        is_whole = self.source.n_rows <= min(size, BLOCK_ROWS)
+        return self._blocks[0] if is_whole else self.block(self.source.spread(size))
 
     def sum(self, of_block: Callable[[Block], Sums]) -> Sums:
         if self.is_tall:

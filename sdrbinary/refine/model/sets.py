@@ -6,15 +6,14 @@ fall into families of correlated ones, and a family tends to be taken whole.
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 from scipy.special import betaln, chdtri
 
-from sdrbinary.core.linear_algebra import sum_by_group
-from sdrbinary.core.rounding import TINY
+from sdrbinary.core.linear_algebra import gram, sum_by_group
+from sdrbinary.core.rounding import SINGLE, TINY
 from sdrbinary.core.sample import Floats, Ints, Mask
 from sdrbinary.refine import control
 from sdrbinary.refine.model.columns import drawn_in
@@ -25,18 +24,18 @@ def correlated_families(coded: Floats, term: Ints, numeric: Mask) -> Ints:
     sizes, n = np.bincount(term), coded.shape[1]
     if len(term) > control.MOST_PAIRED:
         return np.zeros(len(sizes), dtype=np.intp)
-    x: Any = coded.astype(np.float32)  # enough for a screen, and twice as fast
+    x = coded.astype(SINGLE)
     x[numeric] = drawn_in(x[numeric])  # two far cells in one row would make a correlation
     x -= x.mean(axis=1, keepdims=True)
     squares = x * x
-    products, totals = sum_by_group(np.square(x @ x.T), term), np.bincount(term, squares.sum(axis=1))
+    products, totals = sum_by_group(np.square(gram(x)), term), np.bincount(term, squares.sum(axis=1))
     # About one false link is expected. A missed one costs more, since it prices a real term as a stray.
     kinds, kind = np.unique(sizes, return_inverse=True)
     df = np.outer(kinds, kinds)
     threshold = chdtri(df, 1 / len(sizes) ** 2) / df * max(n / control.FAMILY_ROWS, 1)
     first, second = np.nonzero(products > np.outer(totals * (threshold.min() / n), totals))
     # The larger of two variances: the observed one is not fooled by two rare levels that coincide.
-    by_term = csr_array((np.ones(len(term), dtype=np.float32), (term, np.arange(len(term))))) @ squares
+    by_term = csr_array((np.ones(len(term), dtype=SINGLE), (term, np.arange(len(term))))) @ squares
     paired, places = np.unique(np.r_[first, second][np.tile(first != second, 2)], return_inverse=True)
     first, second = paired[(places := places.reshape(2, -1))]
     observed = ((own := by_term[paired]) @ own.T)[places[0], places[1]] - products[first, second] / n

@@ -72,7 +72,7 @@ class Space:
 
     def whitened(self, directions: Floats) -> Floats:
         """The nearest directions whose scores have unit covariance."""
-        return directions @ inverse_root(directions.T @ self.covariance @ directions)
+        return directions.dot(inverse_root(directions.T.dot(self.covariance).dot(directions)))
 
     def from_columns(self, loadings: Floats) -> Floats:
         """Directions from `loadings`, which have a row for every column of the table."""
@@ -123,7 +123,7 @@ class Moments:
         columns = np.flatnonzero(place[self.term] >= 0)
         group, n_predictors, axes = place[self.term[columns]], int(np.sum(columns < self.n_predictors)), None
         if not self.is_wide:
-            covariance = self.matrix[np.ix_(columns, columns)]
+            covariance = self.matrix[columns[:, None], columns]
         elif len(columns) <= len(self.matrix):
             covariance = (factor := self.matrix[:, columns]).T @ factor
         else:

@@ -82,19 +82,23 @@ class AddDirection(Move):
     def _term_sets(self, scores: ColumnScores) -> Iterator[tuple[Ints, Ints]]:
         """The terms of a link, and those that only add beside it."""
         problem, form = self.stage.problem, self.model.form
-        sets, every, shifted = problem.criterion.sets, np.flatnonzero(problem.allowed), form.shifts.terms
-        yield np.setdiff1d(every, shifted), shifted
+        sets, shifted = problem.criterion.sets, form.shifts.terms
+        is_open = problem.allowed.copy()
+        is_open[shifted] = False
+        yield np.flatnonzero(is_open), shifted
         if not problem.select:
             return
-        required = np.setdiff1d(sets.required, shifted)
-        outside = np.setdiff1d(every, np.setdiff1d(problem.criterion.terms_of(form), shifted))
-        few = np.unique(np.r_[form.space.terms, required, scores.promising(outside, self.stage.breadth)])
-        # Among many strays, a race on all terms overlooks a faint signal in those that are correlated.
-        related = np.setdiff1d(np.r_[sets.related, required], shifted)
-        if len(few) <= (_FEW_TERMS if form.free else _FEW_FIRST_TERMS) * (len(every) - len(shifted)):
+        required, is_outside = sets.required[is_open[sets.required]], problem.allowed.copy()
+        is_outside[form.space.terms] = is_outside[problem.term[list(form.smoothed)]] = False
+        promising = scores.promising(np.flatnonzero(is_outside), self.stage.breadth)
+        few = np.unique(np.concatenate([form.space.terms, required, promising]))
+        if len(few) <= (_FEW_TERMS if form.free else _FEW_FIRST_TERMS) * is_open.sum():
             yield few, np.setdiff1d(shifted, few)
-        if len(sets.related) and 2 * len(related) <= len(every):
-            yield related, shifted
+        # Among many strays, a race on all terms overlooks a faint signal in those that are correlated.
+        if len(sets.related):
+            related = np.setdiff1d(np.append(sets.related, required), shifted)
+            if 2 * len(related) <= problem.allowed.sum():
+                yield related, shifted
 
     def _second_moments(self, space: Space, of_all: SecondMoments) -> SecondMoments:
         if self._has_room_for_all:
@@ -143,9 +147,10 @@ class AddDirection(Move):
         self, terms: Ints, shifted: Ints, scores: ColumnScores, of_all: SecondMoments
     ) -> Iterator[tuple[Form, Floats]]:
         stage, problem, form = self.stage, self.stage.problem, self.model.form
-        if problem.select and not form.link.degree and np.count_nonzero(~problem.is_factor[terms]) > 1:
+        is_factor = problem.is_factor[terms]
+        if problem.select and not form.link.degree and 1 < np.count_nonzero(~is_factor) < len(terms):
             # A factor most often only adds, and in a link it would pay for its levels in every direction.
-            shifted = np.union1d(shifted, terms[problem.is_factor[terms]])
+            shifted = np.union1d(shifted, terms[is_factor])
         curved = stage.form(form, terms, LinkBasis.of(form.free + 1, curved=True), shifted=shifted)
         if (
             curved.free <= form.free
@@ -187,15 +192,16 @@ class AddDirection(Move):
         curved = form.space.terms if form.link.degree else form.space.terms[:0]
         is_new = problem.allowed.copy()
         is_new[curved] = False
-        among = np.outer(problem.allowed, problem.allowed) & (is_new[:, None] | is_new)
-        for pair in scores.strong_pairs(stage.effort, among, np.bincount(problem.term)):
-            first, second = (problem.term == term for term in pair)
-            cross = scores.products[:, first][:, :, second]
+        first, second = scores.pairs.T
+        among = problem.allowed[first] & problem.allowed[second] & (is_new[first] | is_new[second])
+        for pair in scores.strong_pairs(among)[: stage.effort]:
+            down, across = (problem.term == term for term in pair)
+            cross = scores.products[:, down][:, :, across].astype(float)
             left, _, right = np.linalg.svd(
                 cross[np.argmax(np.sum(cross**2, axis=(1, 2)))], full_matrices=False
             )
             new = np.zeros((len(problem.term), 2))
-            new[first, 0], new[second, 1] = left[:, 0], right[0]
+            new[down, 0], new[across, 1] = left[:, 0], right[0]
             start = np.hstack(
                 [self.model.point.loadings[:, : form.free * bool(len(curved))], new[:, is_new[pair]]]
             )
@@ -225,7 +231,7 @@ class DropDirection(Move):
 
     def proposals(self, sums: Sums, needed: float) -> Iterator[Proposal]:
         stage, point = self.stage, self.model.point
-        local = Local(point, stage.few_rows)
+        local = Local.shared(point, stage.few_rows)
         pulls = np.einsum("abn,bkn->kan", local.variance * np.sqrt(local.weight), local.slope).reshape(
             point.form.free, -1
         )

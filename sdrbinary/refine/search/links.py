@@ -8,11 +8,11 @@ from functools import cached_property, partial
 import numpy as np
 
 from sdrbinary.core.blocks import Sums
-from sdrbinary.core.rounding import NEGLIGIBLE, ranked
+from sdrbinary.core.rounding import NEGLIGIBLE, SINGLE, ranked
 from sdrbinary.core.sample import Floats
 from sdrbinary.refine import control
 from sdrbinary.refine.model.fitting import Model
-from sdrbinary.refine.model.likelihood import Local, Predicted
+from sdrbinary.refine.model.likelihood import Local
 from sdrbinary.refine.model.link import LinkBasis
 from sdrbinary.refine.model.parameters import Point
 from sdrbinary.refine.model.rows import Block
@@ -55,15 +55,13 @@ def with_bumps(scores: Floats, count: int) -> LinkBasis:
 
 def _bump_sums(point: Point, link: LinkBasis, block: Block) -> Sums:
     local = Local.shared(point, block)
-    return candidate_sums(
-        local, each_output(local), link.bumps(local.scores, block.precision).astype(float)[None]
-    )
+    return candidate_sums(local, each_output(local), link.bumps(local.scores, SINGLE)[None])
 
 
 class ChangeLink(Move):
     def applies(self, leader: Model) -> bool:
         """A further direction may only be mending this link."""
-        is_near = super().applies(leader) or self.model.d == leader.d - 1
+        is_near = super().applies(leader) or 0 <= leader.d - self.model.d <= 1
         is_small = self.model.point.size <= limits.MOST_PARAMETERS
         return is_near and self.model.form.free > 0 and is_small and self.stage.seeks_curves
 
@@ -74,7 +72,7 @@ class ChangeLink(Move):
         count = 2 * present or FIRST_BUMPS * min(point.form.free, 2)
         if count * len(point.coefficients) > min(_MOST_BUMPS, rows.source.n_rows / _ROWS_PER_BUMP):
             return None
-        link = with_bumps(Predicted(point, self.stage.few_rows).scores, count)
+        link = with_bumps(Local.shared(point, self.stage.few_rows).scores, count)
         return link if len(link.centres) > present else None
 
     def summand(self) -> Summand | None:

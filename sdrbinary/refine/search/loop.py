@@ -141,9 +141,12 @@ class Search:
             for each in proposals
             if not (len(required) and each.point.form.d) or np.isin(required, terms_of(each.point.form)).all()
         ]
-        for model in (
-            race(self.stage, proposals, self.judge, self._bar, list(self.cells.values())) if proposals else ()
-        ):
+        if not proposals:
+            return
+        # On many rows the leader takes the same steps, or a proposal could win by finishing its coarse fit.
+        leader = self.best() if self.stage.coarseness > _STAGE_GROWTH else None
+        known, resumed = list(self.cells.values()), [] if leader is None else [leader]
+        for model in race(self.stage, proposals, self.judge, self._bar, known, resumed):
             cell, key = self._cell(model), model.form.key
             if key not in self.fitted or model.criterion > self.fitted[key].criterion:
                 self.fitted[key] = model
@@ -188,9 +191,6 @@ class Search:
                 for each in move.proposals(sums.get(move, ()), needed)
                 if each.point.form.key not in self.fitted or each.is_fresh
             ]
-        if proposals and stage.coarseness > _STAGE_GROWTH and (leader := self.best()) is not None:
-            # The leader takes the same steps, or a proposal could win by finishing its coarse fit.
-            proposals.append(Proposal(leader.point, leader.prior))
         kinds = [kind for kind in MOVES if kind is type(moves[0])]
         self.race(proposals, MOVES.index(kinds[0]) if kinds else 0)
 
@@ -212,14 +212,17 @@ def _null_proposal(stage: Stage) -> Proposal:
     return Proposal(flat_point(form, np.empty((0, 0)), intercept), Prior.of(form, problem.tails))
 
 
-def _stage_sizes(n_rows: int) -> Iterator[int]:
-    """A stage is skipped unless it is much smaller than the table."""
-    size, least = limits.SEARCH_ROWS, 2 * limits.SEARCH_ROWS
-    while least < n_rows and size <= limits.MOST_SAMPLED:
-        yield size
+def _stage_sources(source: RowSource) -> list[RowSource]:
+    """Ever more rows, each set drawn from the next, and much smaller than the table."""
+    sizes, size, least = list[int](), limits.SEARCH_ROWS, 2 * limits.SEARCH_ROWS
+    while least < source.n_rows and size <= limits.MOST_SAMPLED:
+        sizes.append(size)
         size *= _STAGE_GROWTH
         least = size * _STAGE_GROWTH
-    yield n_rows
+    sources = [source]
+    for size in reversed(sizes):
+        sources.append(sources[-1].subsample(size, np.random.default_rng(0)))
+    return sources[::-1]
 
 
 def search(
@@ -227,10 +230,7 @@ def search(
 ) -> Search:
     """On ever more rows."""
     earlier: Search | None = None
-    for size in _stage_sizes(source.n_rows):
-        rows = problem.rows(
-            source if size == source.n_rows else source.subsample(size, np.random.default_rng(0))
-        )
+    for rows in map(problem.rows, _stage_sources(source)):
         stage = Stage(problem, rows, earlier is None, d, effort)
         if earlier is None:
             carried = [_null_proposal(stage)]
@@ -242,7 +242,7 @@ def search(
                 for model in (earlier.null, *earlier.ladder(rows))
             ]
         current = Search(stage, problem.criterion, report)
-        if np.ptp(problem.criterion.design_effects) > 0:
+        if problem.criterion.has_design_effects:
             current.race(carried[:1])
             current.judge = partial(problem.criterion, null_complexity=current.null.laplace.complexity)
         current.race(carried)

@@ -62,7 +62,7 @@ class Oscillation(Move):
     def proposals(self, sums: Sums, needed: float) -> Iterator[Proposal]:
         stage, every = self.stage, np.arange(len(self.stage.problem.criterion.design_effects))
         space = stage.form(self.model.form, every, LinkBasis.of(1, curved=True)).space
-        local = Local(self.model.point, stage.rows.block(stage.rows.source.spread(_MOST_ROWS)))
+        local = Local(self.model.point, stage.rows.spread(_MOST_ROWS))
         values, vectors = principal_axes(space.covariance)
         whitening = vectors / np.sqrt(values)
         z = space.coordinates(local.coded).T @ whitening

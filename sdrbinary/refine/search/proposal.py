@@ -10,6 +10,7 @@ from typing import ClassVar
 import numpy as np
 
 from sdrbinary.core.blocks import Sums
+from sdrbinary.core.rounding import SINGLE
 from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.refine import control
 from sdrbinary.refine.model.additive import Name, Shifts
@@ -121,7 +122,7 @@ class Stage:
     @cached_property
     def few_rows(self) -> Block:
         """Enough of them for a start."""
-        return self.rows.block(self.rows.source.spread(limits.SEARCH_ROWS))
+        return self.rows.spread(limits.SEARCH_ROWS)
 
     @property
     def coarseness(self) -> float:
@@ -161,9 +162,8 @@ class Stage:
         """A smooth's line and its slower cosines, which hold nearly all of its prior variance."""
         if column not in self._sketches:
             smooth = self.problem.smooth(column)
-            self._sketches[column] = replace(
-                smooth, heights=smooth.heights[: 1 + self.effort * _SKETCH_WAVES]
-            )
+            heights = smooth.heights[: 1 + self.effort * _SKETCH_WAVES]
+            self._sketches[column] = Curve(column, smooth.knots, heights.astype(SINGLE))
         return self._sketches[column]
 
     def form(

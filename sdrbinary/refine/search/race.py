@@ -138,11 +138,12 @@ def race(
     judge: Judge,
     bar: Callable[[Model, list[Model]], float],
     known: list[Model],
+    resumed: list[Model],
 ) -> list[Model]:
     """Every model as it stood when it settled or was given up, the best first.
 
     `bar` is the criterion that a model must be able to reach, given the others in the race. One on its
-    way to a better model, among those or the `known` ones, is left out.
+    way to a better model, among those or the `known` ones, is left out. The `resumed` ones run again.
     """
     rows = stage.rows
     distinct = [
@@ -156,6 +157,7 @@ def race(
         Model.at(start, proposal.prior, rows.total, judge)
         for start, proposal in zip(starts, entrants, strict=True)
     ]
+    models += [Model.at(model.laplace.expansion, model.prior, rows.total, judge) for model in resumed]
     while True:
         models = [models[k] for k in ranked(np.array([model.criterion for model in models]))]
         resting, going, tolerances = list[Model](), list[Model](), list[float]()

@@ -2,14 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.special import chdtrc
 
 from sdrbinary.core.blocks import Sums
-from sdrbinary.core.linear_algebra import principal_axes, sum_by_group
-from sdrbinary.core.rounding import NEGLIGIBLE, TINY, ranked
+from sdrbinary.core.linear_algebra import gram, principal_axes, sum_by_group
+from sdrbinary.core.rounding import NEGLIGIBLE, SINGLE, TINY, ranked
 from sdrbinary.core.sample import Floats, Ints, Mask
 from sdrbinary.refine.model.columns import drawn_in
 from sdrbinary.refine.model.likelihood import Local
@@ -20,8 +19,7 @@ from sdrbinary.refine.model.rows import Block
 def _signed_square(columns: Floats, weight: Floats) -> Floats:
     """Σ weight × xxᵀ, as two symmetric products, which cost half of one general one."""
     rooted = columns * np.sqrt(np.abs(weight))
-    positive, negative = (rooted.compress(rows, axis=1) for rows in (weight > 0, weight < 0))
-    return positive @ positive.T - negative @ negative.T
+    return gram(rooted.compress(weight > 0, axis=1)) - gram(rooted.compress(weight < 0, axis=1))
 
 
 def column_sums(
@@ -32,18 +30,17 @@ def column_sums(
     residual, variance = local.residual * local.weight, local.mean_variance * local.weight
     functions = np.vstack([np.ones(len(variance)), local.scores, local.expected])
     modulated = (functions[:, None] * residual).reshape(-1, len(variance))
-    # What follows is a screen, for which single precision is enough, and twice as fast.
-    bounded: Any = local.coded.astype(np.float32)
-    bounded -= regression.astype(np.float32) @ local.scores.astype(np.float32)
-    bounded[numeric] = drawn_in(bounded[numeric] / spread[numeric, None].astype(np.float32))
-    squares, weights = bounded * bounded, np.vstack([modulated, variance]).astype(np.float32)
+    bounded = local.single - regression.astype(SINGLE).dot(local.scores.astype(SINGLE))
+    bounded[numeric] = drawn_in(bounded[numeric] / spread[numeric, None].astype(SINGLE))
+    squares, weights = bounded * bounded, np.vstack([modulated, variance], dtype=SINGLE)
     products = [_signed_square(bounded, output) for output in weights[: len(residual) * pairs]]
-    moments = weights @ bounded.T, weights @ squares.T, (squares * squares) @ weights[-1], products
+    moments = weights @ bounded.T, weights @ squares.T, (squares * squares) @ weights[-1]
     return (
         (functions * variance) @ functions.T,
         modulated @ local.coded.T - (modulated @ local.scores.T) @ regression.T,
         weights.sum(axis=1, dtype=float),
-        *(np.array(each, dtype=float) for each in moments),
+        *(each.astype(float) for each in moments),
+        np.array(products),
     )
 
 
@@ -59,18 +56,20 @@ class ColumnScores:
     excess: Floats
     df: Floats
     """By term: how far its χ² statistic exceeds its degrees of freedom, and those."""
-    pairs: Floats
-    """(terms, terms): the mean squared statistic against the products of two terms' columns. May be empty."""
     products: Floats
-    """(m, q + f, q + f): those statistics, by column."""
+    """(m, q + f, q + f): the residuals against the product of two columns. May be empty."""
+    pairs: Ints
+    """(any, 2): the terms whose products stand out, the best first."""
+    surprise: Floats
+    """Minus the log of the tail probability of each of those."""
 
     @classmethod
     def of(cls, sums: Sums, term: Ints, numeric: Mask) -> "ColumnScores":
-        gram, slopes, totals, first, second, fourth, products = sums
-        values, vectors = principal_axes(gram, math.sqrt(NEGLIGIBLE))
+        of_functions, slopes, totals, first, second, fourth, products = sums
+        values, vectors = principal_axes(of_functions, math.sqrt(NEGLIGIBLE))
 
         def whitened(moments: Floats) -> Floats:
-            by_function = (vectors / np.sqrt(values)).T @ moments.reshape(len(gram), -1)
+            by_function = (vectors / np.sqrt(values)).T @ moments.reshape(len(of_functions), -1)
             return by_function.reshape(-1, moments.shape[1])
 
         def statistic(moments: Floats, mean_square: Floats, used: Mask) -> Floats:
@@ -79,32 +78,34 @@ class ColumnScores:
             noise = np.bincount(term, used * (mean_square / totals[-1] - mean**2)) + NEGLIGIBLE
             return np.bincount(term, used * score) / noise * np.bincount(term, used)
 
-        slopes, sizes = whitened(slopes), np.bincount(term)
+        slopes = whitened(slopes)
         total = statistic(first, second[-1], np.ones_like(numeric)) + statistic(second, fourth, numeric)
         df = len(slopes) * np.bincount(term, 1 + numeric).astype(float)
-        pairs = np.empty(0)
-        if products.size:
-            products = products / math.sqrt(totals[-1])
-            pairs = np.triu(sum_by_group(np.sum(products**2, axis=0), term) / np.outer(sizes, sizes), 1)
-            pairs /= len(products)
-        return cls(slopes, total - df, df, pairs, products)
+        return cls(slopes, total - df, df, products, *_leading_pairs(products, totals[-1], term))
 
-    def strong_pairs(self, count: int, among: Mask, sizes: Ints) -> list[Ints]:
-        """The `count` best pairs `among` (terms, terms), if their products say more than chance would."""
-        first, second = np.nonzero(among & (self.pairs > 1 + 2 * np.log(len(sizes)) / np.outer(sizes, sizes)))
-        df = len(self.products) * sizes[first] * sizes[second]
-        surprise = -np.log(chdtrc(df, df * self.pairs[first, second]) + TINY)
-        best = ranked(surprise)[:count]
-        return [np.array([first[k], second[k]]) for k in best if surprise[k] > 2 * np.log(len(sizes))]
+    def strong_pairs(self, among: Mask) -> Ints:
+        """Those of `pairs` that are `among` (pairs,), if their products say more than chance would."""
+        return self.pairs[among & (self.surprise > 2 * np.log(len(self.df)))]
 
     def promising(self, outside: Ints, count: int) -> Ints:
         """The `count` best of these terms, and the `count` best pairs, which alone may say nothing."""
         best = outside[ranked(self.excess[outside] / np.sqrt(self.df[outside]))[:count]]
-        if self.pairs.size:
-            flat = self.pairs.ravel()
-            last = -min(count, len(flat))
-            leading = np.flatnonzero(flat >= np.partition(flat, last)[last] / 2)  # to sort only a few
-            paired = np.unravel_index(leading[ranked(flat[leading])[:count]], self.pairs.shape)
-            best = np.r_[best, np.ravel(paired)]
+        best = np.append(best, self.pairs[:count])
         # A factor of many levels is costly to carry through a race, so it must show more than its price.
-        return np.unique(best[(self.df[best] <= 2 * len(self.slopes)) | (self.excess[best] > self.df[best])])
+        return best[(self.df[best] <= 2 * len(self.slopes)) | (self.excess[best] > self.df[best])]
+
+
+def _leading_pairs(products: Floats, variance: float, term: Ints) -> tuple[Ints, Floats]:
+    """The pairs of terms whose χ² statistic is about the largest that one term has by chance, or more."""
+    if not products.size:
+        return np.empty((0, 2), dtype=np.intp), np.empty(0)
+    sizes, outputs = np.bincount(term), len(products)
+    statistics = sum_by_group(np.square(products / math.sqrt(variance)).sum(axis=0), term)
+    chance = 2 * math.log(len(sizes))
+    first, second = np.divmod(np.flatnonzero(statistics > outputs * (1 + chance)), len(sizes))
+    statistic, df = statistics[first, second].astype(float), outputs * sizes[first] * sizes[second]
+    leading = np.flatnonzero((first < second) & (statistic > df + outputs * chance))
+    leading = leading[ranked((statistic / df)[leading])]  # which decides between tails that round to zero
+    surprise = -np.log(chdtrc(df[leading], statistic[leading]) + TINY)
+    order = ranked(surprise)
+    return np.column_stack([first, second])[leading[order]], surprise[order]

@@ -2,6 +2,7 @@
 
 import itertools
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -17,35 +18,43 @@ from sdrbinary.refine.model.rows import Block
 def candidate_sums(local: Local, multipliers: Floats, *batches: Floats) -> Sums:
     """Three sums for each batch of features (G, W, n), which holds G groups of new parameters.
 
-    These move η by `multipliers` (m, K, n) times their features.
+    These move η by `multipliers` (m, K, n) times their features, whose precision the sums have.
     """
-    count, n = multipliers.shape[1:]
-    flat = np.concatenate([features.reshape(-1, n) for features in batches]).T
+    n, precision = multipliers.shape[2], batches[0].dtype
     weighted = np.einsum("abn,bkn->kan", local.variance * local.weight, multipliers)
-    score = np.einsum("an,akn->kn", local.residual * local.weight, multipliers) @ flat
-    cross = np.array([local.jacobian(along) @ flat for along in weighted])
-    sums, start = list[Floats](), 0
-    for features in batches:
-        groups, width, _ = features.shape
-        information = np.empty((groups, count, width, count, width))
-        for j, k in itertools.combinations_with_replacement(range(count), 2):
-            curved = features * np.einsum("an,an->n", weighted[j], multipliers[:, k])
-            information[:, j, :, k] = information[:, k, :, j] = curved @ features.transpose(0, 2, 1)
-        own = slice(start, start := start + groups * width)
-        sums += score[:, own], cross[:, :, own], information
-    return tuple(sums)
+    pulls = np.einsum("an,akn->kn", local.residual * local.weight, multipliers).astype(precision)
+    curvatures = np.einsum("jan,akn->jkn", weighted, multipliers).astype(precision)
+    flats = [features.reshape(-1, n).T for features in batches]
+    jacobians = (local.jacobian(along, precision) for along in weighted)
+    crosses = zip(*([jacobian @ flat for flat in flats] for jacobian in jacobians), strict=True)
+    sums = list[Any]()
+    for features, flat, cross in zip(batches, flats, crosses, strict=True):
+        sums += pulls @ flat, cross, _information(features, curvatures)
+    return tuple(np.asarray(each, dtype=float) for each in sums)
+
+
+def _information(features: Floats, curvatures: Floats) -> Floats:
+    """(G, K, W, K, W): the products of each group's `features`, summed under `curvatures` (K, K, n)."""
+    (groups, width, n), count = features.shape, len(curvatures)
+    if width == 1:
+        return (np.square(features[:, 0]) @ curvatures.reshape(-1, n).T).reshape(groups, count, 1, count, 1)
+    information = np.empty((groups, count, width, count, width))
+    for j, k in itertools.combinations_with_replacement(range(count), 2):
+        block = (features * curvatures[j, k]) @ features.transpose(0, 2, 1)
+        information[:, j, :, k] = information[:, k, :, j] = block
+    return information
 
 
 def each_output(local: Local) -> Floats:
     """The multipliers of features that add to η, with a coefficient for each output."""
     outputs, n = local.eta.shape
-    return np.broadcast_to(np.eye(outputs)[:, :, None], (outputs, outputs, n))
+    return np.eye(outputs)[:, :, None].repeat(n, axis=2)
 
 
 def term_sums(point: Point, groups: list[Ints], block: Block) -> Sums:
     """`candidate_sums` for the loadings of terms outside the model. Each group is (terms, columns)."""
     local = Local.shared(point, block)
-    return candidate_sums(local, local.slope, *(local.coded[columns] for columns in groups))
+    return candidate_sums(local, local.slope, *(local.single[columns] for columns in groups))
 
 
 def tried_scales(prior: tuple[float, float]) -> tuple[Floats, Floats]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from sdrbinary.core.blocks import Sums
 from sdrbinary.core.linear_algebra import members_by_size
-from sdrbinary.core.rounding import ranked
+from sdrbinary.core.rounding import SINGLE, ranked
 from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.refine.model.additive import Name
 from sdrbinary.refine.model.fitting import Model
@@ -31,7 +31,9 @@ _TERM_VARIANCES = np.array([0.02, 0.1, 0.5])
 
 def _shift_sums(point: Point, groups: list[Ints], block: Block) -> Sums:
     local = Local.shared(point, block)
-    return candidate_sums(local, each_output(local), *(block.coded[columns] for columns in groups))
+    return candidate_sums(
+        local, each_output(local), *(block.coded[columns].astype(SINGLE) for columns in groups)
+    )
 
 
 class _ChangeShifts(Move):
