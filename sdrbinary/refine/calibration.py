@@ -172,7 +172,9 @@ def calibrated(
     point, family, totals = model.point, problem.family, problem.rows(source).class_totals
     sample, teacher = source.subsample(_MOST_ROWS, np.random.default_rng(0)), full or model
     part = problem.rows(sample)
-    if not (teacher.point.moves and may_overfit(totals, teacher.laplace.freedom)):
+    # Holding a row out moves only its scores, but a choice among the terms may overfit any parameter.
+    freedom = full.laplace.freedom if full else model.laplace.score_freedom
+    if not (teacher.point.moves and may_overfit(totals, freedom)):
         scores = Predicted(point, part.block(sample)).scores
         return point.shifted(family.predictor_of(source.class_shares / totals * totals.sum())), scores
     start = family.predictor_of(part.class_shares / totals * totals.sum())

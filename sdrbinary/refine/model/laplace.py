@@ -149,6 +149,11 @@ class Laplace:
         """The effective number of parameters."""
         return float(self.usage.freedom.sum()) + self.loading_freedom.total
 
+    @property
+    def score_freedom(self) -> float:
+        """Of those, the ones that move the scores: the loadings and the bends."""
+        return float(self.usage.freedom[len(self.precision) :].sum()) + self.loading_freedom.total
+
     def updated_prior(self, point: Point, pace: float = 1.0) -> Prior:
         """With each variance moved towards (R8), for the parameters of a nearby point."""
         freedom, loadings = self.loading_freedom, self.prior.loadings

@@ -108,11 +108,12 @@ class AddSmooths(_AddCurves):
         return self.stage.form(self.model.form, smoothed=np.array([*self.model.form.smoothed, *columns]))
 
     def _eligible(self) -> Ints:
-        problem = self.stage.problem
-        return np.setdiff1d(
-            np.flatnonzero(problem.numeric & problem.select & problem.allowed[problem.term]),
-            self.model.form.smoothed,
-        )
+        problem, form = self.stage.problem, self.model.form
+        is_eligible = problem.numeric & problem.select & problem.allowed[problem.term]
+        is_eligible[list(form.smoothed)] = False
+        if form.space.n_predictors == form.free > 1:  # a column would take its direction with it
+            is_eligible[form.space.columns] = False
+        return np.flatnonzero(is_eligible)
 
     def summand(self) -> Summand:
         return partial(_smooth_sums, self.model.point, [self.stage.sketch(int(j)) for j in self._columns])
