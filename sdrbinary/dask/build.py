@@ -110,10 +110,8 @@ def _learned_states(census: Census) -> dict[Hashable, State]:
 def _census(table: PartitionedTable, missing: str, weight_type: str | None) -> Census:
     """In one pass, or in two if a transform has to learn from the rows before it can be counted."""
     are_copies = weight_type == "frequency" and table.reader.weights is not None
-    reader, response = (
-        replace(table.reader, impute=missing == "impute", are_counts=are_copies),
-        table.reader.response,
-    )
+    reader = replace(table.reader, impute=missing == "impute", are_counts=are_copies)
+    response = reader.response
     if response.expression and response.expression.is_stateful:
         _refuse_across_rows([response.label])
     census = take_census(table.partitions, reader)

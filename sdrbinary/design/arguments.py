@@ -4,7 +4,7 @@ import re
 import sys
 from collections import ChainMap
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -265,19 +265,25 @@ def read_model(
         predictors = [term for term in predictors if _key(term) not in outside]
     if not predictors:
         raise ValueError("The table has no predictors.")
-    offset_column = None if offset is None else Source(offset)
-    roles = Model(
-        tuple(predictors), tuple(adjusting), tuple(offsets), offset_column, _kept(keep, columns, predictors)
+    asked = Model(
+        tuple(predictors),
+        tuple(adjusting),
+        tuple(offsets),
+        offset_column=None if offset is None else Source(offset),
+        keep=_kept(keep, columns, predictors),
+        is_coded=coded is not None,
+        named=columns.named,
+        layout=() if columns.formula else tuple(columns.names),
+        formula=columns.formula,
+        event=event,
     )
-    check_size(len(columns.frame), len(roles.reads))
-    left, formula = columns.left, columns.formula
+    check_size(len(columns.frame), len(asked.reads))
     # A response that is computed may share its columns with the predictors.
-    if left is not None and left.expression is None and left.label in roles.reads:
-        raise ValueError(f"The response {show(left.label)} is also among the predictors of {formula!r}.")
-    layout = tuple(roles.reads if formula else columns.names)
-    return replace(
-        roles, is_coded=coded is not None, named=columns.named, layout=layout, formula=formula, event=event
-    )
+    if (left := columns.left) is not None and left.expression is None and left.label in asked.reads:
+        raise ValueError(
+            f"The response {show(left.label)} is also among the predictors of {asked.formula!r}."
+        )
+    return asked
 
 
 def formula_columns(formula: str, data: Any) -> UserColumns:

@@ -158,7 +158,7 @@ def build_design(
         asked=asked,
         snapshot=snapshot,
         named=asked.named,
-        layouts=[asked.layout, tuple(filter(set(asked.reads).__contains__, asked.layout))],
+        layouts=asked.layouts,
         standardize=standardize,
         response=table.response_name,
         classes=classes.labels,

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from sdrbinary.core.sample import Floats, Ints, Mask
-from sdrbinary.core.spectrum import Spectrum
 from sdrbinary.core.threads import row_blocks
 
 _BLOCK_CELLS = 1 << 16
@@ -86,12 +85,6 @@ def _first_copy(parts: Sequence[Floats]) -> Ints:
     return first
 
 
-def _inverse_root(covariance: Floats) -> Floats:
-    spectrum = Spectrum.of_matrix(covariance)
-    kept = spectrum.values > _RANK_CUT * spectrum.values[0]
-    return (spectrum.vectors[:, kept] / np.sqrt(spectrum.values[kept])) @ spectrum.vectors[:, kept].T
-
-
 class _Whitened:
     """Inner products of centred rows once each term is whitened, which no recoding of a term changes.
 
@@ -106,20 +99,18 @@ class _Whitened:
             weighted = z[rows].T * np.sqrt(share[rows])
             for columns, covariance in zip(groups, covariances, strict=True):
                 covariance += (part := weighted[columns]) @ part.T
-        self.z, self.roots = z, list(zip(groups, map(_inverse_root, covariances), strict=True))
+        inverses = (np.linalg.pinv(covariance, _RANK_CUT, hermitian=True) for covariance in covariances)
+        self.z, self.inverses = z, list(zip(groups, inverses, strict=True))
         self.squares = np.einsum("ij,ij->i", z, z)
         for rows in blocks:
-            whitened = z[rows].T.copy()
-            for columns, root in self.roots:
-                whitened[columns] = root @ whitened[columns]
-            self.squares[rows] = np.einsum("ji,ji->i", whitened, whitened)
+            self.squares[rows] = np.einsum("ij,ij->i", self.dual(z[rows]), z[rows])
 
     def dual(self, rows: Floats) -> Floats:
         """Vectors whose plain inner products with z are the whitened ones of these rows."""
-        rows = rows.copy()
-        for place, root in self.roots:
-            rows[:, place] = rows[:, place] @ root @ root
-        return rows
+        columns = rows.T.copy()
+        for place, inverse in self.inverses:
+            columns[place] = inverse @ columns[place]
+        return columns.T
 
     def pulls(self, mark: Floats, label: Ints) -> Floats:
         """For each row, the marked sum of its inner products with the rows; its class counts more."""

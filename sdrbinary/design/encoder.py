@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -118,31 +118,35 @@ class Encoder:
         return tuple(product.term for product in self.products for _ in product.names)
 
     @cached_property
-    def _indicators(self) -> dict[int, Hashable]:
-        """By the last coded column of their terms."""
-        last = {term: j for j, term in enumerate(self.coded_terms) if term in self.marked}
-        return {j: term for term, j in sorted(last.items(), key=lambda item: item[1])}
+    def marks(self) -> dict[Hashable, list[int]]:
+        """The coded columns of each marked term, in the order of their indicators."""
+        columns: dict[Hashable, list[int]] = {}
+        for j, term in enumerate(self.coded_terms):
+            if term in self.marked:
+                columns[term] = [*columns.pop(term, ()), j]
+        return columns
 
-    def _with_indicators(self, coded: tuple[Hashable, ...], pattern: str | None) -> tuple[Hashable, ...]:
-        labels = list(coded)
-        for j, term in reversed(self._indicators.items()):
-            labels.insert(j + 1, term if pattern is None else pattern.format(term))
-        return tuple(labels)
+    @cached_property
+    def indicators(self) -> Ints:
+        """Their positions in the model matrix."""
+        return np.array([columns[-1] + k for k, columns in enumerate(self.marks.values(), 1)], dtype=np.intp)
+
+    def with_indicators(self, coded: Iterable[Any], indicators: Iterable[Any]) -> tuple[Any, ...]:
+        """Something for each column of the model matrix."""
+        merged = list(coded)
+        for place, indicator in zip(self.indicators, indicators, strict=True):
+            merged.insert(place, indicator)
+        return tuple(merged)
 
     @cached_property
     def names(self) -> tuple[Hashable, ...]:
         """The columns of the model matrix."""
-        return self._with_indicators(self.coded_names, "{}[missing]")
+        return self.with_indicators(self.coded_names, (f"{term}[missing]" for term in self.marks))
 
     @cached_property
     def terms(self) -> tuple[Hashable, ...]:
         """The term that each belongs to."""
-        return self._with_indicators(self.coded_terms, None)
-
-    @cached_property
-    def indicators(self) -> Ints:
-        """The positions of the indicators among those columns."""
-        return np.array([j + k for k, j in enumerate(self._indicators, 1)], dtype=np.intp)
+        return self.with_indicators(self.coded_terms, self.marks)
 
     @cached_property
     def factors(self) -> dict[Hashable, Factor]:
@@ -197,12 +201,9 @@ class Encoder:
 
     def filled(self, coded: Floats) -> Floats:
         """(rows, columns): the model matrix. Without imputation it is `coded`, gaps and all."""
-        if self.fill is None:
+        if self.fill is None or not (self.marks or np.isnan(coded).any()):
             return coded
-        number = {term: k for k, term in enumerate(self._indicators.values())}
-        return filled(
-            coded, self.fill, np.array([number.get(term, -1) for term in self.coded_terms]), self.indicators
-        )
+        return filled(coded, self.fill, list(self.marks.values()), self.indicators)
 
 
 def is_repeatable(factor: Factor, frame: pd.DataFrame, values: Values) -> bool:

@@ -24,17 +24,15 @@ def fill_values(coded: Floats, weight: Floats, means: Floats | None) -> tuple[Fl
     return np.where(gappy & ~between, np.nan_to_num(low), means), gappy
 
 
-def filled(coded: Floats, fill: Floats, indicator: Ints, places: Ints) -> Floats:
-    """`indicator` numbers the one that each coded column has, or is -1. They go to `places` in the result."""
-    if len(places) == 0 and not np.isnan(coded).any():
-        return coded
+def filled(coded: Floats, fill: Floats, marks: list[list[int]], places: Ints) -> Floats:
+    """Each of the `marks` lists some coded columns. The indicators of their gaps go to `places`."""
     matrix = np.empty((len(coded), len(fill) + len(places)))
     # Each column of the result is taken from a block that holds the values, and then the indicators.
     order = np.argsort(np.r_[np.delete(np.arange(matrix.shape[1]), places), places])
-    grouped = np.argsort(indicator)[np.count_nonzero(indicator < 0) :]
-    starts = np.searchsorted(indicator[grouped], np.arange(len(places)))
+    grouped = np.array([j for columns in marks for j in columns], dtype=np.intp)
+    starts = np.cumsum([0, *map(len, marks)])[:-1]
     for rows in blocks_of(coded):
         gaps = np.isnan(coded[rows])
-        marks = np.logical_or.reduceat(gaps[:, grouped], starts, axis=1)
-        matrix[rows] = np.hstack([np.where(gaps, fill, coded[rows]), marks])[:, order]
+        indicators = np.logical_or.reduceat(gaps[:, grouped], starts, axis=1)
+        matrix[rows] = np.hstack([np.where(gaps, fill, coded[rows]), indicators])[:, order]
     return matrix

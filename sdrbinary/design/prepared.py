@@ -126,7 +126,7 @@ class Design(Coding):
                 pd.Categorical.from_codes(self.sample.label[self.row_map], labels), self.response
             ),
             predictors=self.frame,
-            asked=replace(self.asked, layout=self.snapshot.names, named=True),
+            asked=self.asked,
             weights=column(self.user_weights, "weights"),
             cluster=column(None if cluster is None else cluster[self.row_map], "cluster"),
             strata=column(None if stratum is None else stratum[self.row_map], "strata"),

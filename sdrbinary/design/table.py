@@ -59,7 +59,7 @@ class Model:
     named: bool = True
     """Whether the table had column names."""
     layout: tuple[Hashable, ...] = ()
-    """The columns of X as it was passed, by which an array of new rows is read."""
+    """The columns of X as it was passed, by which an array of new rows is read. A formula has none."""
     formula: str | None = None
     event: Any = None
     """The label of the event, if the user named it."""
@@ -75,6 +75,11 @@ class Model:
     @cached_property
     def reads(self) -> list[Hashable]:
         return columns_read(self.sources)
+
+    @property
+    def layouts(self) -> list[tuple[Hashable, ...]]:
+        layout, read = self.layout or tuple(self.reads), set(self.reads)
+        return [layout, tuple(name for name in layout if name in read)]
 
 
 class ResponseRule(NamedTuple):

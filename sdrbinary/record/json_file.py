@@ -20,7 +20,7 @@ import numpy as np
 from sdrbinary.record.encoding import RecordError, Tree
 from sdrbinary.record.operations import MOST_DEPTH
 
-_NOT_FINITE = {"NaN": math.nan, "Infinity": math.inf, "-Infinity": -math.inf}
+_NOT_FINITE = ("NaN", "Infinity", "-Infinity")
 _MOST_NESTING = 2 * MOST_DEPTH + 10
 """Each operation of a recipe is an object in a list, and the recipe lies a few levels down."""
 _MOST_AXES = 4
@@ -45,22 +45,15 @@ def _spelt(tree: Any) -> Any:
 
 def _array(shape: Any, values: Any, place: str) -> Any:
     is_shape = isinstance(shape, list) and len(shape) <= _MOST_AXES
-    if not (is_shape and all(type(n) is int and 0 <= n <= _MOST_LENGTH for n in shape)):
+    if not (is_shape and all(type(n) is float and n.is_integer() and 0 <= n <= _MOST_LENGTH for n in shape)):
         raise RecordError(f"{place} has no valid shape")
-    if (
-        not isinstance(values, list)
-        or len(values) != math.prod(shape)
-        or math.prod(filter(None, shape)) > 1 << 40
-    ):
-        raise RecordError(f"{place} must have {math.prod(shape):,} values, as its shape {tuple(shape)} says")
-    kinds = set(map(type, values))
-    if not kinds <= {float, str} or (
-        str in kinds and any(type(v) is str and v not in _NOT_FINITE for v in values)
-    ):
+    shape = tuple(map(int, shape))
+    size, span = math.prod(shape), math.prod(filter(None, shape))
+    if not isinstance(values, list) or len(values) != size or span > 1 << 40:
+        raise RecordError(f"{place} must have {size:,} values, as its shape {shape} says")
+    if any(type(value) is not float and value not in _NOT_FINITE for value in values):
         raise RecordError(f"{place} must hold numbers")
-    array = np.array(
-        [_NOT_FINITE.get(value, value) for value in values] if str in kinds else values, dtype=float
-    )
+    array = np.array(values, dtype=float)
     return np.ascontiguousarray(array.reshape(shape, order="F")) if shape else float(array[0])
 
 
@@ -72,13 +65,7 @@ def _unspelt(value: Any, place: str, depth: int) -> Any:
     if not isinstance(value, dict):
         return value
     if value.keys() == {"shape", "values"}:
-        shape = value["shape"]
-        lengths = (
-            [int(n) if type(n) is float and n.is_integer() else n for n in shape]
-            if isinstance(shape, list)
-            else None
-        )
-        return _array(lengths, value["values"], place)
+        return _array(value["shape"], value["values"], place)
     if value.keys() == {"strings"}:
         if not isinstance(value["strings"], list) or not set(map(type, value["strings"])) <= {str}:
             raise RecordError(f"{place} must hold text")

@@ -79,16 +79,11 @@ class _Writer:
         return [joined("*", [*trees[::-1], *scale]) for trees in itertools.product(*parts[::-1])]
 
     def of_encoder(self, encoder: Encoder, kept: Mask) -> list[Tree]:
-        coded = [tree for product in encoder.products for tree in self.of_product(product)]
-        trees = coded
+        trees = [tree for product in encoder.products for tree in self.of_product(product)]
+        indicators = [call("absent", *(trees[j] for j in columns)) for columns in encoder.marks.values()]
         if encoder.fill is not None:
-            trees = [
-                call("filled", tree, number(fill)) for tree, fill in zip(coded, encoder.fill, strict=True)
-            ]
-        for place in encoder.indicators:
-            own = (term == encoder.terms[place] for term in encoder.coded_terms)
-            trees.insert(place, call("absent", *itertools.compress(coded, own)))
-        return list(itertools.compress(trees, kept))
+            trees = [call("filled", tree, number(x)) for tree, x in zip(trees, encoder.fill, strict=True)]
+        return list(itertools.compress(encoder.with_indicators(trees, indicators), kept))
 
 
 def offset_fields(design: Design) -> Tree | None:
