@@ -37,7 +37,7 @@ TERM_TAILS = 10.0
 """Of the loadings' Student's t. Under a normal, one large effect prices out small ones."""
 AXIS_POWER = (0.25, 0.25)
 """Of α, in the loadings' prior covariance Σ^α. Above zero it favours what correlated columns share."""
-DIMENSION_PRICE = 2.5
+DIMENSION_PRICE = 3.0
 """Minus the log prior odds of each dimension after the first, whose terms pay enough for it. It is the same
 for a smooth as for a free direction, so that an additive risk is reported as one."""
 MISSING_RANK_PRICE = 2.5

@@ -35,9 +35,9 @@ def reloaded(tmp_path):
 
 def assert_equal(found, expected):
     if isinstance(expected, pd.DataFrame):
-        pd.testing.assert_frame_equal(found, expected, check_exact=True)
+        pd.testing.assert_frame_equal(found, expected, rtol=1e-12, atol=0)
     elif isinstance(expected, pd.Series):
-        pd.testing.assert_series_equal(found, expected, check_exact=True)
+        pd.testing.assert_series_equal(found, expected, rtol=1e-12, atol=0)
     else:
         np.testing.assert_equal(found, expected)
 

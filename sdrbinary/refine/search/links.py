@@ -66,11 +66,19 @@ class ChangeLink(Move):
         return is_near and self.model.form.free > 0 and is_small and self.stage.seeks_curves
 
     @cached_property
+    def _has_idle_bumps(self) -> bool:
+        """Dropping bumps saves little more than their degrees of freedom, and loses what they fit."""
+        link, outputs = self.model.form.link, len(self.model.point.coefficients)
+        freedom = self.model.laplace.usage.freedom[link.size - len(link.centres) : link.size]
+        return bool(freedom.sum() < _IDLE_BUMPS * len(link.centres) * outputs)
+
+    @cached_property
     def _bumpier(self) -> LinkBasis | None:
         point, rows = self.model.point, self.stage.rows
         present = len(point.form.link.centres)
         count = 2 * present or FIRST_BUMPS * min(point.form.free, 2)
-        if count * len(point.coefficients) > min(_MOST_BUMPS, rows.source.n_rows / _ROWS_PER_BUMP):
+        room = min(_MOST_BUMPS, rows.source.n_rows / _ROWS_PER_BUMP) / len(point.coefficients)
+        if count > room or self._has_idle_bumps:
             return None
         link = with_bumps(Local.shared(point, self.stage.few_rows).scores, count)
         return link if len(link.centres) > present else None
@@ -86,14 +94,8 @@ class ChangeLink(Move):
         plainer = LinkBasis.of(form.free, curved=False) if is_polynomial else polynomial
         curvature = model.laplace.usage.freedom[form.free + 1 : link.size].sum()
         could_be_straight = form.free <= outputs and curvature < self.stage.margin * outputs * form.free
-        # Dropping bumps saves little more than their degrees of freedom, and loses what they fit.
-        heights = slice(link.size - len(link.centres), link.size)
-        are_idle = model.laplace.usage.freedom[heights].sum() < _IDLE_BUMPS * len(link.centres) * outputs
-        if needed < self.stage.margin and (
-            could_be_straight
-            if not plainer.degree
-            else self.stage.is_first or are_idle or not len(link.centres)
-        ):
+        could_be_polynomial = self.stage.is_first or self._has_idle_bumps or not len(link.centres)
+        if needed < self.stage.margin and (could_be_polynomial if plainer.degree else could_be_straight):
             yield Proposal.of(model, self.stage.form(form, link=plainer))
         if self._bumpier is not None:
             candidates, (scales, prices) = Candidates.of(model, sums), tried_scales(control.AMPLITUDE)

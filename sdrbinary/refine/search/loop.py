@@ -32,10 +32,11 @@ _STAGE_GROWTH = 4
 _MOST_CARRIED = 200
 """A model with more parameters goes on to more rows only if it is close to the leader."""
 
-MOVES: tuple[Callable[[Stage, Model], Move], ...] = (
-    DropTerms,
-    AddTerms,
-    DropShifts,
+Kind = Callable[[Stage, Model], Move]
+TERM_MOVES: tuple[Kind, ...] = (DropTerms, AddTerms, DropShifts)
+"""These are cheap, and make the others cheaper, so every new model gets them first."""
+MOVES: tuple[Kind, ...] = (
+    *TERM_MOVES,
     AddBends,
     AddShifts,
     AddDirection,
@@ -153,17 +154,20 @@ class Search:
             former = self.cells.get(cell)
             if former is None or model.criterion > former.criterion + self.stage.least_gain:
                 self.cells[cell] = model
-                kinds = [
-                    *MOVES[:2],
-                    *(kind for kind in MOVES[first_move:] + MOVES[:first_move] if kind not in MOVES[:2]),
-                ]
-                left = {type(move) for move in self._pending.pop(former, [])} if former else set()
-                if former and model.criterion < former.criterion + self.stage.margin / self.stage.effort:
-                    # So small a gain would not change what a race of new directions finds.
-                    kinds = [
-                        kind for kind in kinds if kind in left or kind not in (AddDirection, DropDirection)
-                    ]
+                kinds = self._moves_after(model, former, first_move)
                 self._pending[model] = [kind(self.stage, model) for kind in kinds]
+
+    def _moves_after(self, model: Model, former: Model | None, first_move: int) -> list[Kind]:
+        """For a model that replaces the `former` one, through the move at the place `first_move`."""
+        in_turn = MOVES[first_move:] + MOVES[:first_move]
+        kinds = [*TERM_MOVES, *(kind for kind in in_turn if kind not in TERM_MOVES)]
+        if former is None:
+            return kinds
+        left, stage = {type(move) for move in self._pending.pop(former, [])}, self.stage
+        if model.criterion >= former.criterion + stage.margin * stage.coarseness / stage.effort:
+            return kinds
+        # So small a gain would not change what the other moves have found.
+        return [kind for kind in kinds if kind in left or kind in (*TERM_MOVES, in_turn[0])]
 
     def _due(self) -> Iterator[Move]:
         """The moves that are still to be made, those of the best model first."""
