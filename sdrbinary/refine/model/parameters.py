@@ -75,11 +75,16 @@ class Form:
             return 0
         return 1 + len(self.bent) * self.transforms.n_shapes
 
+    @property
+    def term_key(self) -> Hashable:
+        """Equal for forms with the same terms in the link, and the same shifts."""
+        return self.space.terms.tobytes(), self.shifts.terms.tobytes()
+
     @cached_property
     def key(self) -> Hashable:
         """Equal for forms that differ at most in where their bumps lie."""
-        link, terms = self.link, (self.space.terms.tobytes(), self.shifts.terms.tobytes())
-        return terms, link.free, link.degree, len(link.centres), self.smoothed, self.bent
+        link = self.link
+        return self.term_key, link.free, link.degree, len(link.centres), self.smoothed, self.bent
 
 
 @dataclass(frozen=True, eq=False)

@@ -167,7 +167,8 @@ class Search:
         if model.criterion >= former.criterion + stage.margin * stage.coarseness / stage.effort:
             return kinds
         # So small a gain would not change what the other moves have found.
-        return [kind for kind in kinds if kind in left or kind in (*TERM_MOVES, in_turn[0])]
+        again = {in_turn[0], *(TERM_MOVES if model.form.term_key != former.form.term_key else ())}
+        return [kind for kind in kinds if kind in left | again]
 
     def _due(self) -> Iterator[Move]:
         """The moves that are still to be made, those of the best model first."""
