@@ -49,12 +49,12 @@ for (size in list(c(1000, 10), c(1000, 20), c(100000, 20))) {
   ))
 }
 
-cat("\nMarginal effects of a fresh fit, with two factors and a logarithm\n")
+cat("\nMarginal effects of a fresh fit, with factors of 4 and 40 levels and a logarithm\n")
 cat("rows     Python (s)  R (s)   R over Python (target 1.5)\n")
 set.seed(1)
 for (n in c(500, 5000, 50000)) {
   data <- data.frame(matrix(rnorm(6 * n), n), dose = rlnorm(n))
-  data <- transform(data, g = sample(letters[1:4], n, TRUE), h = sample(letters[1:12], n, TRUE))
+  data <- transform(data, g = sample(letters[1:4], n, TRUE), h = sample(outer(letters[1:8], 1:5, paste0), n, TRUE))
   data$y <- with(data, X1 * X2 + X3 + log(dose) + (g == "a") > rlogis(n))
   write.csv(data, "table.csv", row.names = FALSE)
   times <- replicate(1 + repeats, {

@@ -12,6 +12,7 @@ from typing import Any
 
 from sdrbinary.core.conditions import DataProblem
 from sdrbinary.core.library_path import own_libraries_first
+from sdrbinary.core.threads import serial_blas
 
 from ..packing import Fields, packed, strings
 from . import effects, fits, reading, studies
@@ -69,6 +70,7 @@ def answer(action: str, *arguments: Any) -> Fields:
     # reticulate's own stream calls R, which the thread that draws a progress bar may not do.
     with (
         own_libraries_first(),
+        serial_blas(),
         redirect_stderr(sys.__stderr__),
         warnings.catch_warnings(record=True) as caught,
     ):

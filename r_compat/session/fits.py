@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from sdrbinary.api.estimators import options_of
-from sdrbinary.core.threads import serial_blas
 from sdrbinary.design.arguments import read_arguments
 from sdrbinary.design.learning import CodedTable
 from sdrbinary.design.screening import screen
@@ -21,15 +20,12 @@ def fit(fields: Fields, kept: bytearray, tests: bool | None) -> Fields:
     request = Request(fields)
     result = remember(fields, fitted(request))
     design, rows = result._design, unpacked(kept).astype(int) - 1
-    with serial_blas():
-        same = len(rows) == len(design.rows)
-        covariates = (
-            design.sample.covariates.take(design.row_map) if same else request.covariates(design, rows)
-        )
-        return {
-            **estimate_fields(result, record_of(result, fields, tests)),
-            "scored": scored(result, covariates),
-        }
+    same = len(rows) == len(design.rows)
+    covariates = design.sample.covariates.take(design.row_map) if same else request.covariates(design, rows)
+    return {
+        **estimate_fields(result, record_of(result, fields, tests)),
+        "scored": scored(result, covariates),
+    }
 
 
 def screen_columns(
