@@ -24,11 +24,11 @@ from sdrbinary.refine.model.space import Space
 from sdrbinary.refine.risk import Link
 
 OVERFITTING_RATIO = 0.005
-"""Parameters for each row outside the largest class, past which the link is refitted to held-out scores."""
+"""Loadings for each row outside the largest class, past which the link is refitted to held-out scores."""
 _MOST_ROWS = 20_000
 """A link has few parameters, so these many rows refit it well enough."""
 _FAINTEST = 0.01
-"""The share of its height that a refuted link keeps, so that its directions still have an order and signs."""
+"""The share of its effect that a refuted direction keeps, so that it still has an order and a sign."""
 _EDGE_ROWS = 5
 """The rows left beyond each end of a curved link: fewer could not hold a polynomial in place."""
 
@@ -114,6 +114,8 @@ def _balanced(laplace: Laplace) -> Laplace:
 
 def _held_out(problem: Problem, sample: Sample, model: Model) -> Floats:
     """(free, n): the scores that the link of `model` is refitted to."""
+    if not model.point.moves:
+        return np.empty((0, sample.n_rows))
     laplace = _balanced(model.laplace)
 
     def of_block(rows: slice) -> Floats:
@@ -155,10 +157,14 @@ def _refitted(problem: Problem, sample: Sample, scores: Floats, model: Model, st
 
 
 def _with_classes_from(sample: Sample, probabilities: Floats) -> tuple[Sample, Ints]:
-    """Each row once in every class, with its weight shared by `probabilities` (K, n); and each one's row."""
+    """Each row once in every class, with its weight shared by `probabilities` (K, n); and each one's row.
+
+    Its own class keeps a faint share, for the directions that those probabilities ignore.
+    """
     label, rows = np.indices(probabilities.shape).reshape(2, -1)
     repeated = sample.take(rows)
-    return replace(repeated, label=label, weight=repeated.weight * probabilities.ravel()), rows
+    shares = (1 - _FAINTEST) * probabilities.ravel() + _FAINTEST * (label == repeated.label)
+    return replace(repeated, label=label, weight=repeated.weight * shares), rows
 
 
 def calibrated(
@@ -166,15 +172,15 @@ def calibrated(
 ) -> tuple[Point, Floats]:
     """The point to predict with, under the user's weights; and the scores (free, n) of the rows behind it.
 
-    If `model` singles out a few of the terms of `full`, holding out a row cannot undo that choice.
+    If `model` singles out a few columns where `full` does not, holding out a row cannot undo that choice.
     So its link is fitted to the held-out risks of `full`, which know nothing of the row's own class.
     """
     point, family, totals = model.point, problem.family, problem.rows(source).class_totals
     sample, teacher = source.subsample(_MOST_ROWS, np.random.default_rng(0)), full or model
     part = problem.rows(sample)
     # Holding a row out moves only its scores, but a choice among the terms may overfit any parameter.
-    freedom = full.laplace.freedom if full else model.laplace.score_freedom
-    if not (teacher.point.moves and may_overfit(totals, freedom)):
+    freedom = max(full.laplace.freedom, model.laplace.freedom) if full else model.laplace.score_freedom
+    if not ((full or point.moves) and may_overfit(totals, freedom)):
         scores = Predicted(point, part.block(sample)).scores
         return point.shifted(family.predictor_of(source.class_shares / totals * totals.sum())), scores
     start = family.predictor_of(part.class_shares / totals * totals.sum())

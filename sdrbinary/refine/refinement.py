@@ -160,17 +160,18 @@ class Refinement:
         """R with RᵀR the covariance of the model's parameters."""
         return covariance_root(self.problem, self.source, self.model.laplace)
 
+    @property
+    def _follows_supported(self) -> bool:
+        """Whether a d that is too high has picked columns of a wide table, which chance alone would offer."""
+        form = (self.full or self).model.form
+        picks_columns = form.space.axes is None or form.d > form.free
+        return self.problem.moments.is_wide and self.supported.d < form.d and picks_columns
+
     @cached_property
     @serial_blas()
     def calibration(self) -> tuple[Point, Floats]:
         """The point that predicts, and the scores that its link was fitted to."""
-        full = self.full.model if self.full else None
-        if (
-            full is None
-            and 0 < self.supported.d < self.model.d
-            and self.supported.form.space.axes is not None
-        ):
-            full = self.supported  # on a wide table, the further directions are single columns
+        full = self.supported if self._follows_supported else self.full.model if self.full else None
         return calibrated(self.problem, self.source, self.model, full)
 
     def _risk_at(self, point: Point, scores: Floats) -> RiskModel:
@@ -270,6 +271,11 @@ class Refinement:
             notes.append(
                 f"Only {self.model.d} of the directions could be refined; the rest come from the paper's "
                 "working matrix, and have no standard errors."
+            )
+        if self._follows_supported:
+            notes.append(
+                f"The data support only d = {self.supported.d}, and among so many columns some would add to "
+                "it by chance. So the risks follow that model, and further directions hardly move them."
             )
         return tuple(notes)
 

@@ -42,7 +42,7 @@ def test_it_is_the_same_fit_on_a_table_with_labels_and_weights():
 
 
 def test_classes_are_sorted_as_scikit_learn_expects_whatever_the_categories():
-    y, table = simulated()
+    y, table = simulated(600)
     labels = pd.Series(pd.Categorical.from_codes(y, ["well", "ill"]))
     model = sdr.WOPG(d=1).fit(table, labels)
     assert model.classes_.tolist() == ["ill", "well"]
@@ -50,7 +50,7 @@ def test_classes_are_sorted_as_scikit_learn_expects_whatever_the_categories():
 
 
 def test_a_pipeline_under_a_parallel_grid_search():
-    y, table = simulated()
+    y, table = simulated(600)
     pipeline = make_pipeline(sdr.WOPG(), LogisticRegression())
     search = GridSearchCV(pipeline, {"wopg__d": [0, 1]}, cv=2, n_jobs=2, error_score="raise").fit(table, y)
     assert search.best_params_ == {"wopg__d": 1}

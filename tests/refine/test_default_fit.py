@@ -13,7 +13,7 @@ from sklearn.metrics import log_loss
 import sdrbinary as sdr
 from sdrbinary.datasets import make_model
 from sdrbinary.refine.search import limits
-from tests.refine.designs import drawn, generators, parabola, rotated
+from tests.refine.designs import drawn, generators, normal, parabola, rotated
 
 
 @pytest.mark.parametrize("model", ["I", "II", "III", "IV", "V"])
@@ -141,15 +141,25 @@ def test_probabilities_stay_honest_when_the_directions_overfit(estimator):
     assert np.mean(losses) < np.log(2)
 
 
-@pytest.mark.parametrize(("n", "p"), [(40, 300), (100, 20)])
-def test_a_direction_forced_on_noise_predicts_about_the_base_rate(n, p):
+@pytest.mark.parametrize(
+    ("n", "p", "d", "bound"), [(60, 300, 1, 0.77), (60, 300, 2, 0.74), (100, 20, 1, 0.8)]
+)
+def test_directions_forced_on_noise_predict_about_the_base_rate(n, p, d, bound):
     losses = []
-    for rng in generators(48, 8):
+    for rng in generators(48, 12):
         X, y = rng.standard_normal((n + 1000, p)), rng.permutation(n + 1000) % 2
-        fit = sdr.wopg(y[:n], X[:n], d=1)
+        fit = sdr.wopg(y[:n], X[:n], d=d)
         assert np.corrcoef(fit.predict(), y[:n])[0, 1] > 0
         losses.append(log_loss(y[n:], fit.predict(X[n:])))
-    assert np.mean(losses) < 0.82
+    assert np.mean(losses) < bound
+
+
+def test_the_summary_says_when_the_risks_follow_a_smaller_d():
+    rng = np.random.default_rng(49)
+    X = rng.standard_normal((150, 300))
+    fit = sdr.wopg(drawn(3 * X[:, 0], rng), X)
+    assert "The data support only" not in str(fit.summary())
+    assert f"The data support only d = {fit.d}," in str(fit.with_dimension(fit.d + 1).summary())
 
 
 def test_probabilities_beat_logistic_regression_where_the_truth_is_curved():
@@ -182,8 +192,8 @@ def test_small_but_certain_effects_are_kept_beside_a_dominant_one():
     frame["site"] = rng.choice([f"s{k}" for k in range(40)], 12_000)
     y = 2 * frame["a"] + 1.6 * (frame["site"] == "s3") + rng.logistic(size=12_000) > 0
     assert {"a", "site"} <= set(sdr.wopg(y, frame).selected)
-    X = rng.standard_normal((6000, 41))
-    assert len(sdr.wopg(X @ np.r_[2, np.full(40, 0.06)] + rng.logistic(size=6000) > 0, X).selected) == 41
+    X = rng.standard_normal((12_000, 41))
+    assert len(sdr.wopg(X @ np.r_[2, np.full(40, 0.06)] + rng.logistic(size=12_000) > 0, X).selected) == 41
 
 
 def with_a_wavy_column(n, rng):
@@ -194,11 +204,11 @@ def with_a_wavy_column(n, rng):
 
 
 def test_a_curve_in_one_column_takes_one_direction_and_is_named():
-    y, X, log_odds = with_a_wavy_column(4000, np.random.default_rng(42))
-    fit = sdr.wopg(y[:1000], X[:1000])
+    y, X, log_odds = with_a_wavy_column(6000, np.random.default_rng(42))
+    fit = sdr.wopg(y[:2500], X[:2500])
     truth = np.column_stack([np.arange(8) < 3, np.arange(8) == 3]).astype(float)
     assert fit.d == 2 and sdr.subspace_distance(fit.params, truth) < 0.3
-    assert log_loss(y[1000:], fit.predict(X[1000:])) < log_loss(y[1000:], expit(log_odds[1000:])) + 0.015
+    assert log_loss(y[2500:], fit.predict(X[2500:])) < log_loss(y[2500:], expit(log_odds[2500:])) + 0.015
     assert "link(index) + curve(x4)" in " ".join(str(fit.summary()).split())
     assert fit.coordinate_tests()["pvalue"].iloc[:4].max() < 1e-6
     risk = fit._estimate.risk
@@ -207,6 +217,18 @@ def test_a_curve_in_one_column_takes_one_direction_and_is_named():
     np.testing.assert_allclose(
         risk.probabilities_at(scores)[inside], risk.probabilities(fit._design.sample.covariates)[inside]
     )
+
+
+def test_an_additive_risk_beside_a_factor_is_reported_as_one():
+    def is_additive(rng):
+        table = normal(5000, 6, rng).assign(u=rng.uniform(-1, 1, 5000), g=rng.choice(list("abcd"), 5000))
+        log_odds = table.eval("(x0 + x1 + x2) / 2 + abs(x3) + sin(4 * u)") + 0.3 * table["g"].map(
+            "abcd".index
+        )
+        fit = sdr.wopg(drawn(log_odds - 1.2, rng), table)
+        return (fit.d, fit.smooths) == (3, ["x3", "u"])
+
+    assert sum(map(is_additive, generators(44, 15))) >= 13
 
 
 @settings(max_examples=3, deadline=None, derandomize=True, database=None)

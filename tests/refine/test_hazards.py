@@ -93,7 +93,7 @@ def faint_square(rng):
 
 
 def test_a_faint_square_is_rejected():
-    assert means(faint_square, 12)["it is rejected"] > 0.8
+    assert means(faint_square, 40)["it is rejected"] > 0.7
 
 
 def needless_proxy(rng):

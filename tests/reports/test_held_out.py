@@ -63,11 +63,11 @@ def test_no_row_is_scored_by_a_fit_that_saw_its_like(repeated):
 
 def test_a_table_of_counts_is_not_pushed_the_wrong_way():
     cells, found = np.tile(np.indices((2, 2, 2)).reshape(3, -1).T, (2, 1)), []
-    for seed in range(12):
+    for seed in range(100):
         y, counts = np.repeat([0, 1], 8), np.random.default_rng(seed).poisson(20, 16)
         scores = sdr.sir(y, cells, d=1, weights=counts, weight_type="frequency").transform(held_out=True)
         found.append(roc_auc_score(y, scores["dir1"], sample_weight=counts))
-    assert 0.46 < np.mean(found) < 0.56
+    assert 0.45 < np.mean(found) < 0.52
 
 
 def test_they_lie_on_the_axes_of_the_fit_with_its_index(additive):

@@ -41,10 +41,10 @@ class _AddCurves(Move):
     """The name of a curve's log variance."""
 
     def applies(self, leader: Model) -> bool:
-        """A model with fewer free directions than the leader may lack only curves."""
-        is_near = super().applies(leader) or (
-            self.stage.is_first and 0 < self.model.form.free < leader.form.free
-        )
+        """A model with fewer directions than the leader, or fewer free ones, may lack only curves."""
+        form = self.model.form
+        has_fewer = form.free < leader.form.free or form.d < leader.d
+        is_near = super().applies(leader) or (self.stage.is_first and form.free > 0 and has_fewer)
         is_small = 2 * self.model.point.size <= limits.MOST_PARAMETERS
         return is_near and is_small and self.stage.seeks_curves and len(self._columns) > 0
 

@@ -240,6 +240,7 @@ class DropDirection(Move):
         yield Proposal.of(self.model, stage.form(point.form, link=link), by_importance)
         if link.degree and stage.problem.select:
             yield from self._straightened(local, link)
+        if point.form.link.degree and stage.problem.select:
             yield from self._smoothed(link)
 
     def _straightened(self, local: Local, link: LinkBasis) -> Iterator[Proposal]:
@@ -257,18 +258,20 @@ class DropDirection(Move):
                 yield Proposal.of(self.model, other, point.loadings @ axes[:, :0:-1])
 
     def _smoothed(self, link: LinkBasis) -> Iterator[Proposal]:
-        """If some direction is nearly one column, that column gets a curve of its own instead."""
+        """Each column that the directions nearly hold may have a curve of its own instead."""
         problem, point, form = self.stage.problem, self.model.point, self.model.form
         covariances = problem.moments.with_scores(point.loadings)
         explained = np.sum(covariances**2, axis=1) / problem.moments.variances * problem.numeric
-        for column in form.space.columns[ranked(explained[form.space.columns])[: self.stage.effort]].tolist():
+        for column in form.space.columns[ranked(explained[form.space.columns])[: form.free]].tolist():
             if explained[column] > _ONE_COLUMN:
-                others = np.linalg.svd(covariances[[column]])[2][1:].T
+                others = point.loadings @ np.linalg.svd(covariances[[column]])[2][1:].T
+                # If no other direction is left, the shifts take a straight link.
+                start = np.hstack([others, point.fitted(form.shifts)])
                 smoothed = np.array([*form.smoothed, column])
                 # All of the link's curvature may have been that column's.
                 for each in (link, LinkBasis.of(1, curved=False))[: 1 + (link.free == 1)]:
                     smaller = self.stage.form(form, link=each, smoothed=smoothed)
-                    yield Proposal.of(self.model, smaller, point.loadings @ others)
+                    yield Proposal.of(self.model, smaller, start)
 
 
 @dataclass(frozen=True, eq=False)

@@ -172,10 +172,11 @@ class Search:
 
     def _due(self) -> Iterator[Move]:
         """The moves that are still to be made, those of the best model first."""
-        ahead: dict[int, float] = {}
+        ahead: dict[tuple[int, int], float] = {}
         for model in sorted(self._pending, key=lambda model: -model.criterion):
-            leader, best = self._leader_for(model), ahead.setdefault(model.form.free, model.criterion)
-            # Of the models with as many free directions, one that is far behind can only shed terms.
+            leader = self._leader_for(model)
+            best = ahead.setdefault((model.form.free, model.d), model.criterion)
+            # Of a narrow and a broad model with the same directions, one far behind can only shed terms.
             is_behind = model is not leader and model.criterion < best - self.stage.margin
             moves = (move for move in self._pending[model] if move.sheds or not is_behind)
             yield from (move for move in moves if move.applies(leader))
