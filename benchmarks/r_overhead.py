@@ -54,7 +54,7 @@ cat("rows     Python (s)  R (s)   R over Python (target 1.5)\n")
 set.seed(1)
 for (n in c(500, 5000, 50000)) {
   data <- data.frame(matrix(rnorm(6 * n), n), dose = rlnorm(n))
-  data <- transform(data, g = sample(letters[1:4], n, TRUE), h = sample(outer(letters[1:8], 1:5, paste0), n, TRUE))
+  data <- transform(data, g = sample(letters[1:4], n, TRUE), h = paste0("h", sample(40, n, TRUE)))
   data$y <- with(data, X1 * X2 + X3 + log(dose) + (g == "a") > rlogis(n))
   write.csv(data, "table.csv", row.names = FALSE)
   times <- replicate(1 + repeats, {

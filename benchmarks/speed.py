@@ -29,7 +29,7 @@ from benchmarks import classes, mave, release, tables
 from benchmarks.common import data_folder, print_table, read_table
 from benchmarks.designs import Design
 
-SEED = 9400
+SEED = 9710
 MAVE_CELLS = [(500, 10, "I II III IV V", 14), (1000, 20, "I II III IV V", 45), (5000, 20, "I IV", 120)]
 """The rows, the columns, the models, and the least that MAVE's time over ours should be."""
 FACTOR_TARGET = 4
@@ -171,6 +171,15 @@ def _with_factors(n: int, levels: tuple[int, ...], interacts: bool = False) -> p
     return frame.assign(y=log_odds + rng.logistic(size=n) > 0)
 
 
+def _beside_logistic(table: pd.DataFrame) -> tuple[float, float]:
+    """Our seconds, and those of LogisticRegressionCV on the dummy-coded table."""
+    dummies = scale(pd.get_dummies(table.drop(columns="y"), drop_first=True))
+    with threadpool_limits(1), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        ours = timed(partial(_fit, table["y"], table.drop(columns="y")))[0]
+        return ours, timed(partial(LogisticRegressionCV().fit, dummies, table["y"]))[0]
+
+
 def factors() -> None:
     frames = {
         "25,000 rows, factors of 4 to 30 levels": _with_factors(25_000, (4, 8, 12, 20, 30)),
@@ -184,16 +193,20 @@ def factors() -> None:
 
     def rows() -> Iterator[list[str]]:
         for name, table in frames.items():
-            dummies = scale(pd.get_dummies(table.drop(columns="y"), drop_first=True))
-            with threadpool_limits(1), warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                ours = timed(partial(_fit, "y ~ .", table))[0]
-                theirs = timed(partial(LogisticRegressionCV().fit, dummies, table["y"]))[0]
+            ours, theirs = _beside_logistic(table)
             yield [name, f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.1f}", f"at most {FACTOR_TARGET}"]
 
     print_table(
         "Factors, on one core", ["data", "seconds", "LogisticRegressionCV", "ratio", "target"], rows()
     )
+    if folder is not None:
+        corpus = (read_table(folder, name).dropna() for name in tables.reference("corpus").index)
+        mixed = (table for table in corpus if table.drop(columns="y").select_dtypes(exclude="number").size)
+        ratios = np.array([np.divide(*_beside_logistic(table)) for table in mixed])
+        print(
+            f"\nOn the corpus's {len(ratios)} tables with factors, the median ratio is {np.median(ratios):.1f}."
+            f" {np.sum(ratios > FACTOR_TARGET)} are over the target, and the worst is {ratios.max():.1f}."
+        )
 
 
 def _fit(*data: Any, **options: Any) -> Any:

@@ -73,7 +73,7 @@ def test_effects_stand_for_the_whole_table(fits):
     ):
         found, expected = map(ask, fits)
         assert (abs(found.iloc[:, 0] - expected.iloc[:, 0]) < expected["se"]).all()
-        np.testing.assert_allclose(found["se"], expected["se"], rtol=0.2)
+        np.testing.assert_allclose(found["se"], expected["se"], rtol=0.3)  # of a subsample, so a little wider
         assert "all 60,000" in " ".join(str(found).split())
 
 

@@ -126,7 +126,7 @@ def study_sample(kind, seed, effect=0.0):
 
 @pytest.mark.parametrize("kind", ["clusters", "weights"])
 def test_noise_with_clusters_or_sampling_weights_has_no_direction(kind):
-    samples = [study_sample(kind, seed) for seed in range(150)]
+    samples = [study_sample(kind, seed) for seed in range(400)]
     assert 0.01 <= np.mean([association_pvalue(sample, 0) < 0.05 for sample in samples]) <= 0.1
     assert np.mean([run_ladle(fit_dr(sample), 20, Run()).d > 0 for sample in samples]) <= 0.1
     assert run_ladle(fit_sir(study_sample(kind, 0, effect=3)), 20, Run()).d == 1

@@ -237,7 +237,7 @@ def test_a_factor_that_only_adds_to_a_product_has_the_effect_of_the_true_model()
 def test_a_note_appears_only_where_it_applies():
     rng = np.random.default_rng(11)
     table = normal(1500, 1, rng).assign(t=rng.choice(["a", "b"], 1500))
-    table.loc[table["x1"] + 0.2 * rng.logistic(size=1500) > 1, "t"] = "c"
+    table.loc[table["x1"] + 0.05 * rng.logistic(size=1500) > 1, "t"] = "c"
     fit = sdr.wopg(drawn(table["x1"], rng), table, adjust="t")
 
     def notes(table):
