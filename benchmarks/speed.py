@@ -204,7 +204,7 @@ def factors() -> None:
         mixed = (table for table in corpus if table.drop(columns="y").select_dtypes(exclude="number").size)
         ratios = np.array([np.divide(*_beside_logistic(table)) for table in mixed])
         print(
-            f"\nOn the corpus's {len(ratios)} tables with factors, the median ratio is {np.median(ratios):.1f}."
+            f"\nOn {len(ratios)} corpus tables with factors, the median ratio is {np.median(ratios):.1f}."
             f" {np.sum(ratios > FACTOR_TARGET)} are over the target, and the worst is {ratios.max():.1f}."
         )
 

@@ -114,7 +114,7 @@ def test_the_association_test_keeps_its_level_and_matches_permutations():
 def study_sample(kind, seed, effect=0.0):
     """Weights, or 40 unequal clusters that share much of their risk and of their predictors."""
     rng = np.random.default_rng(seed)
-    x, cluster = rng.standard_normal((200, 3)), np.sort(rng.integers(40, size=200))
+    x, cluster = rng.standard_normal((200, 3)), np.sort(np.r_[:40, rng.integers(40, size=160)])
     score = rng.logistic(size=200)
     if kind == "clusters":
         x, score = x / 2 + rng.standard_normal((40, 3))[cluster], score + 2 * rng.standard_normal(40)[cluster]
