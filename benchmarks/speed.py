@@ -29,9 +29,11 @@ from benchmarks import classes, mave, release, tables
 from benchmarks.common import data_folder, print_table, read_table
 from benchmarks.designs import Design
 
-SEED = 9710
+SEED = 9720
 MAVE_CELLS = [(500, 10, "I II III IV V", 14), (1000, 20, "I II III IV V", 45), (5000, 20, "I IV", 120)]
 """The rows, the columns, the models, and the least that MAVE's time over ours should be."""
+MAVE_DRAWS = 4
+"""Of each model, plain and rotated, since the search takes longer on some draws than on others."""
 FACTOR_TARGET = 4
 """The most that our time over LogisticRegressionCV's should be."""
 
@@ -57,10 +59,12 @@ def against_mave() -> None:
         for n, p, models, target in MAVE_CELLS:
             figures = []
             for model in models.split():
-                # MAVE takes as long for either, so it runs on one.
-                for rotate in (False, True):
-                    y, X, _ = sdr.datasets.make_model(model, n, p, rotate=rotate, random_state=SEED + n)
-                    if not rotate:
+                # MAVE takes as long for any of the draws, so it runs on the first.
+                for draw, rotate in enumerate((False, True) * MAVE_DRAWS):
+                    y, X, _ = sdr.datasets.make_model(
+                        model, n, p, rotate=rotate, random_state=SEED + n + draw
+                    )
+                    if draw == 0:
                         theirs = mave.run(y, X, choose_d=True)[0] if mave.available() else np.nan
                     with threadpool_limits(1):
                         figures.append([theirs, np.median([timed(partial(_fit, y, X))[0] for _ in range(3)])])

@@ -81,8 +81,8 @@ def survey_of(table: Table, rows: Ints) -> Survey | None:
     return Survey(known["drawn"].to_numpy(), known["fraction"].to_numpy())
 
 
-def canonical_sample(rows: Sample, adjust_terms: tuple[Hashable, ...]) -> tuple[Sample, Ints, Ints]:
-    """Standardised `rows`, merged and ordered; one of them for each result; and the place of each."""
+def canonical_order(rows: Sample, adjust_terms: tuple[Hashable, ...]) -> tuple[Ints, Ints]:
+    """Of standardised `rows`: the distinct ones in order, and the place of each row among those."""
     relative, parts = rows.weight / rows.weight.max(), [(rows.x, rows.term)]
     if rows.adjust is not None:
         parts.append((rows.adjust, _numbered(adjust_terms, np.ones(len(adjust_terms), dtype=bool))[0]))
@@ -90,14 +90,17 @@ def canonical_sample(rows: Sample, adjust_terms: tuple[Hashable, ...]) -> tuple[
         spread = standardized(rows.offset[:, None], relative, True)[0]
         parts.append((spread, np.arange(spread.shape[1])))
     groupings = [codes for codes in (rows.cluster, rows.stratum) if codes is not None]
-    order, row_map = canonical_rows(parts, rows.label, groupings, relative)
-    merged = replace(rows, x=rows.x[:, :0]).take(order)
-    merged = replace(merged, x=rows.x.take(order, axis=0))  # three times as fast as indexing
+    return canonical_rows(parts, rows.label, groupings, relative)
+
+
+def merged_rows(rows: Sample, x: Floats, order: Ints, row_map: Ints) -> Sample:
+    """`rows` in their `canonical_order`, with the predictors `x`, which are in that order already."""
+    merged = replace(replace(rows, x=rows.x[:, :0]).take(order), x=x)
     cluster, stratum = (
         None if codes is None else pd.factorize(codes)[0] for codes in (merged.cluster, merged.stratum)
     )
     weight, units = np.bincount(row_map, rows.weight).astype(float), _units(row_map, rows.weight)
-    return replace(merged, weight=weight, units=units, cluster=cluster, stratum=stratum), order, row_map
+    return replace(merged, weight=weight, units=units, cluster=cluster, stratum=stratum)
 
 
 def build_design(
@@ -144,9 +147,10 @@ def build_design(
     )
     offsets, user_offset = coded.offsets, coded.user_offset
     del x, coded
-    sample, order, row_map = canonical_sample(
-        sample, tuple(compress(adjusting.encoder.terms, adjusting.kept))
-    )
+    order, row_map = canonical_order(sample, tuple(compress(adjusting.encoder.terms, adjusting.kept)))
+    # The two copies of the table are a fit's peak of memory, so the first goes before anything else is made.
+    x, sample = sample.x.take(order, axis=0), replace(sample, x=np.empty((sample.n_rows, 0)))
+    sample = merged_rows(sample, x, order, row_map)
     sample = replace(sample, survey=survey_of(table, rows.used[order]))
     sample, reading = interpret(sample, weight_type, table.weights is None or are_whole(weights))
     return Design(

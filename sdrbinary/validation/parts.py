@@ -18,7 +18,7 @@ from sdrbinary.core.sample import Covariates, Floats, Ints, copies_of
 from sdrbinary.core.weights import interpret
 from sdrbinary.core.wording import show
 from sdrbinary.design import Design, Table, build_design
-from sdrbinary.design.build import canonical_sample
+from sdrbinary.design.build import canonical_order, merged_rows
 from sdrbinary.design.canonical import standardized
 from sdrbinary.design.grouping import without_lonely_strata
 from sdrbinary.inference.estimates import Estimate
@@ -133,7 +133,8 @@ class TableParts:
             blocks.append(adjust)
         if not all(map(_has_full_rank, blocks)):
             return None
-        part = interpret(canonical_sample(part, design.adjust_terms)[0], weight_type, False)[0]
+        order, row_map = canonical_order(part, design.adjust_terms)
+        part = interpret(merged_rows(part, part.x[order], order, row_map), weight_type, False)[0]
         return replace(design, sample=without_lonely_strata(part)), new
 
     def coded(self, trained: Design) -> pd.DataFrame:
