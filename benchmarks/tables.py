@@ -61,9 +61,14 @@ def frame_splits(name: str, seed: int = REFERENCE_SEED, count: int | None = None
     y, table = _read(name)
     for train, test in _rows(y, seed, count):
         varying = table.loc[:, table.iloc[train].nunique() > 1]
-        for _, factor in varying.select_dtypes(exclude="number").items():
+        factors = varying.select_dtypes(exclude="number")
+        for _, factor in factors.items():
             test = test[factor.iloc[test].isin(factor.iloc[train])]
-        yield y[train], varying.iloc[train], y[test], varying.iloc[test]
+        # Declared, since the only levels that training has may look like numbers.
+        training = varying.iloc[train].astype(
+            dict.fromkeys(factors.select_dtypes(exclude="bool"), "category")
+        )
+        yield y[train], training, y[test], varying.iloc[test]
 
 
 def fitted(split: Split, **options: Any) -> tuple[Any, float]:

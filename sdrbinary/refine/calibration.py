@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 
 import numpy as np
+from scipy.linalg import blas
 
 from sdrbinary.core.blocks import over_blocks
 from sdrbinary.core.rounding import NEGLIGIBLE
@@ -38,6 +39,11 @@ def may_overfit(class_totals: Floats, n_parameters: float) -> bool:
     return bool(n_parameters > OVERFITTING_RATIO * (class_totals.sum() - class_totals.max()))
 
 
+def _times_root(rows: Floats, root: Floats, *, transposed: bool = False) -> Floats:
+    """`rows` times a lower triangular `root`, or its transpose, in half the time of a full product."""
+    return blas.dtrmm(1.0, root, rows, side=1, lower=1, trans_a=transposed)
+
+
 def held_out_scores(laplace: Laplace, block: Block, own: Floats, cluster_effect: float) -> Floats:
     """(free, n): each row's scores along the directions and transforms that the others would give, (R13).
 
@@ -46,11 +52,11 @@ def held_out_scores(laplace: Laplace, block: Block, own: Floats, cluster_effect:
     point, local, root = laplace.point, Local(laplace.point, block), laplace.root
     outputs, own = len(point.coefficients), own * cluster_effect
     units = np.eye(outputs)[:, :, None] * np.ones(len(own))
-    pulls = np.stack([local.jacobian(unit).T @ root.T for unit in units], axis=1)
+    pulls = np.stack([_times_root(local.jacobian(unit).T, root, transposed=True) for unit in units], axis=1)
     leverage = (local.variance * own).transpose(2, 0, 1) @ (pulls @ pulls.transpose(0, 2, 1))
     remaining = (1 + np.sqrt(NEGLIGIBLE)) * np.eye(outputs) - leverage / cluster_effect
     residual = np.linalg.solve(remaining, (local.residual * own).T[:, :, None])
-    change = (residual.transpose(0, 2, 1) @ pulls)[:, 0] @ root[:, point.coefficients.size :]
+    change = _times_root((residual.transpose(0, 2, 1) @ pulls)[:, 0], root)[:, point.coefficients.size :]
     tilts = change[:, : point.directions.size].reshape(len(own), point.form.free, -1)
     shift = np.einsum("nkj,jn->kn", tilts, local.coordinates - laplace.dual @ local.scores)
     if len(point.bends):

@@ -73,9 +73,10 @@ class Laplace:
         tilt_metric = np.concatenate([half, self.dual], 1).dot(np.concatenate([self.dual, half], 1).T)
         tilt_metric += prior.metric
         within = _stiffness(d, rigid, rotation).reshape(-1, d).dot(self.dual.T).reshape(d, d, -1)
-        hessian += (self.dual @ within).reshape(d * size, -1)
         for k, ridge in enumerate(self.ridge.tolist()):
-            hessian[k * size : (k + 1) * size, k * size : (k + 1) * size] += ridge * tilt_metric
+            own = slice(k * size, (k + 1) * size)
+            hessian[own] += self.dual.dot(within[k])
+            hessian[own, own] += ridge * tilt_metric
         self.log_prior_precision += (
             (size - d) * np.log(self.ridge).sum()
             + d * prior.log_determinant(self.dual)
@@ -132,14 +133,14 @@ class Laplace:
         """The diagonal of I − CΛ, in the coordinates and along their principal axes."""
         if not self.point.moves:
             return LoadingFreedom(np.zeros(0), np.zeros(0), np.zeros(0), 0.0)
-        (size, free), whitening = self.point.directions.shape, self.prior.loadings.whitening
-        tilts = (self.tilt_root * np.sqrt(self.ridge)[:, None]).reshape(-1, size)
+        (size, free), tilts = self.point.directions.shape, self.tilt_root
+        whitened, by_column = tilts, np.zeros(size)
         if not self.point.form.space.has_plain_ridge:
-            whitened = tilts.dot(whitening.T)
-            by_column = (tilts * whitened.dot(whitening)).sum(axis=0)
-        else:
-            whitened, by_column = tilts, np.zeros(size)
-        shrunk = np.square(whitened, out=whitened).reshape(-1, free, size).sum(axis=0)
+            whitening = self.prior.loadings.whitening
+            flat = tilts.reshape(-1, size).dot(whitening.T)
+            whitened, pulled = flat.reshape(tilts.shape), flat.dot(whitening).reshape(tilts.shape)
+            by_column = self.ridge.dot(np.einsum("akj,akj->kj", tilts, pulled))
+        shrunk = np.einsum("akj,akj->kj", whitened, whitened) * self.ridge[:, None]
         by_direction = np.maximum(size - free - shrunk.sum(axis=1), 0.0)
         by_axis, by_column = np.maximum(free - shrunk.sum(axis=0), 0.0), np.maximum(free - by_column, 0.0)
         return LoadingFreedom(by_direction, by_axis, by_column, float(by_direction.sum()))
