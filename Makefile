@@ -34,11 +34,12 @@ setup-r: $(VENV)/.has-test-r
 
 # The tests, on the oldest Python and the oldest dependencies that pyproject.toml allows.
 # The first vignette prints figures for gradient boosting, which differ between versions of scikit-learn.
+# SciPy 1.11 gives Student's quantiles to ten digits, so a clustered fit's intervals match R's no closer.
 test-oldest:
 	$(OLDEST_PYTHON) -m venv --clear .venv-oldest
 	.venv-oldest/bin/python -m pip install --quiet uv
 	.venv-oldest/bin/uv pip install --quiet --python .venv-oldest --resolution lowest-direct --editable '.[test]'
-	.venv-oldest/bin/python $(PYTEST) -k "not first-analysis"
+	.venv-oldest/bin/python $(PYTEST) -k "not first-analysis and not python_reads_what_r_fitted"
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

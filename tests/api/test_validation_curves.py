@@ -80,7 +80,7 @@ def test_a_class_of_one_unit_gives_no_error_for_the_auc(events, cluster):
 def test_the_roc_curve_is_scikit_learns_and_has_the_tables_area():
     false, true, _ = metrics.roc_curve(NEW["y"], FIT.predict(NEW))
     curve = FIT.validate(data=NEW).roc_curve["wopg"]
-    np.testing.assert_allclose(curve[1::2], np.interp(curve.index[1::2], false, true), atol=0.02)
+    np.testing.assert_allclose(curve.iloc[1::2], np.interp(curve.index[1::2], false, true), atol=0.02)
     found = FIT.validate(3)
     for name, rates in found.roc_curve.items():
         assert metrics.auc(rates.index, rates) == pytest.approx(found.table.loc[name, "auc"], abs=0.003)

@@ -107,9 +107,9 @@ def test_the_arrows_are_the_most_correlated_columns_and_the_second_axis_is_of_th
     np.testing.assert_allclose(shown.correlations, expected, atol=1e-9)
     score = np.column_stack([np.ones(len(frame)), fit.transform()])
     standard = ((frame - frame.mean()) / frame.std()).to_numpy()
-    component = np.linalg.svd(standard - score @ np.linalg.lstsq(score, standard)[0], full_matrices=False)[0][
-        :, 0
-    ]
+    component = np.linalg.svd(
+        standard - score @ np.linalg.lstsq(score, standard, rcond=None)[0], full_matrices=False
+    )[0][:, 0]
     assert abs(np.corrcoef(component, rest)[0, 1]) > 0.98
     assert "carries nothing about the response" in shown.points.axes[1].label
 

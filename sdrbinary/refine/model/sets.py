@@ -41,7 +41,8 @@ def correlated_families(coded: Floats, term: Ints, numeric: Mask) -> Ints:
     observed = ((own := by_term[paired]) @ own.T)[places[0], places[1]] - products[first, second] / n
     variance = np.maximum(totals[first] * totals[second] / n, observed)
     joined = products[first, second] > threshold[kind[first], kind[second]] * variance
-    links = csr_array((joined[joined], (first[joined], second[joined])), shape=products.shape)
+    ends = np.array([first[joined], second[joined]], dtype=np.int32)  # SciPy 1.11's graphs take no others
+    links = csr_array((joined[joined], tuple(ends)), shape=products.shape)
     return connected_components(links, directed=False)[1].astype(np.intp)
 
 
