@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import sdrbinary as sdr
@@ -32,6 +33,22 @@ def test_each_dimension_after_the_first_has_its_price(refinement, monkeypatch):
     monkeypatch.setattr(control, "DIMENSION_PRICE", control.DIMENSION_PRICE + 1)
     assert refinement.d > 1
     assert criterion_afresh(refinement) == pytest.approx(refinement.model.criterion - (refinement.d - 1))
+
+
+def test_the_pace_holds_back_every_variance_so_that_none_can_swing_for_ever(refinement):
+    model = refinement.model
+    elsewhere = model.point.moved(np.random.default_rng(0).normal(0, 0.1, model.point.size))
+
+    def changes(pace):
+        old, new = model.prior, model.laplace.updated_prior(elsewhere, pace)
+        parts = ("counts", "relevance", "power")
+        return np.r_[
+            new.coefficients.logs - old.coefficients.logs,
+            np.hstack([getattr(new.loadings, part) - getattr(old.loadings, part) for part in parts]),
+        ]
+
+    assert np.abs(changes(1.0)).max() > 0.01
+    np.testing.assert_allclose(changes(0.0), 0, atol=1e-10)
 
 
 def test_the_model_imports_nothing_of_the_search():

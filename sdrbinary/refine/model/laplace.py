@@ -162,7 +162,7 @@ class Laplace:
         charge = min(max(1 - self.expansion.saturation / 2, 0.5), 1.0) * freedom.total
         return Prior(
             self.prior.coefficients.updated(Usage(self._sizes(point), self.usage.freedom), charge, pace),
-            loadings.updated(point.directions, freedom) if point.moves else loadings,
+            loadings.updated(point.directions, freedom, pace) if point.moves else loadings,
         )
 
     @cached_property

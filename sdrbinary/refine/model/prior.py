@@ -237,9 +237,9 @@ class LoadingPrior:
         logs = self.space.spectrum[0]
         return logs - logs.dot(freedom) / (freedom.sum() + TINY)
 
-    def updated(self, directions: Floats, freedom: LoadingFreedom) -> "LoadingPrior":
-        """With each variance moved towards (R8)."""
-        counts, relevance = freedom.by_direction + 1, self.relevance
+    def updated(self, directions: Floats, freedom: LoadingFreedom, pace: float) -> "LoadingPrior":
+        """With each variance moved towards (R8), by the share `pace` of its step."""
+        counts, relevance = self.counts + pace * (freedom.by_direction + 1 - self.counts), self.relevance
         squares = np.square(whitened := self.whitening.dot(directions))
         ridge = counts / squares.sum(axis=0)
         size = squares.dot(ridge)
@@ -247,11 +247,12 @@ class LoadingPrior:
         mean, spread = control.AXIS_POWER
         design, precision = self._power_design(expected), spread**-2
         gradient = (size - expected).dot(design) / 2 - precision * (self.power - mean)
-        power = self.power + gradient / ((size + expected).dot(design * design) / 4 + precision)
+        power = self.power + pace * gradient / ((size + expected).dot(design * design) / 4 + precision)
         if self._selects:
             group, by_column = self.space.group, (directions * self.whitening.T.dot(whitened)).dot(ridge)
             size = np.maximum(np.bincount(group, by_column), 0.0)
             target = (self.tails + relevance * size) / (self.tails + np.bincount(group, freedom.by_column))
+            target = relevance + pace * (target - relevance)
             relevance = target * ((1 / target).sum() / len(target))
         return LoadingPrior(self.space, counts, relevance, float(power), self.tails)
 
