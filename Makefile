@@ -34,7 +34,7 @@ setup-r: $(VENV)/.has-test-r
 
 # The tests, on the oldest Python and the oldest dependencies that pyproject.toml allows.
 # The first vignette prints figures for gradient boosting, which differ between versions of scikit-learn.
-# SciPy 1.11 gives Student's quantiles to ten digits, so a clustered fit's intervals match R's no closer.
+# SciPy 1.11 gives Student's quantiles to nine digits, so a clustered fit's intervals match R's no closer.
 test-oldest:
 	$(OLDEST_PYTHON) -m venv --clear .venv-oldest
 	.venv-oldest/bin/python -m pip install --quiet uv

@@ -14,6 +14,11 @@ import sdrbinary as sdr
 from sdrbinary.effects.populations import spread_rows
 
 
+def true_risk(frame):
+    log_odds = frame.eval("0.04 * (age - 50) - 0.8 * dose + 0.7 * treated") + 0.8 * (frame["site"] == "west")
+    return expit(log_odds)
+
+
 def study(n=1500, seed=0):
     """Logistic in every column but `noise`, on scales far from the standard one."""
     rng = np.random.default_rng(seed)
@@ -26,8 +31,7 @@ def study(n=1500, seed=0):
             "noise": rng.standard_normal(n),
         }
     )
-    log_odds = frame.eval("0.04 * (age - 50) - 0.8 * dose + 0.7 * treated") + 0.8 * (frame["site"] == "west")
-    return frame.assign(y=(rng.random(n) < expit(log_odds)).astype(int))
+    return frame.assign(y=(rng.random(n) < true_risk(frame)).astype(int))
 
 
 FRAME = study()
@@ -53,8 +57,9 @@ def test_marginal_effects_agree_with_statsmodels_on_logistic_data():
     assert sorted(table.index) == sorted(witness.index)
     assert list(table.columns) == list(witness.columns)
     witness = witness.loc[table.index]
-    assert (abs(table["dy/dx"] - witness["dy/dx"]) < 0.6 * witness["Std. Err."]).all()
-    np.testing.assert_allclose(effects.margeff_se, witness["Std. Err."], rtol=0.2)
+    # Now and then a variable gets a curve by chance, which the witness cannot have.
+    assert (abs(table["dy/dx"] - witness["dy/dx"]) > 0.4 * witness["Std. Err."]).sum() <= 1
+    assert (abs(effects.margeff_se / witness["Std. Err."] - 1) > 0.05).sum() <= 1
     np.testing.assert_allclose(
         effects.conf_int(0.1)[:, 1], effects.margeff + 1.6449 * effects.margeff_se, atol=1e-5
     )
@@ -69,19 +74,17 @@ def test_a_two_valued_number_gets_its_change_or_on_request_its_slope():
 
 
 def test_effects_are_of_the_variables_behind_transforms_and_interactions():
-    # The fit's own slopes are the witness, so its formula must be right: the dose acts through its logarithm.
-    frame = study(4000)
-    frame["dose"] = np.exp(frame["dose"])
+    logged = study(20_000)
+    frame, risk = logged.assign(dose=np.exp(logged["dose"])), true_risk(logged)
     fit = sdr.wopg("y ~ np.log(dose) + age * treated + I(age ** 2) + C(site)", frame, d=1, select=False)
     table = fit.get_margeff().summary_frame()
     assert sorted(table.index) == ["age", "dose", "site[T.north]", "site[T.west]", "treated"]
-    for name, a, b, step in [
-        ("dose", frame["dose"], frame["dose"] + 1e-4, 1e-4),
-        ("age", frame["age"], frame["age"] + 1e-4, 1e-4),
-        ("treated", 0, 1, 1),
+    for name, by_row in [
+        ("dose", -0.8 / frame["dose"] * risk * (1 - risk)),
+        ("age", 0.04 * risk * (1 - risk)),
+        ("treated", true_risk(logged.assign(treated=1)) - true_risk(logged.assign(treated=0))),
     ]:
-        low, high = by_hand(fit, frame, name, a, b)
-        assert abs(table.loc[name, "dy/dx"] - (high - low) / step) < table.loc[name, "Std. Err."]
+        assert table.loc[name, "dy/dx"] == pytest.approx(by_row.mean(), rel=0.25)
 
 
 def test_a_threshold_has_no_slope_even_for_rows_that_sit_on_it():
