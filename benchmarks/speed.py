@@ -29,11 +29,13 @@ from benchmarks import classes, mave, release, tables
 from benchmarks.common import data_folder, print_table, read_table
 from benchmarks.designs import Design
 
-SEED = 9720
+SEED = 9730
 MAVE_CELLS = [(500, 10, "I II III IV V", 14), (1000, 20, "I II III IV V", 45), (5000, 20, "I IV", 120)]
 """The rows, the columns, the models, and the least that MAVE's time over ours should be."""
 MAVE_DRAWS = 4
 """Of each model, plain and rotated, since the search takes longer on some draws than on others."""
+RELEASE_DRAWS = 3
+"""Of each large table, for the same reason."""
 FACTOR_TARGET = 4
 """The most that our time over LogisticRegressionCV's should be."""
 
@@ -91,12 +93,12 @@ for y, X in tables:
 if sys.argv[2] == "True":
     tracemalloc.start()
     sdr.wopg(y, X).predict(X[:1])
-print(seconds, d / len(tables), tracemalloc.get_traced_memory()[1] / 1e6)
+print(seconds / len(tables), d / len(tables), tracemalloc.get_traced_memory()[1] / 1e6)
 """
 
 
 def _both_releases(tables: list[tuple[Any, Any]], threads: int, traced: bool) -> list[list[float]]:
-    """Today's code, then 0.3.0, each in a process of its own: seconds, mean d, and peak MB if `traced`."""
+    """Today's code, then 0.3.0, each in a new process: the mean seconds and d, and peak MB if `traced`."""
     with tempfile.NamedTemporaryFile() as file:
         pickle.dump(tables, file)
         file.flush()
@@ -108,8 +110,8 @@ def _both_releases(tables: list[tuple[Any, Any]], threads: int, traced: bool) ->
         return [list(map(float, output.split())) for output in outputs]
 
 
-def _dense_linear(n: int, p: int) -> tuple[Any, Any]:
-    return Design(lambda a: 4 * a, d=1, n=n, p=p).draw(np.random.default_rng(SEED))[:2]
+def _dense_linear(n: int, p: int, seed: int) -> tuple[Any, Any]:
+    return Design(lambda a: 4 * a, d=1, n=n, p=p).draw(np.random.default_rng(seed))[:2]
 
 
 def _many_classes(seed: int) -> tuple[Any, Any]:
@@ -121,23 +123,25 @@ def _many_classes(seed: int) -> tuple[Any, Any]:
 
 
 def against_release() -> None:
+    seeds = range(SEED, SEED + RELEASE_DRAWS)
+
     def model(name: str, n: int, p: int, rotate: bool = False) -> list[tuple[Any, Any]]:
-        return [sdr.datasets.make_model(name, n, p, rotate=rotate, random_state=SEED)[:2]]
+        return [sdr.datasets.make_model(name, n, p, rotate=rotate, random_state=seed)[:2] for seed in seeds]
 
     work: dict[str, tuple[Callable[[], list[tuple[Any, Any]]], int, str]] = {
-        "20 classes, 2,000 × 10, with the summary": (
-            lambda: [_many_classes(SEED + k) for k in range(3)],
-            1,
-            "",
-        ),
+        "20 classes, 2,000 × 10, with the summary": (lambda: list(map(_many_classes, seeds)), 1, ""),
         "model I, 2,000 × 1,500": (partial(model, "I", 2000, 1500), 2, "0.5"),
-        "every column matters, 2,000 × 1,500": (lambda: [_dense_linear(2000, 1500)], 2, "0.5"),
+        "every column matters, 2,000 × 1,500": (
+            lambda: [_dense_linear(2000, 1500, seed) for seed in seeds],
+            2,
+            "0.5",
+        ),
         "model I rotated, 1,000,000 × 20": (partial(model, "I", 1_000_000, 20, True), 2, "0.67"),
         "model IV rotated, 1,000,000 × 20": (partial(model, "IV", 1_000_000, 20, True), 2, "0.67"),
     }
     if data_folder() is not None:
         names = tables.reference("corpus").index
-        work["the 80 corpus tables, a split of each"] = (
+        work["a split of a corpus table"] = (
             lambda: [next(tables.splits(n))[:2] for n in names],
             1,
             "",
@@ -146,7 +150,7 @@ def against_release() -> None:
     def rows() -> Iterator[list[Any]]:
         for name, (make, threads, target) in work.items():
             (now, d, memory), (then, old_d, old_memory) = _both_releases(make(), threads, bool(target))
-            times = f"{now:.2f}", f"{then:.2f}", f"{now / then:.2f}", target and f"at most {target}"
+            times = f"{now:.3f}", f"{then:.3f}", f"{now / then:.2f}", target and f"at most {target}"
             yield [
                 name,
                 threads,
