@@ -193,7 +193,7 @@ class WOPG(ClassifierMixin, TransformerMixin, BaseEstimator):
     ) -> tuple[Covariates, Mask]:
         """A fold may hold a level that the others lack, so that is a warning here and no error."""
         check_is_fitted(self)
-        design, used = self.results_._design, np.asarray(self.results_._estimate.basis.any(axis=1))
+        design, used = self.results_._design, self.results_._estimate.used
         if design.offsets.supplied and offset is None and not directions_only:
             raise ValueError(
                 "The fit was given an offset, so new rows need theirs: pass offset=, or 0 for none. "

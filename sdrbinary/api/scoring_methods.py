@@ -65,14 +65,11 @@ class ScoringMethods(Fitted):
     def _correlations(self) -> Floats:
         return description.correlations(self._design, self._estimate)
 
-    @property
-    def _used(self) -> Mask:
-        return np.asarray(self._estimate.basis.any(axis=1))
-
     def _scored(self, of_rows: Callable[..., Any], model: Any, X: Any, offset: Any = None) -> Any:
+        of_table = partial(of_rows, model, self._estimate.used)
         if is_dask_frame(X):
-            return lazily(partial(of_rows, model, self._used, self._design.for_new_rows()), X, offset)
-        return of_rows(model, self._used, self._design, X, offset)
+            return lazily(partial(of_table, self._design.for_new_rows()), X, offset)
+        return of_table(self._design, X, offset)
 
     @property
     def correlations(self) -> pd.DataFrame:
@@ -158,7 +155,7 @@ class ScoringMethods(Fitted):
             Its ``summary_frame()`` has each risk, its standard error and its interval.
         """
         estimate = self._estimate.refined("get_prediction")
-        covariates, index, incomplete = self._design.covariates(X, self._used, offset)
+        covariates, index, incomplete = self._design.covariates(X, self._estimate.used, offset)
         risks = _blanked(estimate.risk.probabilities(covariates), incomplete)
         errors = _blanked(estimate.row_errors(estimate.risk, covariates), incomplete)
         df = self._design.sample.sampling.df

@@ -68,9 +68,8 @@ def _from_polars(column: Any) -> pd.Series:
     elif dtype == nw.Enum:
         values = pd.Categorical(column.to_numpy(), categories=dtype.categories, ordered=True)
     elif dtype == nw.Categorical:
-        values = pd.Categorical(
-            column.to_numpy()
-        )  # the order of such categories is an accident of the session
+        # The order of such categories is an accident of the session.
+        values = pd.Categorical(column.to_numpy())
     else:
         values = column.to_numpy()
     return pd.Series(values, name=column.name or None, copy=False)

@@ -12,6 +12,7 @@ from scipy.special import ndtr, ndtri
 from sdrbinary.core.linear_algebra import inverse_root
 from sdrbinary.core.rounding import ROUNDING
 from sdrbinary.core.sample import Covariates, Floats, Ints, Mask, Sample
+from sdrbinary.refine.model.curves import interpolated, located
 from sdrbinary.refine.tangent import Tangent
 
 _KNOT_SCORES = np.linspace(-3.2, 3.2, 33)
@@ -107,12 +108,8 @@ class Basis:
                 values[1 + own] = mixing @ values[1 + own]
         for k in np.flatnonzero(wanted[self.curve_atoms].any(axis=1)):
             j, shapes = self.curved[k], wanted[self.curve_atoms[k]]
-            place = np.interp(
-                (raw[j] - self.mean[j]) / self.scale[j], self.knots[k], np.arange(len(_KNOT_SCORES))
-            )
-            piece, heights = np.minimum(place.astype(np.intp), len(_KNOT_SCORES) - 2), self.heights[k, shapes]
-            rise = np.diff(heights).take(piece, axis=1) * (place - piece)
-            values[self.curve_atoms[k, shapes]] = heights.take(piece, axis=1) + rise
+            places = located(self.knots[k], (raw[j] - self.mean[j]) / self.scale[j])
+            values[self.curve_atoms[k, shapes]] = interpolated(self.heights[k, shapes], *places)
         return values
 
     def lines(self, columns: Ints) -> "Functions":

@@ -14,7 +14,7 @@ import numpy as np
 from sdrbinary.core.blocks import Sums
 from sdrbinary.core.checks import Run
 from sdrbinary.core.resamples import DEFAULT_RESAMPLES, resample_count
-from sdrbinary.core.sample import Floats, Sample
+from sdrbinary.core.sample import Floats, Mask, Sample
 from sdrbinary.core.source import RowSource
 from sdrbinary.core.spectrum import Spectrum
 from sdrbinary.core.threads import serial_blas
@@ -82,6 +82,11 @@ class Estimate(ABC):
     def llf(self) -> float:
         """The log-likelihood of `risk`."""
         return float(self.source.sum(partial(_log_likelihood, self.risk))[0])
+
+    @property
+    def used(self) -> Mask:
+        """(q,): the columns that some direction reads."""
+        return np.asarray(self.basis.any(axis=1))
 
     @property
     def slope_bounds(self) -> Floats:

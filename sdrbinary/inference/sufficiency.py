@@ -116,10 +116,8 @@ def interacting_columns(refinement: Refinement) -> Ints:
 
     The test of sufficiency may reject for that reason, and then no further direction would help.
     """
-    if not (count := refinement.source.n_adjusting):
-        return np.arange(0)
     fit = _Residuals(refinement)
     assert fit.rows.adjust is not None
     modifiers = fit.x if fit.x.shape[1] <= fit.room else fit.scores
     pvalues = [fit.test(modifiers * column[:, None])[2] for column in fit.rows.adjust.T]
-    return np.flatnonzero(np.array(pvalues) < _INTERACTION_LEVEL / count)
+    return np.flatnonzero(np.array(pvalues) < _INTERACTION_LEVEL / len(pvalues))

@@ -23,6 +23,7 @@ from sdrbinary.inference.own_parts import SELECTION_ROWS, Regressand, Selection,
 from sdrbinary.inference.quadratic import Scores, dispersion, softened, two_part_test
 from sdrbinary.refine import Refinement
 from sdrbinary.refine.model.family import RowFit
+from sdrbinary.refine.model.likelihood import slope_moments
 from sdrbinary.refine.tangent import Tangent
 
 _MOST_LINES = 600
@@ -100,10 +101,7 @@ class _Slopes:
 
     def __init__(self, tangent: Tangent, spread: Sample) -> None:
         slope, weight = tangent.at(spread.covariates).slope, curvature_weights(tangent, spread)
-        self.mean = slope @ (weight / weight.sum())
-        """(m, free)"""
-        centred = slope - self.mean[:, :, None]
-        varying = np.einsum("akn,aln->kl", centred * (weight / weight.sum()), centred)
+        self.mean, varying = slope_moments(slope, weight)
         values, vectors = principal_axes(varying + self.mean.T @ self.mean)
         whitening = vectors / np.sqrt(values)
         shares, vectors = np.linalg.eigh(whitening.T @ varying @ whitening)

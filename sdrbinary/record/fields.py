@@ -54,7 +54,7 @@ def _kinds(labels: Iterable[Any]) -> tuple[str, ...]:
 
 def _reveals_rows(fit: Fit, record: FitRecord) -> bool:
     """Whether its square matrices would. An unrefined fit builds them from the moments of each class."""
-    used, source, sample = fit._estimate.basis.any(axis=1), fit._design.source, fit._design.sample
+    used, source, sample = fit._estimate.used, fit._design.source, fit._design.sample
     if record.likelihood:
         return reveals_rows(used.sum(), source.n_rows, source.total)
     return reveals_rows(len(used), np.bincount(sample.label).min(), sample.effective_sizes.min())
@@ -132,7 +132,7 @@ def estimate_fields(fit: Fit, record: FitRecord) -> Tree:
         "scale": design.scales,
         "slope_bounds": design.pad(estimate.slope_bounds),
         "adjusting": {"center": design.adjust_means, "scale": design.adjust_scales},
-        "recipe": recipe_fields(design, estimate.basis.any(axis=1)),
+        "recipe": recipe_fields(design, estimate.used),
         "risk": risk_fields(estimate.risk, estimate.row_errors if likelihood else None, design.varies),
         "df": float(design.sample.sampling.df),
         "likelihood": {
@@ -164,7 +164,7 @@ def scored(fit: Fit, covariates: Covariates, held_out: bool = False) -> Tree:
 
 def _row_fields(fit: Fit, refined: bool, row_names: bool) -> Tree:
     design, estimate = fit._design, fit._estimate
-    covariates = design.covariates(None, estimate.basis.any(axis=1))[0]
+    covariates = design.covariates(None, estimate.used)[0]
     is_stuck = fit._held_out.obstacle and not fit._held_out.is_fair
     return {
         **scored(fit, covariates, held_out=True),

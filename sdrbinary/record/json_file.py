@@ -84,9 +84,10 @@ def read_json(path: Path) -> Tree:
     with path.open("rb") as file:
         start = file.read(256)
         if not start.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"{"):
-            hint = " An .rds file is for R: there, call write_fit(readRDS(file), path)."
-            is_rds = start.startswith((b"\x1f\x8b", b"X\n"))
-            raise RecordError(f"it is {'not a JSON object' if start else 'empty'}" + f".{hint[:-1]}" * is_rds)
+            cause = "it is not a JSON object" if start else "it is empty"
+            if start.startswith((b"\x1f\x8b", b"X\n")):
+                cause += ". An .rds file is for R: there, call write_fit(readRDS(file), path)"
+            raise RecordError(cause)
         content = start + file.read()
     try:
         value = json.loads(content.decode("utf-8-sig"), parse_int=float, parse_constant=_refuse_constant)

@@ -155,7 +155,7 @@ class StoredEstimate:
             likelihood.field(name, float) for name in ("value", "null", "freedom")
         )
         self.risk = read_risk(fields.part("risk"), q, self.d, len(design.classes), len(design.adjust_names))
-        self.basis, self.scores = self.risk.basis, self.risk.scores
+        self.basis, self.used, self.scores = self.risk.basis, self.risk.used, self.risk.scores
         if summary.likelihood:
             self.row_errors = read_errors(fields.part("risk").part("errors"), self.risk)
         self.slopes_se = None

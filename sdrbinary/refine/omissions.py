@@ -59,8 +59,8 @@ def _ways(problem: Problem, form: Form, terms: Ints) -> list[tuple[int, Ints]]:
     ]
 
 
-def _scores(problem: Problem, model: Model, way: int, columns: Ints, sums: Sums) -> _Scores:
-    candidates, term = Candidates.of(model, sums), problem.term[columns[:, 0]]
+def _scores(problem: Problem, way: int, columns: Ints, candidates: Candidates) -> _Scores:
+    term = problem.term[columns[:, 0]]
     values, vectors = np.linalg.eigh(candidates.information)
     values = np.maximum(values, 0.0)
     # A combination that the model's own parameters can already make has no information, and does not count.
@@ -90,10 +90,8 @@ def omitted_variances(problem: Problem, rows: Rows, model: Model, terms: Ints) -
     if not (ways := _ways(problem, model.form, terms)):
         return np.zeros(2)
     information, *sums = rows.sum(partial(_candidate_sums, model.point, ways))
-    width = len(sums) // len(ways)
-    groups = (
-        _scores(problem, model, *way, tuple(sums[k * width : (k + 1) * width])) for k, way in enumerate(ways)
-    )
+    batches = Candidates.of_batches(model, tuple(sums))
+    groups = (_scores(problem, *way, batch) for way, batch in zip(ways, batches, strict=True))
     scores = _Scores(*map(np.concatenate, zip(*groups, strict=True)))
     lengths = _excess(scores) * problem.criterion.design_effects[scores.term]
     return np.bincount(scores.way, lengths, 2) / (information + TINY)

@@ -12,7 +12,7 @@ from scipy.linalg import cho_solve
 from sdrbinary.core.linear_algebra import cholesky, members_by_size
 from sdrbinary.core.rounding import ROUNDING, TINY, ranked
 from sdrbinary.core.sample import Floats, Ints
-from sdrbinary.refine.model.likelihood import Local
+from sdrbinary.refine.model.likelihood import Local, slope_moments
 from sdrbinary.refine.model.parameters import Point
 from sdrbinary.refine.model.problem import Problem
 
@@ -41,6 +41,7 @@ class _Projection:
         self.family, self.weight, covariates = full.family, full.weight, full.block.covariates
         self.logs = self.family.log_probabilities(full.eta)
         self.target, self.label = full.expected, full.block.label
+        self.observed = full.block.observed(self.family)
         self.offset = 0.0 if covariates.offset is None else covariates.offset
         self.eta = np.zeros_like(full.eta) + self.offset
 
@@ -52,7 +53,7 @@ class _Projection:
     def moments(self) -> tuple[Floats, Floats]:
         """The weighted residuals (m, n) and variances (m, m, n) of the present model."""
         _, residual, variance = self.family.moments(self.eta, self.label)
-        expected = self.family.contrasts.T[:, self.label] - residual
+        expected = self.observed - residual
         return (self.target - expected) * self.weight, variance * self.weight
 
     def fit(self, features: Floats) -> float:
@@ -109,9 +110,7 @@ def _explained(left: Floats, groups: list[Ints], weight: Floats, pulls: Floats) 
 
 def _curvature_root(full: Local) -> Floats:
     """(free, free): R such that ‖R δ‖² is what the link's curvature makes an error δ in the scores cost."""
-    weight = full.weight * full.mean_variance
-    slopes = full.slope - np.average(full.slope, axis=2, weights=weight)[:, :, None]
-    values, vectors = np.linalg.eigh(np.einsum("ajn,akn,n->jk", slopes, slopes, weight / weight.sum()))
+    values, vectors = np.linalg.eigh(slope_moments(full.slope, full.weight * full.mean_variance)[1])
     return (vectors * np.sqrt(np.maximum(values, 0.0))).T
 
 

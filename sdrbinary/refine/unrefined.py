@@ -27,9 +27,8 @@ _FOLDS = 5
 
 def oriented(sample: Sample, basis: Floats) -> Floats:
     """`basis`, with signs such that the last class's least-squares fit rises along each direction."""
-    return (
-        basis * rising_signs(sample.x @ basis, sample.y, sample.weight) + 0.0
-    )  # adding zero clears the sign of −0
+    # Adding zero clears the sign of −0.
+    return basis * rising_signs(sample.x @ basis, sample.y, sample.weight) + 0.0
 
 
 def _best_link(sample: Sample, scores: Floats) -> Model:

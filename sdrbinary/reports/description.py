@@ -165,7 +165,7 @@ def _rival_records(design: Design, estimate: RefinedEstimate) -> tuple[records.R
     """The best of each other d and set of terms and curves. A d that was given has no rival in another."""
     refinement, term, columns = estimate.refinement, design.sample.term, np.flatnonzero(design.varies)
     term_names = {int(number): str(design.terms[j]) for number, j in zip(term, columns, strict=True)}
-    terms, smoothed = set(term[estimate.basis.any(axis=1)].tolist()), set(refinement.smoothed.tolist())
+    terms, smoothed = set(term[estimate.used].tolist()), set(refinement.smoothed.tolist())
     d = refinement.model.d
     found: dict[tuple[object, ...], records.RivalRecord] = {}
     for rival in refinement.rivals[:_MOST_RIVALS]:

@@ -167,7 +167,7 @@ def cohort_validation(
 ) -> Validation:
     """Score a fit on `data`. `columns` are the options for its weights, clusters and strata."""
     data, basis = computed(data), estimate.basis
-    covariates, index, incomplete = design.covariates(data, np.asarray(basis.any(axis=1)), offset)
+    covariates, index, incomplete = design.covariates(data, estimate.used, offset)
     rows, used = cohort_rows(cohort_table(design, data, y, columns), design.classes, incomplete, weight_type)
     risks, subgroups = {name: estimate.risk.probabilities(covariates)[used]}, _subgroups(by, data, len(index))
     return Validation(risks, rows, used, index, design.response, design.classes, basis.shape[1:], subgroups)

@@ -334,7 +334,7 @@ def test_a_rare_class_is_not_spanned_by_the_working_matrix(reloaded):
 @pytest.mark.parametrize("name", ["wide", "nearly wide classes"])
 def test_the_summary_of_the_errors_is_near_the_whole_covariance(name):
     fit, rows = case(name)
-    estimate, covariates = fit._estimate, fit._design.covariates(rows, fit._used)[0]
+    estimate, covariates = fit._estimate, fit._design.covariates(rows, fit._estimate.used)[0]
     assert estimate.row_errors.scatter is not None
     ratios = estimate.row_errors(estimate.risk, covariates) / estimate.risk_errors(estimate.risk, covariates)
     assert 0.85 < np.median(ratios) < 1.6 and ratios.min() > 0.5

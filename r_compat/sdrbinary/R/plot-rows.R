@@ -24,8 +24,7 @@ row_values <- function(value, option, input, newdata) {
   if (!is.null(name) && !name %in% names(columns)) {
     refuse(option, " names ", quoted(name), ", which is not among ", quoted(names(columns)), ". Pass its values.")
   }
-  values <- if (is.null(name)) value else columns[[name]]
-  if (length(values) == sum(input$used)) values <- values[replace(cumsum(input$used), !input$used, NA)]
+  values <- with_dropped_rows(if (is.null(name)) value else columns[[name]], input)
   one_per_row(values, option, length(input$used), numeric = FALSE)
   list(name = name, fitted = values[fit_rows(input)], new = if (!is.null(name)) newdata[[name]])
 }

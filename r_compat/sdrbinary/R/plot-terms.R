@@ -112,8 +112,8 @@ term_variables <- function(input, coding) {
   tested <- tested_terms(coding)
   lapply(Filter(function(name) NCOL(data[[name]]) == 1 && !is_time(data[[name]]), coded), function(name) {
     x <- data[[name]]
-    flat <- flatten_column(if (is.character(x) || is.logical(x) || name %in% labelled) factor(x, sort(unique(x), method = "radix")) else x)
+    if (is.character(x) || is.logical(x) || name %in% labelled) x <- factor(x, sort(unique(x), method = "radix"))
     own <- unique(tested[coding$term %in% which(only == name)])
-    list(name = as_utf8(name), kind = flat[[1]], values = pack(flat[[2]]), levels = text_list(flat[[3]]), terms = text_list(own))
+    c(column_fields(x, name), list(terms = text_list(own)))
   })
 }

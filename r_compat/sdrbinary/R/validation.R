@@ -32,6 +32,11 @@ cross_validate <- function(fit, folds = 5, ..., by = NULL, compare = TRUE) {
 # The rows that Python used.
 fit_rows <- function(input) input$used & (input$design$weights %||% 1) > 0
 
+# `values` for only the rows that were kept get NA for the others. Any other length is left as it is.
+with_dropped_rows <- function(values, input) {
+  if (length(values) == sum(input$used)) values[replace(cumsum(input$used), !input$used, NA)] else values
+}
+
 # The fit's own `option`, if it names columns that the new rows have too.
 as_fitted <- function(fit, option, data) {
   expression <- fit[["call"]][[option]]

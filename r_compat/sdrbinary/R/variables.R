@@ -145,7 +145,6 @@ python_groups <- function(fit, input, each, by, home) {
     }
     by <- eval(expression, columns, home)
   }
-  if (length(by) == sum(input$used)) by <- by[replace(cumsum(input$used), !input$used, NA)]
-  groups <- subgroup_fields(by, list(), length(input$used))
+  groups <- subgroup_fields(with_dropped_rows(by, input), list(), length(input$used))
   list(by = NULL, groups = replace(groups, "name", as_utf8(name)))
 }

@@ -164,6 +164,13 @@ class Local(Predicted):
         return np.einsum("aan->n", self.variance) / len(self.variance)
 
 
+def slope_moments(slope: Floats, weight: Floats) -> tuple[Floats, Floats]:
+    """The weighted mean (m, free) of a link's `slope` (m, free, n), and its covariance (free, free)."""
+    mean = np.average(slope, axis=2, weights=weight)
+    varying = slope - mean[:, :, None]
+    return mean, np.einsum("ajn,akn->jk", varying * (weight / weight.sum()), varying)
+
+
 @dataclass(frozen=True, eq=False)
 class Expansion:
     """The negative log-likelihood at a point, with its gradient and Gauss–Newton Hessian."""

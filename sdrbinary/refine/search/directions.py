@@ -11,7 +11,7 @@ from sdrbinary.core.rounding import NEGLIGIBLE, ranked
 from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.refine import control
 from sdrbinary.refine.model.fitting import Model
-from sdrbinary.refine.model.likelihood import Local
+from sdrbinary.refine.model.likelihood import Local, slope_moments
 from sdrbinary.refine.model.link import MOST_DIRECTIONS, LinkBasis
 from sdrbinary.refine.model.parameters import Form
 from sdrbinary.refine.model.rows import Block
@@ -245,10 +245,9 @@ class DropDirection(Move):
 
     def _straightened(self, local: Local, link: LinkBasis) -> Iterator[Proposal]:
         """If the link is nearly straight along a direction, the terms that are mostly in it become shifts."""
-        point, form, weight = self.model.point, self.model.form, local.weight * local.mean_variance
-        mean = np.average(local.slope, axis=2, weights=weight)
-        varying = local.slope - mean[:, :, None]
-        variances, axes = np.linalg.eigh(np.einsum("ajn,akn->jk", varying * (weight / weight.sum()), varying))
+        point, form = self.model.point, self.model.form
+        mean, covariance = slope_moments(local.slope, local.weight * local.mean_variance)
+        variances, axes = np.linalg.eigh(covariance)
         squares, term = (point.loadings @ axes) ** 2, self.stage.problem.term
         is_mostly_in_it = np.bincount(term, squares[:, 0]) > _MOSTLY * np.bincount(term, squares.sum(axis=1))
         if variances[0] < _NEARLY_STRAIGHT * np.sum((mean @ axes[:, 0]) ** 2):

@@ -84,6 +84,11 @@ class Candidates:
         information = information.reshape(groups, count * width, -1) - shared.transpose(0, 2, 1) @ shared
         return cls(score.reshape(groups, -1), information, shared)
 
+    @classmethod
+    def of_batches(cls, model: Model, sums: Sums) -> "list[Candidates]":
+        """One for each batch that `candidate_sums` was given."""
+        return [cls.of(model, batch) for batch in zip(sums[::3], sums[1::3], sums[2::3], strict=True)]
+
     def along(self, combinations: Floats) -> "Candidates":
         """With new parameters, which give the present ones through `combinations` (G, F, any)."""
         information = combinations.transpose(0, 2, 1) @ self.information @ combinations

@@ -86,10 +86,9 @@ class AddShifts(_ChangeShifts):
         return partial(_shift_sums, self.model.point, self._groups)
 
     def proposals(self, sums: Sums, needed: float) -> Iterator[Proposal]:
-        problem, model, width = self.stage.problem, self.model, len(sums) // len(self._groups)
+        problem, model = self.stage.problem, self.model
         terms, by_variance = np.concatenate([problem.term[columns[:, 0]] for columns in self._groups]), []
-        for k, columns in enumerate(self._groups):
-            candidates = Candidates.of(model, sums[k * width : (k + 1) * width])
+        for columns, candidates in zip(self._groups, Candidates.of_batches(model, sums), strict=True):
             scales = _TERM_VARIANCES / columns.shape[1]
             fit, occam = candidates.gains(np.ones(candidates.score.shape[1]), scales)
             loss, saved = leaving_gains(model, candidates, columns, scales)

@@ -119,24 +119,20 @@ class AddTerms(Move):
     def summand(self) -> Summand:
         return partial(term_sums, self.model.point, self._groups)
 
-    def _ratios(self, sums: Sums, scales: Floats) -> Floats:
-        """(outside, scales): the log Bayes factor of each, with its prior variance that times the usual."""
-        problem, width = self.stage.problem, len(sums) // len(self._groups)
-        ratios = np.zeros((len(problem.criterion.design_effects), len(scales)))
-        for k, columns in enumerate(self._groups):
-            terms, variances = (
-                problem.term[columns[:, 0]],
-                loading_variances(self.model).repeat(columns.shape[1]),
-            )
-            fit, occam = Candidates.of(self.model, sums[k * width : (k + 1) * width]).gains(variances, scales)
+    def _ratios(self, sums: Sums) -> Floats:
+        """(outside, any): the log Bayes factor of each, at each of `_NEW_VARIANCES` times the usual one."""
+        problem, usual = self.stage.problem, loading_variances(self.model)
+        ratios = np.zeros((len(problem.criterion.design_effects), len(_NEW_VARIANCES)))
+        for columns, candidates in zip(self._groups, Candidates.of_batches(self.model, sums), strict=True):
+            terms = problem.term[columns[:, 0]]
+            fit, occam = candidates.gains(usual.repeat(columns.shape[1]), _NEW_VARIANCES)
             ratios[terms] = fit - problem.criterion.design_effects[terms, None] * occam
         return ratios[self._outside]
 
     def proposals(self, sums: Sums, needed: float) -> Iterator[Proposal]:
         stage, form, criterion = self.stage, self.model.form, self.stage.problem.criterion
         sets, inside, outside = criterion.sets, criterion.terms_of(form), self._outside
-        scales = _NEW_VARIANCES
-        ratios, effect = self._ratios(sums, scales), criterion.design_effects[inside].mean()
+        ratios, effect = self._ratios(sums), criterion.design_effects[inside].mean()
         is_shift = np.isin(outside, form.shifts.terms)
         if (interacting := outside[is_shift & (ratios[:, :2].max(axis=1) > max(needed, 0.0))]).size:
             yield Proposal.of(self.model, stage.form(form, np.union1d(form.space.terms, interacting)))
@@ -150,7 +146,8 @@ class AddTerms(Move):
         ]
         for terms in (sets.with_families(inside), np.flatnonzero(stage.problem.allowed)):
             # Beside small loadings, the present ones lie far out in their t, and pay for that.
-            together = np.max(ratios[np.isin(outside, terms)].sum(axis=0) + 2 * len(inside) * np.log(scales))
+            tails = 2 * len(inside) * np.log(_NEW_VARIANCES)
+            together = np.max(ratios[np.isin(outside, terms)].sum(axis=0) + tails)
             is_small = form.free * np.isin(criterion.term, terms).sum() <= limits.MOST_PARAMETERS
             if (
                 len(terms) > len(inside)

@@ -76,10 +76,8 @@ class Evidence:
         ax, evidence = axes(ax), dict(sorted(self.evidence.items()))
         ax.plot(list(evidence), list(evidence.values()), "o-", color=BLUE)
         best = max(evidence, key=evidence.__getitem__)
-        for (
-            d,
-            value,
-        ) in evidence.items():  # close candidates cannot be told apart on the scale of the rise from 0
+        # Close candidates cannot be told apart on the scale of the rise from 0.
+        for d, value in evidence.items():
             side, offset = ("right", -4) if d <= best else ("left", 4)
             ax.annotate(
                 f"{value:.1f}", (d, value), (offset, 6), textcoords="offset points", ha=side, fontsize="small"
