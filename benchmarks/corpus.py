@@ -2,7 +2,7 @@
 
     python -m benchmarks.corpus
 
-The tables are read from the folder that SDRBINARY_DATA names. The reference losses of ridge regression and
+The tables are read from the folder that SDRBINARY_DATA names. The corpus's losses of ridge regression and
 boosting are those of the default splits; `--seed` draws fresh ones. Judge a change to the estimator on this,
 on `python -m benchmarks.selection` and on `python -m benchmarks.accuracy` together.
 """
@@ -16,7 +16,11 @@ import numpy as np
 import pandas as pd
 from sklearn.datasets import load_digits
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.linear_model import LogisticRegressionCV
+from sklearn.metrics import log_loss
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from benchmarks import tables
 from benchmarks.common import Figures
@@ -39,7 +43,12 @@ def losses(
 
 
 def gene_losses(name: str, seed: int, count: int | None) -> Iterator[Figures]:
-    return losses(name, seed, count or tables.MOST_SPLITS)
+    """Beside ridge regression on the same splits."""
+    ridge = make_pipeline(StandardScaler(), LogisticRegressionCV(scoring="neg_log_loss", max_iter=1000))
+    count = count or tables.MOST_SPLITS
+    pairs = zip(losses(name, seed, count), tables.splits(name, seed, count), strict=True)
+    for figures, (y, X, y_test, X_test) in pairs:
+        yield figures | {"ridge": log_loss(y_test, ridge.fit(X, y).predict_proba(X_test))}
 
 
 def _neighbours_error(model: Any, split: Split) -> float:
@@ -79,7 +88,7 @@ def main() -> None:
         "corpus": (corpus[["ridge", "boost"]], losses),
         "monotone": (corpus[[]], partial(losses, marginals="monotone")),
         "frames": (corpus[[]], partial(losses, splits=tables.frame_splits)),
-        "wide": (wide[["ridge"]], gene_losses),
+        "wide": (wide[[]], gene_losses),
         "classes": (classes[[]], losses),
         "two": (pd.DataFrame(index=[*classes.index, "digits"]), two_directions),
         "firmness": (corpus[[]], firmness),
