@@ -10,7 +10,7 @@ import pandas as pd
 from sdrbinary.core.sample import Covariates, Floats, Ints
 from sdrbinary.design import Design, ModelMatrix
 from sdrbinary.design.arguments import SurveyStrata
-from sdrbinary.design.r_frames import column_values
+from sdrbinary.design.r_frames import column_values, factor_of
 
 from .packing import Fields, unpacked
 
@@ -42,9 +42,7 @@ class Request:
     def response(self) -> pd.Series:
         y: Any = unpacked(self.fields["y"])
         if levels := self.fields["levels"]:
-            y = pd.Categorical.from_codes(
-                np.nan_to_num(y).astype(int) - 1, levels, self.fields.get("ordered", False)
-            )
+            y = factor_of(y, levels, self.fields.get("ordered", False))
         elif np.array_equal(y, np.clip(y.round(), -1e15, 1e15), equal_nan=True):
             y = pd.array(y, dtype="Int64")  # so that the event is "1", as R prints it
         return self._column(y, self.fields["response"])

@@ -9,6 +9,7 @@ import pandas as pd
 from sdrbinary.core.sample import Floats, Ints
 from sdrbinary.design import Design
 from sdrbinary.design.encoder import Encoder
+from sdrbinary.design.r_frames import factor_of
 from sdrbinary.design.variables import Variables
 from sdrbinary.effects import contrasts, marginal
 from sdrbinary.effects.populations import Target
@@ -40,9 +41,7 @@ class _VariablesInR(Variables):
         }
         for name, levels in self.inputs.items():
             if levels:
-                columns[name] = pd.Categorical.from_codes(
-                    np.nan_to_num(columns[name]).astype(int) - 1, levels
-                )
+                columns[name] = factor_of(columns[name], levels)
         super().__init__(pd.DataFrame(columns, rows), design)
         self.terms_reading = {
             name: {request.fields["terms"][int(j) - 1] for j in unpacked(one["columns"])}

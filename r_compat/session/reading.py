@@ -1,8 +1,8 @@
 """The actions that help to read a fit."""
 
-import numpy as np
 import pandas as pd
 
+from sdrbinary.design.r_frames import factor_of
 from sdrbinary.record.encoding import encode
 from sdrbinary.record.fields import ladle_fields
 from sdrbinary.record.views import DERIVED, Formats
@@ -40,8 +40,7 @@ def row_view(
     fit, columns, data, marks = recalled(saved), saved["request"]["columns"], None, {}
     if new is not None:
         data = pd.DataFrame(unpacked(new["x"]).reshape(-1, len(columns), order="F"), columns=columns)
-        codes = np.nan_to_num(unpacked(new["class"])).astype(int) - 1
-        data[fit._design.response] = pd.Categorical.from_codes(codes, fit.classes)
+        data[fit._design.response] = factor_of(unpacked(new["class"]), fit.classes)
     for option, values in (("color", color), ("labels", labels)):
         if values is not None:
             marks[option] = column = column_of(values["fitted"]).set_axis(fit._design.index)

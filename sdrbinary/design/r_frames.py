@@ -10,10 +10,15 @@ from sdrbinary.core.embedded_r import r_package
 from sdrbinary.core.sample import Floats
 
 
+def factor_of(codes: Floats, levels: Sequence[Any], ordered: bool = False) -> pd.Categorical:
+    """R's codes count from one, and are NaN where the value is missing."""
+    return pd.Categorical.from_codes(np.nan_to_num(codes).astype(int) - 1, list(levels), ordered)
+
+
 def column_values(kind: str, numbers: Floats, levels: Sequence[str]) -> Any:
     """From the three parts that `flatten_column` of the R package gives."""
     if kind in ("factor", "character"):
-        labels = pd.Categorical.from_codes(np.nan_to_num(numbers).astype(int) - 1, list(levels))
+        labels = factor_of(numbers, levels)
         return labels if kind == "factor" else np.asarray(labels, dtype=object)
     missing = np.isnan(numbers)
     numbers = np.where(missing, np.nan, numbers)  # R's NA is a signalling NaN, which makes NumPy warn
